@@ -1,0 +1,34 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.onceguard</groupId>
+    <artifactId>onceguard-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>onceguard-store-jdbc</artifactId>
+  <name>Onceguard JDBC store</name>
+  <description>Keeps idempotency records in one SQL table.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.jdbi</groupId>
+      <artifactId>jdbi3-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-test-servers</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,25 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.onceguard</groupId>
+    <artifactId>onceguard-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>onceguard-testkit</artifactId>
+  <name>Onceguard testkit</name>
+  <description>The contract test that a custom store extends.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter-api</artifactId>
+      <scope>compile</scope>
+    </dependency>
+  </dependencies>
+</project>
