@@ -1,0 +1,37 @@
+package dev.onceguard.testservers;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** Runs programs that end by themselves. */
+final class Commands {
+    private static final Duration LIMIT = Duration.ofMinutes(10);
+
+    private Commands() {}
+
+    static boolean isOnPath(String program) {
+        return Pattern.compile(File.pathSeparator)
+                .splitAsStream(System.getenv().getOrDefault("PATH", ""))
+                .anyMatch(folder -> Files.isExecutable(Path.of(folder, program)));
+    }
+
+    static void run(List<String> command, Path log) throws IOException {
+        Process process = new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile())
+                .start();
+        Watchdog.watch(process);
+        try {
+            if (!Wait.until(() -> !process.isAlive(), LIMIT) || process.exitValue() != 0) {
+                throw new IOException(command + " failed or took more than " + LIMIT + ":\n" + Files.readString(log));
+            }
+        } finally {
+            process.destroyForcibly();
+        }
+    }
+}

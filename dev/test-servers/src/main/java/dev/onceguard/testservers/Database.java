@@ -1,0 +1,33 @@
+package dev.onceguard.testservers;
+
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The database servers that tests can ask for. Each starts on first use and stops with the JVM. */
+public enum Database {
+    MYSQL_9,
+    MYSQL_8_4,
+    MYSQL_8_0;
+
+    private static final Map<Database, ServerSource> SOURCES = new ConcurrentHashMap<>();
+
+    /**
+     * Creates an empty database with a unique name. Where the server cannot be had, this aborts the test, or fails it
+     * if the environment has {@code CI=true}.
+     */
+    public TestDatabase create() {
+        return TestDatabase.createOn(JdbcUrl.parse(source().url()));
+    }
+
+    private ServerSource source() {
+        return SOURCES.computeIfAbsent(this, unused -> new ServerSource(name(), recipe()));
+    }
+
+    private ServerRecipe recipe() {
+        return switch (this) {
+            case MYSQL_9 -> new MySql("9");
+            case MYSQL_8_4 -> new MySql("8.4");
+            case MYSQL_8_0 -> new MySql("8.0");
+        };
+    }
+}

@@ -1,0 +1,87 @@
+package dev.onceguard.testservers;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One client's connection through a {@link TcpProxy}. When either side ends, both do. */
+final class ProxyLink {
+    private static final int BUFFER_BYTES = 16 * 1024;
+    private static final int CONNECT_MILLIS = 10_000;
+
+    private final Socket client;
+    private final Socket server = new Socket();
+    private final AtomicReference<@Nullable String> doomedRequest;
+    private final Consumer<ProxyLink> onClose;
+    private String unmatchedTail = "";
+    private volatile boolean dropReply;
+
+    ProxyLink(Socket client, AtomicReference<@Nullable String> doomedRequest, Consumer<ProxyLink> onClose) {
+        this.client = client;
+        this.doomedRequest = doomedRequest;
+        this.onClose = onClose;
+    }
+
+    void relayTo(InetSocketAddress target) {
+        try {
+            server.connect(target, CONNECT_MILLIS);
+            server.setTcpNoDelay(true);
+            client.setTcpNoDelay(true);
+            Daemon.start("proxy-replies", this::relayReplies);
+            byte[] buffer = new byte[BUFFER_BYTES];
+            int length;
+            while ((length = client.getInputStream().read(buffer)) >= 0) {
+                // Before the request is passed on, or the reply could get through first.
+                if (isDoomed(buffer, length)) {
+                    dropReply = true;
+                }
+                server.getOutputStream().write(buffer, 0, length);
+            }
+        } catch (IOException e) {
+            // One side hung up, and closing tells the other.
+        } finally {
+            close();
+        }
+    }
+
+    private void relayReplies() {
+        try {
+            byte[] buffer = new byte[BUFFER_BYTES];
+            int length;
+            while ((length = server.getInputStream().read(buffer)) >= 0 && !dropReply) {
+                client.getOutputStream().write(buffer, 0, length);
+            }
+        } catch (IOException e) {
+            // One side hung up, and closing tells the other.
+        } finally {
+            close();
+        }
+    }
+
+    private boolean isDoomed(byte[] request, int length) {
+        String text = doomedRequest.get();
+        if (text == null) {
+            unmatchedTail = "";
+            return false;
+        }
+        // The text may be split over two reads.
+        String seen = unmatchedTail + new String(request, 0, length, ISO_8859_1);
+        unmatchedTail = seen.substring(Math.max(0, seen.length() - text.length() + 1));
+        return seen.contains(text) && doomedRequest.compareAndSet(text, null);
+    }
+
+    void close() {
+        try (client;
+                server) {
+            onClose.accept(this);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package dev.onceguard.testservers;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.junit.jupiter.api.Test;
+
+class TcpProxyTest {
+    @Test
+    void cutDropsOldConnectionsAndRefusesNewOnesUntilRestored() throws SQLException {
+        try (TestDatabase database = Database.MYSQL_9.create();
+                TcpProxy proxy = TcpProxy.to(database.address());
+                Connection old = DriverManager.getConnection(database.urlVia(proxy))) {
+            proxy.cut();
+            assertThat(old.isValid(5)).isFalse();
+            assertThatThrownBy(() -> execute(database.urlVia(proxy), "CREATE TABLE t (n INT)"))
+                    .isInstanceOf(SQLException.class);
+
+            proxy.restore();
+            execute(database.urlVia(proxy), "CREATE TABLE t (n INT)");
+            assertThat(database.queryLong("SELECT COUNT(*) FROM t")).isZero();
+        }
+    }
+
+    @Test
+    void requestTakesEffectThoughItsReplyIsLostOnce() throws SQLException {
+        try (TestDatabase database = Database.MYSQL_9.create();
+                TcpProxy proxy = TcpProxy.to(database.address())) {
+            String url = database.urlVia(proxy);
+            proxy.dropReplyTo("INSERT");
+            execute(url, "CREATE TABLE t (n INT)");
+
+            assertThatThrownBy(() -> execute(url, "INSERT INTO t VALUES (1)")).isInstanceOf(SQLException.class);
+            execute(url, "INSERT INTO t VALUES (2)");
+
+            assertThat(database.queryLong("SELECT SUM(n) FROM t")).isEqualTo(3);
+        }
+    }
+
+    private static void execute(String url, String sql) throws SQLException {
+        try (Connection connection = DriverManager.getConnection(url);
+                Statement statement = connection.createStatement()) {
+            statement.execute(sql);
+        }
+    }
+}
