@@ -1,0 +1,166 @@
+package dev.onceguard;
+
+import static java.lang.System.Logger.Level.WARNING;
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyEvent.Kind;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One guarded call, from its claim until it either holds a {@link Lease} or has an answer. */
+final class Call {
+
+    /** Not seeded from the clock: two JVMs that drew the same token would both own the key. */
+    private static final SecureRandom TOKENS = new SecureRandom();
+
+    private static final long SHORTEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(5);
+    private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(250);
+
+    private final IdempotencyStore store;
+    private final Settings settings;
+    private final LeaseKeeper keeper;
+    private final IdempotencyScope scope;
+    private final Claim claim;
+    private final long calledAt = System.nanoTime();
+
+    Call(
+            IdempotencyStore store,
+            Settings settings,
+            LeaseKeeper keeper,
+            IdempotencyScope scope,
+            IdempotencyKey key,
+            PayloadFingerprint fingerprint) {
+        this.store = store;
+        this.settings = settings;
+        this.keeper = keeper;
+        this.scope = requireNonNull(scope, "scope");
+        Ownership owner = Ownership.of(
+                scope.idOf(requireNonNull(key, "key")), TOKENS.nextLong(), settings.lease(), settings.retention());
+        this.claim = Claim.of(
+                owner,
+                scope.framed(),
+                key.utf8(),
+                requireNonNull(fingerprint, "fingerprint").digest());
+    }
+
+    /** Claims the key, and asks again while it is in progress and the caller is willing to wait. */
+    Outcome claimAndWait() {
+        while (true) {
+            Outcome outcome = claimOnce();
+            long pause = pauseAfter(outcome);
+            if (pause <= 0) {
+                return outcome;
+            }
+            try {
+                TimeUnit.NANOSECONDS.sleep(pause);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                return outcome;
+            }
+        }
+    }
+
+    Outcome claimOnce() {
+        ClaimResult result;
+        long sentAt = System.nanoTime();
+        try {
+            keeper.backlog().recordBefore(store, claim.id());
+            result = store.claim(claim);
+            if (result.kind() == ClaimResult.Kind.STARTED && isHalfSpent(sentAt)) {
+                // A claim that waited for a lock can be granted a lease that is already over. A repeat starts it
+                // afresh.
+                sentAt = System.nanoTime();
+                result = store.claim(claim);
+            }
+        } catch (Exception e) {
+            report(Kind.STORE_UNAVAILABLE, 0);
+            throw StoreCalls.unavailable("The operation did not run, and a retry with the same key is safe", e);
+        }
+        return switch (result.kind()) {
+            case STARTED -> new Outcome.Started(new Reservation(Lease.start(this, result.attempt(), sentAt)));
+            case REPLAY -> new Outcome.Replay(result.result());
+            case IN_PROGRESS -> new Outcome.InProgress(result.leaseLeft());
+            case MISMATCH -> new Outcome.Mismatch();
+        };
+    }
+
+    private boolean isHalfSpent(long sentAt) {
+        return System.nanoTime() - sentAt > settings.lease().toNanos() / 2 && !store.joinsTransaction();
+    }
+
+    /** The nanoseconds to wait before asking again, or at most 0 if the outcome stands. Pauses grow with the wait. */
+    long pauseAfter(Outcome outcome) {
+        if (!(outcome instanceof Outcome.InProgress)) {
+            return 0;
+        }
+        long waited = System.nanoTime() - calledAt;
+        long pause = Math.min(Math.max(waited / 4, SHORTEST_PAUSE), LONGEST_PAUSE);
+        return Math.min(pause, settings.waitForResult().toNanos() - waited);
+    }
+
+    /** Turns any outcome but Started into the answer of {@code run}. */
+    <T extends @Nullable Object> Run<T> answer(Outcome outcome, ResultCodec<T> codec) {
+        if (outcome instanceof Outcome.Replay replay) {
+            T value;
+            try {
+                value = replay.value(codec);
+            } catch (ResultUnavailableException e) {
+                report(Kind.RESULT_UNAVAILABLE, 0);
+                throw e;
+            }
+            report(Kind.REPLAYED, 0);
+            return Run.replay(value);
+        }
+        report(outcome);
+        throw outcome instanceof Outcome.InProgress busy
+                ? new OperationInProgressException(busy.retryAfter())
+                : new PayloadMismatchException();
+    }
+
+    /** Reports an outcome that ends the call. A started call is reported when its lease ends. */
+    void report(Outcome outcome) {
+        if (outcome instanceof Outcome.Replay replay) {
+            report(replay.isAvailable() ? Kind.REPLAYED : Kind.RESULT_UNAVAILABLE, 0);
+        } else if (outcome instanceof Outcome.InProgress) {
+            report(Kind.IN_PROGRESS, 0);
+        } else if (outcome instanceof Outcome.Mismatch) {
+            report(Kind.MISMATCH, 0);
+        }
+    }
+
+    void report(Kind kind, int attempt) {
+        if (settings.listeners().isEmpty()) {
+            return;
+        }
+        var event = new IdempotencyEvent(kind, scope, attempt, Duration.ofNanos(System.nanoTime() - calledAt));
+        for (IdempotencyListener listener : settings.listeners()) {
+            try {
+                listener.onEvent(event);
+            } catch (Throwable e) {
+                Log.write(WARNING, "The listener " + listener.getClass().getName() + " threw on " + kind, e);
+            }
+        }
+    }
+
+    IdempotencyStore store() {
+        return store;
+    }
+
+    Settings settings() {
+        return settings;
+    }
+
+    LeaseKeeper keeper() {
+        return keeper;
+    }
+
+    Claim claim() {
+        return claim;
+    }
+}

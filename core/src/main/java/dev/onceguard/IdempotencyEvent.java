@@ -1,0 +1,72 @@
+package dev.onceguard;
+
+import java.time.Duration;
+
+/** How a guarded call ended. It carries no key, payload or result. Immutable. */
+public final class IdempotencyEvent {
+
+    /** The ways in which a call ends. Later releases may add more. */
+    public enum Kind {
+        /** The operation ran, and its result is stored. */
+        EXECUTED,
+        /** The stored result was returned. */
+        REPLAYED,
+        /** The first run was still going. */
+        IN_PROGRESS,
+        /** The key was first used with another payload. */
+        MISMATCH,
+        /** The operation threw, or its reservation was failed or closed. */
+        FAILED,
+        /** The operation ran, but the key had passed to another owner. */
+        LOST,
+        /** The operation ran, and is recorded without its result, which was too large or could not be encoded. */
+        RESULT_DROPPED,
+        /** The operation ran before, and its result could not be returned. */
+        RESULT_UNAVAILABLE,
+        /** The store failed, and the call ended with that. */
+        STORE_UNAVAILABLE,
+        /** The operation ran, and the store then failed. {@link #RECORDED_LATE} or {@link #ABANDONED} follows. */
+        UNRECORDED,
+        /** An unrecorded run has reached the store. */
+        RECORDED_LATE,
+        /** An unrecorded run will never reach the store, so a retry may run the operation again. */
+        ABANDONED
+    }
+
+    private final Kind kind;
+    private final IdempotencyScope scope;
+    private final int attempt;
+    private final Duration duration;
+
+    IdempotencyEvent(Kind kind, IdempotencyScope scope, int attempt, Duration duration) {
+        this.kind = kind;
+        this.scope = scope;
+        this.attempt = attempt;
+        this.duration = duration;
+    }
+
+    /** How the call ended. */
+    public Kind kind() {
+        return kind;
+    }
+
+    /** The call's scope. It usually names a caller, so it makes a poor tag for a metric. */
+    public IdempotencyScope scope() {
+        return scope;
+    }
+
+    /** The attempt that this call ran, counted from 1, or 0 if it ran none. */
+    public int attempt() {
+        return attempt;
+    }
+
+    /** The time from the start of the call until this event. */
+    public Duration duration() {
+        return duration;
+    }
+
+    @Override
+    public String toString() {
+        return "IdempotencyEvent[" + kind + " after " + duration + "]";
+    }
+}

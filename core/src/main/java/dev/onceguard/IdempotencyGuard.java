@@ -1,0 +1,317 @@
+package dev.onceguard;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.store.Removal;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs an operation once per idempotency key, and replays its answer.
+ *
+ * <pre>{@code
+ * Run<String> run = guard.run(
+ *         IdempotencyScope.of("client:42", "place-order"),
+ *         IdempotencyKey.fromHeader(header),
+ *         PayloadFingerprint.of(body),
+ *         ResultCodec.string(),
+ *         reservation -> orders.place(body));
+ * }</pre>
+ *
+ * <p>A key has one live owner at a time and one stored answer. If an owner dies, or pauses for longer than its lease,
+ * the operation runs again with {@link Reservation#attempt()} above 1, and effects of the earlier attempt may exist.
+ *
+ * <p>A guard is immutable and thread-safe, and needs no closing. Make one and share it.
+ */
+public final class IdempotencyGuard {
+
+    private static final int PURGE_BATCH = 500;
+
+    private final IdempotencyStore store;
+    private final Settings settings;
+    private final LeaseKeeper keeper;
+
+    private IdempotencyGuard(IdempotencyStore store, Settings settings, LeaseKeeper keeper) {
+        this.store = requireNonNull(store, "store");
+        this.settings = settings;
+        this.keeper = keeper;
+    }
+
+    /** Returns a guard with the {@linkplain Builder default settings}. */
+    public static IdempotencyGuard of(IdempotencyStore store) {
+        return new IdempotencyGuard(store, Settings.DEFAULTS, new LeaseKeeper());
+    }
+
+    /** Starts a guard with the default settings. */
+    public static Builder builder(IdempotencyStore store) {
+        return of(store).toBuilder();
+    }
+
+    /** Starts a guard with this one's store, settings and listeners, for an operation that needs its own. */
+    public Builder toBuilder() {
+        return new Builder(this);
+    }
+
+    /** Returns a guard with the same settings on another store. It is cheap enough to call per request. */
+    public IdempotencyGuard using(IdempotencyStore store) {
+        return new IdempotencyGuard(store, settings, keeper);
+    }
+
+    /**
+     * Runs the operation if the key is free, or returns its first answer. Once the operation has succeeded, a store that
+     * fails costs only {@link Run#recorded()}.
+     *
+     * @throws X what the operation throws, unwrapped. The same payload may then run again.
+     * @throws PayloadMismatchException if the key was first used with another payload
+     * @throws OperationInProgressException if the first run is still going after {@code waitForResult}
+     * @throws ResultUnavailableException if the operation ran before and its result cannot be returned
+     * @throws ReservationLostException if the operation ran, but another owner took over meanwhile
+     * @throws StoreUnavailableException if the store failed before the operation could run
+     */
+    public <T extends @Nullable Object, X extends Exception> Run<T> run(
+            IdempotencyScope scope,
+            IdempotencyKey key,
+            PayloadFingerprint fingerprint,
+            ResultCodec<T> codec,
+            Operation<T, X> operation)
+            throws X {
+        requireNonNull(codec, "codec");
+        requireNonNull(operation, "operation");
+        Call call = call(scope, key, fingerprint);
+        Outcome outcome = call.claimAndWait();
+        if (!(outcome instanceof Outcome.Started started)) {
+            return call.answer(outcome, codec);
+        }
+        Reservation reservation = started.reservation();
+        reservation.enterRun();
+        T value;
+        try {
+            value = operation.run(reservation);
+        } catch (Throwable e) {
+            reservation.failRun(e);
+            throw e;
+        }
+        return reservation.completeRun(codec, value);
+    }
+
+    /**
+     * {@linkplain #run(IdempotencyScope, IdempotencyKey, PayloadFingerprint, ResultCodec, Operation) Runs} an operation
+     * that answers with an HTTP response. Every response that it returns is stored, whatever its status.
+     *
+     * @throws X what the operation throws, unwrapped
+     */
+    public <X extends Exception> Run<StoredResponse> run(
+            IdempotencyScope scope,
+            IdempotencyKey key,
+            PayloadFingerprint fingerprint,
+            Operation<StoredResponse, X> operation)
+            throws X {
+        return run(scope, key, fingerprint, ResultCodec.response(), operation);
+    }
+
+    /**
+     * {@linkplain #run(IdempotencyScope, IdempotencyKey, PayloadFingerprint, ResultCodec, Operation) Runs} an operation
+     * that has no result.
+     *
+     * @throws X what the operation throws, unwrapped
+     */
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    public <X extends Exception> Run<@Nullable Void> runVoid(
+            IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint, VoidOperation<X> operation)
+            throws X {
+        requireNonNull(operation, "operation");
+        return run(scope, key, fingerprint, Codecs.NOTHING, reservation -> {
+            operation.run(reservation);
+            return null;
+        });
+    }
+
+    /**
+     * Runs an operation that ends when its stage does. The future fails with whatever {@code run} would throw.
+     * Cancelling it stops neither a started operation nor its recording.
+     *
+     * <p>Calls to the store block. The claim is made on the calling thread, and the result is stored on the thread that
+     * completes the stage. A call that has to {@linkplain Builder#waitForResult wait} goes on on a thread of the guard.
+     */
+    public <T extends @Nullable Object> CompletableFuture<Run<T>> runAsync(
+            IdempotencyScope scope,
+            IdempotencyKey key,
+            PayloadFingerprint fingerprint,
+            ResultCodec<T> codec,
+            Function<? super Reservation, ? extends CompletionStage<T>> operation) {
+        return new AsyncRun<>(call(scope, key, fingerprint), codec, operation).start();
+    }
+
+    /**
+     * Claims a key, for work that does not fit in one lambda. After {@link Outcome.Started}, end the reservation with
+     * {@link #complete} or {@link #fail}, best inside try-with-resources.
+     *
+     * @throws StoreUnavailableException if the store failed
+     */
+    public Outcome begin(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
+        Call call = call(scope, key, fingerprint);
+        Outcome outcome = call.claimAndWait();
+        call.report(outcome);
+        return outcome;
+    }
+
+    /**
+     * Stores the result of a reservation from {@link #begin}, in the store that granted it.
+     *
+     * @return whether the value is {@linkplain Run#recorded() recorded}. Either way the key is never failed.
+     * @throws ReservationLostException if another owner has taken over
+     * @throws IllegalStateException if the reservation has ended, or belongs to {@code run}
+     */
+    public <T extends @Nullable Object> boolean complete(Reservation reservation, ResultCodec<T> codec, T value) {
+        return reservation.complete(codec, value);
+    }
+
+    /**
+     * Ends a reservation from {@link #begin} so that the same payload may run again. It does nothing to one that has
+     * ended or was lost.
+     *
+     * @throws StoreUnavailableException if the store failed. The key is then free once its lease is over.
+     * @throws IllegalStateException if the reservation belongs to {@code run}
+     */
+    public void fail(Reservation reservation) {
+        reservation.close();
+    }
+
+    /**
+     * Shows what the store holds for a key.
+     *
+     * @throws StoreUnavailableException if the store failed
+     */
+    public Optional<IdempotencyRecord> find(IdempotencyScope scope, IdempotencyKey key) {
+        RecordId id = scope.idOf(key);
+        return StoreCalls.call("The record was not read", () -> store.find(id)).map(IdempotencyRecord::new);
+    }
+
+    /**
+     * Removes a key's record, so that its next use runs the operation as if for the first time.
+     *
+     * @return whether there was one
+     * @throws OperationInProgressException while its lease is running
+     * @throws StoreUnavailableException if the store failed
+     */
+    public boolean forget(IdempotencyScope scope, IdempotencyKey key) {
+        RecordId id = scope.idOf(key);
+        Removal removal = StoreCalls.call("The record may still be there", () -> store.remove(id));
+        if (removal.leaseLeft().isPresent()) {
+            throw new OperationInProgressException(removal.leaseLeft().get());
+        }
+        return removal.isRemoved();
+    }
+
+    /**
+     * Deletes expired records in small batches, until none is left or the thread is interrupted. It only frees space:
+     * an expired record counts as absent anyway. Several nodes may purge at once, beside live traffic.
+     *
+     * @return how many records this call deleted
+     * @throws StoreUnavailableException if the store failed
+     */
+    public long purgeExpired() {
+        long total = 0;
+        int purged;
+        do {
+            purged = StoreCalls.call("The purge stopped early", () -> store.purgeExpired(PURGE_BATCH));
+            total += purged;
+        } while (purged >= PURGE_BATCH && !Thread.currentThread().isInterrupted());
+        return total;
+    }
+
+    private Call call(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
+        return new Call(store, settings, keeper, scope, key, fingerprint);
+    }
+
+    /** Collects a guard's settings, which {@link #build} checks. No span may exceed 100 years. Not thread-safe. */
+    public static final class Builder {
+
+        private final IdempotencyGuard origin;
+        private final List<IdempotencyListener> listeners;
+        private Duration retention;
+        private Duration lease;
+        private Duration maxRunTime;
+        private Duration waitForResult;
+        private int maxResultBytes;
+
+        private Builder(IdempotencyGuard origin) {
+            this.origin = origin;
+            listeners = new ArrayList<>(origin.settings.listeners());
+            retention = origin.settings.retention();
+            lease = origin.settings.lease();
+            maxRunTime = origin.settings.maxRunTime();
+            waitForResult = origin.settings.waitForResult();
+            maxResultBytes = origin.settings.maxResultBytes();
+        }
+
+        /**
+         * Sets how long a key is remembered after its run ends. Make it longer than any caller keeps retrying. The
+         * default is 24 hours, and the least 1 ms.
+         */
+        public Builder retention(Duration retention) {
+            this.retention = retention;
+            return this;
+        }
+
+        /**
+         * Sets how long a silent owner keeps its key. A live one is renewed every third of this. Make it longer than any
+         * pause of the JVM or the store. The default is 30 seconds, and the least 1 ms.
+         */
+        public Builder lease(Duration lease) {
+            this.lease = lease;
+            return this;
+        }
+
+        /**
+         * Sets how long after a claim the guard keeps renewing it, and trying to store its result. The operation itself
+         * is never interrupted. The default is 1 hour. Zero never renews, which suits tests.
+         */
+        public Builder maxRunTime(Duration maxRunTime) {
+            this.maxRunTime = maxRunTime;
+            return this;
+        }
+
+        /**
+         * Sets how long a retry waits for the first run before it is told to come back. If that run fails meanwhile,
+         * the retry runs. An interrupt ends the wait. The default is zero.
+         */
+        public Builder waitForResult(Duration waitForResult) {
+            this.waitForResult = waitForResult;
+            return this;
+        }
+
+        /**
+         * Sets the largest encoded result that is stored. A larger one still reaches its first caller, and retries get a
+         * {@link ResultUnavailableException}. The default is 1 MiB, and the most 1 GiB.
+         */
+        public Builder maxResultBytes(int maxResultBytes) {
+            this.maxResultBytes = maxResultBytes;
+            return this;
+        }
+
+        /** Adds a listener to those that the builder has. */
+        public Builder listener(IdempotencyListener listener) {
+            listeners.add(requireNonNull(listener, "listener"));
+            return this;
+        }
+
+        /**
+         * Returns the guard.
+         *
+         * @throws IllegalArgumentException if a setting is missing or outside its limits
+         */
+        public IdempotencyGuard build() {
+            Settings settings = new Settings(retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners);
+            return new IdempotencyGuard(origin.store, settings, origin.keeper);
+        }
+    }
+}

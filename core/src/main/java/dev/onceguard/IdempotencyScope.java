@@ -1,0 +1,82 @@
+package dev.onceguard;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.store.RecordId;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Whose keys these are, and for what: {@code IdempotencyScope.of("client:42", "place-order")}. Equal keys in different
+ * scopes have nothing to do with each other, so one caller never gets another's answer. Immutable.
+ */
+public final class IdempotencyScope {
+
+    private static final int MAX_PARTS = 8;
+
+    private final List<String> parts;
+    private final byte[] framed;
+
+    private IdempotencyScope(List<String> parts) {
+        this.parts = List.copyOf(parts);
+        this.framed = Bytes.frame(parts.stream().map(Bytes::utf8).toList());
+    }
+
+    /**
+     * Returns the scope with these parts, from the widest to the narrowest: the caller, then the operation.
+     *
+     * @throws InvalidKeyException if there are more than 8 parts, or one would not do as a {@linkplain
+     *     IdempotencyKey#of key}
+     */
+    public static IdempotencyScope of(String first, String... more) {
+        int count = 1 + requireNonNull(more, "more").length;
+        if (count > MAX_PARTS) {
+            throw new InvalidKeyException("The scope has " + count + " parts: the limit is " + MAX_PARTS);
+        }
+        List<String> parts = new ArrayList<>(count);
+        for (int i = 0; i < count; i++) {
+            parts.add(Names.check(
+                    "Part " + (i + 1) + " of the scope", i == 0 ? first : more[i - 1], InvalidKeyException::new));
+        }
+        return new IdempotencyScope(parts);
+    }
+
+    static IdempotencyScope unframe(byte[] framed) {
+        return new IdempotencyScope(
+                Bytes.unframe(ByteBuffer.wrap(framed)).stream().map(Bytes::text).toList());
+    }
+
+    /** The parts, in order. */
+    public List<String> parts() {
+        return parts;
+    }
+
+    byte[] framed() {
+        return framed;
+    }
+
+    RecordId idOf(IdempotencyKey key) {
+        MessageDigest digest = Bytes.sha256();
+        digest.update(framed);
+        Bytes.digestFramed(digest, key.utf8());
+        return RecordId.of(digest.digest());
+    }
+
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof IdempotencyScope scope && parts.equals(scope.parts);
+    }
+
+    @Override
+    public int hashCode() {
+        return parts.hashCode();
+    }
+
+    /** Lists the parts, with a question mark for each character that could break a log line. */
+    @Override
+    public String toString() {
+        return "IdempotencyScope" + parts.toString().replaceAll("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]", "?");
+    }
+}

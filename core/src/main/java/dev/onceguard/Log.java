@@ -1,0 +1,20 @@
+package dev.onceguard;
+
+import java.lang.System.Logger;
+import java.lang.System.Logger.Level;
+
+/** The guard's logger. Lines name a record by its id, never by its key, and hold no payload or result. */
+final class Log {
+
+    private static final Logger LOGGER = System.getLogger("dev.onceguard");
+
+    private Log() {}
+
+    static void write(Level level, String message) {
+        LOGGER.log(level, message);
+    }
+
+    static void write(Level level, String message, Throwable cause) {
+        LOGGER.log(level, message, cause);
+    }
+}

@@ -1,0 +1,88 @@
+package dev.onceguard;
+
+import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** What {@link IdempotencyGuard#begin} found. */
+public sealed interface Outcome {
+
+    /** The caller owns the key: it runs the operation, then completes or fails the reservation. */
+    final class Started implements Outcome {
+
+        private final Reservation reservation;
+
+        Started(Reservation reservation) {
+            this.reservation = reservation;
+        }
+
+        /** The caller's hold on the key. Close it, or the guard renews it until {@code maxRunTime}. */
+        public Reservation reservation() {
+            return reservation;
+        }
+
+        @Override
+        public String toString() {
+            return "Started[attempt " + reservation.attempt() + "]";
+        }
+    }
+
+    /** The operation has completed before. */
+    final class Replay implements Outcome {
+
+        private final byte @Nullable [] stored;
+
+        Replay(byte @Nullable [] stored) {
+            this.stored = stored;
+        }
+
+        /**
+         * Returns the first answer, which is null if the operation returned null.
+         *
+         * @throws ResultUnavailableException if it was not kept, or the codec cannot decode it
+         */
+        public <T extends @Nullable Object> T value(ResultCodec<T> codec) {
+            return Results.decode(Objects.requireNonNull(codec, "codec"), stored);
+        }
+
+        boolean isAvailable() {
+            return Results.isAvailable(stored);
+        }
+
+        @Override
+        public String toString() {
+            return "Replay";
+        }
+    }
+
+    /** Another owner is running the operation. */
+    final class InProgress implements Outcome {
+
+        private final Duration retryAfter;
+
+        InProgress(Duration retryAfter) {
+            this.retryAfter = retryAfter;
+        }
+
+        /** The time left on the owner's lease. The answer may be ready sooner, and the owner may renew. */
+        public Duration retryAfter() {
+            return retryAfter;
+        }
+
+        @Override
+        public String toString() {
+            return "InProgress[retry after " + retryAfter + "]";
+        }
+    }
+
+    /** The key was first used with another payload. */
+    final class Mismatch implements Outcome {
+
+        Mismatch() {}
+
+        @Override
+        public String toString() {
+            return "Mismatch";
+        }
+    }
+}

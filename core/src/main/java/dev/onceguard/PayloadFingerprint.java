@@ -1,0 +1,81 @@
+package dev.onceguard;
+
+import static java.util.Objects.requireNonNull;
+
+import java.security.MessageDigest;
+import java.util.Arrays;
+import java.util.HexFormat;
+
+/**
+ * The SHA-256 of what a caller asks for. It tells a retry from another request under the same key, without the payload
+ * being stored. Immutable.
+ */
+public final class PayloadFingerprint {
+
+    private static final PayloadFingerprint NONE = new PayloadFingerprint(new byte[32]);
+
+    private final byte[] digest;
+
+    PayloadFingerprint(byte[] digest) {
+        this.digest = digest;
+    }
+
+    /** Returns the fingerprint of exactly these bytes. */
+    public static PayloadFingerprint of(byte[] payload) {
+        return new PayloadFingerprint(Bytes.sha256().digest(requireNonNull(payload, "payload")));
+    }
+
+    /**
+     * Returns the fingerprint of these fields. Their order and their borders count: {@code "ab", "c"} is not {@code
+     * "a", "bc"}.
+     *
+     * @throws IllegalArgumentException if a field has a lone surrogate
+     */
+    public static PayloadFingerprint of(String first, String... more) {
+        return new PayloadFingerprint(digestOf(first, more).digest());
+    }
+
+    /**
+     * Returns the fingerprint of an HTTP request, taken exactly as it is given.
+     *
+     * @param uri the path with its query
+     */
+    public static PayloadFingerprint ofRequest(String method, String uri, byte[] body) {
+        MessageDigest digest = digestOf(requireNonNull(method, "method"), requireNonNull(uri, "uri"));
+        Bytes.digestFramed(digest, requireNonNull(body, "body"));
+        return new PayloadFingerprint(digest.digest());
+    }
+
+    /** Returns the fingerprint that lets the key alone decide, as for a webhook whose body changes between retries. */
+    public static PayloadFingerprint none() {
+        return NONE;
+    }
+
+    private static MessageDigest digestOf(String first, String... more) {
+        MessageDigest digest = Bytes.sha256();
+        for (int i = 0; i <= more.length; i++) {
+            String field = requireNonNull(i == 0 ? first : more[i - 1], "A field of a fingerprint is null");
+            Bytes.digestFramed(digest, Bytes.utf8(field));
+        }
+        return digest;
+    }
+
+    byte[] digest() {
+        return digest;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof PayloadFingerprint fingerprint && Arrays.equals(digest, fingerprint.digest);
+    }
+
+    @Override
+    public int hashCode() {
+        return Arrays.hashCode(digest);
+    }
+
+    @Override
+    public String toString() {
+        return "PayloadFingerprint[" + HexFormat.of().formatHex(digest, 0, 4) + "]";
+    }
+}

@@ -1,0 +1,44 @@
+package dev.onceguard;
+
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A guard's settings, checked. */
+record Settings(
+        Duration retention,
+        Duration lease,
+        Duration maxRunTime,
+        Duration waitForResult,
+        int maxResultBytes,
+        List<IdempotencyListener> listeners) {
+
+    static final Settings DEFAULTS = new Settings(
+            Duration.ofHours(24), Duration.ofSeconds(30), Duration.ofHours(1), Duration.ZERO, 1 << 20, List.of());
+
+    static final Duration SHORTEST = Duration.ofMillis(1);
+
+    /** Two of these still fit the nanoseconds of a long. */
+    private static final Duration LONGEST = Duration.ofDays(36_525);
+
+    private static final int LARGEST_RESULT = 1 << 30;
+
+    Settings {
+        checkSpan("retention", retention, SHORTEST);
+        checkSpan("lease", lease, SHORTEST);
+        checkSpan("maxRunTime", maxRunTime, Duration.ZERO);
+        checkSpan("waitForResult", waitForResult, Duration.ZERO);
+        if (maxResultBytes < 0 || maxResultBytes > LARGEST_RESULT) {
+            throw new IllegalArgumentException(
+                    "maxResultBytes must be from 0 to " + LARGEST_RESULT + " (1 GiB), but is " + maxResultBytes);
+        }
+        listeners = List.copyOf(listeners);
+    }
+
+    static void checkSpan(String name, @Nullable Duration span, Duration shortest) {
+        if (span == null || span.compareTo(shortest) < 0 || span.compareTo(LONGEST) > 0) {
+            throw new IllegalArgumentException(name + " must be from " + shortest.toMillis()
+                    + " ms to 100 years, but is " + (span == null ? "missing" : span));
+        }
+    }
+}

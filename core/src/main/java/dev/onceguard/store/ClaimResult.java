@@ -1,0 +1,85 @@
+package dev.onceguard.store;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** A store's answer to a claim. */
+public final class ClaimResult {
+
+    /** The four answers. */
+    public enum Kind {
+        /** The caller owns the key now. */
+        STARTED,
+        /** The operation has completed. */
+        REPLAY,
+        /** Another owner's lease is running. */
+        IN_PROGRESS,
+        /** The key was used with another payload. */
+        MISMATCH
+    }
+
+    private static final ClaimResult MISMATCH = new ClaimResult(Kind.MISMATCH, 0, null, Duration.ZERO);
+
+    private final Kind kind;
+    private final int attempt;
+    private final byte @Nullable [] result;
+    private final Duration leaseLeft;
+
+    private ClaimResult(Kind kind, int attempt, byte @Nullable [] result, Duration leaseLeft) {
+        this.kind = kind;
+        this.attempt = attempt;
+        this.result = result;
+        this.leaseLeft = leaseLeft;
+    }
+
+    /** The caller owns the key for this attempt, counted from 1, and inherits the steps stored so far, if any. */
+    public static ClaimResult started(int attempt, byte @Nullable [] steps) {
+        return new ClaimResult(Kind.STARTED, attempt, steps, Duration.ZERO);
+    }
+
+    /** The operation has completed with this result. A record that has lost its result gives null. */
+    public static ClaimResult replay(byte @Nullable [] result) {
+        return new ClaimResult(Kind.REPLAY, 0, result, Duration.ZERO);
+    }
+
+    /** Another owner's lease runs for this much longer. */
+    public static ClaimResult inProgress(Duration leaseLeft) {
+        return new ClaimResult(Kind.IN_PROGRESS, 0, null, requireNonNull(leaseLeft, "leaseLeft"));
+    }
+
+    /** The key was used with another payload. */
+    public static ClaimResult mismatch() {
+        return MISMATCH;
+    }
+
+    /** Which answer this is. */
+    public Kind kind() {
+        return kind;
+    }
+
+    /** The attempt that started, or 0 for any other answer. */
+    public int attempt() {
+        return attempt;
+    }
+
+    /** The result to replay, or the steps that a started attempt inherits, or null. */
+    public byte @Nullable [] result() {
+        return result;
+    }
+
+    /** The time left on the other owner's lease, or zero for any other answer. */
+    public Duration leaseLeft() {
+        return leaseLeft;
+    }
+
+    @Override
+    public String toString() {
+        return switch (kind) {
+            case STARTED -> kind + "[attempt " + attempt + "]";
+            case IN_PROGRESS -> kind + "[" + leaseLeft + " left]";
+            case REPLAY, MISMATCH -> kind.toString();
+        };
+    }
+}

@@ -1,0 +1,103 @@
+package dev.onceguard.store;
+
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps one record per key. Applications call the guard, not this port.
+ *
+ * <p>Each method does what the method of the same name in {@link Rule} decides, atomically for one record, on the
+ * store's own clock, and may be called from any thread. A record past its expiry counts as absent, purged or not. A
+ * store that cannot answer throws any unchecked exception; it never guesses.
+ *
+ * <p>Arrays cross this port without being copied, so neither side may change one. The batch forms take distinct ids,
+ * answer in the order asked, and need to be atomic only per record.
+ */
+public interface IdempotencyStore {
+
+    /** Takes the key if it is free, or says why it is not. */
+    ClaimResult claim(Claim claim);
+
+    /**
+     * Stores the result and ends the lease. Repeating it with the same token succeeds and changes nothing.
+     *
+     * @return false if the caller no longer owns the record
+     * @throws ResultTooLargeException if this store can never hold a result of this size
+     */
+    boolean complete(Ownership owner, byte[] result);
+
+    /**
+     * Ends the lease so that the same payload may run again. Stored steps stay.
+     *
+     * @return false if the record is not in progress under the caller's token
+     */
+    boolean fail(Ownership owner);
+
+    /**
+     * Starts the lease afresh.
+     *
+     * @param steps replaces the stored steps, or null to leave them
+     * @return false if the record is not in progress under the caller's token
+     * @throws ResultTooLargeException if this store can never hold steps of this size
+     */
+    boolean renew(Ownership owner, byte @Nullable [] steps);
+
+    /** Returns the record, unless it is absent or expired. */
+    Optional<StoredRecord> find(RecordId id);
+
+    /** Removes the record, unless its lease is running. */
+    Removal remove(RecordId id);
+
+    /**
+     * Removes one batch of expired records. A store that drops them by itself may do nothing.
+     *
+     * @return how many went: {@code limit} tells the guard to call again, and fewer that none is left to take
+     */
+    int purgeExpired(int limit);
+
+    /** Claims several keys. The default claims them one by one. */
+    default List<ClaimResult> claimAll(List<Claim> claims) {
+        return claims.stream().map(this::claim).toList();
+    }
+
+    /** Completes several records. The default completes them one by one. */
+    default List<Boolean> completeAll(List<Completion> completions) {
+        return completions.stream()
+                .map(completion -> complete(completion.owner(), completion.result()))
+                .toList();
+    }
+
+    /** Fails several records. The default fails them one by one. */
+    default List<Boolean> failAll(List<Ownership> owners) {
+        return owners.stream().map(this::fail).toList();
+    }
+
+    /**
+     * Renews several leases. A store whose records can stay locked for long skips those, so that one does not hold up
+     * the rest. The default renews them one by one.
+     */
+    default List<Renewal> renewAll(List<Ownership> owners) {
+        return owners.stream()
+                .map(owner -> renew(owner, null) ? Renewal.RENEWED : Renewal.LOST)
+                .toList();
+    }
+
+    /**
+     * Whether this store writes in the caller's open transaction. The guard then calls it only from the caller's
+     * thread, never renews, and throws every failure. The default is false.
+     */
+    default boolean joinsTransaction() {
+        return false;
+    }
+
+    /** What became of one lease in {@link #renewAll}. */
+    enum Renewal {
+        /** The lease started afresh. */
+        RENEWED,
+        /** The record was busy and is unchanged. The guard tries again soon. */
+        SKIPPED,
+        /** The record is not in progress under the caller's token. */
+        LOST
+    }
+}

@@ -1,0 +1,7 @@
+/** Runs an operation once per idempotency key and replays its answer. */
+module dev.onceguard {
+    requires static org.jspecify;
+
+    exports dev.onceguard;
+    exports dev.onceguard.store;
+}
