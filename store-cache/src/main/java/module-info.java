@@ -1,0 +1,8 @@
+/** Stores that keep idempotency records in a cache. */
+module dev.onceguard.cache {
+    requires transitive dev.onceguard;
+    requires com.github.benmanes.caffeine;
+    requires static org.jspecify;
+
+    exports dev.onceguard.cache;
+}
