@@ -1,0 +1,5 @@
+/** The tests that every idempotency store has to pass. */
+@NullMarked
+package dev.onceguard.testkit;
+
+import org.jspecify.annotations.NullMarked;
