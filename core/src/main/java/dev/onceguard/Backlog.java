@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 
 /**
  * The results of operations that succeeded while the store was failing, kept until the store takes them.
@@ -24,7 +25,10 @@ final class Backlog {
 
     private final LeaseKeeper keeper;
     private final Map<Lease, byte[]> results = new ConcurrentHashMap<>();
-    private final Map<RecordId, Lease> latestById = new ConcurrentHashMap<>();
+
+    /** An id may have several: in different stores, or a stale owner beside its successor. The lists never change. */
+    private final Map<RecordId, List<Lease>> byId = new ConcurrentHashMap<>();
+
     private final AtomicLong bytes = new AtomicLong();
 
     Backlog(LeaseKeeper keeper) {
@@ -45,10 +49,14 @@ final class Backlog {
             kept = Results.unavailable();
             bytes.addAndGet(kept.length - result.length);
         }
-        latestById.put(lease.owner().id(), lease);
+        byId.merge(
+                lease.owner().id(),
+                List.of(lease),
+                (earlier, added) ->
+                        Stream.concat(earlier.stream(), added.stream()).toList());
         results.put(lease, kept);
         lease.upkeep().retrySoon();
-        keeper.keep(lease);
+        keeper.keepWhileInBacklog(lease);
     }
 
     boolean holds(Lease lease) {
@@ -60,9 +68,10 @@ final class Backlog {
      * keeper would take the key over and run again what this very process knows to be done.
      */
     void recordBefore(IdempotencyStore store, RecordId id) {
-        Lease lease = latestById.isEmpty() ? null : latestById.get(id);
-        if (lease != null && lease.store() == store) {
-            recordOrRenew(lease);
+        for (Lease lease : byId.getOrDefault(id, List.of())) {
+            if (lease.store() == store) {
+                recordOrRenew(lease);
+            }
         }
     }
 
@@ -110,7 +119,10 @@ final class Backlog {
         if (result == null) {
             return false;
         }
-        latestById.remove(lease.owner().id(), lease);
+        byId.computeIfPresent(lease.owner().id(), (id, leases) -> {
+            List<Lease> others = leases.stream().filter(other -> other != lease).toList();
+            return others.isEmpty() ? null : others;
+        });
         bytes.addAndGet(-result.length);
         return true;
     }

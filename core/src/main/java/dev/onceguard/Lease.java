@@ -99,7 +99,7 @@ final class Lease {
     void renewalRefused() {
         if (state.get() == State.RUNNING) {
             lost = true;
-            call.keeper().release(this);
+            call.keeper().stopRenewing(this);
             Log.write(WARNING, "The lease of " + this + " was lost while its operation was running");
         }
     }

@@ -45,6 +45,24 @@ final class LeaseKeeper {
         kept.remove(lease);
     }
 
+    /** Releases a lease, unless it has just joined the backlog, which has to settle it. Returns whether it did. */
+    boolean stopRenewing(Lease lease) {
+        release(lease);
+        return !keepWhileInBacklog(lease);
+    }
+
+    /** Looks again after keeping, because a lease that was settled in between would never be released. */
+    boolean keepWhileInBacklog(Lease lease) {
+        if (!backlog.holds(lease)) {
+            return false;
+        }
+        keep(lease);
+        if (!backlog.holds(lease)) {
+            release(lease);
+        }
+        return true;
+    }
+
     private void wakeBy(long dueAt) {
         if (!watching.get() && watching.compareAndSet(false, true)) {
             if (!Background.tryExecute(this::watch)) {
@@ -148,10 +166,7 @@ final class LeaseKeeper {
         if (!lease.upkeep().isOverdue(now)) {
             return false;
         }
-        release(lease);
-        if (backlog.holds(lease)) {
-            keep(lease); // It joined the backlog after the scan, and the backlog has to report its end.
-        } else {
+        if (stopRenewing(lease)) {
             Log.write(WARNING, "The lease of " + lease + " is no longer renewed, because it has reached maxRunTime");
         }
         return true;

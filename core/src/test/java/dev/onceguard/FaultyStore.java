@@ -14,40 +14,89 @@ import java.util.function.Consumer;
 
 /** Counts the calls to a store, and lets a test fail or block each before it gets there. */
 class FaultyStore implements IdempotencyStore {
-static final RuntimeException OUTAGE = new IllegalStateException("down");
+    final RuntimeException outage = new IllegalStateException("down");
 
-final List<String> calls = new CopyOnWriteArrayList<>();
-volatile Consumer<String> before = method -> {};
-private final IdempotencyStore target;
+    final List<String> calls = new CopyOnWriteArrayList<>();
+    volatile Consumer<String> before = method -> {};
+    private final IdempotencyStore target;
 
-FaultyStore(IdempotencyStore target) { this.target = target; }
+    FaultyStore(IdempotencyStore target) {
+        this.target = target;
+    }
 
-static boolean inBackground() { return Thread.currentThread().getName().startsWith("onceguard-"); }
+    static boolean inBackground() {
+        return Thread.currentThread().getName().startsWith("onceguard-");
+    }
 
-void goDown() { before = method -> { throw OUTAGE; }; }
+    void goDown() {
+        before = method -> {
+            throw outage;
+        };
+    }
 
-void failOnly(String failing) { before = method -> { if (method.equals(failing)) { throw OUTAGE; } }; }
+    void failOnly(String failing) {
+        before = method -> {
+            if (method.equals(failing)) {
+                throw outage;
+            }
+        };
+    }
 
-/** Callers then always get to the store ahead of the guard's own threads. */
-void recoverForCallersOnly() { before = method -> { if (inBackground()) { throw OUTAGE; } }; }
+    /** Callers then always get to the store ahead of the guard's own threads. */
+    void recoverForCallersOnly() {
+        before = method -> {
+            if (inBackground()) {
+                throw outage;
+            }
+        };
+    }
 
-void recover() { before = method -> {}; }
+    void recover() {
+        before = method -> {};
+    }
 
-long count(String method) { return calls.stream().filter(method::equals).count(); }
+    long count(String method) {
+        return calls.stream().filter(method::equals).count();
+    }
 
-private IdempotencyStore enter(String method) { calls.add(method); before.accept(method); return target; }
+    private IdempotencyStore enter(String method) {
+        calls.add(method);
+        before.accept(method);
+        return target;
+    }
 
-@Override public ClaimResult claim(Claim claim) { return enter("claim").claim(claim); }
+    @Override
+    public ClaimResult claim(Claim claim) {
+        return enter("claim").claim(claim);
+    }
 
-@Override public boolean complete(Ownership owner, byte[] result) { return enter("complete").complete(owner, result); }
+    @Override
+    public boolean complete(Ownership owner, byte[] result) {
+        return enter("complete").complete(owner, result);
+    }
 
-@Override public boolean fail(Ownership owner) { return enter("fail").fail(owner); }
+    @Override
+    public boolean fail(Ownership owner) {
+        return enter("fail").fail(owner);
+    }
 
-@Override public boolean renew(Ownership owner, byte[] steps) { return enter("renew").renew(owner, steps); }
+    @Override
+    public boolean renew(Ownership owner, byte[] steps) {
+        return enter("renew").renew(owner, steps);
+    }
 
-@Override public Optional<StoredRecord> find(RecordId id) { return enter("find").find(id); }
+    @Override
+    public Optional<StoredRecord> find(RecordId id) {
+        return enter("find").find(id);
+    }
 
-@Override public Removal remove(RecordId id) { return enter("remove").remove(id); }
+    @Override
+    public Removal remove(RecordId id) {
+        return enter("remove").remove(id);
+    }
 
-@Override public int purgeExpired(int limit) { return enter("purge").purgeExpired(limit); }
+    @Override
+    public int purgeExpired(int limit) {
+        return enter("purge").purgeExpired(limit);
+    }
 }

@@ -1,5 +1,9 @@
 package dev.onceguard;
 
+import static java.time.Duration.ofNanos;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.onceguard.store.StoredRecord;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -13,61 +17,99 @@ import java.util.logging.Logger;
 import java.util.logging.SimpleFormatter;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import static java.time.Duration.ofNanos;
-import static java.time.Duration.ofSeconds;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A guard on a store that the test controls, with its events and its log. */
 abstract class GuardFixture {
-static final IdempotencyScope SCOPE = IdempotencyScope.of("client:42", "pay");
-static final IdempotencyKey KEY = IdempotencyKey.of("key-s3cret");
-static final PayloadFingerprint PAYLOAD = PayloadFingerprint.of("amount=10");
-static final ResultCodec<String> TEXT = ResultCodec.string();
-private static final Logger LOGGER = Logger.getLogger("dev.onceguard");
+    static final IdempotencyScope SCOPE = IdempotencyScope.of("client:42", "pay");
+    static final IdempotencyKey KEY = IdempotencyKey.of("key-s3cret");
+    static final PayloadFingerprint PAYLOAD = PayloadFingerprint.of("amount=10");
+    static final ResultCodec<String> TEXT = ResultCodec.string();
+    private static final Logger LOGGER = Logger.getLogger("dev.onceguard");
 
-final MapStore map = new MapStore();
-final FaultyStore store = new FaultyStore(map);
-final List<IdempotencyEvent> events = new CopyOnWriteArrayList<>();
-final List<String> log = new CopyOnWriteArrayList<>();
-IdempotencyGuard guard = IdempotencyGuard.builder(store).listener(events::add).build();
+    final MapStore map = new MapStore();
+    final FaultyStore store = new FaultyStore(map);
+    final List<IdempotencyEvent> events = new CopyOnWriteArrayList<>();
+    final List<String> log = new CopyOnWriteArrayList<>();
+    IdempotencyGuard guard =
+            IdempotencyGuard.builder(store).listener(events::add).build();
 
-private final Handler handler = new Handler() {
-@Override public void publish(LogRecord line) { log.add(new SimpleFormatter().format(line)); }
+    private final Handler handler = new Handler() {
+        @Override
+        public void publish(LogRecord line) {
+            log.add(new SimpleFormatter().format(line));
+        }
 
-@Override public void flush() {}
+        @Override
+        public void flush() {}
 
-@Override public void close() {}
-};
+        @Override
+        public void close() {}
+    };
 
-@BeforeEach void captureLog() { LOGGER.setUseParentHandlers(false); LOGGER.setLevel(Level.ALL); LOGGER.addHandler(handler); }
+    @BeforeEach
+    void captureLog() {
+        LOGGER.setUseParentHandlers(false);
+        LOGGER.setLevel(Level.ALL);
+        LOGGER.addHandler(handler);
+    }
 
-/** Keys and results in these tests are marked, so every test checks that the log has none. */
-@AfterEach void logHoldsNoSecret() { store.recover(); LOGGER.removeHandler(handler); assertThat(log).noneMatch(line -> line.contains("s3cret")); }
+    /** Keys and results in these tests are marked, so every test checks that the log has none. */
+    @AfterEach
+    void logHoldsNoSecret() {
+        store.recover();
+        LOGGER.removeHandler(handler);
+        assertThat(log).noneMatch(line -> line.contains("s3cret"));
+    }
 
-void configure(UnaryOperator<IdempotencyGuard.Builder> settings) { guard = settings.apply(guard.toBuilder()).build(); }
+    void configure(UnaryOperator<IdempotencyGuard.Builder> settings) {
+        guard = settings.apply(guard.toBuilder()).build();
+    }
 
-<X extends Exception> Run<String> run(Operation<String, X> operation) throws X { return guard.run(SCOPE, KEY, PAYLOAD, TEXT, operation); }
+    <X extends Exception> Run<String> run(Operation<String, X> operation) throws X {
+        return guard.run(SCOPE, KEY, PAYLOAD, TEXT, operation);
+    }
 
-Run<String> retry() { return run(reservation -> "attempt " + reservation.attempt()); }
+    Run<String> retry() {
+        return run(reservation -> "attempt " + reservation.attempt());
+    }
 
-Outcome begin() { return guard.begin(SCOPE, KEY, PAYLOAD); }
+    Outcome begin() {
+        return guard.begin(SCOPE, KEY, PAYLOAD);
+    }
 
-Reservation reserve() { return ((Outcome.Started) begin()).reservation(); }
+    Reservation reserve() {
+        return ((Outcome.Started) begin()).reservation();
+    }
 
-IdempotencyRecord found() { return guard.find(SCOPE, KEY).orElseThrow(); }
+    IdempotencyRecord found() {
+        return guard.find(SCOPE, KEY).orElseThrow();
+    }
 
-StoredRecord stored() { return map.find(SCOPE.idOf(KEY)).orElseThrow(); }
+    StoredRecord stored() {
+        return map.find(SCOPE.idOf(KEY)).orElseThrow();
+    }
 
-List<IdempotencyEvent.Kind> kinds() { return events.stream().map(IdempotencyEvent::kind).toList(); }
+    List<IdempotencyEvent.Kind> kinds() {
+        return events.stream().map(IdempotencyEvent::kind).toList();
+    }
 
-boolean logged(String text) { return log.stream().anyMatch(line -> line.contains(text)); }
+    boolean logged(String text) {
+        return log.stream().anyMatch(line -> line.contains(text));
+    }
 
-static void await(BooleanSupplier condition) {
-long start = System.nanoTime();
-while (!condition.getAsBoolean()) {
-assertThat(ofNanos(System.nanoTime() - start)).as("time spent waiting").isLessThan(ofSeconds(20));
-LockSupport.parkNanos(1_000_000); } }
+    static void await(BooleanSupplier condition) {
+        long start = System.nanoTime();
+        while (!condition.getAsBoolean()) {
+            assertThat(ofNanos(System.nanoTime() - start))
+                    .as("time spent waiting")
+                    .isLessThan(ofSeconds(20));
+            LockSupport.parkNanos(1_000_000);
+        }
+    }
 
-/** Real time has to pass only where a test shows that the guard, which times itself, does nothing. */
-static void pause(long millis) { long start = System.nanoTime(); await(() -> System.nanoTime() - start > millis * 1_000_000); }
+    /** Real time has to pass only where a test shows that the guard, which times itself, does nothing. */
+    static void pause(long millis) {
+        long start = System.nanoTime();
+        await(() -> System.nanoTime() - start > millis * 1_000_000);
+    }
 }

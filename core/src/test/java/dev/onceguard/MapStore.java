@@ -17,34 +17,64 @@ import java.util.Optional;
 
 /** The rule over a map, on a clock that only the test moves. */
 class MapStore implements IdempotencyStore {
-private final Map<RecordId, StoredRecord> records = new HashMap<>();
-private Instant now = Instant.EPOCH;
+    private final Map<RecordId, StoredRecord> records = new HashMap<>();
+    private Instant now = Instant.EPOCH;
 
-synchronized Instant advance(Duration span) { now = now.plus(span); return now; }
+    synchronized Instant advance(Duration span) {
+        now = now.plus(span);
+        return now;
+    }
 
-synchronized int size() { return records.size(); }
+    synchronized int size() {
+        return records.size();
+    }
 
-@Override public synchronized ClaimResult claim(Claim claim) { return apply(Rule.claim(records.get(claim.id()), claim, now)); }
+    @Override
+    public synchronized ClaimResult claim(Claim claim) {
+        return apply(Rule.claim(records.get(claim.id()), claim, now));
+    }
 
-@Override public synchronized boolean complete(Ownership owner, byte[] result) { return apply(Rule.complete(records.get(owner.id()), owner, result, now)); }
+    @Override
+    public synchronized boolean complete(Ownership owner, byte[] result) {
+        return apply(Rule.complete(records.get(owner.id()), owner, result, now));
+    }
 
-@Override public synchronized boolean fail(Ownership owner) { return apply(Rule.fail(records.get(owner.id()), owner, now)); }
+    @Override
+    public synchronized boolean fail(Ownership owner) {
+        return apply(Rule.fail(records.get(owner.id()), owner, now));
+    }
 
-@Override public synchronized boolean renew(Ownership owner, byte[] steps) { return apply(Rule.renew(records.get(owner.id()), owner, steps, now)); }
+    @Override
+    public synchronized boolean renew(Ownership owner, byte[] steps) {
+        return apply(Rule.renew(records.get(owner.id()), owner, steps, now));
+    }
 
-@Override public synchronized Optional<StoredRecord> find(RecordId id) { return Rule.find(records.get(id), now); }
+    @Override
+    public synchronized Optional<StoredRecord> find(RecordId id) {
+        return Rule.find(records.get(id), now);
+    }
 
-@Override public synchronized Removal remove(RecordId id) {
-Removal removal = Rule.remove(records.get(id), now);
-if (removal.isRemoved()) { records.remove(id); }
-return removal; }
+    @Override
+    public synchronized Removal remove(RecordId id) {
+        Removal removal = Rule.remove(records.get(id), now);
+        if (removal.isRemoved()) {
+            records.remove(id);
+        }
+        return removal;
+    }
 
-@Override public synchronized int purgeExpired(int limit) {
-List<StoredRecord> expired = records.values().stream().filter(found -> Rule.isExpired(found, now)).limit(limit).toList();
-expired.forEach(found -> records.remove(found.id()));
-return expired.size(); }
+    @Override
+    public synchronized int purgeExpired(int limit) {
+        List<StoredRecord> expired = records.values().stream()
+                .filter(found -> Rule.isExpired(found, now))
+                .limit(limit)
+                .toList();
+        expired.forEach(found -> records.remove(found.id()));
+        return expired.size();
+    }
 
-private <T> T apply(Rule.Decision<T> decision) {
-decision.write().ifPresent(next -> records.put(next.id(), next));
-return decision.answer(); }
+    private <T> T apply(Rule.Decision<T> decision) {
+        decision.write().ifPresent(next -> records.put(next.id(), next));
+        return decision.answer();
+    }
 }

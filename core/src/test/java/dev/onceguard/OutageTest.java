@@ -1,11 +1,5 @@
 package dev.onceguard;
 
-import dev.onceguard.store.ResultTooLargeException;
-import java.io.IOException;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
-import org.junit.jupiter.api.Test;
 import static dev.onceguard.IdempotencyEvent.Kind.ABANDONED;
 import static dev.onceguard.IdempotencyEvent.Kind.FAILED;
 import static dev.onceguard.IdempotencyEvent.Kind.IN_PROGRESS;
@@ -21,72 +15,161 @@ import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.store.ResultTooLargeException;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
 class OutageTest extends GuardFixture {
 
-@Test
-void storeDownBeforeTheClaimRunsNothing() {
-store.goDown();
-assertThatThrownBy(() -> run(reservation -> { throw new AssertionError(); })).isInstanceOf(StoreUnavailableException.class).hasCause(FaultyStore.OUTAGE)
-.hasMessage("The operation did not run, and a retry with the same key is safe. The idempotency store failed: java.lang.IllegalStateException: down");
-assertThatThrownBy(() -> found()).isInstanceOf(StoreUnavailableException.class); assertThatThrownBy(() -> guard.forget(SCOPE, KEY)).isInstanceOf(StoreUnavailableException.class);
-store.before = method -> { throw new StoreUnavailableException("full", null); };
-assertThatThrownBy(() -> guard.purgeExpired()).hasMessage("The purge stopped early. The idempotency store failed: full"); assertThat(kinds()).containsExactly(STORE_UNAVAILABLE); }
+    @Test
+    void storeDownBeforeTheClaimRunsNothing() {
+        store.goDown();
+        assertThatThrownBy(() -> run(reservation -> {
+                    throw new AssertionError();
+                }))
+                .isInstanceOf(StoreUnavailableException.class)
+                .hasCause(store.outage)
+                .hasMessage(
+                        "The operation did not run, and a retry with the same key is safe. The idempotency store failed: java.lang.IllegalStateException: down");
+        assertThatThrownBy(() -> found()).isInstanceOf(StoreUnavailableException.class);
+        assertThatThrownBy(() -> guard.forget(SCOPE, KEY)).isInstanceOf(StoreUnavailableException.class);
+        store.before = method -> {
+            throw new StoreUnavailableException("full", null);
+        };
+        assertThatThrownBy(() -> guard.purgeExpired())
+                .hasMessage("The purge stopped early. The idempotency store failed: full");
+        assertThat(kinds()).containsExactly(STORE_UNAVAILABLE);
+    }
 
-@Test
-void unrecordedFailureRidesAlongWithTheOperationsException() {
-store.failOnly("fail"); var cause = new IOException();
-assertThatThrownBy(() -> run(reservation -> { throw cause; })).isSameAs(cause); assertThat(cause.getSuppressed()).singleElement().isInstanceOf(StoreUnavailableException.class); assertThat(kinds()).containsExactly(FAILED); }
+    @Test
+    void unrecordedFailureRidesAlongWithTheOperationsException() {
+        store.failOnly("fail");
+        var cause = new IOException();
+        assertThatThrownBy(() -> run(reservation -> {
+                    throw cause;
+                }))
+                .isSameAs(cause);
+        assertThat(cause.getSuppressed()).singleElement().isInstanceOf(StoreUnavailableException.class);
+        assertThat(kinds()).containsExactly(FAILED);
+    }
 
-@Test
-void resultIsRecordedOnceTheStoreIsBack() {
-configure(b -> b.lease(ofMillis(30))); store.failOnly("complete");
-assertThat(run(reservation -> "s3cret")).returns("s3cret", Run::value).returns(false, Run::recorded); assertThat(logged("failed to record it")).isTrue();
-Instant end = map.advance(ofHours(1)).plusMillis(30); await(() -> stored().leaseEndsAt().equals(end));
-assertThatThrownBy(() -> retry()).isInstanceOf(OperationInProgressException.class); store.recover(); await(() -> events.size() == 3);
-assertThat(retry().value()).isEqualTo("s3cret"); assertThat(kinds()).containsExactly(UNRECORDED, IN_PROGRESS, RECORDED_LATE, REPLAYED); assertThat(store.count("fail")).isZero(); }
+    @Test
+    void resultIsRecordedOnceTheStoreIsBack() {
+        configure(b -> b.lease(ofMillis(30)));
+        store.failOnly("complete");
+        assertThat(run(reservation -> "s3cret")).returns("s3cret", Run::value).returns(false, Run::recorded);
+        assertThat(logged("failed to record it")).isTrue();
+        Instant end = map.advance(ofHours(1)).plusMillis(30);
+        await(() -> stored().leaseEndsAt().equals(end));
+        assertThatThrownBy(() -> retry()).isInstanceOf(OperationInProgressException.class);
+        store.recover();
+        await(() -> events.size() == 3);
+        assertThat(retry().value()).isEqualTo("s3cret");
+        assertThat(kinds()).containsExactly(UNRECORDED, IN_PROGRESS, RECORDED_LATE, REPLAYED);
+        assertThat(store.count("fail")).isZero();
+    }
 
-@Test
-void retryStraightAfterALongOutageReplays() {
-run(reservation -> { store.goDown(); return "s3cret"; }); map.advance(ofHours(1));
-assertThatThrownBy(() -> retry()).isInstanceOf(StoreUnavailableException.class); store.recoverForCallersOnly();
-assertThat(retry().value()).isEqualTo("s3cret"); assertThat(kinds()).containsExactly(UNRECORDED, STORE_UNAVAILABLE, RECORDED_LATE, REPLAYED); }
+    @Test
+    void retryStraightAfterALongOutageReplays() {
+        run(reservation -> {
+            store.goDown();
+            return "s3cret";
+        });
+        map.advance(ofHours(1));
+        assertThatThrownBy(() -> retry()).isInstanceOf(StoreUnavailableException.class);
+        store.recoverForCallersOnly();
+        assertThat(retry().value()).isEqualTo("s3cret");
+        assertThat(kinds()).containsExactly(UNRECORDED, STORE_UNAVAILABLE, RECORDED_LATE, REPLAYED);
+    }
 
-@Test
-void staleUnrecordedResultDoesNotHideTheOwners() {
-store.recoverForCallersOnly(); Reservation stale = reserve(); map.advance(ofHours(1)); Reservation owner = reserve();
-store.goDown(); guard.complete(owner, TEXT, "owner"); guard.complete(stale, TEXT, "stale"); map.advance(ofHours(1)); store.recoverForCallersOnly();
-assertThat(retry().value()).isEqualTo("owner"); assertThat(kinds()).containsExactly(UNRECORDED, UNRECORDED, RECORDED_LATE, ABANDONED, REPLAYED); assertThat(logged("passed to another owner")).isTrue(); }
+    @Test
+    void staleUnrecordedResultDoesNotHideTheOwners() {
+        store.recoverForCallersOnly();
+        Reservation stale = reserve();
+        map.advance(ofHours(1));
+        Reservation owner = reserve();
+        store.goDown();
+        guard.complete(owner, TEXT, "owner");
+        guard.complete(stale, TEXT, "stale");
+        map.advance(ofHours(1));
+        store.recoverForCallersOnly();
+        assertThat(retry().value()).isEqualTo("owner");
+        assertThat(kinds()).containsExactly(UNRECORDED, UNRECORDED, RECORDED_LATE, ABANDONED, REPLAYED);
+        assertThat(logged("passed to another owner")).isTrue();
+    }
 
-@Test
-void sameKeyUnrecordedInTwoStoresReplaysInBoth() {
-FaultyStore other = new FaultyStore(new MapStore());
-run(reservation -> { store.goDown(); return "a"; });
-guard.using(other).run(SCOPE, KEY, PAYLOAD, TEXT, reservation -> { other.goDown(); return "b"; });
-map.advance(ofHours(1)); store.recoverForCallersOnly();
-try { assertThat(retry().value()).isEqualTo("a"); } finally { other.recoverForCallersOnly(); }
-guard = guard.using(other); assertThat(retry().value()).isEqualTo("b"); }
+    @Test
+    void sameKeyUnrecordedInTwoStoresReplaysInBoth() {
+        FaultyStore other = new FaultyStore(new MapStore());
+        run(reservation -> {
+            store.goDown();
+            return "a";
+        });
+        guard.using(other).run(SCOPE, KEY, PAYLOAD, TEXT, reservation -> {
+            other.goDown();
+            return "b";
+        });
+        map.advance(ofHours(1));
+        store.recoverForCallersOnly();
+        try {
+            assertThat(retry().value()).isEqualTo("a");
+        } finally {
+            other.recoverForCallersOnly();
+        }
+        guard = guard.using(other);
+        assertThat(retry().value()).isEqualTo("b");
+    }
 
-@Test
-void resultIsAbandonedAtMaxRunTime() {
-store.failOnly("complete");
-for (Duration limit : List.of(Duration.ZERO, ofMillis(150))) {
-configure(b -> b.lease(ofMillis(30)).maxRunTime(limit)); map.advance(ofDays(2)); events.clear(); retry();
-await(() -> events.size() == 2); assertThat(kinds()).containsExactly(UNRECORDED, ABANDONED); assertThat(events.get(1).duration()).isGreaterThanOrEqualTo(limit); }
-assertThat(logged("will not be recorded, because it has reached maxRunTime")).isTrue(); }
+    @Test
+    void resultIsAbandonedAtMaxRunTime() {
+        store.failOnly("complete");
+        for (Duration limit : List.of(Duration.ZERO, ofMillis(150))) {
+            configure(b -> b.lease(ofMillis(30)).maxRunTime(limit));
+            map.advance(ofDays(2));
+            events.clear();
+            retry();
+            await(() -> events.size() == 2);
+            assertThat(kinds()).containsExactly(UNRECORDED, ABANDONED);
+            assertThat(events.get(1).duration()).isGreaterThanOrEqualTo(limit);
+        }
+        assertThat(logged("will not be recorded, because it has reached maxRunTime"))
+                .isTrue();
+    }
 
-@Test
-void fullBacklogKeepsOnlyTheFactOfARunAndFreesItsRoom() {
-byte[] quarter = new byte[(16 << 20) - 1]; configure(b -> b.maxResultBytes(quarter.length));
-for (int round = 0; round < 2; round++) {
-store.failOnly("complete");
-for (int i = 0; i < 5; i++) { guard.run(SCOPE, IdempotencyKey.of("k" + i), PAYLOAD, ResultCodec.bytes(), reservation -> quarter); }
-events.clear(); store.recover(); await(() -> events.size() == 5); events.clear();
-for (int i = 0; i < 5; i++) { guard.begin(SCOPE, IdempotencyKey.of("k" + i), PAYLOAD); guard.forget(SCOPE, IdempotencyKey.of("k" + i)); }
-assertThat(kinds()).containsExactly(REPLAYED, REPLAYED, REPLAYED, REPLAYED, RESULT_UNAVAILABLE); } }
+    @Test
+    void fullBacklogKeepsOnlyTheFactOfARunAndFreesItsRoom() {
+        byte[] quarter = new byte[(16 << 20) - 1];
+        configure(b -> b.maxResultBytes(quarter.length));
+        for (int round = 0; round < 2; round++) {
+            store.failOnly("complete");
+            for (int i = 0; i < 5; i++) {
+                guard.run(SCOPE, IdempotencyKey.of("k" + i), PAYLOAD, ResultCodec.bytes(), reservation -> quarter);
+            }
+            events.clear();
+            store.recover();
+            await(() -> events.size() == 5);
+            events.clear();
+            for (int i = 0; i < 5; i++) {
+                guard.begin(SCOPE, IdempotencyKey.of("k" + i), PAYLOAD);
+                guard.forget(SCOPE, IdempotencyKey.of("k" + i));
+            }
+            assertThat(kinds()).containsExactly(REPLAYED, REPLAYED, REPLAYED, REPLAYED, RESULT_UNAVAILABLE);
+        }
+    }
 
-@Test
-void resultTooLargeForTheStoreIsRecordedWithoutItsValue() {
-store.before = method -> { if (store.calls.size() == 2) { throw new ResultTooLargeException(9, 8); } };
-assertThat(retry().recorded()).isFalse(); assertThatThrownBy(() -> retry()).isInstanceOf(ResultUnavailableException.class);
-assertThat(kinds()).containsExactly(RESULT_DROPPED, RESULT_UNAVAILABLE); assertThat(logged("has 9 bytes, and the store holds at most 8")).isTrue(); }
+    @Test
+    void resultTooLargeForTheStoreIsRecordedWithoutItsValue() {
+        store.before = method -> {
+            if (store.calls.size() == 2) {
+                throw new ResultTooLargeException(9, 8);
+            }
+        };
+        assertThat(retry().recorded()).isFalse();
+        assertThatThrownBy(() -> retry()).isInstanceOf(ResultUnavailableException.class);
+        assertThat(kinds()).containsExactly(RESULT_DROPPED, RESULT_UNAVAILABLE);
+        assertThat(logged("has 9 bytes, and the store holds at most 8")).isTrue();
+    }
 }

@@ -1,43 +1,75 @@
 package dev.onceguard;
 
-import java.io.IOException;
-import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.Test;
 import static dev.onceguard.IdempotencyEvent.Kind.FAILED;
 import static dev.onceguard.IdempotencyEvent.Kind.IN_PROGRESS;
 import static java.time.Duration.ofHours;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
 class RunAsyncTest extends GuardFixture {
-private final CompletableFuture<String> stage = new CompletableFuture<>();
+    private final CompletableFuture<String> stage = new CompletableFuture<>();
 
-@Test
-void keyIsHeldUntilTheStageEnds() {
-var first = start(); assertThat(first).isNotDone(); assertThatThrownBy(() -> start().join()).hasCauseInstanceOf(OperationInProgressException.class);
-stage.complete("a"); assertThat(first.join()).returns("a", Run::value).returns(true, Run::recorded); assertThat(start().join().replayed()).isTrue(); }
+    @Test
+    void keyIsHeldUntilTheStageEnds() {
+        var first = start();
+        assertThat(first).isNotDone();
+        assertThatThrownBy(() -> start().join()).hasCauseInstanceOf(OperationInProgressException.class);
+        stage.complete("a");
+        assertThat(first.join()).returns("a", Run::value).returns(true, Run::recorded);
+        assertThat(start().join().replayed()).isTrue();
+    }
 
-@Test
-void everyKindOfFailureFreesTheKey() {
-var cause = new IOException(); var failing = guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> stage.thenApply(String::strip));
-stage.completeExceptionally(cause); assertThat(failing.handle((run, thrown) -> thrown).join()).isSameAs(cause);
-assertThatThrownBy(() -> guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> null).join()).hasRootCauseMessage("The operation returned null, not a stage");
-assertThatThrownBy(() -> guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> { reservation.close(); return stage; }).join()).hasCauseInstanceOf(IllegalStateException.class);
-assertThat(kinds()).containsExactly(FAILED, FAILED, FAILED); }
+    @Test
+    void everyKindOfFailureFreesTheKey() {
+        var cause = new IOException();
+        var failing = guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> stage.thenApply(String::strip));
+        stage.completeExceptionally(cause);
+        assertThat(failing.handle((run, thrown) -> thrown).join()).isSameAs(cause);
+        assertThatThrownBy(() -> guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> null)
+                        .join())
+                .hasRootCauseMessage("The operation returned null, not a stage");
+        assertThatThrownBy(() -> guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> {
+                            reservation.close();
+                            return stage;
+                        })
+                        .join())
+                .hasCauseInstanceOf(IllegalStateException.class);
+        assertThat(kinds()).containsExactly(FAILED, FAILED, FAILED);
+    }
 
-@Test
-void cancellingDoesNotStopTheRecording() { start().cancel(true); stage.complete("a"); assertThat(retry().value()).isEqualTo("a"); }
+    @Test
+    void cancellingDoesNotStopTheRecording() {
+        start().cancel(true);
+        stage.complete("a");
+        assertThat(retry().value()).isEqualTo("a");
+    }
 
-@Test
-void waitingCallReturnsAtOnceAndReplaysLater() {
-configure(b -> b.waitForResult(ofHours(1))); var first = start(); var second = start();
-await(() -> store.count("claim") > 3); assertThat(second).isNotDone(); stage.complete("a");
-assertThat(second.join()).returns(first.join().value(), Run::value).returns(true, Run::replayed); }
+    @Test
+    void waitingCallReturnsAtOnceAndReplaysLater() {
+        configure(b -> b.waitForResult(ofHours(1)));
+        var first = start();
+        var second = start();
+        await(() -> store.count("claim") > 3);
+        assertThat(second).isNotDone();
+        stage.complete("a");
+        assertThat(second.join()).returns(first.join().value(), Run::value).returns(true, Run::replayed);
+    }
 
-@Test
-void cancelledCallStopsWaiting() {
-configure(b -> b.waitForResult(ofHours(1)));
-try (Reservation first = reserve()) { start().cancel(false); await(() -> !events.isEmpty()); assertThat(kinds()).containsExactly(IN_PROGRESS); } }
+    @Test
+    void cancelledCallStopsWaiting() {
+        configure(b -> b.waitForResult(ofHours(1)));
+        try (Reservation first = reserve()) {
+            start().cancel(false);
+            await(() -> !events.isEmpty());
+            assertThat(kinds()).containsExactly(IN_PROGRESS);
+        }
+    }
 
-private CompletableFuture<Run<String>> start() { return guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> stage); }
+    private CompletableFuture<Run<String>> start() {
+        return guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> stage);
+    }
 }

@@ -1,11 +1,5 @@
 package dev.onceguard;
 
-import java.util.ArrayList;
-import java.util.List;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
-import org.junit.jupiter.api.Test;
 import static dev.onceguard.IdempotencyEvent.Kind.EXECUTED;
 import static dev.onceguard.IdempotencyEvent.Kind.IN_PROGRESS;
 import static dev.onceguard.IdempotencyEvent.Kind.REPLAYED;
@@ -15,36 +9,75 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+
 class WaitingTest extends GuardFixture {
 
-@Test
-void waitingRetryReplaysTheFirstAnswer() { assertThat(retryWhile(first -> guard.complete(first, TEXT, "a")).value()).isEqualTo("a"); assertThat(kinds()).containsExactly(EXECUTED, REPLAYED); }
+    @Test
+    void waitingRetryReplaysTheFirstAnswer() {
+        assertThat(retryWhile(first -> guard.complete(first, TEXT, "a")).value())
+                .isEqualTo("a");
+        assertThat(kinds()).containsExactly(EXECUTED, REPLAYED);
+    }
 
-@Test
-void waitingRetryTakesOverAfterAFailure() { assertThat(retryWhile(Reservation::close).value()).isEqualTo("attempt 2"); }
+    @Test
+    void waitingRetryTakesOverAfterAFailure() {
+        assertThat(retryWhile(Reservation::close).value()).isEqualTo("attempt 2");
+    }
 
-@Test
-void waitEndsAtItsLimit() {
-configure(b -> b.waitForResult(ofMillis(60)));
-try (Reservation first = reserve()) { assertThatThrownBy(() -> retry()).isInstanceOf(OperationInProgressException.class);
-assertThat(kinds()).containsExactly(IN_PROGRESS); assertThat(events.get(0).duration()).isGreaterThanOrEqualTo(ofMillis(60)); assertThat(store.count("claim")).isLessThan(20); } }
+    @Test
+    void waitEndsAtItsLimit() {
+        configure(b -> b.waitForResult(ofMillis(60)));
+        try (Reservation first = reserve()) {
+            assertThatThrownBy(() -> retry()).isInstanceOf(OperationInProgressException.class);
+            assertThat(kinds()).containsExactly(IN_PROGRESS);
+            assertThat(events.get(0).duration()).isGreaterThanOrEqualTo(ofMillis(60));
+            assertThat(store.count("claim")).isLessThan(20);
+        }
+    }
 
-@Test
-void interruptEndsTheWait() {
-configure(b -> b.waitForResult(ofHours(1)));
-try (Reservation first = reserve()) { Thread.currentThread().interrupt(); Throwable thrown = catchThrowable(this::retry);
-assertThat(Thread.interrupted()).isTrue(); assertThat(thrown).isInstanceOf(OperationInProgressException.class); } }
+    @Test
+    void interruptEndsTheWait() {
+        configure(b -> b.waitForResult(ofHours(1)));
+        try (Reservation first = reserve()) {
+            Thread.currentThread().interrupt();
+            Throwable thrown = catchThrowable(this::retry);
+            assertThat(Thread.interrupted()).isTrue();
+            assertThat(thrown).isInstanceOf(OperationInProgressException.class);
+        }
+    }
 
-@Test
-void racingCallersShareOneRun() throws Exception {
-configure(b -> b.waitForResult(ofHours(1))); AtomicInteger runs = new AtomicInteger(); List<FutureTask<Run<String>>> callers = new ArrayList<>();
-for (int i = 0; i < 10; i++) {
-var caller = new FutureTask<>(() -> run(reservation -> { await(() -> store.count("claim") >= 10); return "run " + runs.incrementAndGet(); }));
-callers.add(caller); new Thread(caller).start(); }
-for (var caller : callers) { assertThat(caller.get().value()).isEqualTo("run 1"); } }
+    @Test
+    void racingCallersShareOneRun() throws Exception {
+        configure(b -> b.waitForResult(ofHours(1)));
+        AtomicInteger runs = new AtomicInteger();
+        List<FutureTask<Run<String>>> callers = new ArrayList<>();
+        for (int i = 0; i < 10; i++) {
+            var caller = new FutureTask<>(() -> run(reservation -> {
+                await(() -> store.count("claim") >= 10);
+                return "run " + runs.incrementAndGet();
+            }));
+            callers.add(caller);
+            new Thread(caller).start();
+        }
+        for (var caller : callers) {
+            assertThat(caller.get().value()).isEqualTo("run 1");
+        }
+    }
 
-private Run<String> retryWhile(Consumer<Reservation> ending) {
-configure(b -> b.waitForResult(ofHours(1))); Reservation first = reserve();
-store.before = method -> { if (method.equals("claim") && store.count("claim") == 4) { ending.accept(first); } };
-return retry(); }
+    private Run<String> retryWhile(Consumer<Reservation> ending) {
+        configure(b -> b.waitForResult(ofHours(1)));
+        Reservation first = reserve();
+        store.before = method -> {
+            if (method.equals("claim") && store.count("claim") == 4) {
+                ending.accept(first);
+            }
+        };
+        return retry();
+    }
 }

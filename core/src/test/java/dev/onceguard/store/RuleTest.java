@@ -1,106 +1,152 @@
 package dev.onceguard.store;
 
-import java.time.Instant;
-import java.util.List;
-import org.junit.jupiter.api.Test;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.time.Instant;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
 class RuleTest {
-private static final RecordId ID = RecordId.of(new byte[32]);
-private static final Ownership FIRST = Ownership.of(ID, 1, ofSeconds(30), ofSeconds(100));
-private static final Ownership SECOND = Ownership.of(ID, 1 + (1L << 32), ofSeconds(10), ofSeconds(50));
-private static final byte[] RESULT = {1, 7};
+    private static final RecordId ID = RecordId.of(new byte[32]);
+    private static final Ownership FIRST = Ownership.of(ID, 1, ofSeconds(30), ofSeconds(100));
+    private static final Ownership SECOND = Ownership.of(ID, 1 + (1L << 32), ofSeconds(10), ofSeconds(50));
+    private static final byte[] RESULT = {1, 7};
 
-private final StoredRecord running = written(claim(null, FIRST, 0, at(0)));
-private final StoredRecord completed = written(Rule.complete(running, FIRST, RESULT, at(5)));
-private final StoredRecord failed = written(Rule.fail(running, FIRST, at(40)));
+    private final StoredRecord running = written(claim(null, FIRST, 0, at(0)));
+    private final StoredRecord completed = written(Rule.complete(running, FIRST, RESULT, at(5)));
+    private final StoredRecord failed = written(Rule.fail(running, FIRST, at(40)));
 
-@Test
-void firstClaimStartsAttemptOne() {
-assertRecord(running, RecordState.IN_PROGRESS, 1, 30, 130);
-assertThat(running.token()).isEqualTo(1); assertThat(running.scope()).containsExactly(8); assertThat(running.key()).containsExactly(9); assertThat(running.result()).isNull();
-assertThat(running).hasToString("StoredRecord[" + "0".repeat(64) + ", IN_PROGRESS, attempt 1]"); }
+    @Test
+    void firstClaimStartsAttemptOne() {
+        assertRecord(running, RecordState.IN_PROGRESS, 1, 30, 130);
+        assertThat(running.token()).isEqualTo(1);
+        assertThat(running.scope()).containsExactly(8);
+        assertThat(running.key()).containsExactly(9);
+        assertThat(running.result()).isNull();
+        assertThat(running).hasToString("StoredRecord[" + "0".repeat(64) + ", IN_PROGRESS, attempt 1]");
+    }
 
-@Test
-void leaseEndsAtTheInstantThatItNames() {
-assertUnchanged(claim(running, SECOND, 0, at(30).minusNanos(1)), "IN_PROGRESS[PT0.000000001S left]");
-StoredRecord taken = written(claim(running, SECOND, 0, at(30)));
-assertRecord(taken, RecordState.IN_PROGRESS, 2, 40, 90);
-assertThat(taken.token()).isEqualTo(SECOND.token()); assertThat(taken.startedAt()).isEqualTo(at(0)); }
+    @Test
+    void leaseEndsAtTheInstantThatItNames() {
+        assertUnchanged(claim(running, SECOND, 0, at(30).minusNanos(1)), "IN_PROGRESS[PT0.000000001S left]");
+        StoredRecord taken = written(claim(running, SECOND, 0, at(30)));
+        assertRecord(taken, RecordState.IN_PROGRESS, 2, 40, 90);
+        assertThat(taken.token()).isEqualTo(SECOND.token());
+        assertThat(taken.startedAt()).isEqualTo(at(0));
+    }
 
-@Test
-void anotherPayloadIsRefusedInEveryStateUntilExpiry() {
-for (StoredRecord found : List.of(running, completed, failed)) {
-assertUnchanged(claim(found, FIRST, 1, found.expiresAt().minusNanos(1)), "MISMATCH");
-StoredRecord fresh = written(claim(found, SECOND, 1, found.expiresAt()));
-assertThat(fresh.attempt()).isEqualTo(1); assertThat(fresh.result()).isNull(); assertThat(fresh.startedAt()).isEqualTo(found.expiresAt()); } }
+    @Test
+    void anotherPayloadIsRefusedInEveryStateUntilExpiry() {
+        for (StoredRecord found : List.of(running, completed, failed)) {
+            assertUnchanged(claim(found, FIRST, 1, found.expiresAt().minusNanos(1)), "MISMATCH");
+            StoredRecord fresh = written(claim(found, SECOND, 1, found.expiresAt()));
+            assertThat(fresh.attempt()).isEqualTo(1);
+            assertThat(fresh.result()).isNull();
+            assertThat(fresh.startedAt()).isEqualTo(found.expiresAt());
+        }
+    }
 
-@Test
-void completedRecordReplaysAndNeverChanges() {
-assertRecord(completed, RecordState.COMPLETED, 1, 5, 105);
-assertUnchanged(claim(completed, FIRST, 0, at(6)), "REPLAY");
-assertThat(claim(completed, SECOND, 0, at(6)).answer().result()).isEqualTo(RESULT);
-assertUnchanged(Rule.complete(completed, FIRST, new byte[1], at(6)), "true");
-assertUnchanged(Rule.fail(completed, FIRST, at(6)), "false");
-assertUnchanged(Rule.renew(completed, FIRST, null, at(6)), "false"); }
+    @Test
+    void completedRecordReplaysAndNeverChanges() {
+        assertRecord(completed, RecordState.COMPLETED, 1, 5, 105);
+        assertUnchanged(claim(completed, FIRST, 0, at(6)), "REPLAY");
+        assertThat(claim(completed, SECOND, 0, at(6)).answer().result()).isEqualTo(RESULT);
+        assertUnchanged(Rule.complete(completed, FIRST, new byte[1], at(6)), "true");
+        assertUnchanged(Rule.fail(completed, FIRST, at(6)), "false");
+        assertUnchanged(Rule.renew(completed, FIRST, null, at(6)), "false");
+    }
 
-@Test
-void claimSentTwiceKeepsItsAttemptAndStartsItsLeaseAfresh() {
-assertRecord(written(claim(running, FIRST, 0, at(31))), RecordState.IN_PROGRESS, 1, 61, 161); }
+    @Test
+    void claimSentTwiceKeepsItsAttemptAndStartsItsLeaseAfresh() {
+        assertRecord(written(claim(running, FIRST, 0, at(31))), RecordState.IN_PROGRESS, 1, 61, 161);
+    }
 
-@Test
-void failedRecordIsKeptForItsOwnRetentionAndRunsAgain() {
-assertRecord(failed, RecordState.FAILED, 1, 40, 140);
-assertThat(claim(failed, FIRST, 0, at(40)).answer()).hasToString("STARTED[attempt 2]"); }
+    @Test
+    void failedRecordIsKeptForItsOwnRetentionAndRunsAgain() {
+        assertRecord(failed, RecordState.FAILED, 1, 40, 140);
+        assertThat(claim(failed, FIRST, 0, at(40)).answer()).hasToString("STARTED[attempt 2]");
+    }
 
-@Test
-void onlyTheOwnerOfALiveRecordMayWrite() {
-assertPowerless(null, FIRST, at(1)); assertPowerless(running, SECOND, at(1)); assertPowerless(completed, SECOND, at(6));
-assertPowerless(failed, FIRST, at(41)); assertPowerless(running, FIRST, at(130)); assertPowerless(completed, FIRST, at(105));
-assertThat(Rule.complete(running, FIRST, RESULT, at(130).minusNanos(1)).answer()).isTrue(); }
+    @Test
+    void onlyTheOwnerOfALiveRecordMayWrite() {
+        assertPowerless(null, FIRST, at(1));
+        assertPowerless(running, SECOND, at(1));
+        assertPowerless(completed, SECOND, at(6));
+        assertPowerless(failed, FIRST, at(41));
+        assertPowerless(running, FIRST, at(130));
+        assertPowerless(completed, FIRST, at(105));
+        assertThat(Rule.complete(running, FIRST, RESULT, at(130).minusNanos(1)).answer())
+                .isTrue();
+    }
 
-@Test
-void stepsOutliveRenewalFailureAndTakeover() {
-StoredRecord stepped = written(Rule.renew(running, FIRST, RESULT, at(10)));
-assertRecord(stepped, RecordState.IN_PROGRESS, 1, 40, 140);
-StoredRecord ended = written(Rule.fail(written(Rule.renew(stepped, FIRST, null, at(11))), FIRST, at(12)));
-assertThat(claim(ended, SECOND, 0, at(12)).answer().result()).isEqualTo(RESULT); }
+    @Test
+    void stepsOutliveRenewalFailureAndTakeover() {
+        StoredRecord stepped = written(Rule.renew(running, FIRST, RESULT, at(10)));
+        assertRecord(stepped, RecordState.IN_PROGRESS, 1, 40, 140);
+        StoredRecord ended = written(Rule.fail(written(Rule.renew(stepped, FIRST, null, at(11))), FIRST, at(12)));
+        assertThat(claim(ended, SECOND, 0, at(12)).answer().result()).isEqualTo(RESULT);
+    }
 
-@Test
-void expiredRecordIsAbsentAndALeasedOneCannotBeRemoved() {
-assertThat(Rule.find(running, at(130).minusNanos(1))).containsSame(running); assertThat(Rule.find(running, at(130))).isEmpty();
-assertThat(Rule.remove(running, at(29))).hasToString("REFUSED[PT1S left]"); assertThat(Rule.remove(running, at(30))).hasToString("REMOVED");
-assertThat(Rule.remove(completed, at(4))).hasToString("REMOVED"); assertThat(Rule.remove(running, at(130))).hasToString("ABSENT"); }
+    @Test
+    void expiredRecordIsAbsentAndALeasedOneCannotBeRemoved() {
+        assertThat(Rule.find(running, at(130).minusNanos(1))).containsSame(running);
+        assertThat(Rule.find(running, at(130))).isEmpty();
+        assertThat(Rule.remove(running, at(29))).hasToString("REFUSED[PT1S left]");
+        assertThat(Rule.remove(running, at(30))).hasToString("REMOVED");
+        assertThat(Rule.remove(completed, at(4))).hasToString("REMOVED");
+        assertThat(Rule.remove(running, at(130))).hasToString("ABSENT");
+    }
 
-@Test
-void portValuesAreCheckedAndHideTheToken() {
-assertThatThrownBy(() -> RecordId.of(new byte[31])).hasMessage("A record id has 32 bytes, not 31");
-assertThatThrownBy(() -> Ownership.of(ID, 1, ofNanos(999_999), ofMillis(1))).hasMessage("lease must be at least 1 ms, but is PT0.000999999S");
-assertThat(Ownership.of(ID, 1, ofMillis(1), ofMillis(1))).hasToString("Ownership[" + ID + "]");
-assertThat(Claim.of(FIRST, RESULT, RESULT, RESULT)).hasToString("Claim[" + ID + "]"); assertThat(Completion.of(FIRST, RESULT)).hasToString("Completion[" + ID + "]"); }
+    @Test
+    void portValuesAreCheckedAndHideTheToken() {
+        assertThatThrownBy(() -> RecordId.of(new byte[31])).hasMessage("A record id has 32 bytes, not 31");
+        assertThatThrownBy(() -> Ownership.of(ID, 1, ofNanos(999_999), ofMillis(1)))
+                .hasMessage("lease must be at least 1 ms, but is PT0.000999999S");
+        assertThat(Ownership.of(ID, 1, ofMillis(1), ofMillis(1))).hasToString("Ownership[" + ID + "]");
+        assertThat(Claim.of(FIRST, RESULT, RESULT, RESULT)).hasToString("Claim[" + ID + "]");
+        assertThat(Completion.of(FIRST, RESULT)).hasToString("Completion[" + ID + "]");
+    }
 
-@Test
-void idsOrderAsUnsignedBytesAndKeepTheirOwnCopy() {
-byte[] bytes = new byte[32]; bytes[0] = -1;
-RecordId high = RecordId.of(bytes); bytes[0] = 0; high.bytes()[0] = 0;
-assertThat(high).isGreaterThan(ID).isNotEqualTo(ID).doesNotHaveSameHashCodeAs(ID); assertThat(RecordId.of(bytes)).isEqualTo(ID).hasSameHashCodeAs(ID); }
+    @Test
+    void idsOrderAsUnsignedBytesAndKeepTheirOwnCopy() {
+        byte[] bytes = new byte[32];
+        bytes[0] = -1;
+        RecordId high = RecordId.of(bytes);
+        bytes[0] = 0;
+        high.bytes()[0] = 0;
+        assertThat(high).isGreaterThan(ID).isNotEqualTo(ID).doesNotHaveSameHashCodeAs(ID);
+        assertThat(RecordId.of(bytes)).isEqualTo(ID).hasSameHashCodeAs(ID);
+    }
 
-private static Instant at(long second) { return Instant.ofEpochSecond(second); }
+    private static Instant at(long second) {
+        return Instant.ofEpochSecond(second);
+    }
 
-private static Rule.Decision<ClaimResult> claim(StoredRecord found, Ownership owner, int payload, Instant now) {
-return Rule.claim(found, Claim.of(owner, new byte[] {8}, new byte[] {9}, new byte[] {(byte) payload}), now); }
+    private static Rule.Decision<ClaimResult> claim(StoredRecord found, Ownership owner, int payload, Instant now) {
+        return Rule.claim(found, Claim.of(owner, new byte[] {8}, new byte[] {9}, new byte[] {(byte) payload}), now);
+    }
 
-private static StoredRecord written(Rule.Decision<?> decision) { return decision.write().orElseThrow(); }
+    private static StoredRecord written(Rule.Decision<?> decision) {
+        return decision.write().orElseThrow();
+    }
 
-private static void assertUnchanged(Rule.Decision<?> decision, String answer) { assertThat(String.valueOf(decision.answer())).isEqualTo(answer); assertThat(decision.write()).isEmpty(); }
+    private static void assertUnchanged(Rule.Decision<?> decision, String answer) {
+        assertThat(String.valueOf(decision.answer())).isEqualTo(answer);
+        assertThat(decision.write()).isEmpty();
+    }
 
-private static void assertPowerless(StoredRecord found, Ownership owner, Instant now) {
-assertUnchanged(Rule.complete(found, owner, RESULT, now), "false"); assertUnchanged(Rule.fail(found, owner, now), "false"); assertUnchanged(Rule.renew(found, owner, RESULT, now), "false"); }
+    private static void assertPowerless(StoredRecord found, Ownership owner, Instant now) {
+        assertUnchanged(Rule.complete(found, owner, RESULT, now), "false");
+        assertUnchanged(Rule.fail(found, owner, now), "false");
+        assertUnchanged(Rule.renew(found, owner, RESULT, now), "false");
+    }
 
-private static void assertRecord(StoredRecord found, RecordState state, int attempt, long leaseEnd, long expiry) {
-assertThat(List.of(found.state(), found.attempt(), found.leaseEndsAt(), found.expiresAt())).isEqualTo(List.of(state, attempt, at(leaseEnd), at(expiry))); }
+    private static void assertRecord(StoredRecord found, RecordState state, int attempt, long leaseEnd, long expiry) {
+        assertThat(List.of(found.state(), found.attempt(), found.leaseEndsAt(), found.expiresAt()))
+                .isEqualTo(List.of(state, attempt, at(leaseEnd), at(expiry)));
+    }
 }
