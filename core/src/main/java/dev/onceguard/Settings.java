@@ -13,15 +13,16 @@ record Settings(
         int maxResultBytes,
         List<IdempotencyListener> listeners) {
 
-    static final Settings DEFAULTS = new Settings(
-            Duration.ofHours(24), Duration.ofSeconds(30), Duration.ofHours(1), Duration.ZERO, 1 << 20, List.of());
-
     static final Duration SHORTEST = Duration.ofMillis(1);
 
     /** Two of these still fit the nanoseconds of a long. */
     private static final Duration LONGEST = Duration.ofDays(36_525);
 
     private static final int LARGEST_RESULT = 1 << 30;
+
+    /** Declared after the limits, which its constructor reads. */
+    static final Settings DEFAULTS = new Settings(
+            Duration.ofHours(24), Duration.ofSeconds(30), Duration.ofHours(1), Duration.ZERO, 1 << 20, List.of());
 
     Settings {
         checkSpan("retention", retention, SHORTEST);
