@@ -1,0 +1,97 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.StoreUnavailableException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jdbi.v3.core.ConnectionException;
+import org.jdbi.v3.core.Handle;
+import org.jdbi.v3.core.Jdbi;
+import org.jspecify.annotations.Nullable;
+
+/** The way to the store's table: connections of its own, the dialect, retries, and errors that say what to do. */
+final class Database {
+
+    interface Work<T> {
+        T on(Connection connection, Dialect dialect) throws SQLException;
+    }
+
+    private static final int MAX_TRIES = 20;
+    private static final long LONGEST_PAUSE_MICROS = 50_000;
+
+    private final Jdbi jdbi;
+    private final TableName table;
+
+    /** Found on first use, so that an application can start while its database is down. */
+    private volatile @Nullable Dialect dialect;
+
+    Database(Jdbi jdbi, TableName table) {
+        this.jdbi = jdbi;
+        this.table = table;
+    }
+
+    /** Every statement of the store is safe to send twice, so work is simply run again after a race or a lost reply. */
+    <T> T run(Work<T> work) {
+        boolean reconnected = false;
+        for (int tries = 1; ; tries++) {
+            try (Handle handle = open()) {
+                return inAutoCommit(handle.getConnection(), work);
+            } catch (SQLException e) {
+                Fault fault = classify(e);
+                if (fault == Fault.CONNECTION_LOST && !reconnected) {
+                    reconnected = true;
+                } else if (fault == Fault.CONFLICT && tries < MAX_TRIES) {
+                    long micros = ThreadLocalRandom.current().nextLong(Math.min(200L << tries, LONGEST_PAUSE_MICROS));
+                    LockSupport.parkNanos(TimeUnit.MICROSECONDS.toNanos(micros));
+                } else {
+                    throw explain(e);
+                }
+            }
+        }
+    }
+
+    /** Not {@code withHandle}, which would join a handle, and so a transaction, that this thread has open. */
+    private Handle open() {
+        try {
+            return jdbi.open();
+        } catch (ConnectionException e) {
+            throw new StoreUnavailableException("No connection to the database could be had: " + e.getMessage(), e);
+        }
+    }
+
+    /** Each statement commits by itself, so a process that pauses between two of them holds no lock. */
+    private <T> T inAutoCommit(Connection connection, Work<T> work) throws SQLException {
+        if (connection.getAutoCommit()) {
+            return work.on(connection, dialect(connection));
+        }
+        connection.setAutoCommit(true);
+        try (Undo undo = () -> connection.setAutoCommit(false)) {
+            return work.on(connection, dialect(connection));
+        }
+    }
+
+    private Dialect dialect(Connection connection) throws SQLException {
+        Dialect known = dialect;
+        if (known == null) {
+            known = Dialect.detect(connection, table);
+            dialect = known;
+        }
+        return known;
+    }
+
+    private Fault classify(SQLException error) {
+        Dialect known = dialect;
+        return known == null ? Fault.OTHER : known.classify(error);
+    }
+
+    private StoreUnavailableException explain(SQLException error) {
+        String message = classify(error) == Fault.MISSING_TABLE
+                ? "The table " + table + " does not exist. Call JdbcIdempotencyStore.migrate() at start-up, or apply"
+                        + " the script in the jar's META-INF/onceguard with your migration tool."
+                : "A statement on " + table + " failed with SQL state " + error.getSQLState() + ": "
+                        + error.getMessage();
+        return new StoreUnavailableException(message, error);
+    }
+}

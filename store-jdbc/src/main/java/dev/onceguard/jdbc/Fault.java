@@ -1,0 +1,13 @@
+package dev.onceguard.jdbc;
+
+/** The kinds of SQL error that the store tells apart. */
+enum Fault {
+    /** The database undid the transaction to resolve a race, such as a deadlock. Trying again is safe. */
+    CONFLICT,
+    /** The statement gave up waiting for another transaction's lock. */
+    LOCK_TIMEOUT,
+    /** The connection broke, so the statement may or may not have taken effect. */
+    CONNECTION_LOST,
+    MISSING_TABLE,
+    OTHER
+}

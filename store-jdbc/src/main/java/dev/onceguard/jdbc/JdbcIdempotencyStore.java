@@ -1,0 +1,88 @@
+package dev.onceguard.jdbc;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.StoreUnavailableException;
+import javax.sql.DataSource;
+import org.jdbi.v3.core.Jdbi;
+
+/**
+ * Keeps records in one table of a MySQL database, whose clock decides every deadline. Thread-safe.
+ *
+ * <p>The store borrows a connection for each step and commits on it, so its source must hand out connections of their
+ * own. One that returns the connection of the caller's open transaction, as Spring's {@code
+ * TransactionAwareDataSourceProxy} does, would have the caller's work committed: pass the pool behind it.
+ */
+public final class JdbcIdempotencyStore extends SqlStore {
+
+    private final Database database;
+
+    private JdbcIdempotencyStore(Database database) {
+        this.database = database;
+    }
+
+    /** Returns a store on the table {@code onceguard_records}. It does not connect until it is used. */
+    public static JdbcIdempotencyStore create(DataSource dataSource) {
+        return builder(dataSource).build();
+    }
+
+    /** Like {@link #create(DataSource)}. The store opens handles of its own, even inside one of the caller's. */
+    public static JdbcIdempotencyStore create(Jdbi jdbi) {
+        return builder(jdbi).build();
+    }
+
+    /** Starts a store with the default settings. */
+    public static Builder builder(DataSource dataSource) {
+        return builder(Jdbi.create(requireNonNull(dataSource, "dataSource")));
+    }
+
+    /** Starts a store with the default settings. */
+    public static Builder builder(Jdbi jdbi) {
+        return new Builder(requireNonNull(jdbi, "jdbi"));
+    }
+
+    /**
+     * Creates the table, or brings it to this release's format. It changes nothing when the table is up to date, and
+     * several nodes may call it at once.
+     *
+     * @throws StoreUnavailableException if the database fails or is not supported, or if the table is not Onceguard's or
+     *     is from a later release
+     */
+    public void migrate() {
+        database.run((connection, dialect) -> new Schema(connection, dialect).migrate());
+    }
+
+    @Override
+    <T> T withRecords(Action<T> action) {
+        return database.run((connection, dialect) -> action.on(new Records(connection, dialect)));
+    }
+
+    /** Collects a store's settings. Not thread-safe. */
+    public static final class Builder {
+
+        private final Jdbi jdbi;
+        private String table = TableName.DEFAULT;
+
+        private Builder(Jdbi jdbi) {
+            this.jdbi = jdbi;
+        }
+
+        /**
+         * Sets the table, as {@code name} or {@code schema.name}. Each part is 1 to 63 ASCII letters, digits and
+         * underscores, and does not start with a digit. The default is {@code onceguard_records}.
+         */
+        public Builder table(String table) {
+            this.table = table;
+            return this;
+        }
+
+        /**
+         * Returns the store.
+         *
+         * @throws IllegalArgumentException if the table's name is not valid
+         */
+        public JdbcIdempotencyStore build() {
+            return new JdbcIdempotencyStore(new Database(jdbi, TableName.parse(table)));
+        }
+    }
+}

@@ -1,0 +1,180 @@
+package dev.onceguard.jdbc;
+
+import static dev.onceguard.store.RecordState.COMPLETED;
+import static dev.onceguard.store.RecordState.FAILED;
+import static dev.onceguard.store.RecordState.IN_PROGRESS;
+
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.store.RecordState;
+import dev.onceguard.store.Removal;
+import dev.onceguard.store.ResultTooLargeException;
+import dev.onceguard.store.Rule;
+import dev.onceguard.store.StoredRecord;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The store's algorithm, on one connection. Lists come from {@link Chunks}: short, and sorted by id.
+ *
+ * <p>A claim reads first, so a replay writes nothing and takes no lock. But only the write decides who starts. Where a
+ * write's count does not tell all, the rows are read back.
+ */
+final class Records {
+
+    /** A row must change between two statements to cost a round, so even a second round is rare. */
+    private static final int MAX_ROUNDS = 5;
+
+    /** What a caller is told when the key is busy and no lease can be seen. */
+    private static final Duration BUSY_RETRY = Duration.ofSeconds(1);
+
+    private final Connection connection;
+    private final Dialect dialect;
+    private final Statements sql;
+
+    Records(Connection connection, Dialect dialect) {
+        this.connection = connection;
+        this.dialect = dialect;
+        this.sql = new Statements(dialect);
+    }
+
+    List<ClaimResult> claim(List<Claim> claims) throws SQLException {
+        Map<RecordId, ClaimResult> answers = new HashMap<>();
+        List<Claim> open = claims;
+        try {
+            open = answer(open, read(idsOf(open), dialect.onlyIfCommitted()), false, answers);
+            for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
+                if (dialect.upsert(connection, open)) {
+                    open.forEach(claim -> answers.put(claim.id(), ClaimResult.started(1, null)));
+                    break;
+                }
+                open = answer(open, read(idsOf(open), dialect.latest()), true, answers);
+            }
+        } catch (SQLException e) {
+            if (dialect.classify(e) != Fault.LOCK_TIMEOUT) {
+                throw e;
+            }
+        }
+        return claims.stream()
+                .map(claim -> answers.getOrDefault(claim.id(), ClaimResult.inProgress(BUSY_RETRY)))
+                .toList();
+    }
+
+    /** Answers the claims that these rows settle, and returns those that need a write. */
+    private static List<Claim> answer(
+            List<Claim> claims, Map<RecordId, Row> rows, boolean written, Map<RecordId, ClaimResult> answers) {
+        for (Claim claim : claims) {
+            Row row = rows.get(claim.id());
+            if (row != null) {
+                ClaimResult result = Rule.claim(row.record(), claim, row.now()).answer();
+                if (result.kind() != ClaimResult.Kind.STARTED || (written && row.isIn(IN_PROGRESS, claim.owner()))) {
+                    answers.put(claim.id(), result);
+                }
+            }
+        }
+        return claims.stream().filter(claim -> !answers.containsKey(claim.id())).toList();
+    }
+
+    List<Boolean> complete(List<Completion> completions) throws SQLException {
+        completions.forEach(completion -> checkSize(completion.result()));
+        List<Ownership> owners = completions.stream().map(Completion::owner).toList();
+        return confirm(sql.complete(completions).update(connection), owners, COMPLETED);
+    }
+
+    List<Boolean> renew(List<Ownership> owners, byte @Nullable [] steps) throws SQLException {
+        checkSize(steps);
+        return confirm(sql.renew(owners, steps).update(connection), owners, IN_PROGRESS);
+    }
+
+    List<Boolean> fail(List<Ownership> owners) throws SQLException {
+        if (owners.size() == 1) {
+            return List.of(sql.fail(owners).update(connection) == 1);
+        }
+        // Afterwards, a row that had failed before would look like one that failed now.
+        Map<RecordId, Row> before = read(owners.stream().map(Ownership::id).toList(), dialect.latest());
+        List<Boolean> failed = confirm(sql.fail(owners).update(connection), owners, FAILED);
+        List<Boolean> held = areIn(IN_PROGRESS, owners, before);
+        return IntStream.range(0, owners.size())
+                .mapToObj(i -> held.get(i) && failed.get(i))
+                .toList();
+    }
+
+    Optional<StoredRecord> find(RecordId id) throws SQLException {
+        Row row = read(List.of(id), "").get(id);
+        return row == null ? Optional.empty() : Rule.find(row.record(), row.now());
+    }
+
+    Removal remove(RecordId id) throws SQLException {
+        for (int round = 0; round < MAX_ROUNDS; round++) {
+            Row row = read(List.of(id), dialect.latest()).get(id);
+            Removal removal = row == null ? Removal.absent() : Rule.remove(row.record(), row.now());
+            if (!removal.isRemoved() || sql.deleteUnlessLeased(id).update(connection) == 1) {
+                return removal;
+            }
+        }
+        return Removal.refused(BUSY_RETRY);
+    }
+
+    /** Deletes by sorted ids: a DELETE over the expiry index locks in another order than claims do, and deadlocks. */
+    int purge(int limit) throws SQLException {
+        int purged = 0;
+        while (purged < limit) {
+            int wanted = Math.min(limit - purged, Chunks.MAX_ROWS);
+            List<RecordId> ids = sql.selectExpiredIds(wanted).query(connection, row -> RecordId.of(row.getBytes(1)));
+            Collections.sort(ids);
+            int deleted = ids.isEmpty() ? 0 : sql.deleteIfExpired(ids).update(connection);
+            purged += deleted;
+            // If none of them was left, another node is purging, and it will go on to the end.
+            if (ids.size() < wanted || deleted == 0) {
+                break;
+            }
+        }
+        return purged;
+    }
+
+    private List<Boolean> confirm(int updated, List<Ownership> owners, RecordState state) throws SQLException {
+        if (updated == owners.size()) {
+            return Collections.nCopies(updated, true);
+        }
+        return areIn(state, owners, read(owners.stream().map(Ownership::id).toList(), dialect.latest()));
+    }
+
+    private static List<Boolean> areIn(RecordState state, List<Ownership> owners, Map<RecordId, Row> rows) {
+        return owners.stream()
+                .map(owner -> {
+                    Row row = rows.get(owner.id());
+                    return row != null && row.isIn(state, owner);
+                })
+                .toList();
+    }
+
+    private Map<RecordId, Row> read(List<RecordId> ids, String ending) throws SQLException {
+        Map<RecordId, Row> rows = new HashMap<>();
+        sql.select(ids)
+                .add(ending)
+                .query(connection, Row::read)
+                .forEach(row -> rows.put(row.record().id(), row));
+        return rows;
+    }
+
+    private static List<RecordId> idsOf(List<Claim> claims) {
+        return claims.stream().map(Claim::id).toList();
+    }
+
+    private void checkSize(byte @Nullable [] result) {
+        if (result != null && result.length > dialect.maxStatementBytes()) {
+            throw new ResultTooLargeException(result.length, dialect.maxStatementBytes());
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package dev.onceguard.jdbc;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * One statement and its bound values.
+ *
+ * <p>It runs on plain JDBC, not through Jdbi's statements, which would put bound results into exception messages and
+ * the application's SQL log, and cost MySQL an extra round trip per update.
+ */
+final class Sql {
+
+    interface RowReader<T> {
+        T read(ResultSet row) throws SQLException;
+    }
+
+    private final StringBuilder text = new StringBuilder();
+    private final List<Object> values = new ArrayList<>();
+
+    static Sql of(String text, Object... values) {
+        return new Sql().add(text, values);
+    }
+
+    Sql add(String more, Object... moreValues) {
+        text.append(more);
+        values.addAll(List.of(moreValues));
+        return this;
+    }
+
+    /** Lets {@code each} add to this statement for every item, with commas between. */
+    <T> Sql addEach(List<T> items, Consumer<T> each) {
+        String separator = "";
+        for (T item : items) {
+            text.append(separator);
+            each.accept(item);
+            separator = ", ";
+        }
+        return this;
+    }
+
+    int update(Connection connection) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(text.toString())) {
+            bind(statement);
+            return statement.executeUpdate();
+        }
+    }
+
+    <T> List<T> query(Connection connection, RowReader<T> reader) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(text.toString())) {
+            bind(statement);
+            try (ResultSet rows = statement.executeQuery()) {
+                List<T> read = new ArrayList<>();
+                while (rows.next()) {
+                    read.add(reader.read(rows));
+                }
+                return read;
+            }
+        }
+    }
+
+    long queryLong(Connection connection) throws SQLException {
+        return query(connection, row -> row.getLong(1)).get(0);
+    }
+
+    private void bind(PreparedStatement statement) throws SQLException {
+        int index = 1;
+        for (Object value : values) {
+            if (value instanceof byte[] bytes) {
+                statement.setBytes(index++, bytes);
+            } else if (value instanceof Number number) {
+                statement.setLong(index++, number.longValue());
+            } else {
+                statement.setString(index++, (String) value);
+            }
+        }
+    }
+}

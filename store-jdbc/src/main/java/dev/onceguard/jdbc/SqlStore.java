@@ -1,0 +1,91 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.store.Removal;
+import dev.onceguard.store.StoredRecord;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The port in terms of {@link Records}, whichever connection they are on. A single call is a batch of one. */
+abstract class SqlStore implements IdempotencyStore {
+
+    interface Action<T> {
+        T on(Records records) throws SQLException;
+    }
+
+    abstract <T> T withRecords(Action<T> action);
+
+    @Override
+    public ClaimResult claim(Claim claim) {
+        return claimAll(List.of(claim)).get(0);
+    }
+
+    @Override
+    public List<ClaimResult> claimAll(List<Claim> claims) {
+        return Chunks.send(
+                claims,
+                Claim::id,
+                claim -> claim.scope().length + claim.key().length,
+                chunk -> withRecords(records -> records.claim(chunk)));
+    }
+
+    @Override
+    public boolean complete(Ownership owner, byte[] result) {
+        return completeAll(List.of(Completion.of(owner, result))).get(0);
+    }
+
+    @Override
+    public List<Boolean> completeAll(List<Completion> completions) {
+        return Chunks.send(
+                completions,
+                completion -> completion.owner().id(),
+                completion -> completion.result().length,
+                chunk -> withRecords(records -> records.complete(chunk)));
+    }
+
+    @Override
+    public boolean fail(Ownership owner) {
+        return failAll(List.of(owner)).get(0);
+    }
+
+    @Override
+    public List<Boolean> failAll(List<Ownership> owners) {
+        return Chunks.send(owners, Ownership::id, owner -> 0, chunk -> withRecords(records -> records.fail(chunk)));
+    }
+
+    @Override
+    public boolean renew(Ownership owner, byte @Nullable [] steps) {
+        return withRecords(records -> records.renew(List.of(owner), steps)).get(0);
+    }
+
+    @Override
+    public List<Renewal> renewAll(List<Ownership> owners) {
+        return Chunks.send(
+                        owners, Ownership::id, owner -> 0, chunk -> withRecords(records -> records.renew(chunk, null)))
+                .stream()
+                .map(renewed -> renewed ? Renewal.RENEWED : Renewal.LOST)
+                .toList();
+    }
+
+    @Override
+    public Optional<StoredRecord> find(RecordId id) {
+        return withRecords(records -> records.find(id));
+    }
+
+    @Override
+    public Removal remove(RecordId id) {
+        return withRecords(records -> records.remove(id));
+    }
+
+    @Override
+    public int purgeExpired(int limit) {
+        return withRecords(records -> records.purge(limit));
+    }
+}

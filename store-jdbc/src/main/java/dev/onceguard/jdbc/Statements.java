@@ -1,0 +1,91 @@
+package dev.onceguard.jdbc;
+
+import static dev.onceguard.jdbc.Row.COMPLETED;
+import static dev.onceguard.jdbc.Row.FAILED;
+import static dev.onceguard.jdbc.Row.IN_PROGRESS;
+
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The SQL that every database shares. Each write checks its own condition, so none trusts an earlier read. */
+final class Statements {
+
+    private final Dialect dialect;
+    private final String now;
+
+    Statements(Dialect dialect) {
+        this.dialect = dialect;
+        this.now = dialect.now();
+    }
+
+    Sql select(List<RecordId> ids) {
+        return whereIdIn(Sql.of(Row.select(dialect) + dialect.tableById()), ids);
+    }
+
+    Sql complete(List<Completion> completions) {
+        List<Ownership> owners = completions.stream().map(Completion::owner).toList();
+        Sql sql = end(owners, COMPLETED).add(", result = ");
+        return whereHeld(
+                perRow(sql, completions, completion -> completion.owner().id(), Completion::result), owners);
+    }
+
+    Sql fail(List<Ownership> owners) {
+        return whereHeld(end(owners, FAILED), owners);
+    }
+
+    Sql renew(List<Ownership> owners, byte @Nullable [] steps) {
+        Sql sql = Sql.of("UPDATE " + dialect.tableById() + " SET lease_ends_at = " + now + " + ");
+        perRow(sql, owners, Ownership::id, owner -> Row.micros(owner.lease())).add(", expires_at = " + now + " + ");
+        perRow(sql, owners, Ownership::id, Row::lifetime);
+        return whereHeld(steps == null ? sql : sql.add(", result = ?", steps), owners);
+    }
+
+    Sql deleteUnlessLeased(RecordId id) {
+        return whereIdIn(Sql.of(dialect.deleteById()), List.of(id))
+                .add(" AND expires_at > " + now + " AND (state <> " + IN_PROGRESS + " OR lease_ends_at <= " + now
+                        + ")");
+    }
+
+    Sql selectExpiredIds(int limit) {
+        return Sql.of("SELECT id FROM " + dialect.table() + " WHERE expires_at <= " + now)
+                .add(" ORDER BY expires_at LIMIT ?", limit);
+    }
+
+    Sql deleteIfExpired(List<RecordId> ids) {
+        return whereIdIn(Sql.of(dialect.deleteById()), ids).add(" AND expires_at <= " + now);
+    }
+
+    private Sql end(List<Ownership> owners, int state) {
+        Sql sql = Sql.of("UPDATE " + dialect.tableById() + " SET state = " + state + ", lease_ends_at = " + now)
+                .add(", expires_at = " + now + " + ");
+        return perRow(sql, owners, Ownership::id, owner -> Row.micros(owner.retention()));
+    }
+
+    private Sql whereHeld(Sql sql, List<Ownership> owners) {
+        whereIdIn(sql, owners.stream().map(Ownership::id).toList())
+                .add(" AND state = " + IN_PROGRESS + " AND expires_at > " + now + " AND token = ");
+        return perRow(sql, owners, Ownership::id, Ownership::token);
+    }
+
+    private static Sql whereIdIn(Sql sql, List<RecordId> ids) {
+        return sql.add(" WHERE id IN (")
+                .addEach(ids, id -> sql.add("?", id.bytes()))
+                .add(")");
+    }
+
+    /** Adds an expression that gives each row its own value. CASE is the one form that every driver can bind. */
+    private static <T> Sql perRow(Sql sql, List<T> items, Function<T, RecordId> id, Function<T, Object> value) {
+        Object first = value.apply(items.get(0));
+        if (items.stream().allMatch(item -> Objects.deepEquals(first, value.apply(item)))) {
+            return sql.add("?", first);
+        }
+        sql.add("CASE id");
+        items.forEach(item -> sql.add(" WHEN ? THEN ?", id.apply(item).bytes(), value.apply(item)));
+        return sql.add(" END");
+    }
+}
