@@ -15,10 +15,10 @@ import org.jdbi.v3.core.Jdbi;
  */
 public final class JdbcIdempotencyStore extends SqlStore {
 
-    private final Database database;
+    private final Connections connections;
 
-    private JdbcIdempotencyStore(Database database) {
-        this.database = database;
+    private JdbcIdempotencyStore(Connections connections) {
+        this.connections = connections;
     }
 
     /** Returns a store on the table {@code onceguard_records}. It does not connect until it is used. */
@@ -49,12 +49,12 @@ public final class JdbcIdempotencyStore extends SqlStore {
      *     is from a later release
      */
     public void migrate() {
-        database.run((connection, dialect) -> new Schema(connection, dialect).migrate());
+        connections.run((connection, dialect) -> new Schema(connection, dialect).migrate());
     }
 
     @Override
     <T> T withRecords(Action<T> action) {
-        return database.run((connection, dialect) -> action.on(new Records(connection, dialect)));
+        return connections.run((connection, dialect) -> action.on(new Records(connection, dialect)));
     }
 
     /** Collects a store's settings. Not thread-safe. */
@@ -82,7 +82,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
          * @throws IllegalArgumentException if the table's name is not valid
          */
         public JdbcIdempotencyStore build() {
-            return new JdbcIdempotencyStore(new Database(jdbi, TableName.parse(table)));
+            return new JdbcIdempotencyStore(new Connections(jdbi, TableName.parse(table)));
         }
     }
 }

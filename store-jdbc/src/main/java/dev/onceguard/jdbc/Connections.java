@@ -12,7 +12,7 @@ import org.jdbi.v3.core.Jdbi;
 import org.jspecify.annotations.Nullable;
 
 /** The way to the store's table: connections of its own, the dialect, retries, and errors that say what to do. */
-final class Database {
+final class Connections {
 
     interface Work<T> {
         T on(Connection connection, Dialect dialect) throws SQLException;
@@ -27,7 +27,7 @@ final class Database {
     /** Found on first use, so that an application can start while its database is down. */
     private volatile @Nullable Dialect dialect;
 
-    Database(Jdbi jdbi, TableName table) {
+    Connections(Jdbi jdbi, TableName table) {
         this.jdbi = jdbi;
         this.table = table;
     }

@@ -1,0 +1,115 @@
+package dev.onceguard.jdbc;
+
+import static dev.onceguard.jdbc.Fixture.PAYLOAD;
+import static dev.onceguard.jdbc.Fixture.SCOPE;
+import static dev.onceguard.jdbc.Fixture.begin;
+import static dev.onceguard.jdbc.Fixture.migrated;
+import static dev.onceguard.jdbc.Fixture.run;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.Outcome;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.Run;
+import dev.onceguard.testservers.TcpProxy;
+import java.sql.Connection;
+import java.time.Duration;
+import java.util.concurrent.Future;
+import javax.sql.DataSource;
+import org.jdbi.v3.core.Jdbi;
+import org.junit.jupiter.api.Test;
+
+class ConnectionsTest extends MySqlTest {
+
+    @Test
+    void storeNeverJoinsTheCallersJdbiTransaction() {
+        Jdbi jdbi = Jdbi.create(database.pool());
+        JdbcIdempotencyStore store = JdbcIdempotencyStore.create(jdbi);
+        store.migrate();
+        database.execute("CREATE TABLE orders (id INT)");
+
+        jdbi.useTransaction(handle -> {
+            handle.execute("INSERT INTO orders VALUES (1)");
+            run(IdempotencyGuard.of(store), "k1", "first");
+            handle.rollback();
+        });
+
+        assertThat(database.queryLong("SELECT COUNT(*) FROM orders")).isZero();
+        assertThat(records()).isEqualTo(1);
+    }
+
+    @Test
+    void claimAndCompletionSurviveTheLossOfTheirReplies() throws Exception {
+        try (TcpProxy proxy = TcpProxy.to(database.address())) {
+            DataSource pool = database.pool(config -> config.setJdbcUrl(database.urlVia(proxy)));
+            IdempotencyGuard guard = IdempotencyGuard.of(migrated(pool));
+            proxy.dropReplyTo("INSERT INTO");
+
+            Run<String> first =
+                    guard.run(SCOPE, IdempotencyKey.of("k1"), PAYLOAD, ResultCodec.string(), reservation -> {
+                        proxy.dropReplyTo("SET state = 1");
+                        return "attempt " + reservation.attempt();
+                    });
+
+            assertThat(first.recorded()).isTrue();
+            assertThat(run(guard, "k1", "second").value()).isEqualTo("attempt 1");
+            assertThat(database.queryLong("SELECT toggle FROM onceguard_records"))
+                    .as("the claim was sent twice")
+                    .isEqualTo(1);
+        }
+    }
+
+    @Test
+    void uncommittedCompletionIsNotReplayedUnderDirtyReads() throws Exception {
+        DataSource dirty = database.pool(config -> {
+            config.setTransactionIsolation("TRANSACTION_READ_UNCOMMITTED");
+            config.setConnectionInitSql("SET innodb_lock_wait_timeout = 1");
+        });
+        IdempotencyGuard guard = IdempotencyGuard.of(migrated(dirty));
+        try (Reservation owner = ((Outcome.Started) begin(guard, "k1")).reservation();
+                Connection other = database.pool().getConnection()) {
+            other.setAutoCommit(false);
+            Sql.of("UPDATE onceguard_records SET state = 1, result = x'00'").update(other);
+
+            assertThat(begin(guard, "k1")).isInstanceOf(Outcome.InProgress.class);
+        }
+    }
+
+    @Test
+    void claimThatWaitedForALockDoesNotStartWithItsLeaseOver() throws Exception {
+        JdbcIdempotencyStore store = migrated(database.pool());
+        IdempotencyGuard guard = IdempotencyGuard.builder(store)
+                .lease(Duration.ofSeconds(2))
+                .maxRunTime(Duration.ZERO)
+                .build();
+        Future<Outcome> waiting;
+        try (Connection other = database.pool().getConnection()) {
+            other.setAutoCommit(false);
+            Sql.of("SELECT id FROM onceguard_records FOR UPDATE").query(other, row -> 0);
+            waiting = Threads.start(() -> begin(guard, "k1"));
+            Thread.sleep(2500);
+        }
+
+        assertThat(waiting.get()).isInstanceOf(Outcome.Started.class);
+        assertThat(begin(guard, "k1")).isInstanceOf(Outcome.InProgress.class);
+    }
+
+    @Test
+    void resultTooLargeForAPacketIsRecordedAsGone() {
+        HikariDataSource pool = database.pool();
+        IdempotencyGuard guard =
+                IdempotencyGuard.builder(migrated(pool)).maxResultBytes(1 << 30).build();
+        String huge = "x".repeat((int) database.queryLong("SELECT @@max_allowed_packet DIV 2"));
+
+        Run<String> first = run(guard, "k1", huge);
+
+        assertThat(first.value()).isSameAs(huge);
+        assertThat(first.recorded()).isFalse();
+        assertThatThrownBy(() -> run(guard, "k1", "second")).isInstanceOf(ResultUnavailableException.class);
+    }
+}

@@ -1,0 +1,53 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Nested;
+
+/** Every server runs the contract. The older ones do it under settings as far from the defaults as users take them. */
+class ContractTest {
+
+    @Nested
+    class MySql9 extends SqlStoreContract {
+        MySql9() {
+            super(Database.MYSQL_9);
+        }
+    }
+
+    @Nested
+    class MySql84WithServerStatementsAndNoAutoCommit extends SqlStoreContract {
+        MySql84WithServerStatementsAndNoAutoCommit() {
+            super(Database.MYSQL_8_4);
+        }
+
+        @Override
+        DataSource connect(TestDatabase database) {
+            return database.pool(config -> {
+                config.setJdbcUrl(database.url("useServerPrepStmts=true&cachePrepStmts=true&useAffectedRows=true"
+                        + "&rewriteBatchedStatements=true&useLocalSessionState=true"));
+                config.setAutoCommit(false);
+                config.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
+                config.setConnectionInitSql("SET time_zone = '+13:00', sql_safe_updates = 1");
+            });
+        }
+    }
+
+    @Nested
+    class MySql80WithDirtyReadsAndOddText extends SqlStoreContract {
+        MySql80WithDirtyReadsAndOddText() {
+            super(Database.MYSQL_8_0);
+        }
+
+        @Override
+        DataSource connect(TestDatabase database) {
+            database.execute("ALTER DATABASE CHARACTER SET latin1 COLLATE latin1_swedish_ci");
+            return database.pool(config -> {
+                config.setJdbcUrl(database.url("characterEncoding=GBK&connectionTimeZone=Asia/Kathmandu"
+                        + "&blobsAreStrings=true&sessionVariables=sql_mode='ANSI,NO_BACKSLASH_ESCAPES'"));
+                config.setTransactionIsolation("TRANSACTION_READ_UNCOMMITTED");
+                config.setConnectionInitSql("SET time_zone = '-11:00'");
+            });
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import java.time.Duration;
+import javax.sql.DataSource;
+
+/** Short ways to make the calls that most tests need. */
+final class Fixture {
+
+    static final IdempotencyScope SCOPE = IdempotencyScope.of("client:42", "place-order");
+    static final PayloadFingerprint PAYLOAD = PayloadFingerprint.of("amount=10");
+
+    private Fixture() {}
+
+    static JdbcIdempotencyStore migrated(DataSource source) {
+        JdbcIdempotencyStore store = JdbcIdempotencyStore.create(source);
+        store.migrate();
+        return store;
+    }
+
+    static Run<String> run(IdempotencyGuard guard, String key, String answer) {
+        return guard.run(SCOPE, IdempotencyKey.of(key), PAYLOAD, ResultCodec.string(), reservation -> answer);
+    }
+
+    static Outcome begin(IdempotencyGuard guard, String key) {
+        return guard.begin(SCOPE, IdempotencyKey.of(key), PAYLOAD);
+    }
+
+    static String shiftBack(Duration span) {
+        return ("UPDATE onceguard_records SET started_at = started_at - %1$d, lease_ends_at = lease_ends_at - %1$d,"
+                        + " expires_at = expires_at - %1$d")
+                .formatted(Row.micros(span));
+    }
+}
