@@ -244,5 +244,29 @@
         </plugins>
       </build>
     </profile>
+    <!-- mvn -q -Pdemo. The examples module runs the demo once it is compiled. -->
+    <profile>
+      <id>demo</id>
+      <build>
+        <defaultGoal>compile</defaultGoal>
+        <!-- Apart, so that a later build does not take these unchecked classes for up to date. -->
+        <directory>${project.basedir}/target/demo</directory>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>default-compile</id>
+                <configuration>
+                  <failOnWarning>false</failOnWarning>
+                  <compilerArgs combine.self="override"/>
+                  <annotationProcessorPaths combine.self="override"/>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>
