@@ -16,9 +16,9 @@ import java.util.concurrent.ConcurrentMap;
 import java.util.function.Function;
 
 /** The smallest store that passes the contract. */
-final class MapStore implements IdempotencyStore {
+class MapStore implements IdempotencyStore {
 
-    private final ConcurrentMap<RecordId, StoredRecord> records = new ConcurrentHashMap<>();
+    final ConcurrentMap<RecordId, StoredRecord> records = new ConcurrentHashMap<>();
     private final InstantSource clock;
 
     MapStore(InstantSource clock) {
@@ -73,7 +73,7 @@ final class MapStore implements IdempotencyStore {
     }
 
     /** Writes only over the record that the decision was made on, and otherwise decides again. */
-    private <T> T apply(RecordId id, Function<StoredRecord, Decision<T>> rule) {
+    <T> T apply(RecordId id, Function<StoredRecord, Decision<T>> rule) {
         while (true) {
             StoredRecord found = records.get(id);
             Decision<T> decision = rule.apply(found);

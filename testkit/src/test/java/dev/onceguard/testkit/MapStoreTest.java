@@ -7,7 +7,7 @@ import java.util.concurrent.atomic.AtomicReference;
 
 class MapStoreTest extends IdempotencyStoreContract {
 
-    private final AtomicReference<Instant> now = new AtomicReference<>(Instant.EPOCH);
+    final AtomicReference<Instant> now = new AtomicReference<>(Instant.EPOCH);
 
     @Override
     protected IdempotencyStore createStore() {
