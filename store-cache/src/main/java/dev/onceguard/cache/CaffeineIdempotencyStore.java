@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import com.github.benmanes.caffeine.cache.Expiry;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
@@ -16,11 +15,9 @@ import dev.onceguard.store.ResultTooLargeException;
 import dev.onceguard.store.Rule;
 import dev.onceguard.store.Rule.Decision;
 import dev.onceguard.store.StoredRecord;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
@@ -45,12 +42,11 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
     private CaffeineIdempotencyStore(InstantSource clock, long maximumBytes) {
         this.clock = clock;
         this.maximumBytes = maximumBytes;
-        Instant origin = clock.instant();
+        RecordExpiry expiry = new RecordExpiry(clock);
         records = Caffeine.newBuilder()
                 .executor(Runnable::run)
-                .ticker(() -> TimeUnit.NANOSECONDS.convert(Duration.between(origin, clock.instant())))
-                .expireAfter(Expiry.<RecordId, StoredRecord>writing(
-                        (id, record) -> Duration.between(clock.instant(), record.expiresAt())))
+                .ticker(expiry)
+                .expireAfter(expiry)
                 .<RecordId, StoredRecord>evictionListener((id, record, cause) -> {
                     usedBytes.addAndGet(-weigh(record));
                     expiredCount.incrementAndGet();
@@ -134,18 +130,21 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
     }
 
     private boolean add(StoredRecord record) {
-        return record
-                == records.get(record.id(), id -> {
-                    long weight = weigh(record);
-                    if (usedBytes.addAndGet(weight) > maximumBytes) {
-                        usedBytes.addAndGet(-weight);
-                        throw new StoreUnavailableException(
-                                "The in-memory store is full at its maximumBytes of " + maximumBytes + ", and refuses"
-                                        + " new keys until records expire. Raise maximumBytes or shorten the retention.",
-                                null);
-                    }
-                    return record;
-                });
+        // The refusal is thrown outside the cache's computation, so that an expired record under this id is dropped.
+        StoredRecord present =
+                records.asMap().computeIfAbsent(record.id(), id -> reserve(weigh(record)) ? record : null);
+        if (present == null) {
+            throw new StoreUnavailableException(
+                    "The in-memory store is full at its maximumBytes of " + maximumBytes + ", and refuses"
+                            + " new keys until records expire. Raise maximumBytes or shorten the retention.",
+                    null);
+        }
+        return present == record;
+    }
+
+    private boolean reserve(long bytes) {
+        return usedBytes.getAndUpdate(used -> used + bytes <= maximumBytes ? used + bytes : used) + bytes
+                <= maximumBytes;
     }
 
     private boolean replace(StoredRecord found, StoredRecord next) {
