@@ -5,5 +5,9 @@ module dev.onceguard.jdbc {
     requires transitive org.jdbi.v3.core;
     requires static org.jspecify;
 
+    // Jdbi is an automatic module, so it cannot ask for its own dependencies.
+    requires io.leangen.geantyref;
+    requires org.slf4j;
+
     exports dev.onceguard.jdbc;
 }

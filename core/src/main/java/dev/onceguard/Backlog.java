@@ -5,7 +5,9 @@ import static java.lang.System.Logger.Level.ERROR;
 
 import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.RecordId;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -75,12 +77,17 @@ final class Backlog {
         }
     }
 
+    /** Renews all before it records any, and leaves out what the store skips: one locked record must not hold up the rest. */
     void retry(List<Lease> leases) {
-        for (Lease lease : leases) {
+        List<Renewal> renewals = tryRenew(leases);
+        for (int i = 0; i < leases.size(); i++) {
+            Lease lease = leases.get(i);
             try {
-                recordOrRenew(lease);
+                if (renewals.get(i) != Renewal.SKIPPED) {
+                    record(lease);
+                }
             } catch (Throwable e) {
-                Log.write(DEBUG, "The store still fails for " + lease, e);
+                Log.write(DEBUG, "The store still fails to record " + lease, e);
             }
             lease.upkeep().retrySoon();
             if (lease.upkeep().isOverdue(System.nanoTime()) && remove(lease)) {
@@ -89,20 +96,31 @@ final class Backlog {
         }
     }
 
+    private static List<Renewal> tryRenew(List<Lease> leases) {
+        try {
+            return Lease.renewAll(leases);
+        } catch (Throwable e) {
+            Log.write(DEBUG, "The store still fails to renew", e);
+            return Collections.nCopies(leases.size(), Renewal.RENEWED);
+        }
+    }
+
     /** Throws only if the store takes neither the result nor a renewal, which leaves the key open to a takeover. */
     private void recordOrRenew(Lease lease) {
+        try {
+            record(lease);
+        } catch (RuntimeException e) {
+            Log.write(DEBUG, "The store still fails to record " + lease, e);
+            lease.store().renew(lease.owner(), null);
+        }
+    }
+
+    private void record(Lease lease) {
         byte[] result = results.get(lease);
         if (result == null) {
             return;
         }
-        Kind ending;
-        try {
-            ending = lease.record(result);
-        } catch (RuntimeException e) {
-            Log.write(DEBUG, "The store still fails to record " + lease, e);
-            lease.store().renew(lease.owner(), null);
-            return;
-        }
+        Kind ending = lease.record(result);
         if (!remove(lease)) {
             return;
         }

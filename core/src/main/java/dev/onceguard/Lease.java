@@ -4,8 +4,11 @@ import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordState;
 import dev.onceguard.store.ResultTooLargeException;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
@@ -40,6 +43,11 @@ final class Lease {
             call.keeper().keep(lease);
         }
         return lease;
+    }
+
+    /** Renews leases that share a store. */
+    static List<Renewal> renewAll(List<Lease> leases) {
+        return leases.get(0).store().renewAll(leases.stream().map(Lease::owner).toList());
     }
 
     /** Returns whether the store now has the operation's value. */
@@ -85,7 +93,7 @@ final class Lease {
             return;
         }
         try {
-            if (!StoreCalls.despiteInterrupt(() -> store().fail(owner()))) {
+            if (!StoreCalls.despiteInterrupt(() -> store().fail(owner()) || hasEndedAs(RecordState.FAILED))) {
                 lost = true;
             }
         } catch (Exception e) {
@@ -93,6 +101,13 @@ final class Lease {
         } finally {
             end(lost ? Kind.LOST : Kind.FAILED);
         }
+    }
+
+    /** A store also refuses a call that it has sent twice, after the loss of the first reply. */
+    private boolean hasEndedAs(RecordState ending) {
+        return store().find(owner().id())
+                .filter(found -> found.state() == ending && found.token() == owner().token())
+                .isPresent();
     }
 
     /** A renewal is also refused if this lease's own ending overtook it, and that is no loss. */

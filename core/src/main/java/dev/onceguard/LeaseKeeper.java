@@ -99,6 +99,12 @@ final class LeaseKeeper {
         for (Lease lease : kept) {
             Upkeep upkeep = lease.upkeep();
             if (upkeep.isBusy()) {
+                if (upkeep.noticeLapse(now)) {
+                    Log.write(
+                            WARNING,
+                            "The lease of " + lease
+                                    + " has run out while its renewal waits for the store. If operations can hold every connection, give the store a pool of its own.");
+                }
                 continue;
             }
             if (upkeep.isDue(now)) {
@@ -141,9 +147,7 @@ final class LeaseKeeper {
             return;
         }
         try {
-            List<Renewal> renewals = leases.get(0)
-                    .store()
-                    .renewAll(leases.stream().map(Lease::owner).toList());
+            List<Renewal> renewals = Lease.renewAll(leases);
             for (int i = 0; i < leases.size(); i++) {
                 Lease lease = leases.get(i);
                 if (renewals.get(i) == Renewal.RENEWED && !backlog.holds(lease)) {

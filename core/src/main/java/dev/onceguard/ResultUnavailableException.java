@@ -7,7 +7,7 @@ public final class ResultUnavailableException extends IdempotencyException {
 
     private static final long serialVersionUID = 1L;
 
-    /** Creates the exception, with the codec's failure as its cause if there was one. */
+    /** Creates the exception, with its cause if there was one. Neither may quote the result. */
     public ResultUnavailableException(String message, @Nullable Throwable cause) {
         super(410, message, cause);
     }

@@ -52,10 +52,18 @@ final class Results {
         }
         try {
             return stored[0] == NULL ? null : codec.decode(Arrays.copyOfRange(stored, 1, stored.length));
-        } catch (Exception e) {
+        } catch (Exception | StackOverflowError | LinkageError e) {
             throw new ResultUnavailableException(
-                    "The operation ran before and did not run again, but this codec cannot decode its result.", e);
+                    "The operation ran before and did not run again, but this codec cannot decode its result.",
+                    withoutMessage(e));
         }
+    }
+
+    /** A codec's message may quote the result, and callers log causes. */
+    private static Exception withoutMessage(Throwable thrown) {
+        Exception standIn = new Exception("The codec threw " + thrown.getClass().getName());
+        standIn.setStackTrace(thrown.getStackTrace());
+        return standIn;
     }
 
     /** An unknown tag reads as unavailable, so that a later release can add tags. */

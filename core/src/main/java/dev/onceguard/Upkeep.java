@@ -13,6 +13,8 @@ final class Upkeep {
     private final long giveUpAt;
     private volatile long dueAt;
     private volatile long slack;
+    private volatile long endsAt;
+    private volatile boolean lapseNoticed;
     private volatile boolean busy;
 
     Upkeep(Settings settings, long claimedAt) {
@@ -23,6 +25,8 @@ final class Upkeep {
 
     /** Counts from when the renewal was sent, because the store's lease began no earlier than that. */
     void renewedAt(long sentAt) {
+        endsAt = sentAt + 3 * interval;
+        lapseNoticed = false;
         schedule(sentAt, interval);
     }
 
@@ -38,6 +42,15 @@ final class Upkeep {
     /** Work that is nearly due goes along with work that is, so that many leases share few round trips. */
     boolean isDue(long now) {
         return dueAt - slack - now <= 0;
+    }
+
+    /** True once, when the lease has gone unrenewed for its whole length. */
+    boolean noticeLapse(long now) {
+        if (lapseNoticed || endsAt - now > 0) {
+            return false;
+        }
+        lapseNoticed = true;
+        return true;
     }
 
     boolean isOverdue(long now) {

@@ -137,7 +137,7 @@ class RunTest extends GuardFixture {
         retry();
         assertThatThrownBy(() -> guard.run(SCOPE, KEY, PAYLOAD, broken, reservation -> "b"))
                 .isInstanceOf(ResultUnavailableException.class)
-                .hasCause(unreadable);
+                .hasRootCauseMessage("The codec threw " + unreadable.getClass().getName());
     }
 
     @Test

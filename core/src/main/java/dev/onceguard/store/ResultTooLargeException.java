@@ -12,4 +12,9 @@ public final class ResultTooLargeException extends RuntimeException {
     public ResultTooLargeException(long size, long limit) {
         super("The result has " + size + " bytes, and the store holds at most " + limit);
     }
+
+    /** Says that {@code size} bytes were refused by a store that does not know its limit. */
+    public ResultTooLargeException(long size) {
+        super("The result has " + size + " bytes, which is more than the store takes");
+    }
 }

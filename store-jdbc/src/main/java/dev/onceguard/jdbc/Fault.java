@@ -8,6 +8,8 @@ enum Fault {
     LOCK_TIMEOUT,
     /** The connection broke, so the statement may or may not have taken effect. */
     CONNECTION_LOST,
+    /** The statement is larger than the driver or the server allows. */
+    TOO_LARGE,
     MISSING_TABLE,
     OTHER
 }

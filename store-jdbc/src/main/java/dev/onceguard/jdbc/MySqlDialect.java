@@ -20,9 +20,10 @@ final class MySqlDialect implements Dialect {
     MySqlDialect(Connection connection, TableName name) throws SQLException {
         this.name = name;
         this.table = name.quoted('`');
-        // Drivers count a row that an upsert left unchanged as 1, like an insert. A changed row always counts as 2.
-        this.onDuplicate = " AS `new row` ON DUPLICATE KEY UPDATE toggle = 1 - " + table + ".toggle, "
-                + new ClaimUpsert(table, column -> "`new row`." + column).assignments();
+        // Update counts depend on driver flags, so a row that is met marks the statement by setting its generated key.
+        this.onDuplicate = " AS `new row` ON DUPLICATE KEY UPDATE "
+                + new ClaimUpsert(table, column -> "`new row`." + column).assignments()
+                + ", scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);
         // Drivers may send each byte as two.
         long packet = Sql.of("SELECT @@max_allowed_packet").queryLong(connection);
         this.maxStatementBytes = Math.toIntExact((packet - ROOM_FOR_SQL_TEXT) / 2);
@@ -62,7 +63,8 @@ final class MySqlDialect implements Dialect {
     @Override
     public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
         Sql insert = Sql.of("INSERT INTO " + table + " (" + ClaimUpsert.COLUMNS + ") VALUES ");
-        return ClaimUpsert.addRows(insert, claims, now()).add(onDuplicate).update(connection) == claims.size();
+        return ClaimUpsert.addRows(insert, claims, now()).add(onDuplicate).countUnlessKeyed(connection)
+                == claims.size();
     }
 
     @Override
@@ -72,7 +74,12 @@ final class MySqlDialect implements Dialect {
 
     @Override
     public Fault classify(SQLException error) {
+        // The drivers' own packet limits give no code.
+        if (error.getClass().getSimpleName().matches("PacketTooBigException|.*MaxAllowedPacketException")) {
+            return Fault.TOO_LARGE;
+        }
         return switch (error.getErrorCode()) {
+            case 1153 -> Fault.TOO_LARGE;
             case 1213 -> Fault.CONFLICT;
             case 1205 -> Fault.LOCK_TIMEOUT;
             case 1146 -> Fault.MISSING_TABLE;

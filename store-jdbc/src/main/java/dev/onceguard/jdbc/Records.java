@@ -7,6 +7,7 @@ import static dev.onceguard.store.RecordState.IN_PROGRESS;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.RecordState;
@@ -19,9 +20,11 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +41,8 @@ final class Records {
 
     /** What a caller is told when the key is busy and no lease can be seen. */
     private static final Duration BUSY_RETRY = Duration.ofSeconds(1);
+
+    private static final int RENEWAL_TIMEOUT_SECONDS = 1;
 
     private final Connection connection;
     private final Dialect dialect;
@@ -87,14 +92,42 @@ final class Records {
     }
 
     List<Boolean> complete(List<Completion> completions) throws SQLException {
-        completions.forEach(completion -> checkSize(completion.result()));
+        int size = completions.stream()
+                .mapToInt(completion -> completion.result().length)
+                .max()
+                .orElse(0);
         List<Ownership> owners = completions.stream().map(Completion::owner).toList();
-        return confirm(sql.complete(completions).update(connection), owners, COMPLETED);
+        return confirm(writeResult(sql.complete(completions), size), owners, COMPLETED);
     }
 
-    List<Boolean> renew(List<Ownership> owners, byte @Nullable [] steps) throws SQLException {
-        checkSize(steps);
-        return confirm(sql.renew(owners, steps).update(connection), owners, IN_PROGRESS);
+    boolean renew(Ownership owner, byte @Nullable [] steps) throws SQLException {
+        int updated = writeResult(sql.renew(List.of(owner), steps), steps == null ? 0 : steps.length);
+        return confirm(updated, List.of(owner), IN_PROGRESS).get(0);
+    }
+
+    /** Leaves out rows that another transaction holds, since waiting for one would cost all the others their leases. */
+    List<Renewal> renewUnlocked(List<Ownership> owners) throws SQLException {
+        List<RecordId> ids = owners.stream().map(Ownership::id).toList();
+        Set<RecordId> unlocked = new HashSet<>(sql.selectUnlockedIds(ids).query(connection, Row::readId));
+        List<Ownership> sent =
+                owners.stream().filter(owner -> unlocked.contains(owner.id())).toList();
+        // A row can still be locked between the two statements.
+        int updated = sent.isEmpty()
+                ? 0
+                : sql.renew(sent, null).timeout(RENEWAL_TIMEOUT_SECONDS).update(connection);
+        if (updated == owners.size()) {
+            return Collections.nCopies(updated, Renewal.RENEWED);
+        }
+        Map<RecordId, Row> rows = read(ids, "");
+        return owners.stream()
+                .map(owner -> {
+                    Row row = rows.get(owner.id());
+                    if (row != null && !unlocked.contains(owner.id())) {
+                        return Renewal.SKIPPED;
+                    }
+                    return row != null && row.isIn(IN_PROGRESS, owner) ? Renewal.RENEWED : Renewal.LOST;
+                })
+                .toList();
     }
 
     List<Boolean> fail(List<Ownership> owners) throws SQLException {
@@ -126,14 +159,15 @@ final class Records {
         return Removal.refused(BUSY_RETRY);
     }
 
-    /** Deletes by sorted ids: a DELETE over the expiry index locks in another order than claims do, and deadlocks. */
+    /** Deletes by id: a DELETE over the expiry index locks in another order than claims do, and deadlocks. */
     int purge(int limit) throws SQLException {
         int purged = 0;
         while (purged < limit) {
             int wanted = Math.min(limit - purged, Chunks.MAX_ROWS);
-            List<RecordId> ids = sql.selectExpiredIds(wanted).query(connection, row -> RecordId.of(row.getBytes(1)));
-            Collections.sort(ids);
-            int deleted = ids.isEmpty() ? 0 : sql.deleteIfExpired(ids).update(connection);
+            List<RecordId> ids = sql.selectExpiredIds(wanted).query(connection, Row::readId);
+            List<RecordId> unlocked =
+                    ids.isEmpty() ? ids : sql.selectUnlockedIds(ids).query(connection, Row::readId);
+            int deleted = unlocked.isEmpty() ? 0 : sql.deleteIfExpired(unlocked).update(connection);
             purged += deleted;
             // If none of them was left, another node is purging, and it will go on to the end.
             if (ids.size() < wanted || deleted == 0) {
@@ -172,9 +206,18 @@ final class Records {
         return claims.stream().map(Claim::id).toList();
     }
 
-    private void checkSize(byte @Nullable [] result) {
-        if (result != null && result.length > dialect.maxStatementBytes()) {
-            throw new ResultTooLargeException(result.length, dialect.maxStatementBytes());
+    /** Checks the size first as well, because a server may answer a packet that is too large by hanging up. */
+    private int writeResult(Sql update, int size) throws SQLException {
+        if (size > dialect.maxStatementBytes()) {
+            throw new ResultTooLargeException(size, dialect.maxStatementBytes());
+        }
+        try {
+            return update.update(connection);
+        } catch (SQLException e) {
+            if (dialect.classify(e) == Fault.TOO_LARGE) {
+                throw new ResultTooLargeException(size);
+            }
+            throw e;
         }
     }
 }

@@ -25,7 +25,7 @@ record Row(StoredRecord record, Instant now) {
 
     static Row read(ResultSet row) throws SQLException {
         StoredRecord record = StoredRecord.builder()
-                .id(RecordId.of(row.getBytes(1)))
+                .id(readId(row))
                 .scope(row.getBytes(2))
                 .key(row.getBytes(3))
                 .fingerprint(row.getBytes(4))
@@ -38,6 +38,10 @@ record Row(StoredRecord record, Instant now) {
                 .result(row.getBytes(11))
                 .build();
         return new Row(record, instant(row.getLong(12)));
+    }
+
+    static RecordId readId(ResultSet row) throws SQLException {
+        return RecordId.of(row.getBytes(1));
     }
 
     static long micros(Duration span) {

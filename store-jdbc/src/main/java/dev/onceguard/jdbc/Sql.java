@@ -4,6 +4,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -22,6 +23,8 @@ final class Sql {
 
     private final StringBuilder text = new StringBuilder();
     private final List<Object> values = new ArrayList<>();
+
+    private int timeoutSeconds;
 
     static Sql of(String text, Object... values) {
         return new Sql().add(text, values);
@@ -44,10 +47,28 @@ final class Sql {
         return this;
     }
 
+    /** Gives up on the statement if it takes longer. */
+    Sql timeout(int seconds) {
+        timeoutSeconds = seconds;
+        return this;
+    }
+
     int update(Connection connection) throws SQLException {
         try (PreparedStatement statement = connection.prepareStatement(text.toString())) {
             bind(statement);
             return statement.executeUpdate();
+        }
+    }
+
+    /** Returns the update count, or -1 if the statement generated a key. */
+    int countUnlessKeyed(Connection connection) throws SQLException {
+        try (PreparedStatement statement =
+                connection.prepareStatement(text.toString(), Statement.RETURN_GENERATED_KEYS)) {
+            bind(statement);
+            int count = statement.executeUpdate();
+            try (ResultSet keys = statement.getGeneratedKeys()) {
+                return keys.next() ? -1 : count;
+            }
         }
     }
 
@@ -69,6 +90,9 @@ final class Sql {
     }
 
     private void bind(PreparedStatement statement) throws SQLException {
+        if (timeoutSeconds > 0) {
+            statement.setQueryTimeout(timeoutSeconds);
+        }
         int index = 1;
         for (Object value : values) {
             if (value instanceof byte[] bytes) {

@@ -62,16 +62,13 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return withRecords(records -> records.renew(List.of(owner), steps)).get(0);
+        return withRecords(records -> records.renew(owner, steps));
     }
 
     @Override
     public List<Renewal> renewAll(List<Ownership> owners) {
         return Chunks.send(
-                        owners, Ownership::id, owner -> 0, chunk -> withRecords(records -> records.renew(chunk, null)))
-                .stream()
-                .map(renewed -> renewed ? Renewal.RENEWED : Renewal.LOST)
-                .toList();
+                owners, Ownership::id, owner -> 0, chunk -> withRecords(records -> records.renewUnlocked(chunk)));
     }
 
     @Override

@@ -27,6 +27,10 @@ final class Statements {
         return whereIdIn(Sql.of(Row.select(dialect) + dialect.tableById()), ids);
     }
 
+    Sql selectUnlockedIds(List<RecordId> ids) {
+        return whereIdIn(Sql.of("SELECT id FROM " + dialect.tableById()), ids).add(" FOR UPDATE SKIP LOCKED");
+    }
+
     Sql complete(List<Completion> completions) {
         List<Ownership> owners = completions.stream().map(Completion::owner).toList();
         Sql sql = end(owners, COMPLETED).add(", result = ");

@@ -12,8 +12,6 @@ CREATE TABLE IF NOT EXISTS onceguard_records (
     started_at      BIGINT          NOT NULL,
     lease_ends_at   BIGINT          NOT NULL,
     expires_at      BIGINT          NOT NULL,
-    -- Flipped by each claim that meets the row, so that the update count tells it from an insert.
-    toggle          SMALLINT        NOT NULL DEFAULT 0,
     result          LONGBLOB,
     PRIMARY KEY (id),
     INDEX by_expiry (expires_at)

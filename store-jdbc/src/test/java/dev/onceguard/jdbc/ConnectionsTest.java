@@ -48,6 +48,7 @@ class ConnectionsTest extends MySqlTest {
         try (TcpProxy proxy = TcpProxy.to(database.address())) {
             DataSource pool = database.pool(config -> config.setJdbcUrl(database.urlVia(proxy)));
             IdempotencyGuard guard = IdempotencyGuard.of(migrated(pool));
+            long inserts = inserts();
             proxy.dropReplyTo("INSERT INTO");
 
             Run<String> first =
@@ -58,9 +59,7 @@ class ConnectionsTest extends MySqlTest {
 
             assertThat(first.recorded()).isTrue();
             assertThat(run(guard, "k1", "second").value()).isEqualTo("attempt 1");
-            assertThat(database.queryLong("SELECT toggle FROM onceguard_records"))
-                    .as("the claim was sent twice")
-                    .isEqualTo(1);
+            assertThat(inserts() - inserts).as("times that the claim was sent").isEqualTo(2);
         }
     }
 
@@ -111,5 +110,57 @@ class ConnectionsTest extends MySqlTest {
         assertThat(first.value()).isSameAs(huge);
         assertThat(first.recorded()).isFalse();
         assertThatThrownBy(() -> run(guard, "k1", "second")).isInstanceOf(ResultUnavailableException.class);
+    }
+
+    @Test
+    void resultTooLargeForTheDriverIsRecordedAsGone() {
+        IdempotencyGuard guard = IdempotencyGuard.of(
+                migrated(database.pool(config -> config.setJdbcUrl(database.url("maxAllowedPacket=65535")))));
+
+        assertThat(run(guard, "k1", "x".repeat(200_000)).recorded()).isFalse();
+
+        assertThatThrownBy(() -> run(guard, "k1", "second")).isInstanceOf(ResultUnavailableException.class);
+    }
+
+    @Test
+    void failureWhoseReplyIsLostIsNoLostReservation() throws Exception {
+        try (TcpProxy proxy = TcpProxy.to(database.address())) {
+            IdempotencyGuard guard =
+                    IdempotencyGuard.of(migrated(database.pool(config -> config.setJdbcUrl(database.urlVia(proxy)))));
+            Reservation owner = ((Outcome.Started) begin(guard, "k1")).reservation();
+            proxy.dropReplyTo("SET state = 2");
+
+            owner.close();
+
+            assertThat(owner.lost()).isFalse();
+            assertThat(database.queryLong("SELECT state FROM onceguard_records"))
+                    .isEqualTo(Row.FAILED);
+        }
+    }
+
+    @Test
+    void lockedRowCostsNoOtherKeyItsLeaseAndIsNotLostItself() throws Exception {
+        IdempotencyGuard guard = IdempotencyGuard.builder(migrated(database.pool()))
+                .lease(Duration.ofMillis(1500))
+                .build();
+        try (Reservation locked = ((Outcome.Started) begin(guard, "k1")).reservation();
+                Reservation other = ((Outcome.Started) begin(guard, "k2")).reservation();
+                Connection holder = database.pool().getConnection()) {
+            holder.setAutoCommit(false);
+            String id = guard.find(SCOPE, IdempotencyKey.of("k1")).orElseThrow().id();
+            Sql.of("SELECT id FROM onceguard_records WHERE id = UNHEX(?) FOR UPDATE", id)
+                    .query(holder, row -> 0);
+            Thread.sleep(2500);
+
+            assertThat(begin(guard, "k2")).isInstanceOf(Outcome.InProgress.class);
+            assertThat(locked.lost()).isFalse();
+        }
+    }
+
+    private long inserts() {
+        return Jdbi.create(database.url())
+                .withHandle(h -> h.select("SHOW GLOBAL STATUS LIKE 'Com_insert'")
+                        .map(row -> row.getColumn(2, Long.class))
+                        .one());
     }
 }

@@ -44,6 +44,7 @@ class ContractTest {
             database.execute("ALTER DATABASE CHARACTER SET latin1 COLLATE latin1_swedish_ci");
             return database.pool(config -> {
                 config.setJdbcUrl(database.url("characterEncoding=GBK&connectionTimeZone=Asia/Kathmandu"
+                        + "&compensateOnDuplicateKeyUpdateCounts=true"
                         + "&blobsAreStrings=true&sessionVariables=sql_mode='ANSI,NO_BACKSLASH_ESCAPES'"));
                 config.setTransactionIsolation("TRANSACTION_READ_UNCOMMITTED");
                 config.setConnectionInitSql("SET time_zone = '-11:00'");
