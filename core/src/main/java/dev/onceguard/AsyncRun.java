@@ -20,6 +20,7 @@ final class AsyncRun<T extends @Nullable Object> {
     private final CompletableFuture<Run<T>> answer = new CompletableFuture<>();
 
     AsyncRun(Call call, ResultCodec<T> codec, Function<? super Reservation, ? extends CompletionStage<T>> operation) {
+        StoreCalls.requireOwnTransactions(call.store(), "runAsync()");
         this.call = call;
         this.codec = requireNonNull(codec, "codec");
         this.operation = requireNonNull(operation, "operation");

@@ -120,7 +120,7 @@ final class Backlog {
         if (result == null) {
             return;
         }
-        Kind ending = lease.record(result);
+        Kind ending = lease.record(lease.store(), result);
         if (!remove(lease)) {
             return;
         }

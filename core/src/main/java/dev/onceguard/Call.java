@@ -83,11 +83,25 @@ final class Call {
             throw StoreCalls.unavailable("The operation did not run, and a retry with the same key is safe", e);
         }
         return switch (result.kind()) {
-            case STARTED -> new Outcome.Started(new Reservation(Lease.start(this, result.attempt(), sentAt)));
+            case STARTED -> start(result, sentAt);
             case REPLAY -> new Outcome.Replay(result.result());
             case IN_PROGRESS -> new Outcome.InProgress(result.leaseLeft());
             case MISMATCH -> new Outcome.Mismatch();
         };
+    }
+
+    private Outcome start(ClaimResult started, long sentAt) {
+        Steps steps = Steps.inherit(started.result());
+        if (steps != null) {
+            return new Outcome.Started(new Reservation(Lease.start(this, started.attempt(), sentAt), steps));
+        }
+        // An earlier attempt got somewhere, and where is not known. Running again could repeat what it did.
+        try {
+            store.fail(claim.owner());
+        } catch (RuntimeException e) {
+            Log.write(WARNING, "Record " + claim.id() + " stays taken until its lease ends", e);
+        }
+        return new Outcome.Replay(Results.unavailable());
     }
 
     private boolean isHalfSpent(long sentAt) {

@@ -3,8 +3,6 @@ package dev.onceguard;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.store.IdempotencyStore;
-import dev.onceguard.store.RecordId;
-import dev.onceguard.store.Removal;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,8 +30,6 @@ import org.jspecify.annotations.Nullable;
  * <p>A guard is immutable and thread-safe, and needs no closing. Make one and share it.
  */
 public final class IdempotencyGuard {
-
-    private static final int PURGE_BATCH = 500;
 
     private final IdempotencyStore store;
     private final Settings settings;
@@ -74,7 +70,8 @@ public final class IdempotencyGuard {
      * @throws OperationInProgressException if the first run is still going after {@code waitForResult}
      * @throws ResultUnavailableException if the operation ran before and its result cannot be returned
      * @throws ReservationLostException if the operation ran, but another owner took over meanwhile
-     * @throws StoreUnavailableException if the store failed before the operation could run
+     * @throws StoreUnavailableException if the store failed before the operation could run, or at any point in a joined
+     *     transaction
      */
     public <T extends @Nullable Object, X extends Exception> Run<T> run(
             IdempotencyScope scope,
@@ -140,6 +137,8 @@ public final class IdempotencyGuard {
      *
      * <p>Calls to the store block. The claim is made on the calling thread, and the result is stored on the thread that
      * completes the stage. A call that has to {@linkplain Builder#waitForResult wait} goes on on a thread of the guard.
+     *
+     * @throws IllegalStateException if the store has joined a transaction
      */
     public <T extends @Nullable Object> CompletableFuture<Run<T>> runAsync(
             IdempotencyScope scope,
@@ -191,8 +190,32 @@ public final class IdempotencyGuard {
      * @throws StoreUnavailableException if the store failed
      */
     public Optional<IdempotencyRecord> find(IdempotencyScope scope, IdempotencyKey key) {
-        RecordId id = scope.idOf(key);
-        return StoreCalls.call("The record was not read", () -> store.find(id)).map(IdempotencyRecord::new);
+        return housekeeping().find(scope.idOf(key));
+    }
+
+    /**
+     * Lists records that are in progress or failed, the longest-standing first. It reads every record of the store.
+     *
+     * @param olderThan how long ago the first attempt must have started
+     * @param limit from 1 to 10,000
+     * @throws UnsupportedOperationException if the store cannot list
+     * @throws StoreUnavailableException if the store failed
+     */
+    public List<IdempotencyRecord> unfinished(Duration olderThan, int limit) {
+        return housekeeping().unfinished(olderThan, limit);
+    }
+
+    /**
+     * Erases the stored results and steps of every scope that starts with these whole parts. The keys stay taken: their
+     * retries get a {@link ResultUnavailableException} and do not run. An operation that is running still stores its
+     * result afterwards. It reads every record of the store.
+     *
+     * @return how many records had something to erase
+     * @throws UnsupportedOperationException if the store cannot erase
+     * @throws StoreUnavailableException if the store failed. Call it again.
+     */
+    public long eraseResults(IdempotencyScope prefix) {
+        return housekeeping().eraseResults(prefix);
     }
 
     /**
@@ -203,12 +226,7 @@ public final class IdempotencyGuard {
      * @throws StoreUnavailableException if the store failed
      */
     public boolean forget(IdempotencyScope scope, IdempotencyKey key) {
-        RecordId id = scope.idOf(key);
-        Removal removal = StoreCalls.call("The record may still be there", () -> store.remove(id));
-        if (removal.leaseLeft().isPresent()) {
-            throw new OperationInProgressException(removal.leaseLeft().get());
-        }
-        return removal.isRemoved();
+        return housekeeping().forget(scope.idOf(key));
     }
 
     /**
@@ -219,13 +237,24 @@ public final class IdempotencyGuard {
      * @throws StoreUnavailableException if the store failed
      */
     public long purgeExpired() {
-        long total = 0;
-        int purged;
-        do {
-            purged = StoreCalls.call("The purge stopped early", () -> store.purgeExpired(PURGE_BATCH));
-            total += purged;
-        } while (purged >= PURGE_BATCH && !Thread.currentThread().isInterrupted());
-        return total;
+        return housekeeping().purgeExpired(Thread.currentThread()::isInterrupted);
+    }
+
+    /**
+     * {@linkplain #purgeExpired Purges} in the background until the schedule is closed, first at a random moment within
+     * the interval. A failure is logged, and the next purge goes ahead.
+     *
+     * @throws IllegalArgumentException if the interval is not from 1 ms to 100 years
+     * @throws IllegalStateException if the store has joined a transaction
+     */
+    public PurgeSchedule purgeEvery(Duration interval) {
+        Settings.checkSpan("interval", interval, Settings.SHORTEST);
+        StoreCalls.requireOwnTransactions(store, "purgeEvery()");
+        return PurgeSchedule.start(housekeeping(), interval);
+    }
+
+    private Housekeeping housekeeping() {
+        return new Housekeeping(store);
     }
 
     private Call call(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import static java.lang.System.Logger.Level.DEBUG;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.IdempotencyEvent.Kind;
@@ -8,19 +9,24 @@ import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.store.ResultTooLargeException;
+import dev.onceguard.store.StoredRecord;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One attempt's hold on a key, from the claim to its end.
  *
- * <p>The state moves before the store is called, and never back. So once an operation has succeeded nothing can fail
- * its record, whatever the store then does.
+ * <p>The state moves to its end before the store is called, and never back. So once an operation has succeeded nothing
+ * can fail its record, whatever the store then does. The exception is a result written in the caller's transaction,
+ * which stands or falls with that.
  */
 final class Lease {
 
     private enum State {
         RUNNING,
+        /** The result is in a transaction of the caller's, which may yet roll back. */
+        HANDED_OVER,
         SUCCEEDED,
         FAILED
     }
@@ -29,6 +35,7 @@ final class Lease {
     private final int attempt;
     private final Upkeep upkeep;
     private final AtomicReference<State> state = new AtomicReference<>(State.RUNNING);
+    private volatile Kind endingOnCommit = Kind.EXECUTED;
     private volatile boolean lost;
 
     private Lease(Call call, int attempt, long claimedAt) {
@@ -53,33 +60,68 @@ final class Lease {
     /** Returns whether the store now has the operation's value. */
     boolean complete(byte[] result) {
         if (!state.compareAndSet(State.RUNNING, State.SUCCEEDED)) {
-            throw new IllegalStateException("This reservation has already been completed, failed or closed");
+            throw alreadyEnded();
         }
         Kind ending;
         try {
-            ending = StoreCalls.despiteInterrupt(() -> record(result));
+            ending = StoreCalls.despiteInterrupt(() -> record(store(), result));
         } catch (Throwable e) {
+            if (store().joinsTransaction()) {
+                throw undo(Kind.STORE_UNAVAILABLE, notRecordedInTransaction(e));
+            }
             Log.write(WARNING, "The operation of " + this + " succeeded, but the store failed to record it", e);
             report(Kind.UNRECORDED);
             call.keeper().backlog().add(this, result);
             return false;
         }
-        end(ending);
         if (ending == Kind.LOST) {
-            throw new ReservationLostException();
+            throw undo(ending, new ReservationLostException());
         }
+        end(ending);
         return ending == Kind.EXECUTED;
     }
 
-    /** Sends the result once. Returns EXECUTED, RESULT_DROPPED or LOST, or throws what the store throws. */
-    Kind record(byte[] result) {
+    /** Takes back writes that have no record, in case the caller commits them all the same. */
+    private IdempotencyException undo(Kind ending, IdempotencyException reason) {
         try {
-            if (store().complete(owner(), result)) {
+            if (store().joinsTransaction()) {
+                StoreCalls.despiteInterrupt(() -> store().fail(owner()));
+            }
+        } catch (RuntimeException e) {
+            reason.addSuppressed(e);
+        }
+        end(ending);
+        return reason;
+    }
+
+    /** May be called again, by a caller that retries its transaction. */
+    void completeIn(IdempotencyStore joined, byte[] result) {
+        if (state.get() != State.RUNNING && !isHandedOver()) {
+            throw alreadyEnded();
+        }
+        Kind ending;
+        try {
+            ending = StoreCalls.despiteInterrupt(() -> record(joined, result));
+        } catch (Exception e) {
+            throw notRecordedInTransaction(e);
+        }
+        call.keeper().release(this);
+        if (ending == Kind.LOST) {
+            throw new ReservationLostException();
+        }
+        endingOnCommit = ending;
+        state.compareAndSet(State.RUNNING, State.HANDED_OVER);
+    }
+
+    /** Sends the result once. Returns EXECUTED, RESULT_DROPPED or LOST, or throws what the store throws. */
+    Kind record(IdempotencyStore store, byte[] result) {
+        try {
+            if (store.complete(owner(), result)) {
                 return Results.isAvailable(result) ? Kind.EXECUTED : Kind.RESULT_DROPPED;
             }
         } catch (ResultTooLargeException e) {
             Log.write(WARNING, "The result of " + this + " is not kept, and retries will get 410. " + e.getMessage());
-            if (store().complete(owner(), Results.unavailable())) {
+            if (store.complete(owner(), Results.unavailable())) {
                 return Kind.RESULT_DROPPED;
             }
         }
@@ -87,27 +129,91 @@ final class Lease {
         return Kind.LOST;
     }
 
+    /** Ends a run that returned after {@link #completeIn}. Returns false if its transaction turns out to be undone. */
+    boolean confirmHandover() {
+        state.set(State.SUCCEEDED);
+        Kind ending = endingOnCommit;
+        try {
+            ending = StoreCalls.despiteInterrupt(
+                    () -> storedState() == RecordState.COMPLETED || isLocked() ? endingOnCommit : sendFailure());
+        } catch (RuntimeException e) {
+            Log.write(DEBUG, "The store did not confirm the commit of " + this, e);
+        }
+        end(ending);
+        return ending == Kind.EXECUTED;
+    }
+
     /** Frees the key for the next attempt, unless this one has already ended. */
     void fail() {
-        if (!state.compareAndSet(State.RUNNING, State.FAILED)) {
+        State before = state.getAndUpdate(now -> now == State.SUCCEEDED ? now : State.FAILED);
+        if (before == State.SUCCEEDED || before == State.FAILED) {
             return;
         }
+        Kind ending = Kind.FAILED;
         try {
-            if (!StoreCalls.despiteInterrupt(() -> store().fail(owner()) || hasEndedAs(RecordState.FAILED))) {
-                lost = true;
-            }
+            ending = StoreCalls.despiteInterrupt(() -> {
+                if (lost) {
+                    return Kind.LOST;
+                }
+                return before == State.HANDED_OVER && isLocked() ? endingOnCommit : sendFailure();
+            });
         } catch (Exception e) {
-            throw StoreCalls.unavailable("The attempt's failure was not recorded, so a retry waits for its lease", e);
+            throw StoreCalls.unavailable(
+                    store().joinsTransaction()
+                            ? "The operation's writes may not have been undone, so roll the transaction back"
+                            : "The attempt's failure was not recorded, so a retry waits for its lease",
+                    e);
         } finally {
-            end(lost ? Kind.LOST : Kind.FAILED);
+            end(ending);
         }
     }
 
-    /** A store also refuses a call that it has sent twice, after the loss of the first reply. */
-    private boolean hasEndedAs(RecordState ending) {
+    /** A store refuses a failure after a takeover, but also after a commit, or when it has sent the failure twice. */
+    private Kind sendFailure() {
+        RecordState found = store().fail(owner()) ? RecordState.FAILED : storedState();
+        if (found == null) {
+            lost = true;
+            return Kind.LOST;
+        }
+        return found == RecordState.COMPLETED ? endingOnCommit : Kind.FAILED;
+    }
+
+    /** The record's state, or null if it is no longer under this attempt's token. */
+    private @Nullable RecordState storedState() {
         return store().find(owner().id())
-                .filter(found -> found.state() == ending && found.token() == owner().token())
-                .isPresent();
+                .filter(found -> found.token() == owner().token())
+                .map(StoredRecord::state)
+                .orElse(null);
+    }
+
+    /** If the caller's transaction is still open, a write from here would wait for the very thread that sends it. */
+    private boolean isLocked() {
+        return renewAll(List.of(this)).get(0) == Renewal.SKIPPED;
+    }
+
+    void requireRunning() {
+        if (state.get() != State.RUNNING) {
+            throw alreadyEnded();
+        }
+        if (lost) {
+            throw new ReservationLostException();
+        }
+    }
+
+    void saveSteps(byte[] steps) {
+        boolean saved;
+        try {
+            saved = StoreCalls.despiteInterrupt(() -> store().renew(owner(), steps));
+        } catch (ResultTooLargeException e) {
+            throw e;
+        } catch (Exception e) {
+            throw StoreCalls.unavailable(
+                    "A step ran but was not stored, so a retry may run it again under the same downstream key", e);
+        }
+        if (!saved) {
+            renewalRefused();
+            throw new ReservationLostException();
+        }
     }
 
     /** A renewal is also refused if this lease's own ending overtook it, and that is no loss. */
@@ -128,6 +234,14 @@ final class Lease {
         call.report(kind, attempt);
     }
 
+    private static IllegalStateException alreadyEnded() {
+        return new IllegalStateException("This reservation has already been completed, failed or closed");
+    }
+
+    private static StoreUnavailableException notRecordedInTransaction(Throwable cause) {
+        return StoreCalls.unavailable("The result was not recorded. Roll the transaction back: a retry is safe", cause);
+    }
+
     Call call() {
         return call;
     }
@@ -146,6 +260,10 @@ final class Lease {
 
     int attempt() {
         return attempt;
+    }
+
+    boolean isHandedOver() {
+        return state.get() == State.HANDED_OVER;
     }
 
     boolean isLost() {

@@ -3,6 +3,7 @@ package dev.onceguard;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.store.Claim;
+import dev.onceguard.store.IdempotencyStore;
 import java.security.MessageDigest;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
@@ -13,10 +14,12 @@ public final class Reservation implements AutoCloseable {
     private static final int DOWNSTREAM_KEY_BYTES = 16;
 
     private final Lease lease;
+    private final Steps steps;
     private volatile boolean insideRun;
 
-    Reservation(Lease lease) {
+    Reservation(Lease lease, Steps steps) {
         this.lease = lease;
+        this.steps = steps;
     }
 
     /** Which attempt this is, counted from 1. Above 1, an earlier attempt may have left effects behind. */
@@ -49,6 +52,60 @@ public final class Reservation implements AutoCloseable {
     }
 
     /**
+     * Runs a step and stores its result before returning it, or returns the result that an earlier attempt stored. A
+     * crash between the two runs the step again, so pass its key on to the service that it calls.
+     *
+     * <p>An operation has at most 1,000 steps, and their results together count towards {@code maxResultBytes}. One
+     * that is not kept still reaches this attempt.
+     *
+     * @param name identifies the step, and its {@link #downstreamKey}. A name that has run does not run again, even in
+     *     this attempt.
+     * @throws X what the step throws. Nothing is stored for it.
+     * @throws ReservationLostException if another owner has taken over
+     * @throws ResultUnavailableException if the step ran before and its result cannot be returned
+     * @throws StoreUnavailableException if the step ran and the store failed
+     * @throws IllegalStateException if the reservation has ended, or is in a joined transaction
+     */
+    public <T extends @Nullable Object, X extends Exception> T step(String name, ResultCodec<T> codec, Step<T, X> step)
+            throws X {
+        requireNonNull(codec, "codec");
+        requireNonNull(step, "step");
+        String downstreamKey = downstreamKey(name);
+        StoreCalls.requireOwnTransactions(lease.store(), "step()");
+        lease.requireRunning();
+        byte[] stored = steps.find(lease, name);
+        if (stored != null) {
+            return Results.decode(codec, stored);
+        }
+        T value = step.run(downstreamKey);
+        steps.add(lease, name, codec, value);
+        return value;
+    }
+
+    /**
+     * Stores the result in the caller's transaction, so that it commits with that transaction's writes or not at all.
+     * Renewal stops. Inside {@code run}, retries replay this value, whatever the operation goes on to return. Outside it,
+     * close the reservation once the transaction has ended, which frees the key if it rolled back.
+     *
+     * @param joined the store that granted this reservation, joined to the transaction
+     * @return {@code value}
+     * @throws ReservationLostException if another owner has taken over. Let it roll the transaction back.
+     * @throws StoreUnavailableException if the store failed. Let it roll the transaction back.
+     * @throws IllegalArgumentException if the store has not joined a transaction
+     * @throws IllegalStateException if the reservation has ended, or is itself in a joined transaction
+     */
+    public <T extends @Nullable Object> T completeIn(IdempotencyStore joined, ResultCodec<T> codec, T value) {
+        requireNonNull(codec, "codec");
+        if (!requireNonNull(joined, "joined").joinsTransaction()) {
+            throw new IllegalArgumentException(
+                    "completeIn() needs a store that has joined a transaction: pass store.joining(connection)");
+        }
+        StoreCalls.requireOwnTransactions(lease.store(), "completeIn()");
+        lease.completeIn(joined, encode(codec, value));
+        return value;
+    }
+
+    /**
      * Fails the attempt, unless it is known to be finished.
      *
      * @throws IllegalStateException inside {@code run}, which ends its reservation by itself
@@ -76,7 +133,8 @@ public final class Reservation implements AutoCloseable {
     }
 
     <T extends @Nullable Object> Run<T> completeRun(ResultCodec<T> codec, T value) {
-        return Run.executed(value, lease.complete(encode(codec, value)));
+        return Run.executed(
+                value, lease.isHandedOver() ? lease.confirmHandover() : lease.complete(encode(codec, value)));
     }
 
     /** The operation's exception is what the caller must see, so a store's failure only rides along. */

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.store.IdempotencyStore;
 import java.util.function.Supplier;
 
 /** How the guard calls a store: whatever one throws reaches the caller as a {@link StoreUnavailableException}. */
@@ -29,6 +30,14 @@ final class StoreCalls {
             if (interrupted) {
                 Thread.currentThread().interrupt();
             }
+        }
+    }
+
+    static void requireOwnTransactions(IdempotencyStore store, String feature) {
+        if (store.joinsTransaction()) {
+            throw new IllegalStateException(
+                    feature
+                            + " is not for a guard that has joined a transaction, where everything is one commit on the caller's thread");
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.onceguard.store;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -81,6 +82,23 @@ public interface IdempotencyStore {
         return owners.stream()
                 .map(owner -> renew(owner, null) ? Renewal.RENEWED : Renewal.LOST)
                 .toList();
+    }
+
+    /**
+     * Lists up to {@code limit} records that are {@linkplain Rule#isUnfinished unfinished}, the earliest start first. Their
+     * steps may be left out. Optional: the default throws.
+     */
+    default List<StoredRecord> unfinished(Duration olderThan, int limit) {
+        throw new UnsupportedOperationException(getClass().getName() + " cannot list its records");
+    }
+
+    /**
+     * Applies {@link Rule#eraseResult} to every record, each atomically. Optional: the default throws.
+     *
+     * @return how many records changed
+     */
+    default long eraseResults(byte[] scopePrefix, byte[] replacement) {
+        throw new UnsupportedOperationException(getClass().getName() + " cannot erase results by scope");
     }
 
     /**

@@ -85,6 +85,26 @@ public final class Rule {
         return isLeased(found, now) ? Removal.refused(Duration.between(now, found.leaseEndsAt())) : Removal.removed();
     }
 
+    /** Decides whether a record's result or steps give way to {@code replacement}. Nothing else about it changes. */
+    public static Decision<Boolean> eraseResult(@Nullable StoredRecord found, byte[] scopePrefix, byte[] replacement) {
+        if (found == null
+                || found.result() == null
+                || Arrays.equals(found.result(), replacement)
+                || !Arrays.equals(
+                        Arrays.copyOf(found.scope(), Math.min(found.scope().length, scopePrefix.length)),
+                        scopePrefix)) {
+            return unchanged(false);
+        }
+        return new Decision<>(true, found.toBuilder().result(replacement).build());
+    }
+
+    /** Whether the record is in progress or failed, and first started at least {@code olderThan} ago. */
+    public static boolean isUnfinished(StoredRecord found, Duration olderThan, Instant now) {
+        return found.state() != COMPLETED
+                && !isExpired(found, now)
+                && !found.startedAt().plus(olderThan).isAfter(now);
+    }
+
     /** Whether the record counts as absent, and may be purged. */
     public static boolean isExpired(StoredRecord found, Instant now) {
         return !now.isBefore(found.expiresAt());

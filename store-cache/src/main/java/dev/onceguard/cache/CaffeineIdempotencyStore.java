@@ -15,8 +15,11 @@ import dev.onceguard.store.ResultTooLargeException;
 import dev.onceguard.store.Rule;
 import dev.onceguard.store.Rule.Decision;
 import dev.onceguard.store.StoredRecord;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
@@ -115,6 +118,27 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
         long before = expiredCount.get();
         records.cleanUp();
         return Math.toIntExact(expiredCount.get() - before);
+    }
+
+    @Override
+    public List<StoredRecord> unfinished(Duration olderThan, int limit) {
+        Instant now = clock.instant();
+        return records.asMap().values().stream()
+                .filter(record -> Rule.isUnfinished(record, olderThan, now))
+                .sorted(Comparator.comparing(StoredRecord::startedAt))
+                .limit(limit)
+                .toList();
+    }
+
+    @Override
+    public long eraseResults(byte[] scopePrefix, byte[] replacement) {
+        long erased = 0;
+        for (RecordId id : records.asMap().keySet()) {
+            if (apply(id, (found, now) -> Rule.eraseResult(found, scopePrefix, replacement))) {
+                erased++;
+            }
+        }
+        return erased;
     }
 
     /** Records are immutable and compared by identity, so a write lands only on the very record that it was decided on. */

@@ -52,6 +52,15 @@ final class Connections {
         }
     }
 
+    /** Runs work in a transaction of the caller's, which only the caller can retry. */
+    <T> T runIn(Connection connection, Work<T> work) {
+        try {
+            return work.on(connection, dialect(connection));
+        } catch (SQLException e) {
+            throw explain(e);
+        }
+    }
+
     /** Not {@code withHandle}, which would join a handle, and so a transaction, that this thread has open. */
     private Handle open() {
         try {
@@ -87,11 +96,16 @@ final class Connections {
     }
 
     private StoreUnavailableException explain(SQLException error) {
-        String message = classify(error) == Fault.MISSING_TABLE
-                ? "The table " + table + " does not exist. Call JdbcIdempotencyStore.migrate() at start-up, or apply"
-                        + " the script in the jar's META-INF/onceguard with your migration tool."
-                : "A statement on " + table + " failed with SQL state " + error.getSQLState() + ": "
+        String message = switch (classify(error)) {
+            case MISSING_TABLE ->
+                "The table " + table + " does not exist. Call JdbcIdempotencyStore.migrate() at start-up, or apply"
+                        + " the script in the jar's META-INF/onceguard with your migration tool.";
+            case CONFLICT ->
+                "The database aborted the transaction in favour of another. A retry of the whole transaction is safe. "
                         + error.getMessage();
+            default ->
+                "A statement on " + table + " failed with SQL state " + error.getSQLState() + ": " + error.getMessage();
+        };
         return new StoreUnavailableException(message, error);
     }
 }

@@ -5,6 +5,7 @@ import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.util.List;
 import java.util.Optional;
 
@@ -35,7 +36,7 @@ interface Dialect {
     /** The database's time, in microseconds since 1970. */
     String now();
 
-    /** Ends a WHERE so that it matches nothing if this session could be shown uncommitted rows. */
+    /** Ends a WHERE so that it matches nothing if a plain read could show uncommitted rows, or would keep locks. */
     String onlyIfCommitted();
 
     /** Ends a SELECT so that it shows the latest committed rows, whatever the isolation level. */
@@ -47,6 +48,22 @@ interface Dialect {
      * @return true if every claim is known to have started attempt 1, and false if the rows must be read to tell
      */
     boolean upsert(Connection connection, List<Claim> claims) throws SQLException;
+
+    /**
+     * Like {@link #upsert}, in a transaction of the caller's, whose session it leaves as it was. A rival that cannot be
+     * waited for, or seen, is a {@link Fault#LOCK_TIMEOUT}, after which the transaction must still be usable.
+     *
+     * @param unseen whether the read before it found no row, so that it may wait for an uncommitted insert
+     */
+    boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException;
+
+    /** Throws a {@link Fault#CONFLICT} if this lock timeout has undone more of the transaction than its own statement. */
+    default void requireTransactionIntact(Connection connection, SQLException lockTimeout) throws SQLException {}
+
+    /** Lets go of a savepoint, if the database is the better for it. */
+    default void release(Connection connection, Savepoint savepoint) throws SQLException {
+        connection.releaseSavepoint(savepoint);
+    }
 
     /** The most bytes of values that one statement can carry. */
     int maxStatementBytes();

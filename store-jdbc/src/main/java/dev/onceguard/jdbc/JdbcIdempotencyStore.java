@@ -3,11 +3,13 @@ package dev.onceguard.jdbc;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.store.IdempotencyStore;
+import java.sql.Connection;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 
 /**
- * Keeps records in one table of a MySQL database, whose clock decides every deadline. Thread-safe.
+ * Keeps records in one table on MySQL, MariaDB, PostgreSQL or H2, whose clock decides every deadline. Thread-safe.
  *
  * <p>The store borrows a connection for each step and commits on it, so its source must hand out connections of their
  * own. One that returns the connection of the caller's open transaction, as Spring's {@code
@@ -52,9 +54,21 @@ public final class JdbcIdempotencyStore extends SqlStore {
         connections.run((connection, dialect) -> new Schema(connection, dialect).migrate());
     }
 
+    /**
+     * Returns this store inside the connection's open transaction, for {@code guard.using} or {@code
+     * reservation.completeIn}. Records then commit with the transaction's other writes or not at all. The store never
+     * commits the transaction or closes the connection, and borrows no other. Like the connection, it is for one thread.
+     *
+     * @param connection to the database that has this store's table
+     * @throws IllegalArgumentException if the connection is in auto-commit
+     */
+    public IdempotencyStore joining(Connection connection) {
+        return new JoinedStore(connections, requireNonNull(connection, "connection"));
+    }
+
     @Override
-    <T> T withRecords(Action<T> action) {
-        return connections.run((connection, dialect) -> action.on(new Records(connection, dialect)));
+    <T> T run(Connections.Work<T> work) {
+        return connections.run(work);
     }
 
     /** Collects a store's settings. Not thread-safe. */

@@ -3,6 +3,7 @@ package dev.onceguard.jdbc;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.util.List;
 import java.util.Optional;
 
@@ -10,20 +11,23 @@ import java.util.Optional;
 final class MySqlDialect implements Dialect {
 
     private static final int ROOM_FOR_SQL_TEXT = 8192;
-    private static final int MIGRATION_WAIT_SECONDS = 600;
+    private static final String MIGRATION_WAIT_SECONDS = "600";
+    private static final int DEADLOCK = 1213;
+    private static final int LOCK_WAIT_TIMEOUT = 1205;
 
     private final TableName name;
     private final String table;
     private final String onDuplicate;
+    private final String markMet;
     private final int maxStatementBytes;
 
     MySqlDialect(Connection connection, TableName name) throws SQLException {
         this.name = name;
         this.table = name.quoted('`');
-        // Update counts depend on driver flags, so a row that is met marks the statement by setting its generated key.
         this.onDuplicate = " AS `new row` ON DUPLICATE KEY UPDATE "
-                + new ClaimUpsert(table, column -> "`new row`." + column).assignments()
-                + ", scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);
+                + new ClaimUpsert(table, column -> "`new row`." + column).assignments();
+        // Update counts depend on driver flags, so a row that is met marks the statement by setting its generated key.
+        this.markMet = ", scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);
         // Drivers may send each byte as two.
         long packet = Sql.of("SELECT @@max_allowed_packet").queryLong(connection);
         this.maxStatementBytes = Math.toIntExact((packet - ROOM_FOR_SQL_TEXT) / 2);
@@ -52,7 +56,7 @@ final class MySqlDialect implements Dialect {
 
     @Override
     public String onlyIfCommitted() {
-        return " AND @@transaction_isolation <> 'READ-UNCOMMITTED'";
+        return " AND @@transaction_isolation NOT IN ('READ-UNCOMMITTED', IF(@@autocommit, '', 'SERIALIZABLE'))";
     }
 
     @Override
@@ -62,10 +66,40 @@ final class MySqlDialect implements Dialect {
 
     @Override
     public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
-        Sql insert = Sql.of("INSERT INTO " + table + " (" + ClaimUpsert.COLUMNS + ") VALUES ");
-        return ClaimUpsert.addRows(insert, claims, now()).add(onDuplicate).countUnlessKeyed(connection)
-                == claims.size();
+        return upsertOf(claims).add(markMet).countUnlessKeyed(connection) == claims.size();
     }
+
+    /** Sets no mark, which would overwrite the caller's own LAST_INSERT_ID(), so the rows are always read back. */
+    @Override
+    public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
+        // Two that wait for one insert deadlock if it rolls back, so they queue for a named lock and wait one at a
+        // time.
+        try (Undo unlock = unseen && claims.size() == 1
+                ? lock(
+                        connection,
+                        "onceguard." + claims.get(0).id().toString().substring(0, 48),
+                        "@@innodb_lock_wait_timeout")
+                : () -> {}) {
+            upsertOf(claims).update(connection);
+        }
+        return false;
+    }
+
+    private Sql upsertOf(List<Claim> claims) {
+        Sql insert = Sql.of("INSERT INTO " + table + " (" + ClaimUpsert.COLUMNS + ") VALUES ");
+        return ClaimUpsert.addRows(insert, claims, now()).add(onDuplicate);
+    }
+
+    @Override
+    public void requireTransactionIntact(Connection connection, SQLException lockTimeout) throws SQLException {
+        if (Sql.of("SELECT @@innodb_rollback_on_timeout").queryLong(connection) != 0) {
+            throw new SQLException(lockTimeout.getMessage(), "40001", DEADLOCK, lockTimeout);
+        }
+    }
+
+    /** A savepoint costs next to nothing here, and releasing it a round trip. */
+    @Override
+    public void release(Connection connection, Savepoint savepoint) {}
 
     @Override
     public int maxStatementBytes() {
@@ -80,8 +114,8 @@ final class MySqlDialect implements Dialect {
         }
         return switch (error.getErrorCode()) {
             case 1153 -> Fault.TOO_LARGE;
-            case 1213 -> Fault.CONFLICT;
-            case 1205 -> Fault.LOCK_TIMEOUT;
+            case DEADLOCK, 3058 -> Fault.CONFLICT;
+            case LOCK_WAIT_TIMEOUT -> Fault.LOCK_TIMEOUT;
             case 1146 -> Fault.MISSING_TABLE;
             case 1053, 4031 -> Fault.CONNECTION_LOST; // Shutdown, and closed for being idle.
             default -> String.valueOf(error.getSQLState()).startsWith("08") ? Fault.CONNECTION_LOST : Fault.OTHER;
@@ -104,9 +138,16 @@ final class MySqlDialect implements Dialect {
 
     @Override
     public Undo lockForMigration(Connection connection) throws SQLException {
-        String lock = "onceguard.migrate." + Integer.toHexString(name.name().hashCode());
-        if (Sql.of("SELECT GET_LOCK(?, ?)", lock, MIGRATION_WAIT_SECONDS).queryLong(connection) != 1) {
-            throw new SQLException("Another node's migrate() has not ended in " + MIGRATION_WAIT_SECONDS + " s");
+        return lock(
+                connection,
+                "onceguard.migrate." + Integer.toHexString(name.name().hashCode()),
+                MIGRATION_WAIT_SECONDS);
+    }
+
+    private static Undo lock(Connection connection, String lock, String waitSeconds) throws SQLException {
+        if (Sql.of("SELECT GET_LOCK(?, " + waitSeconds + ")", lock).queryLong(connection) != 1) {
+            throw new SQLException(
+                    "Another session has held the lock " + lock + " for too long", "HY000", LOCK_WAIT_TIMEOUT);
         }
         return () -> Sql.of("SELECT RELEASE_LOCK(?)", lock).queryLong(connection);
     }

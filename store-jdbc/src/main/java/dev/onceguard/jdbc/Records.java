@@ -47,8 +47,10 @@ final class Records {
     private final Connection connection;
     private final Dialect dialect;
     private final Statements sql;
+    private final boolean joined;
 
-    Records(Connection connection, Dialect dialect) {
+    Records(Connection connection, Dialect dialect, boolean joined) {
+        this.joined = joined;
         this.connection = connection;
         this.dialect = dialect;
         this.sql = new Statements(dialect);
@@ -58,9 +60,12 @@ final class Records {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
         List<Claim> open = claims;
         try {
-            open = answer(open, read(idsOf(open), dialect.onlyIfCommitted()), false, answers);
+            Map<RecordId, Row> seen = read(idsOf(open), dialect.onlyIfCommitted());
+            open = answer(open, seen, false, answers);
             for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
-                if (dialect.upsert(connection, open)) {
+                if (joined
+                        ? dialect.upsertJoined(connection, open, seen.isEmpty())
+                        : dialect.upsert(connection, open)) {
                     open.forEach(claim -> answers.put(claim.id(), ClaimResult.started(1, null)));
                     break;
                 }
@@ -69,6 +74,9 @@ final class Records {
         } catch (SQLException e) {
             if (dialect.classify(e) != Fault.LOCK_TIMEOUT) {
                 throw e;
+            }
+            if (joined) {
+                dialect.requireTransactionIntact(connection, e);
             }
         }
         return claims.stream()

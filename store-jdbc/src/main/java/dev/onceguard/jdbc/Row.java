@@ -23,6 +23,10 @@ record Row(StoredRecord record, Instant now) {
         return "SELECT " + ClaimUpsert.COLUMNS + ", result, " + dialect.now() + " FROM ";
     }
 
+    static String selectWithoutResult(Dialect dialect) {
+        return "SELECT " + ClaimUpsert.COLUMNS + ", NULL, " + dialect.now() + " FROM ";
+    }
+
     static Row read(ResultSet row) throws SQLException {
         StoredRecord record = StoredRecord.builder()
                 .id(readId(row))

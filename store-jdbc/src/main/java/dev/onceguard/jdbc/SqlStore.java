@@ -9,6 +9,7 @@ import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Removal;
 import dev.onceguard.store.StoredRecord;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -16,11 +17,11 @@ import org.jspecify.annotations.Nullable;
 /** The port in terms of {@link Records}, whichever connection they are on. A single call is a batch of one. */
 abstract class SqlStore implements IdempotencyStore {
 
-    interface Action<T> {
+    private interface Action<T> {
         T on(Records records) throws SQLException;
     }
 
-    abstract <T> T withRecords(Action<T> action);
+    abstract <T> T run(Connections.Work<T> work);
 
     @Override
     public ClaimResult claim(Claim claim) {
@@ -84,5 +85,19 @@ abstract class SqlStore implements IdempotencyStore {
     @Override
     public int purgeExpired(int limit) {
         return withRecords(records -> records.purge(limit));
+    }
+
+    @Override
+    public List<StoredRecord> unfinished(Duration olderThan, int limit) {
+        return new Scans(this).unfinished(olderThan, limit);
+    }
+
+    @Override
+    public long eraseResults(byte[] scopePrefix, byte[] replacement) {
+        return new Scans(this).eraseResults(scopePrefix, replacement);
+    }
+
+    private <T> T withRecords(Action<T> action) {
+        return run((connection, dialect) -> action.on(new Records(connection, dialect, joinsTransaction())));
     }
 }

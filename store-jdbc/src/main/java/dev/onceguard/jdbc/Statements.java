@@ -55,6 +55,11 @@ final class Statements {
                         + ")");
     }
 
+    Sql replaceResults(List<RecordId> ids, byte[] replacement) {
+        return whereIdIn(Sql.of("UPDATE " + dialect.tableById() + " SET result = ?", replacement), ids)
+                .add(" AND result <> ?", replacement);
+    }
+
     Sql selectExpiredIds(int limit) {
         return Sql.of("SELECT id FROM " + dialect.table() + " WHERE expires_at <= " + now)
                 .add(" ORDER BY expires_at LIMIT ?", limit);

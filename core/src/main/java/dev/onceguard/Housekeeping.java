@@ -1,0 +1,65 @@
+package dev.onceguard;
+
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.store.Removal;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/** What the guard does for operators. */
+record Housekeeping(IdempotencyStore store) {
+
+    private static final int PURGE_BATCH = 500;
+    private static final int MAX_LISTED = 10_000;
+
+    Optional<IdempotencyRecord> find(RecordId id) {
+        return StoreCalls.call("The record was not read", () -> store.find(id)).map(IdempotencyRecord::new);
+    }
+
+    List<IdempotencyRecord> unfinished(Duration olderThan, int limit) {
+        Settings.checkSpan("olderThan", olderThan, Duration.ZERO);
+        if (limit < 1 || limit > MAX_LISTED) {
+            throw new IllegalArgumentException("limit must be from 1 to " + MAX_LISTED + ", but is " + limit);
+        }
+        return optional("The records were not listed", () -> store.unfinished(olderThan, limit)).stream()
+                .map(IdempotencyRecord::new)
+                .toList();
+    }
+
+    long eraseResults(IdempotencyScope prefix) {
+        byte[] framed = prefix.framed();
+        return optional("Some results may still be there", () -> store.eraseResults(framed, Results.unavailable()));
+    }
+
+    boolean forget(RecordId id) {
+        Removal removal = StoreCalls.call("The record may still be there", () -> store.remove(id));
+        if (removal.leaseLeft().isPresent()) {
+            throw new OperationInProgressException(removal.leaseLeft().get());
+        }
+        return removal.isRemoved();
+    }
+
+    long purgeExpired(BooleanSupplier stop) {
+        long total = 0;
+        int purged;
+        do {
+            purged = StoreCalls.call("The purge stopped early", () -> store.purgeExpired(PURGE_BATCH));
+            total += purged;
+        } while (purged >= PURGE_BATCH && !stop.getAsBoolean());
+        return total;
+    }
+
+    /** A store that lacks the feature is not unavailable: no retry would help. */
+    private static <T> T optional(String consequence, Supplier<T> call) {
+        try {
+            return call.get();
+        } catch (UnsupportedOperationException e) {
+            throw e;
+        } catch (Exception e) {
+            throw StoreCalls.unavailable(consequence, e);
+        }
+    }
+}

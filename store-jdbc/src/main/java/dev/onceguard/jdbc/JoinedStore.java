@@ -1,0 +1,129 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Savepoint;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The store inside a transaction of the caller's, which it never ends.
+ *
+ * <p>A savepoint follows each claim that starts something, and a failure rolls back to it. Otherwise a caller that
+ * commits after an exception would keep the operation's writes, under a record that lets it run again.
+ */
+final class JoinedStore extends SqlStore {
+
+    /** The claims that share a savepoint, and so fail together: their writes cannot be told apart. */
+    private record Group(Savepoint savepoint, List<Ownership> owners, Map<RecordId, Long> openTokens) {
+
+        boolean isOpen(Ownership owner) {
+            return Long.valueOf(owner.token()).equals(openTokens.get(owner.id()));
+        }
+    }
+
+    private final Connections connections;
+    private final Connection connection;
+
+    /** Oldest first. */
+    private final List<Group> groups = new ArrayList<>();
+
+    JoinedStore(Connections connections, Connection connection) {
+        this.connections = connections;
+        this.connection = connection;
+        if (connections.runIn(connection, (joined, dialect) -> joined.getAutoCommit())) {
+            throw new IllegalArgumentException("The connection is in auto-commit, so it has no transaction to join."
+                    + " Call setAutoCommit(false) first, or call joining() inside Jdbi's inTransaction().");
+        }
+    }
+
+    @Override
+    public boolean joinsTransaction() {
+        return true;
+    }
+
+    @Override
+    public List<ClaimResult> claimAll(List<Claim> claims) {
+        List<ClaimResult> results = super.claimAll(claims);
+        List<Ownership> started = new ArrayList<>();
+        Map<RecordId, Long> tokens = new HashMap<>();
+        for (int i = 0; i < claims.size(); i++) {
+            if (results.get(i).kind() == ClaimResult.Kind.STARTED) {
+                Ownership owner = claims.get(i).owner();
+                started.add(owner);
+                tokens.put(owner.id(), owner.token());
+            }
+        }
+        if (!started.isEmpty()) {
+            groups.add(new Group(run((joined, dialect) -> joined.setSavepoint()), started, tokens));
+        }
+        return results;
+    }
+
+    @Override
+    public List<Boolean> completeAll(List<Completion> completions) {
+        List<Boolean> completed = super.completeAll(completions);
+        // After a refusal the savepoint stays, for the failure that follows.
+        if (!completed.contains(false)) {
+            for (Group group : groups) {
+                completions.forEach(done -> group.openTokens()
+                        .remove(done.owner().id(), done.owner().token()));
+            }
+            releaseFinished();
+        }
+        return completed;
+    }
+
+    /** From the newest down, because releasing a savepoint takes all later ones with it. */
+    private void releaseFinished() {
+        while (!groups.isEmpty() && groups.get(groups.size() - 1).openTokens().isEmpty()) {
+            release(groups.remove(groups.size() - 1).savepoint());
+        }
+    }
+
+    @Override
+    public List<Boolean> failAll(List<Ownership> owners) {
+        for (int i = 0; i < groups.size(); i++) {
+            Group group = groups.get(i);
+            if (owners.stream().anyMatch(group::isOpen)) {
+                // Later claims vanish with the rollback, so completing one of them is refused.
+                groups.subList(i, groups.size()).clear();
+                run((joined, dialect) -> {
+                    joined.rollback(group.savepoint());
+                    return true;
+                });
+                List<Boolean> failed = super.failAll(group.owners());
+                release(group.savepoint());
+                return owners.stream()
+                        .map(owner -> group.isOpen(owner) && !failed.contains(false))
+                        .toList();
+            }
+        }
+        return super.failAll(owners);
+    }
+
+    private void release(Savepoint savepoint) {
+        run((joined, dialect) -> {
+            dialect.release(joined, savepoint);
+            return true;
+        });
+    }
+
+    @Override
+    <T> T run(Connections.Work<T> work) {
+        return connections.runIn(connection, (joined, dialect) -> {
+            if (joined.getAutoCommit()) {
+                throw new SQLException(
+                        "The joined transaction has ended. Call joining() inside each transaction.", "25000");
+            }
+            return work.on(joined, dialect);
+        });
+    }
+}
