@@ -9,9 +9,12 @@ import java.nio.channels.FileLock;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Folders under {@code ~/.cache/onceguard} that are filled once and shared by all builds. */
+/** Folders that are filled once and shared by all builds. */
 final class Cache {
     static final Cache USER = new Cache(Path.of(System.getProperty("user.home"), ".cache", "onceguard"));
+
+    /** For programs that root runs under another account, which cannot enter root's home. */
+    static final Cache SYSTEM = new Cache(Path.of("/var/cache/onceguard"));
 
     interface Filler {
         void fill(Path absentFolder) throws IOException, NotInstalledException;

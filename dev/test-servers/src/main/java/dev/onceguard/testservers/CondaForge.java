@@ -9,8 +9,8 @@ final class CondaForge {
     private CondaForge() {}
 
     /** Returns the folder that holds the package's {@code bin}. */
-    static Path install(String name, String version) throws IOException, NotInstalledException {
-        return Cache.USER.folder(name + "-" + version, folder -> create(folder, name + "=" + version));
+    static Path install(Cache cache, String name, String version) throws IOException, NotInstalledException {
+        return cache.folder(name + "-" + version, folder -> create(folder, name + "=" + version));
     }
 
     private static void create(Path folder, String spec) throws NotInstalledException {

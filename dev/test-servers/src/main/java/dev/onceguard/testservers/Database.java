@@ -7,7 +7,11 @@ import java.util.concurrent.ConcurrentHashMap;
 public enum Database {
     MYSQL_9,
     MYSQL_8_4,
-    MYSQL_8_0;
+    MYSQL_8_0,
+    MARIADB,
+    POSTGRES,
+    /** A file in a temporary folder. It is open, in one JVM at a time, while that JVM has a connection to it. */
+    H2;
 
     private static final Map<Database, ServerSource> SOURCES = new ConcurrentHashMap<>();
 
@@ -16,7 +20,7 @@ public enum Database {
      * if the environment has {@code CI=true}.
      */
     public TestDatabase create() {
-        return TestDatabase.createOn(JdbcUrl.parse(source().url()));
+        return new TestDatabase(this == H2 ? H2File.create() : ServerDatabase.createOn(JdbcUrl.parse(source().url())));
     }
 
     private ServerSource source() {
@@ -28,6 +32,9 @@ public enum Database {
             case MYSQL_9 -> new MySql("9");
             case MYSQL_8_4 -> new MySql("8.4");
             case MYSQL_8_0 -> new MySql("8.0");
+            case MARIADB -> new MariaDb();
+            case POSTGRES -> new Postgres();
+            case H2 -> throw new IllegalStateException("H2 has no server");
         };
     }
 }

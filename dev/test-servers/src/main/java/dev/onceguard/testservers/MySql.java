@@ -3,9 +3,6 @@ package dev.onceguard.testservers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -40,7 +37,7 @@ final class MySql implements ServerRecipe {
 
     @Override
     public String startProcess() throws IOException, NotInstalledException {
-        Path home = CondaForge.install("mysql-server", version);
+        Path home = CondaForge.install(Cache.USER, "mysql-server", version);
         Path template = Cache.USER.folder("mysql-data-" + version, folder -> initialize(home, folder));
 
         LoopbackProcess server = new LoopbackProcess("mysql");
@@ -54,7 +51,7 @@ final class MySql implements ServerRecipe {
         command.add("--socket=" + server.folder().resolve("socket"));
         command.add("--tmpdir=" + server.folder());
         String url = rootUrl(LoopbackProcess.HOST, server.port());
-        server.start(command, () -> answers(url));
+        server.start(command, () -> Jdbc.answers(url + "&connectTimeout=5000&socketTimeout=5000"));
         return url;
     }
 
@@ -77,13 +74,5 @@ final class MySql implements ServerRecipe {
 
     private static String rootUrl(String host, int port) {
         return "jdbc:mysql://" + host + ":" + port + "/?user=root";
-    }
-
-    private static boolean answers(String url) {
-        try (Connection connection = DriverManager.getConnection(url + "&connectTimeout=5000&socketTimeout=5000")) {
-            return connection.isValid(5);
-        } catch (SQLException notYet) {
-            return false;
-        }
     }
 }

@@ -9,48 +9,38 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
-/** A database of one's own on a shared server. */
+/** A database of one's own, on a shared server or in a file. */
 public final class TestDatabase implements AutoCloseable {
     private static final int POOL_SIZE = 10;
-    private static final String WITHOUT_TLS = "sslMode=DISABLED&allowPublicKeyRetrieval=true";
 
-    private final JdbcUrl server;
-    private final JdbcUrl url;
+    private final Location location;
     private final List<HikariDataSource> pools = new CopyOnWriteArrayList<>();
 
-    private TestDatabase(JdbcUrl server, String name) {
-        this.server = server;
-        this.url = server.withDatabase(name);
-    }
-
-    static TestDatabase createOn(JdbcUrl server) {
-        String name = "onceguard_" + UUID.randomUUID().toString().replace("-", "");
-        execute(server, "CREATE DATABASE " + name);
-        return new TestDatabase(server, name);
+    TestDatabase(Location location) {
+        this.location = location;
     }
 
     /** The JDBC URL, credentials included. */
     public String url() {
-        return url.text();
+        return url("");
     }
 
     /** The JDBC URL with more parameters, given as {@code a=1&b=2}. */
     public String url(String extraParameters) {
-        return url.withParameters(extraParameters).text();
+        return location.url(extraParameters);
     }
 
     /** The JDBC URL through a proxy to {@link #address()}. TLS is off, so that the proxy can read requests. */
     public String urlVia(TcpProxy proxy) {
-        return url.withLoopbackPort(proxy.port()).withParameters(WITHOUT_TLS).text();
+        return location.urlVia(proxy);
     }
 
-    /** Where the server listens. */
+    /** Where the server listens. H2 has no address. */
     public InetSocketAddress address() {
-        return new InetSocketAddress(url.host(), url.port());
+        return location.address();
     }
 
     /** A new pool of ten connections, closed with this database. */
@@ -71,16 +61,7 @@ public final class TestDatabase implements AutoCloseable {
 
     /** Runs one statement on a connection of its own. */
     public void execute(String sql) {
-        execute(url, sql);
-    }
-
-    private static void execute(JdbcUrl target, String sql) {
-        try (Connection connection = DriverManager.getConnection(target.text());
-                Statement statement = connection.createStatement()) {
-            statement.execute(sql);
-        } catch (SQLException e) {
-            throw new IllegalStateException("Could not run: " + sql, e);
-        }
+        Jdbc.execute(url(), sql);
     }
 
     /** The first column of the first row. No row, or NULL, is an error and not zero. */
@@ -101,6 +82,6 @@ public final class TestDatabase implements AutoCloseable {
     @Override
     public void close() {
         pools.forEach(HikariDataSource::close);
-        execute(server, "DROP DATABASE IF EXISTS " + url.database());
+        location.drop();
     }
 }

@@ -11,7 +11,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class DatabaseTest {
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "MYSQL.*", mode = EnumSource.Mode.MATCH_ALL)
     void serverHasTheVersionAskedForAndIsDurable(Database server) {
         String version = server.name().substring("MYSQL_".length()).replace('_', '.');
         try (TestDatabase database = server.create()) {
@@ -19,6 +19,20 @@ class DatabaseTest {
                     .isOne();
             assertThat(database.queryLong("SELECT @@innodb_flush_log_at_trx_commit"))
                     .isOne();
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"MARIADB", "POSTGRES", "H2"})
+    void databasesOfOneKindAreSeparate(Database server) {
+        try (TestDatabase one = server.create();
+                TestDatabase other = server.create()) {
+            one.execute("CREATE TABLE t (n INT)");
+            other.execute("CREATE TABLE t (n INT)");
+            one.execute("INSERT INTO t VALUES (1)");
+
+            assertThat(one.queryLong("SELECT COUNT(*) FROM t")).isOne();
+            assertThat(other.queryLong("SELECT COUNT(*) FROM t")).isZero();
         }
     }
 

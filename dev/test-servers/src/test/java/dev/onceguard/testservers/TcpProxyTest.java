@@ -8,6 +8,8 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class TcpProxyTest {
     @Test
@@ -26,9 +28,10 @@ class TcpProxyTest {
         }
     }
 
-    @Test
-    void requestTakesEffectThoughItsReplyIsLostOnce() throws SQLException {
-        try (TestDatabase database = Database.MYSQL_9.create();
+    @ParameterizedTest
+    @EnumSource(names = {"MYSQL_9", "MARIADB", "POSTGRES"})
+    void requestTakesEffectThoughItsReplyIsLostOnce(Database server) throws SQLException {
+        try (TestDatabase database = server.create();
                 TcpProxy proxy = TcpProxy.to(database.address())) {
             String url = database.urlVia(proxy);
             proxy.dropReplyTo("INSERT");
