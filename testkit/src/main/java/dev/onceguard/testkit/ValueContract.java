@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Keys, results and spans come back exactly as they went in. */
-abstract class ValueContract extends RemovalContract {
+abstract class ValueContract extends OperatorContract {
 
     private static final IdempotencyScope SCOPE = IdempotencyScope.of("contract");
     private static final String EMOJI = Character.toString(0x1F600);

@@ -9,13 +9,16 @@ import dev.onceguard.store.Removal;
 import dev.onceguard.store.Rule;
 import dev.onceguard.store.Rule.Decision;
 import dev.onceguard.store.StoredRecord;
+import java.time.Duration;
 import java.time.InstantSource;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.function.Function;
 
-/** The smallest store that passes the contract. */
+/** A small store that passes the whole contract. */
 class MapStore implements IdempotencyStore {
 
     final ConcurrentMap<RecordId, StoredRecord> records = new ConcurrentHashMap<>();
@@ -70,6 +73,22 @@ class MapStore implements IdempotencyStore {
             }
         }
         return purged;
+    }
+
+    @Override
+    public List<StoredRecord> unfinished(Duration olderThan, int limit) {
+        return records.values().stream()
+                .filter(found -> Rule.isUnfinished(found, olderThan, clock.instant()))
+                .sorted(Comparator.comparing(StoredRecord::startedAt))
+                .limit(limit)
+                .toList();
+    }
+
+    @Override
+    public long eraseResults(byte[] scopePrefix, byte[] replacement) {
+        return records.keySet().stream()
+                .filter(id -> apply(id, found -> Rule.eraseResult(found, scopePrefix, replacement)))
+                .count();
     }
 
     /** Writes only over the record that the decision was made on, and otherwise decides again. */

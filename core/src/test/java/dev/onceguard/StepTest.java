@@ -1,0 +1,154 @@
+package dev.onceguard;
+
+import static dev.onceguard.store.RecordState.FAILED;
+import static java.time.Duration.ZERO;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.ResultTooLargeException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class StepTest extends GuardFixture {
+
+    private final List<String> ran = new ArrayList<>();
+
+    private String step(Reservation reservation, String name, String value) {
+        return reservation.step(name, TEXT, downstreamKey -> {
+            assertThat(downstreamKey).isEqualTo(reservation.downstreamKey(name));
+            ran.add(name);
+            return value;
+        });
+    }
+
+    @Test
+    void laterAttemptsGetStoredStepsAndRunTheRest() {
+        try (Reservation first = reserve()) {
+            step(first, "charge", "ch-s3cret");
+            step(first, "audit", null);
+            assertThatThrownBy(() -> first.step("ship", TEXT, key -> {
+                        throw new IOException("down");
+                    }))
+                    .isInstanceOf(IOException.class);
+        }
+
+        Run<String> second = run(r -> step(r, "charge", "other") + step(r, "audit", "other") + step(r, "ship", "sh"));
+
+        assertThat(second.value()).isEqualTo("ch-s3cretnullsh");
+        assertThat(ran).containsExactly("charge", "audit", "ship");
+        assertThat(retry().value()).isEqualTo(second.value());
+    }
+
+    @Test
+    void stepsAreStoredAsFramedNamesAndResults() {
+        try (Reservation reservation = reserve()) {
+            step(reservation, "a", "xy");
+            step(reservation, "b", null);
+
+            assertThat(HexFormat.of().formatHex(stored().result()))
+                    .isEqualTo("03" + "0000000161" + "00000003017879" + "0000000162" + "0000000100");
+        }
+    }
+
+    @Test
+    void staleOwnerStoresNoStepAndRunsNoOther() {
+        configure(settings -> settings.maxRunTime(ZERO));
+        Reservation stale = reserve();
+        map.advance(ofSeconds(31));
+        Reservation successor = reserve();
+
+        assertThatThrownBy(() -> step(stale, "charge", "stale")).isInstanceOf(ReservationLostException.class);
+        assertThatThrownBy(() -> step(stale, "ship", "stale")).isInstanceOf(ReservationLostException.class);
+
+        assertThat(stale.lost()).isTrue();
+        assertThat(step(successor, "charge", "fresh")).isEqualTo("fresh");
+        assertThat(ran).containsExactly("charge", "charge");
+    }
+
+    @Test
+    void stepThatWasNotStoredIsStoredBeforeAnyOtherRuns() {
+        try (Reservation first = reserve()) {
+            store.failOnly("renew");
+            assertThatThrownBy(() -> step(first, "charge", "ch")).isInstanceOf(StoreUnavailableException.class);
+            assertThatThrownBy(() -> step(first, "ship", "sh")).isInstanceOf(StoreUnavailableException.class);
+            store.recover();
+            assertThat(step(first, "charge", "other")).isEqualTo("ch");
+        }
+
+        assertThat(run(r -> step(r, "charge", "other")).value()).isEqualTo("ch");
+        assertThat(ran).containsExactly("charge");
+    }
+
+    @Test
+    void stepsTogetherCountTowardsTheLimitAndOneThatIsNotKeptNeverRunsAgain() {
+        configure(settings -> settings.maxResultBytes(5));
+        try (Reservation first = reserve()) {
+            assertThat(step(first, "a", "123") + step(first, "b", "45") + step(first, "c", "6"))
+                    .isEqualTo("123456");
+        }
+
+        try (Reservation second = reserve()) {
+            assertThat(step(second, "a", "") + step(second, "b", "")).isEqualTo("12345");
+            assertThatThrownBy(() -> step(second, "c", "")).isInstanceOf(ResultUnavailableException.class);
+        }
+        assertThat(ran).containsExactly("a", "b", "c");
+    }
+
+    @Test
+    void stepThatTheStoreCannotHoldNeverRunsAgain() {
+        guard = guard.using(new FaultyStore(map) {
+            @Override
+            public boolean renew(Ownership owner, byte[] steps) {
+                if (steps != null && steps.length > 20) {
+                    throw new ResultTooLargeException(steps.length, 20);
+                }
+                return super.renew(owner, steps);
+            }
+        });
+        try (Reservation first = reserve()) {
+            assertThat(step(first, "a", "x".repeat(20))).hasSize(20);
+        }
+
+        assertThatThrownBy(() -> run(r -> step(r, "a", ""))).isInstanceOf(ResultUnavailableException.class);
+        assertThat(ran).containsExactly("a");
+    }
+
+    @Test
+    void erasedOrUnreadableStepsGive410AndNoRun() {
+        for (String hex : List.of("", "02", "09", "03", "037fffffff", "030000000161", "0300")) {
+
+            Reservation owner = reserve();
+            map.renew(
+                    Ownership.of(stored().id(), stored().token(), ofSeconds(30), ofSeconds(30)),
+                    HexFormat.of().parseHex(hex));
+            owner.close();
+
+            assertThatThrownBy(() -> run(r -> step(r, "a", ""))).as(hex).isInstanceOf(ResultUnavailableException.class);
+            assertThat(found().state()).isEqualTo(FAILED);
+            guard.forget(SCOPE, KEY);
+        }
+        assertThat(ran).isEmpty();
+    }
+
+    @Test
+    void noStepRunsPastTheThousandthOrAfterTheEnd() {
+        Reservation reservation = reserve();
+        for (int i = 0; i < 1000; i++) {
+            step(reservation, "s" + i, null);
+        }
+
+        assertThatIllegalStateException()
+                .isThrownBy(() -> step(reservation, "more", null))
+                .withMessageContaining("1000");
+        assertThat(step(reservation, "s0", "other")).isNull();
+        reservation.close();
+        assertThatIllegalStateException().isThrownBy(() -> step(reservation, "s0", null));
+        assertThat(ran).hasSize(1000);
+    }
+}
