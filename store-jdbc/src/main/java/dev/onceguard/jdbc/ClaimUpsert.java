@@ -35,8 +35,12 @@ final class ClaimUpsert {
         this.won = free + " OR (" + samePayload + " AND " + inProgress + " AND " + sameToken + ")";
     }
 
-    static Sql addRows(Sql sql, List<Claim> claims, String now) {
-        String row = "(?, ?, ?, ?, " + IN_PROGRESS + ", ?, 1, " + now + ", " + now + " + ?, " + now + " + ?)";
+    static Sql addRows(Sql sql, List<Claim> claims, Dialect dialect) {
+        String bytes = dialect.bytesParameter();
+        String number = dialect.numberParameter();
+        String now = dialect.now();
+        String row = "(" + (bytes + ", ").repeat(4) + IN_PROGRESS + ", " + number + ", 1, " + now
+                + (", " + now + " + " + number).repeat(2) + ")";
         return sql.addEach(
                 claims,
                 claim -> sql.add(
@@ -66,6 +70,11 @@ final class ClaimUpsert {
                 takeIf(free, "state"),
                 takeIf(won, "lease_ends_at"),
                 takeIf(won, "expires_at"));
+    }
+
+    /** Whether the claim takes the row that it meets. */
+    String won() {
+        return won;
     }
 
     private String takeIf(String condition, String column) {

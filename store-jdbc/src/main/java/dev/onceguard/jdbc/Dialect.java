@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
@@ -12,34 +11,58 @@ import java.util.Optional;
 /** What differs between databases, for one table. {@link Records} has the algorithm that they share. */
 interface Dialect {
 
+    interface Migration {
+        void run() throws SQLException;
+    }
+
     static Dialect detect(Connection connection, TableName table) throws SQLException {
         DatabaseMetaData database = connection.getMetaData();
         String product = database.getDatabaseProductName();
-        String version = database.getDatabaseProductVersion();
-        if (product.equals("MySQL") && !version.contains("MariaDB") && database.getDatabaseMajorVersion() >= 8) {
-            return new MySqlDialect(connection, table.foldedFor(database));
-        }
-        throw new StoreUnavailableException(
-                "The JDBC store does not support " + product + " " + version + ". It supports MySQL 8.0.19 and later.",
-                null);
+        // Those that pose as PostgreSQL give the driver a bare number, and their own name only when asked.
+        String version = product.equals("PostgreSQL")
+                ? Sql.of("SELECT version()")
+                        .query(connection, row -> row.getString(1))
+                        .get(0)
+                : database.getDatabaseProductVersion();
+        TableName name = table.foldedFor(database);
+        return switch (Product.of(product, version)) {
+            case MYSQL -> new MySqlDialect(connection, name);
+            case MARIADB -> new MariaDbDialect(connection, name);
+            case POSTGRESQL -> new PostgresDialect(name);
+            case H2 -> new H2Dialect(name);
+        };
     }
 
     /** The table's name, quoted. */
     String table();
 
     /** The table for a statement that must reach its rows by their ids, and lock no others. */
-    String tableById();
+    default String tableById() {
+        return table();
+    }
 
     /** A DELETE up to its WHERE, for rows that are reached by their ids. */
-    String deleteById();
+    default String deleteById() {
+        return "DELETE FROM " + table();
+    }
 
     /** The database's time, in microseconds since 1970. */
     String now();
 
+    /** The placeholder for bytes, where nothing around it tells the type. */
+    default String bytesParameter() {
+        return "?";
+    }
+
+    /** Like {@link #bytesParameter}, for a long. */
+    default String numberParameter() {
+        return "?";
+    }
+
     /** Ends a WHERE so that it matches nothing if a plain read could show uncommitted rows, or would keep locks. */
     String onlyIfCommitted();
 
-    /** Ends a SELECT so that it shows the latest committed rows, whatever the isolation level. */
+    /** Ends a SELECT so that it shows the latest committed rows, or else the snapshot that a write is checked against. */
     String latest();
 
     /**
@@ -76,6 +99,6 @@ interface Dialect {
     /** The table's comment, or empty if there is no table. */
     Optional<String> tableComment(Connection connection) throws SQLException;
 
-    /** Waits until no other node is migrating, and keeps them out until undone. */
-    Undo lockForMigration(Connection connection) throws SQLException;
+    /** Waits until no other node is migrating, and keeps them out while this migration runs. */
+    void migrateAlone(Connection connection, Migration migration) throws SQLException;
 }

@@ -1,154 +1,22 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Savepoint;
-import java.util.List;
-import java.util.Optional;
 
-/** MySQL 8.0.19 and later. */
-final class MySqlDialect implements Dialect {
-
-    private static final int ROOM_FOR_SQL_TEXT = 8192;
-    private static final String MIGRATION_WAIT_SECONDS = "600";
-    private static final int DEADLOCK = 1213;
-    private static final int LOCK_WAIT_TIMEOUT = 1205;
-
-    private final TableName name;
-    private final String table;
-    private final String onDuplicate;
-    private final String markMet;
-    private final int maxStatementBytes;
+/** MySQL, which has replaced {@code VALUES(column)} with a row alias. */
+final class MySqlDialect extends InnoDbDialect {
 
     MySqlDialect(Connection connection, TableName name) throws SQLException {
-        this.name = name;
-        this.table = name.quoted('`');
-        this.onDuplicate = " AS `new row` ON DUPLICATE KEY UPDATE "
-                + new ClaimUpsert(table, column -> "`new row`." + column).assignments();
-        // Update counts depend on driver flags, so a row that is met marks the statement by setting its generated key.
-        this.markMet = ", scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);
-        // Drivers may send each byte as two.
-        long packet = Sql.of("SELECT @@max_allowed_packet").queryLong(connection);
-        this.maxStatementBytes = Math.toIntExact((packet - ROOM_FOR_SQL_TEXT) / 2);
+        super(connection, name, " AS `new row`", column -> "`new row`." + column);
     }
 
     @Override
-    public String table() {
-        return table;
-    }
-
-    /** Left alone, the optimizer scans a small table or takes the expiry index, and locks all that it passes. */
-    @Override
-    public String tableById() {
-        return table + " FORCE INDEX (PRIMARY)";
-    }
-
-    @Override
-    public String deleteById() {
-        return "DELETE " + table + " FROM " + tableById();
-    }
-
-    @Override
-    public String now() {
-        return "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))";
-    }
-
-    @Override
-    public String onlyIfCommitted() {
-        return " AND @@transaction_isolation NOT IN ('READ-UNCOMMITTED', IF(@@autocommit, '', 'SERIALIZABLE'))";
-    }
-
-    @Override
-    public String latest() {
-        return " LOCK IN SHARE MODE";
-    }
-
-    @Override
-    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
-        return upsertOf(claims).add(markMet).countUnlessKeyed(connection) == claims.size();
-    }
-
-    /** Sets no mark, which would overwrite the caller's own LAST_INSERT_ID(), so the rows are always read back. */
-    @Override
-    public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
-        // Two that wait for one insert deadlock if it rolls back, so they queue for a named lock and wait one at a
-        // time.
-        try (Undo unlock = unseen && claims.size() == 1
-                ? lock(
-                        connection,
-                        "onceguard." + claims.get(0).id().toString().substring(0, 48),
-                        "@@innodb_lock_wait_timeout")
-                : () -> {}) {
-            upsertOf(claims).update(connection);
-        }
-        return false;
-    }
-
-    private Sql upsertOf(List<Claim> claims) {
-        Sql insert = Sql.of("INSERT INTO " + table + " (" + ClaimUpsert.COLUMNS + ") VALUES ");
-        return ClaimUpsert.addRows(insert, claims, now()).add(onDuplicate);
-    }
-
-    @Override
-    public void requireTransactionIntact(Connection connection, SQLException lockTimeout) throws SQLException {
-        if (Sql.of("SELECT @@innodb_rollback_on_timeout").queryLong(connection) != 0) {
-            throw new SQLException(lockTimeout.getMessage(), "40001", DEADLOCK, lockTimeout);
-        }
-    }
-
-    /** A savepoint costs next to nothing here, and releasing it a round trip. */
-    @Override
-    public void release(Connection connection, Savepoint savepoint) {}
-
-    @Override
-    public int maxStatementBytes() {
-        return maxStatementBytes;
-    }
-
-    @Override
-    public Fault classify(SQLException error) {
-        // The drivers' own packet limits give no code.
-        if (error.getClass().getSimpleName().matches("PacketTooBigException|.*MaxAllowedPacketException")) {
-            return Fault.TOO_LARGE;
-        }
-        return switch (error.getErrorCode()) {
-            case 1153 -> Fault.TOO_LARGE;
-            case DEADLOCK, 3058 -> Fault.CONFLICT;
-            case LOCK_WAIT_TIMEOUT -> Fault.LOCK_TIMEOUT;
-            case 1146 -> Fault.MISSING_TABLE;
-            case 1053, 4031 -> Fault.CONNECTION_LOST; // Shutdown, and closed for being idle.
-            default -> String.valueOf(error.getSQLState()).startsWith("08") ? Fault.CONNECTION_LOST : Fault.OTHER;
-        };
+    String isolationVariable() {
+        return "@@transaction_isolation";
     }
 
     @Override
     public String schemaFolder() {
         return "mysql";
-    }
-
-    @Override
-    public Optional<String> tableComment(Connection connection) throws SQLException {
-        Sql select = Sql.of("SELECT table_comment FROM information_schema.tables WHERE table_name = ?", name.name())
-                .add(" AND table_schema = ");
-        String schema = name.schema();
-        return (schema == null ? select.add("DATABASE()") : select.add("?", schema))
-                .query(connection, row -> row.getString(1)).stream().findFirst();
-    }
-
-    @Override
-    public Undo lockForMigration(Connection connection) throws SQLException {
-        return lock(
-                connection,
-                "onceguard.migrate." + Integer.toHexString(name.name().hashCode()),
-                MIGRATION_WAIT_SECONDS);
-    }
-
-    private static Undo lock(Connection connection, String lock, String waitSeconds) throws SQLException {
-        if (Sql.of("SELECT GET_LOCK(?, " + waitSeconds + ")", lock).queryLong(connection) != 1) {
-            throw new SQLException(
-                    "Another session has held the lock " + lock + " for too long", "HY000", LOCK_WAIT_TIMEOUT);
-        }
-        return () -> Sql.of("SELECT RELEASE_LOCK(?)", lock).queryLong(connection);
     }
 }

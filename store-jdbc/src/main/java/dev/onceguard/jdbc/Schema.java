@@ -33,7 +33,7 @@ final class Schema {
 
     /** Returns the version that the table now has. */
     int migrate() throws SQLException {
-        try (Undo unlock = dialect.lockForMigration(connection)) {
+        dialect.migrateAlone(connection, () -> {
             for (String script : SCRIPTS.subList(version(), SCRIPTS.size())) {
                 for (String statement : load(script).split(";", 0)) {
                     Sql.of(statement.replace(TableName.DEFAULT, dialect.table()))
@@ -41,7 +41,7 @@ final class Schema {
                 }
             }
             checkColumns();
-        }
+        });
         return SCRIPTS.size();
     }
 

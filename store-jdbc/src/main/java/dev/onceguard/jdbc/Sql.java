@@ -21,6 +21,9 @@ final class Sql {
         T read(ResultSet row) throws SQLException;
     }
 
+    /** Stands in a query for the connection's isolation level, as JDBC numbers it, where SQL has no cheap way to ask. */
+    static final String ISOLATION = "{isolation}";
+
     private final StringBuilder text = new StringBuilder();
     private final List<Object> values = new ArrayList<>();
 
@@ -73,7 +76,11 @@ final class Sql {
     }
 
     <T> List<T> query(Connection connection, RowReader<T> reader) throws SQLException {
-        try (PreparedStatement statement = connection.prepareStatement(text.toString())) {
+        String query = text.toString();
+        if (query.contains(ISOLATION)) {
+            query = query.replace(ISOLATION, Integer.toString(connection.getTransactionIsolation()));
+        }
+        try (PreparedStatement statement = connection.prepareStatement(query)) {
             bind(statement);
             try (ResultSet rows = statement.executeQuery()) {
                 List<T> read = new ArrayList<>();

@@ -88,13 +88,15 @@ final class Statements {
     }
 
     /** Adds an expression that gives each row its own value. CASE is the one form that every driver can bind. */
-    private static <T> Sql perRow(Sql sql, List<T> items, Function<T, RecordId> id, Function<T, Object> value) {
+    private <T> Sql perRow(Sql sql, List<T> items, Function<T, RecordId> id, Function<T, Object> value) {
         Object first = value.apply(items.get(0));
         if (items.stream().allMatch(item -> Objects.deepEquals(first, value.apply(item)))) {
             return sql.add("?", first);
         }
+        String when =
+                " WHEN ? THEN " + (first instanceof byte[] ? dialect.bytesParameter() : dialect.numberParameter());
         sql.add("CASE id");
-        items.forEach(item -> sql.add(" WHEN ? THEN ?", id.apply(item).bytes(), value.apply(item)));
+        items.forEach(item -> sql.add(when, id.apply(item).bytes(), value.apply(item)));
         return sql.add(" END");
     }
 }

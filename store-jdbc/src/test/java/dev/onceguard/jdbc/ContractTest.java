@@ -5,7 +5,7 @@ import dev.onceguard.testservers.TestDatabase;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Nested;
 
-/** Every server runs the contract. The older ones do it under settings as far from the defaults as users take them. */
+/** Every server runs the contract. Most do it under settings as far from the defaults as users take them. */
 class ContractTest {
 
     @Nested
@@ -49,6 +49,43 @@ class ContractTest {
                 config.setTransactionIsolation("TRANSACTION_READ_UNCOMMITTED");
                 config.setConnectionInitSql("SET time_zone = '-11:00'");
             });
+        }
+    }
+
+    @Nested
+    class MariaDbWithSimultaneousAssignment extends SqlStoreContract {
+        MariaDbWithSimultaneousAssignment() {
+            super(Database.MARIADB);
+        }
+
+        @Override
+        DataSource connect(TestDatabase database) {
+            return database.pool(config -> {
+                config.setJdbcUrl(database.url("useServerPrepStmts=true"));
+                config.setConnectionInitSql("SET time_zone = '+05:45', sql_mode = 'SIMULTANEOUS_ASSIGNMENT'");
+            });
+        }
+    }
+
+    @Nested
+    class PostgresSerializableWithNoAutoCommit extends SqlStoreContract {
+        PostgresSerializableWithNoAutoCommit() {
+            super(Database.POSTGRES);
+        }
+
+        @Override
+        DataSource connect(TestDatabase database) {
+            return database.pool(config -> {
+                config.setAutoCommit(false);
+                config.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
+            });
+        }
+    }
+
+    @Nested
+    class H2OnFile extends SqlStoreContract {
+        H2OnFile() {
+            super(Database.H2);
         }
     }
 }

@@ -2,18 +2,56 @@ package dev.onceguard.jdbc;
 
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.StoreUnavailableException;
-import java.util.Map;
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
+import java.io.IOException;
+import java.io.InputStream;
+import java.sql.Connection;
+import java.sql.SQLException;
 import javax.sql.DataSource;
-import org.jdbi.v3.core.Jdbi;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.CsvSource;
 
-class MigrationTest extends MySqlTest {
+@ParameterizedClass
+@CsvSource({"MYSQL_9, mysql", "MARIADB, mariadb", "POSTGRES, postgresql", "H2, h2"})
+class MigrationTest {
+
+    private final Database server;
+    private final String scripts;
+    private final TestDatabase database;
+
+    MigrationTest(Database server, String scripts) {
+        this.server = server;
+        this.scripts = scripts;
+        this.database = server.create();
+    }
+
+    @AfterEach
+    void dropDatabase() {
+        database.close();
+    }
+
+    @Test
+    void scriptAppliedAsPlainSqlGivesAStoreThatMigrateAccepts() throws IOException {
+        DataSource pool = database.pool();
+        try (InputStream script =
+                Schema.class.getResourceAsStream("/META-INF/onceguard/" + scripts + "/V1__create_records.sql")) {
+            database.execute(new String(script.readAllBytes(), UTF_8));
+        }
+        run(IdempotencyGuard.of(JdbcIdempotencyStore.create(pool)), "k1", "first");
+
+        assertThat(run(IdempotencyGuard.of(migrated(pool)), "k1", "second").value())
+                .isEqualTo("first");
+    }
 
     @Test
     void missingTableSaysWhatToCallAndIsNotCreated() {
@@ -22,13 +60,12 @@ class MigrationTest extends MySqlTest {
         assertThatThrownBy(() -> run(guard, "k1", "first"))
                 .isInstanceOf(StoreUnavailableException.class)
                 .hasMessageContainingAll("did not run", "onceguard_records does not exist", "migrate()");
-        assertThat(database.queryLong("SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE()"))
-                .isZero();
+        assertThatThrownBy(this::records).hasCauseInstanceOf(SQLException.class);
     }
 
     @Test
     void nodesMayMigrateAtOnce() throws Exception {
-        DataSource pool = database.pool();
+        DataSource pool = database.pool(config -> config.setTransactionIsolation("TRANSACTION_REPEATABLE_READ"));
 
         Threads.race(8, node -> run(IdempotencyGuard.of(migrated(pool)), "k" + node, "first"));
 
@@ -41,16 +78,19 @@ class MigrationTest extends MySqlTest {
         JdbcIdempotencyStore store = migrated(pool);
         run(IdempotencyGuard.of(store), "k1", "first");
 
-        Map<String, Long> sent = SessionCounts.during(pool, store::migrate);
+        if (isMySqlFamily()) {
+            assertThat(SessionCounts.during(pool, store::migrate)).containsOnlyKeys("Questions", "Com_select");
+        } else {
+            store.migrate();
+        }
 
-        assertThat(sent).containsOnlyKeys("Questions", "Com_select");
         assertThat(run(IdempotencyGuard.of(store), "k1", "second").value()).isEqualTo("first");
     }
 
     @Test
     void tableOfALaterReleaseIsRefused() {
         JdbcIdempotencyStore store = migrated(database.pool());
-        database.execute("ALTER TABLE onceguard_records COMMENT = 'Onceguard format 2'");
+        comment("Onceguard format 2");
 
         assertThatThrownBy(store::migrate).hasMessageContainingAll("has format 2", "only up to 1");
     }
@@ -59,7 +99,7 @@ class MigrationTest extends MySqlTest {
     void tableThatLostItsCommentStillOpens() {
         JdbcIdempotencyStore store = migrated(database.pool());
         run(IdempotencyGuard.of(store), "k1", "first");
-        database.execute("ALTER TABLE onceguard_records COMMENT = ''");
+        comment("");
 
         store.migrate();
 
@@ -68,19 +108,25 @@ class MigrationTest extends MySqlTest {
 
     @Test
     void anothersTableIsRefusedAndLeftAlone() {
+        DataSource pool = database.pool();
         database.execute("CREATE TABLE onceguard_records AS SELECT 7 AS id");
 
-        assertThatThrownBy(() -> migrated(database.pool())).hasMessageContaining("cannot be read as Onceguard's");
+        assertThatThrownBy(() -> migrated(pool)).hasMessageContaining("cannot be read as Onceguard's");
         assertThat(database.queryLong("SELECT id FROM onceguard_records")).isEqualTo(7);
     }
 
     @Test
-    void tableMayBeAReservedWordInAnotherSchema() {
-        DataSource pool = database.pool();
-        String schema = Jdbi.create(pool)
-                .withHandle(
-                        h -> h.select("SELECT DATABASE()").mapTo(String.class).one());
-        DataSource elsewhere = database.pool(config -> config.setCatalog("information_schema"));
+    void tableMayBeAReservedWordInAnotherSchema() throws SQLException {
+        DataSource elsewhere = database.pool();
+        String schema = "Billing";
+        if (isMySqlFamily()) {
+            try (Connection connection = elsewhere.getConnection()) {
+                schema = connection.getCatalog();
+            }
+            elsewhere = database.pool(config -> config.setCatalog("information_schema"));
+        } else {
+            database.execute("CREATE SCHEMA " + schema);
+        }
         JdbcIdempotencyStore store =
                 JdbcIdempotencyStore.builder(elsewhere).table(schema + ".order").build();
         store.migrate();
@@ -90,7 +136,8 @@ class MigrationTest extends MySqlTest {
         run(guard, "k1", "first");
 
         assertThat(run(guard, "k1", "second").value()).isEqualTo("first");
-        database.execute("UPDATE `order` SET expires_at = 0");
+        database.execute(
+                "UPDATE " + schema + (server == Database.H2 ? ".\"ORDER\"" : ".order") + " SET expires_at = 0");
         assertThat(guard.purgeExpired()).isEqualTo(1);
     }
 
@@ -106,5 +153,19 @@ class MigrationTest extends MySqlTest {
         }
         JdbcIdempotencyStore.builder(pool).table("a".repeat(63)).build().migrate();
         assertThat(database.queryLong("SELECT COUNT(*) FROM " + "a".repeat(63))).isZero();
+    }
+
+    private void comment(String text) {
+        String form =
+                isMySqlFamily() ? "ALTER TABLE onceguard_records COMMENT = " : "COMMENT ON TABLE onceguard_records IS ";
+        database.execute(form + "'" + text + "'");
+    }
+
+    private boolean isMySqlFamily() {
+        return server == Database.MYSQL_9 || server == Database.MARIADB;
+    }
+
+    private long records() {
+        return database.queryLong("SELECT COUNT(*) FROM onceguard_records");
     }
 }

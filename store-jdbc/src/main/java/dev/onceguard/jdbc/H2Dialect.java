@@ -1,0 +1,124 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.store.Claim;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/** H2, in SQL that its compatibility modes leave alone. */
+final class H2Dialect implements Dialect {
+
+    private static final int DUPLICATE_KEY = 23505;
+
+    private final TableName name;
+    private final String table;
+    private final String merge;
+
+    H2Dialect(TableName name) {
+        this.name = name;
+        this.table = name.quoted('"');
+        ClaimUpsert upsert = new ClaimUpsert("met", column -> "offered." + column);
+        this.merge = ") AS offered (" + ClaimUpsert.COLUMNS + ") ON met.id = offered.id"
+                + " WHEN MATCHED AND (" + upsert.won() + ") THEN UPDATE SET " + upsert.assignments()
+                + " WHEN NOT MATCHED THEN INSERT (" + ClaimUpsert.COLUMNS + ") VALUES (offered."
+                + ClaimUpsert.COLUMNS.replace(", ", ", offered.") + ")";
+    }
+
+    @Override
+    public String table() {
+        return table;
+    }
+
+    /** It stands still within a transaction. To a joined caller a lease can then seem longer than it is, never shorter. */
+    @Override
+    public String now() {
+        return "CAST(EXTRACT(EPOCH FROM CURRENT_TIMESTAMP(6)) * 1000000 AS BIGINT)";
+    }
+
+    /** H2 takes a parameter of unknown type for text, which would garble a result. */
+    @Override
+    public String bytesParameter() {
+        return "CAST(? AS VARBINARY)";
+    }
+
+    @Override
+    public String numberParameter() {
+        return "CAST(? AS BIGINT)";
+    }
+
+    @Override
+    public String onlyIfCommitted() {
+        return " AND " + Sql.ISOLATION + " <> " + Connection.TRANSACTION_READ_UNCOMMITTED;
+    }
+
+    @Override
+    public String latest() {
+        return " FOR UPDATE";
+    }
+
+    /** One claim at a time, because a MERGE that loses the race to insert one row fails for all of them. */
+    @Override
+    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
+        for (Claim claim : claims) {
+            try {
+                ClaimUpsert.addRows(Sql.of("MERGE INTO " + table + " AS met USING (VALUES "), List.of(claim), this)
+                        .add(merge)
+                        .update(connection);
+            } catch (SQLException e) {
+                if (e.getErrorCode() != DUPLICATE_KEY) {
+                    throw e;
+                }
+            }
+        }
+        return false;
+    }
+
+    /** A duplicate or a lock timeout undoes only its own statement. */
+    @Override
+    public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
+        return upsert(connection, claims);
+    }
+
+    /** The longest VARBINARY. */
+    @Override
+    public int maxStatementBytes() {
+        return 1_000_000_000;
+    }
+
+    @Override
+    public Fault classify(SQLException error) {
+        return switch (error.getErrorCode()) {
+            case 40001 -> Fault.CONFLICT;
+            case 50200, 90131 -> Fault.LOCK_TIMEOUT;
+            case 42102, 42103, 42104 -> Fault.MISSING_TABLE;
+            case 90067, 90098, 90121 -> Fault.CONNECTION_LOST; // Broken, closed, and shut down.
+            default -> Fault.OTHER;
+        };
+    }
+
+    @Override
+    public String schemaFolder() {
+        return "h2";
+    }
+
+    @Override
+    public Optional<String> tableComment(Connection connection) throws SQLException {
+        String schema = name.schema();
+        return Sql.of(
+                        "SELECT COALESCE(REMARKS, '') FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+                        schema == null ? connection.getSchema() : schema,
+                        name.name())
+                .query(connection, row -> row.getString(1))
+                .stream()
+                .findFirst();
+    }
+
+    /** H2 has no named locks, but an embedded database belongs to one JVM. */
+    @Override
+    public void migrateAlone(Connection connection, Migration migration) throws SQLException {
+        synchronized (H2Dialect.class) {
+            migration.run();
+        }
+    }
+}

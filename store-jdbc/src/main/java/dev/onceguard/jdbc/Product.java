@@ -1,0 +1,65 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.StoreUnavailableException;
+import java.util.Arrays;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The databases that the store supports, each with its oldest version. */
+enum Product {
+    MYSQL(8, 0, 19),
+    MARIADB(10, 6, 0),
+    POSTGRESQL(14, 0, 0),
+    H2(2, 2, 0);
+
+    /** They speak another's protocol, but lock and commit in their own ways. */
+    private static final Pattern LOOKALIKES = Pattern.compile(
+            "TiDB|Vitess|PlanetScale|OceanBase|SingleStore|MemSQL|Dolt|Doris|StarRocks|ClickHouse|Xpand"
+                    + "|CockroachDB|-YB-|Yugabyte|Redshift|Greenplum|Cloudberry|CrateDB|Materialize|RisingWave|QuestDB",
+            Pattern.CASE_INSENSITIVE);
+
+    /** MariaDB puts 5.5.5 before its version for MySQL's clients. */
+    private static final Pattern NUMBER =
+            Pattern.compile("(?:5\\.5\\.5-)?(\\d{1,9})(?:\\.(\\d{1,9}))?(?:\\.(\\d{1,9}))?");
+
+    private final int major;
+    private final int minor;
+    private final int patch;
+
+    Product(int major, int minor, int patch) {
+        this.major = major;
+        this.minor = minor;
+        this.patch = patch;
+    }
+
+    static Product of(String name, String version) {
+        Product product = switch (name) {
+            case "MySQL", "MariaDB" -> (name + version).contains("MariaDB") ? MARIADB : MYSQL;
+            case "PostgreSQL" -> POSTGRESQL;
+            case "H2" -> H2;
+            default -> throw unsupported(name, version);
+        };
+        if (LOOKALIKES.matcher(version).find() || !product.isRecentEnough(version)) {
+            throw unsupported(name, version);
+        }
+        return product;
+    }
+
+    private boolean isRecentEnough(String version) {
+        Matcher number = NUMBER.matcher(version);
+        if (!number.find()) {
+            return false;
+        }
+        int[] parts = new int[3];
+        Arrays.setAll(parts, i -> number.group(i + 1) == null ? 0 : Integer.parseInt(number.group(i + 1)));
+        return Arrays.compare(parts, new int[] {major, minor, patch}) >= 0;
+    }
+
+    private static StoreUnavailableException unsupported(String name, String version) {
+        return new StoreUnavailableException(
+                "The JDBC store does not support " + name + " (" + version
+                        + "). It supports MySQL 8.0.19, MariaDB 10.6,"
+                        + " PostgreSQL 14, H2 2.2, and their later versions.",
+                null);
+    }
+}
