@@ -26,7 +26,7 @@ final class LoopbackProvider implements AutoCloseable {
     private final AtomicBoolean loseReply = new AtomicBoolean();
 
     LoopbackProvider() throws IOException {
-        server = HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 0);
+        server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.createContext("/charges", this::charge);
         server.start();
     }
@@ -58,7 +58,7 @@ final class LoopbackProvider implements AutoCloseable {
     }
 
     URI uri() {
-        return URI.create("http://127.0.0.1:" + server.getAddress().getPort() + "/charges");
+        return URI.create("http://localhost:" + server.getAddress().getPort() + "/charges");
     }
 
     /** The next charge goes through, but its caller is not told. */
