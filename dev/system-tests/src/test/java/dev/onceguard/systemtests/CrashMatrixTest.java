@@ -85,8 +85,8 @@ class CrashMatrixTest {
         child.send("go on");
 
         for (Cell cell : CELLS) {
-            boolean finished = cell.point() == Point.COMPLETION
-                    || (cell.point() == Point.COMMIT && cell.mode() != Mode.LEASE);
+            boolean finished =
+                    cell.point() == Point.COMPLETION || (cell.point() == Point.COMMIT && cell.mode() != Mode.LEASE);
             String expected = finished || cell.locksRecord() ? answer(cell) : StoppingShop.LOST;
             assertThat(child.awaitLine("ended " + cell.key())).endsWith(" " + expected);
         }

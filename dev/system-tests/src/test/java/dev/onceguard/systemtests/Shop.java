@@ -134,7 +134,8 @@ final class Shop implements AutoCloseable {
     }
 
     private List<String> select(String sql, Cell cell) {
-        return jdbi.withHandle(handle -> handle.select(sql, cell.key()).mapTo(String.class).list());
+        return jdbi.withHandle(
+                handle -> handle.select(sql, cell.key()).mapTo(String.class).list());
     }
 
     @Override
