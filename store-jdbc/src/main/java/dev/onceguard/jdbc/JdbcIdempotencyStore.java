@@ -3,8 +3,11 @@ package dev.onceguard.jdbc;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
+import java.util.List;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 
@@ -18,6 +21,7 @@ import org.jdbi.v3.core.Jdbi;
 public final class JdbcIdempotencyStore extends SqlStore {
 
     private final Connections connections;
+    private final ClaimQueue queue = new ClaimQueue(this);
 
     private JdbcIdempotencyStore(Connections connections) {
         this.connections = connections;
@@ -64,6 +68,11 @@ public final class JdbcIdempotencyStore extends SqlStore {
      */
     public IdempotencyStore joining(Connection connection) {
         return new JoinedStore(connections, requireNonNull(connection, "connection"));
+    }
+
+    @Override
+    public List<ClaimResult> claimAll(List<Claim> claims) {
+        return claims.size() == 1 ? List.of(queue.claim(claims.get(0))) : super.claimAll(claims);
     }
 
     @Override

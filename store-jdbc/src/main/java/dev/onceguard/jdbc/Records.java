@@ -42,6 +42,8 @@ final class Records {
     /** What a caller is told when the key is busy and no lease can be seen. */
     private static final Duration BUSY_RETRY = Duration.ofSeconds(1);
 
+    static final ClaimResult BUSY = ClaimResult.inProgress(BUSY_RETRY);
+
     private static final int RENEWAL_TIMEOUT_SECONDS = 1;
 
     private final Connection connection;
@@ -80,8 +82,15 @@ final class Records {
             }
         }
         return claims.stream()
-                .map(claim -> answers.getOrDefault(claim.id(), ClaimResult.inProgress(BUSY_RETRY)))
+                .map(claim -> answers.getOrDefault(claim.id(), BUSY))
                 .toList();
+    }
+
+    /** Waits for no lock, and is empty if the claim needs a write. */
+    Optional<ClaimResult> answerByReading(Claim claim) throws SQLException {
+        Map<RecordId, ClaimResult> answers = new HashMap<>();
+        answer(List.of(claim), read(List.of(claim.id()), dialect.onlyIfCommitted()), false, answers);
+        return Optional.ofNullable(answers.get(claim.id()));
     }
 
     /** Answers the claims that these rows settle, and returns those that need a write. */

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** The port in terms of {@link Records}, whichever connection they are on. A single call is a batch of one. */
 abstract class SqlStore implements IdempotencyStore {
 
-    private interface Action<T> {
+    interface Action<T> {
         T on(Records records) throws SQLException;
     }
 
@@ -97,7 +97,7 @@ abstract class SqlStore implements IdempotencyStore {
         return new Scans(this).eraseResults(scopePrefix, replacement);
     }
 
-    private <T> T withRecords(Action<T> action) {
+    final <T> T withRecords(Action<T> action) {
         return run((connection, dialect) -> action.on(new Records(connection, dialect, joinsTransaction())));
     }
 }

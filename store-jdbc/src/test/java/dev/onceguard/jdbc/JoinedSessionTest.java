@@ -1,0 +1,59 @@
+package dev.onceguard.jdbc;
+
+import static dev.onceguard.jdbc.Fixture.begin;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
+
+import dev.onceguard.Outcome;
+import dev.onceguard.testservers.Database;
+import java.sql.Connection;
+import java.util.Map;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@ParameterizedClass
+@EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|MARIADB")
+class JoinedSessionTest extends OrdersTest {
+
+    @Test
+    void firstRunIsOneCommit() throws Exception {
+        DataSource oneConnection = pool(1);
+
+        Map<String, Long> sent = SessionCounts.during(oneConnection, () -> {
+            try (Connection tx = oneConnection.getConnection()) {
+                tx.setAutoCommit(false);
+                order(tx, "k1", "first");
+                assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records"))
+                        .isZero();
+                tx.commit();
+            }
+        });
+
+        assertThat(sent)
+                .containsEntry("Com_commit", 1L)
+                .containsEntry("Com_insert", 2L)
+                .containsEntry("Com_update", 1L);
+    }
+
+    @Test
+    void sessionIsAsItWasAfterAFirstRunATakeoverAndATimeout() throws Exception {
+        ((Outcome.Started) begin(guard, "failed")).reservation().close();
+        try (Connection rival = transaction();
+                Connection tx = transaction()) {
+            order(rival, "held", "rival");
+            Sql.of("SET innodb_lock_wait_timeout = 1").update(tx);
+            Sql.of("SELECT LAST_INSERT_ID(77)").queryLong(tx);
+
+            order(tx, "new", "first");
+            order(tx, "failed", "second");
+            assertThat(begin(joining(tx), "held")).isInstanceOf(Outcome.InProgress.class);
+
+            assertThat(Sql.of("SELECT LAST_INSERT_ID()").queryLong(tx)).isEqualTo(77);
+            assertThat(Sql.of("SELECT @@innodb_lock_wait_timeout").queryLong(tx))
+                    .isOne();
+            assertThat(Sql.of("SELECT RELEASE_ALL_LOCKS()").queryLong(tx)).isZero();
+        }
+    }
+}
