@@ -208,7 +208,7 @@ public final class IdempotencyGuard {
     /**
      * Erases the stored results and steps of every scope that starts with these whole parts. The keys stay taken: their
      * retries get a {@link ResultUnavailableException} and do not run. An operation that is running still stores its
-     * result afterwards. It reads every record of the store.
+     * steps and result afterwards, so erase again once it has ended. It reads every record of the store.
      *
      * @return how many records had something to erase
      * @throws UnsupportedOperationException if the store cannot erase

@@ -89,7 +89,8 @@ public final class Reservation implements AutoCloseable {
      *
      * @param joined the store that granted this reservation, joined to the transaction
      * @return {@code value}
-     * @throws ReservationLostException if another owner has taken over. Let it roll the transaction back.
+     * @throws ReservationLostException if another owner has taken over, or an earlier call's transaction did commit.
+     *     Let it roll the transaction back.
      * @throws StoreUnavailableException if the store failed. Let it roll the transaction back.
      * @throws IllegalArgumentException if the store has not joined a transaction
      * @throws IllegalStateException if the reservation has ended, or is itself in a joined transaction
@@ -106,7 +107,8 @@ public final class Reservation implements AutoCloseable {
     }
 
     /**
-     * Fails the attempt, unless it is known to be finished.
+     * Fails the attempt, unless it is known to be finished. Close a reservation of a joined guard before its transaction
+     * ends, and one that used {@link #completeIn} after.
      *
      * @throws IllegalStateException inside {@code run}, which ends its reservation by itself
      * @throws StoreUnavailableException if the store failed. The key is then free once its lease is over.

@@ -72,6 +72,18 @@ class TransactionTest extends GuardFixture {
     }
 
     @Test
+void transactionThatIsRetriedAfterItDidCommitIsRefused() {
+try (Reservation reservation = reserve()) {
+reservation.completeIn(committing, TEXT, "order");
+
+assertThatThrownBy(() -> reservation.completeIn(committing, TEXT, "second order")).isInstanceOf(ReservationLostException.class);
+}
+
+assertThat(kinds()).containsExactly(EXECUTED);
+assertThat(retry().value()).isEqualTo("order");
+}
+
+@Test
     void staleOwnerCannotCompleteInATransaction() {
         configure(settings -> settings.maxRunTime(ZERO));
 
