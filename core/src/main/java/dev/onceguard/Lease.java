@@ -99,9 +99,11 @@ final class Lease {
         if (state.get() != State.RUNNING && !isHandedOver()) {
             throw alreadyEnded();
         }
-        Kind ending; try {
-// A store accepts a repeated completion. If the earlier transaction did commit, this one must not.
-ending = StoreCalls.despiteInterrupt(() -> isHandedOver() && !joined.renew(owner(), null) ? Kind.LOST : record(joined, result));
+        Kind ending;
+        try {
+            // A store accepts a repeated completion. If the earlier transaction did commit, this one must not.
+            ending = StoreCalls.despiteInterrupt(
+                    () -> isHandedOver() && !joined.renew(owner(), null) ? Kind.LOST : record(joined, result));
         } catch (Exception e) {
             throw notRecordedInTransaction(e);
         }

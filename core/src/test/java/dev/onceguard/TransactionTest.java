@@ -72,18 +72,19 @@ class TransactionTest extends GuardFixture {
     }
 
     @Test
-void transactionThatIsRetriedAfterItDidCommitIsRefused() {
-try (Reservation reservation = reserve()) {
-reservation.completeIn(committing, TEXT, "order");
+    void transactionThatIsRetriedAfterItDidCommitIsRefused() {
+        try (Reservation reservation = reserve()) {
+            reservation.completeIn(committing, TEXT, "order");
 
-assertThatThrownBy(() -> reservation.completeIn(committing, TEXT, "second order")).isInstanceOf(ReservationLostException.class);
-}
+            assertThatThrownBy(() -> reservation.completeIn(committing, TEXT, "second order"))
+                    .isInstanceOf(ReservationLostException.class);
+        }
 
-assertThat(kinds()).containsExactly(EXECUTED);
-assertThat(retry().value()).isEqualTo("order");
-}
+        assertThat(kinds()).containsExactly(EXECUTED);
+        assertThat(retry().value()).isEqualTo("order");
+    }
 
-@Test
+    @Test
     void staleOwnerCannotCompleteInATransaction() {
         configure(settings -> settings.maxRunTime(ZERO));
 

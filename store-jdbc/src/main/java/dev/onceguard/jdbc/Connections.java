@@ -96,16 +96,29 @@ final class Connections {
     }
 
     private StoreUnavailableException explain(SQLException error) {
-        String message = switch (classify(error)) {
+        Fault fault = classify(error);
+        String state = String.valueOf(error.getSQLState());
+        // Errors about values, constraints and locked rows may quote the row, with its key and result.
+        boolean mayQuoteRow = fault == Fault.CONFLICT || fault == Fault.LOCK_TIMEOUT || state.matches("2[23].*");
+        SQLException cause = mayQuoteRow ? withoutMessage(error) : error;
+        String message = switch (fault) {
             case MISSING_TABLE ->
                 "The table " + table + " does not exist. Call JdbcIdempotencyStore.migrate() at start-up, or apply"
                         + " the script in the jar's META-INF/onceguard with your migration tool.";
             case CONFLICT ->
-                "The database aborted the transaction in favour of another. A retry of the whole transaction is safe. "
-                        + error.getMessage();
-            default ->
-                "A statement on " + table + " failed with SQL state " + error.getSQLState() + ": " + error.getMessage();
+                "The database aborted the transaction in favour of another. A retry of the whole transaction is safe.";
+            case LOCK_TIMEOUT -> "A statement on " + table + " gave up waiting for another transaction's lock.";
+            default -> "A statement on " + table + " failed with SQL state " + state + ": " + cause.getMessage();
         };
-        return new StoreUnavailableException(message, error);
+        return new StoreUnavailableException(message, cause);
+    }
+
+    private static SQLException withoutMessage(SQLException error) {
+        SQLException standIn = new SQLException(
+                "error " + error.getErrorCode() + ", whose text is withheld because it may quote a record",
+                error.getSQLState(),
+                error.getErrorCode());
+        standIn.setStackTrace(error.getStackTrace());
+        return standIn;
     }
 }

@@ -69,44 +69,67 @@ final class JoinedStore extends SqlStore {
 
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
+        int index = oldestGroupOf(completions.stream().map(Completion::owner).toList());
+        if (index < 0 && !groups.isEmpty()) {
+            throw new IllegalStateException(
+                    "A completion that no open claim of this transaction covers could be undone by their failure. Complete or fail the joined reservations first.");
+        }
         List<Boolean> completed = super.completeAll(completions);
         // After a refusal the savepoint stays, for the failure that follows.
-        if (!completed.contains(false)) {
-            for (Group group : groups) {
-                completions.forEach(done -> group.openTokens()
-                        .remove(done.owner().id(), done.owner().token()));
+        if (index >= 0 && !completed.contains(false)) {
+            Group group = mergeFrom(index);
+            completions.forEach(done ->
+                    group.openTokens().remove(done.owner().id(), done.owner().token()));
+            if (group.openTokens().isEmpty()) {
+                release(groups.remove(index).savepoint());
             }
-            releaseFinished();
         }
         return completed;
     }
 
-    /** From the newest down, because releasing a savepoint takes all later ones with it. */
-    private void releaseFinished() {
-        while (!groups.isEmpty() && groups.get(groups.size() - 1).openTokens().isEmpty()) {
-            release(groups.remove(groups.size() - 1).savepoint());
+    /** A rollback to a later savepoint would undo this group's completion and keep its writes, so they become one. */
+    private Group mergeFrom(int index) {
+        Group group = groups.get(index);
+        List<Group> later = groups.subList(index + 1, groups.size());
+        for (Group other : later) {
+            group.owners().addAll(other.owners());
+            group.openTokens().putAll(other.openTokens());
         }
+        later.clear();
+        return group;
     }
 
     @Override
     public List<Boolean> failAll(List<Ownership> owners) {
+        int index = oldestGroupOf(owners);
+        if (index < 0) {
+            return super.failAll(owners);
+        }
+        Group group = groups.get(index);
+        // Later claims vanish with the rollback, so completing one of them is refused.
+        groups.subList(index, groups.size()).clear();
+        run((joined, dialect) -> {
+            joined.rollback(group.savepoint());
+            return true;
+        });
+        List<Boolean> failed = super.failAll(group.owners());
+        release(group.savepoint());
+        if (group.openTokens().size() < group.owners().size()) {
+            throw new IllegalStateException(
+                    "This failure has also undone a reservation that was completed while the failed one was open, together with its writes.");
+        }
+        return owners.stream()
+                .map(owner -> group.isOpen(owner) && !failed.contains(false))
+                .toList();
+    }
+
+    private int oldestGroupOf(List<Ownership> owners) {
         for (int i = 0; i < groups.size(); i++) {
-            Group group = groups.get(i);
-            if (owners.stream().anyMatch(group::isOpen)) {
-                // Later claims vanish with the rollback, so completing one of them is refused.
-                groups.subList(i, groups.size()).clear();
-                run((joined, dialect) -> {
-                    joined.rollback(group.savepoint());
-                    return true;
-                });
-                List<Boolean> failed = super.failAll(group.owners());
-                release(group.savepoint());
-                return owners.stream()
-                        .map(owner -> group.isOpen(owner) && !failed.contains(false))
-                        .toList();
+            if (owners.stream().anyMatch(groups.get(i)::isOpen)) {
+                return i;
             }
         }
-        return super.failAll(owners);
+        return -1;
     }
 
     private void release(Savepoint savepoint) {

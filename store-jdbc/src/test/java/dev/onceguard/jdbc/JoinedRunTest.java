@@ -28,6 +28,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import javax.sql.DataSource;
+import org.assertj.core.util.Throwables;
 import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -203,5 +204,47 @@ class JoinedRunTest extends OrdersTest {
         Arrays.fill(id, (byte) number);
         Ownership owner = Ownership.of(RecordId.of(id), token, Duration.ofMinutes(1), Duration.ofHours(1));
         return Claim.of(owner, new byte[] {1}, new byte[] {(byte) number}, new byte[32]);
+    }
+
+    @Test
+    void reservationsMayCompleteInTheOrderThatTheyBegan() throws Exception {
+        try (Connection tx = transaction()) {
+            IdempotencyGuard joined = joining(tx);
+            Reservation first = ((Outcome.Started) begin(joined, "a")).reservation();
+            Reservation second = ((Outcome.Started) begin(joined, "b")).reservation();
+            joined.complete(first, ResultCodec.string(), insert(tx, "a"));
+            joined.complete(second, ResultCodec.string(), insert(tx, "b"));
+            tx.commit();
+        }
+        assertThat(run(guard, "a", "again").value() + run(guard, "b", "again").value())
+                .isEqualTo("ab");
+    }
+
+    @Test
+    void failureThatUndoesAnEarlierCompletionUndoesItsWritesTooAndSaysSo() throws Exception {
+        try (Connection tx = transaction()) {
+            IdempotencyGuard joined = joining(tx);
+            Reservation first = ((Outcome.Started) begin(joined, "a")).reservation();
+            insert(tx, "a");
+            Reservation second = ((Outcome.Started) begin(joined, "b")).reservation();
+            joined.complete(first, ResultCodec.string(), "a");
+
+            assertThatThrownBy(second::close).hasMessageContaining("has also undone a reservation");
+            tx.commit();
+        }
+        assertThat(orders()).isEmpty();
+        assertThat(run(guard, "a", "again").replayed()).isFalse();
+    }
+
+    @Test
+    void errorThatWouldQuoteTheRowIsWithheld() throws Exception {
+        database.execute("ALTER TABLE onceguard_records ADD CONSTRAINT never_done CHECK (state <> 1)");
+        try (Connection tx = transaction()) {
+            assertThatThrownBy(() -> order(tx, "k1", "secret"))
+                    .isInstanceOf(StoreUnavailableException.class)
+                    .satisfies(e -> assertThat(Throwables.getStackTrace(e)).doesNotContain("secret", "736563726574"));
+            tx.commit();
+        }
+        assertThat(orders()).isEmpty();
     }
 }

@@ -5,9 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
 import dev.onceguard.Outcome;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.testservers.Database;
 import java.sql.Connection;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CyclicBarrier;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -55,5 +58,29 @@ class JoinedSessionTest extends OrdersTest {
                     .isOne();
             assertThat(Sql.of("SELECT RELEASE_ALL_LOCKS()").queryLong(tx)).isZero();
         }
+    }
+
+    @Test
+    void deadlockVictimIsToldThatARetryIsSafe() throws Exception {
+        CyclicBarrier bothHoldAKey = new CyclicBarrier(2);
+
+        List<String> endings = Threads.race(2, thread -> {
+            try (Connection tx = transaction()) {
+                order(tx, "k" + thread, "by " + thread);
+                bothHoldAKey.await();
+                order(tx, "k" + (1 - thread), "by " + thread);
+                tx.commit();
+                return "committed";
+            } catch (StoreUnavailableException e) {
+                return e.getMessage();
+            }
+        });
+
+        assertThat(endings)
+                .filteredOn(ending -> !ending.equals("committed"))
+                .singleElement()
+                .asString()
+                .contains("A retry of the whole transaction is safe");
+        assertThat(orders()).hasSize(2).containsOnly(orders().get(0));
     }
 }
