@@ -22,6 +22,7 @@
     <module>store-cache</module>
     <module>dev/test-servers</module>
     <module>store-jdbc</module>
+    <module>store-redis</module>
     <module>examples</module>
     <module>dev/system-tests</module>
   </modules>
@@ -48,6 +49,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-store-jdbc</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-store-redis</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -106,6 +112,26 @@
         <groupId>com.h2database</groupId>
         <artifactId>h2</artifactId>
         <version>2.5.252</version>
+      </dependency>
+      <dependency>
+        <groupId>com.github.ben-manes.caffeine</groupId>
+        <artifactId>jcache</artifactId>
+        <version>3.3.1</version>
+      </dependency>
+      <dependency>
+        <groupId>javax.cache</groupId>
+        <artifactId>cache-api</artifactId>
+        <version>1.1.1</version>
+      </dependency>
+      <dependency>
+        <groupId>com.hazelcast</groupId>
+        <artifactId>hazelcast</artifactId>
+        <version>5.7.0</version>
+      </dependency>
+      <dependency>
+        <groupId>redis.clients</groupId>
+        <artifactId>jedis</artifactId>
+        <version>8.0.2</version>
       </dependency>
       <dependency>
         <groupId>com.zaxxer</groupId>

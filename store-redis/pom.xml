@@ -1,0 +1,34 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.onceguard</groupId>
+    <artifactId>onceguard-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>onceguard-store-redis</artifactId>
+  <name>Onceguard Redis store</name>
+  <description>Keeps idempotency records in Redis or Valkey, on one node or a cluster.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-test-servers</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>
