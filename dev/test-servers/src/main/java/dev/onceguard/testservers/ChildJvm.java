@@ -113,13 +113,8 @@ public final class ChildJvm implements AutoCloseable {
     }
 
     private void signal(String name) {
-        ProcessBuilder kill = new ProcessBuilder("/bin/sh", "-c", "kill -" + name + " " + process.pid());
-        try {
-            if (!process.isAlive() || kill.start().onExit().join().exitValue() != 0) {
-                throw failure("could not be sent SIG" + name);
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        if (!Commands.signal(process, name)) {
+            throw failure("could not be sent SIG" + name);
         }
     }
 

@@ -2,6 +2,7 @@ package dev.onceguard.testservers;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -18,6 +19,16 @@ final class Commands {
         return Pattern.compile(File.pathSeparator)
                 .splitAsStream(System.getenv().getOrDefault("PATH", ""))
                 .anyMatch(folder -> Files.isExecutable(Path.of(folder, program)));
+    }
+
+    /** Returns false if the process has ended or the signal could not be sent. */
+    static boolean signal(Process process, String name) {
+        ProcessBuilder kill = new ProcessBuilder("/bin/sh", "-c", "kill -" + name + " " + process.pid());
+        try {
+            return process.isAlive() && kill.start().onExit().join().exitValue() == 0;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     static void run(List<String> command, Path log) throws IOException {

@@ -22,10 +22,16 @@ final class LoopbackProcess {
 
     LoopbackProcess(String name) throws IOException {
         folder = Files.createTempDirectory("onceguard-" + name + "-");
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            port = socket.getLocalPort();
-        }
+        port = freePort();
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
+    }
+
+    static int freePort() {
+        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            return socket.getLocalPort();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     Path folder() {
@@ -51,7 +57,14 @@ final class LoopbackProcess {
         }
     }
 
-    private void stop() {
+    void signal(String name) {
+        Process started = process;
+        if (started == null || !Commands.signal(started, name)) {
+            throw new IllegalStateException("The server on port " + port + " could not be sent SIG" + name);
+        }
+    }
+
+    void stop() {
         Process started = process;
         if (started != null) {
             // The data is thrown away, so an orderly shutdown would only cost time.

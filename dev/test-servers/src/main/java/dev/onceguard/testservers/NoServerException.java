@@ -6,7 +6,13 @@ import org.opentest4j.TestAbortedException;
 final class NoServerException extends TestAbortedException {
     private static final long serialVersionUID = 1L;
 
-    NoServerException(String remedy) {
+    private NoServerException(String remedy) {
         super(remedy);
+    }
+
+    static RuntimeException skipOrFail(String remedy) {
+        return Boolean.parseBoolean(System.getenv("CI"))
+                ? new IllegalStateException(remedy + " With CI=true no suite may be skipped.")
+                : new NoServerException(remedy);
     }
 }

@@ -42,11 +42,9 @@ final class ServerSource {
     }
 
     private RuntimeException skipOrFail(NotInstalledException missing) {
-        String remedy = "No %s server (%s). Start Docker, put a working micromamba on the PATH, or set %s."
-                .formatted(name, missing.getMessage(), variable());
-        return Boolean.parseBoolean(System.getenv("CI"))
-                ? new IllegalStateException(remedy + " With CI=true no suite may be skipped.")
-                : new NoServerException(remedy);
+        return NoServerException.skipOrFail(
+                "No %s server (%s). Start Docker, put a working micromamba on the PATH, or set %s."
+                        .formatted(name, missing.getMessage(), variable()));
     }
 
     private String variable() {

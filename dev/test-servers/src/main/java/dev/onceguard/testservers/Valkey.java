@@ -1,0 +1,110 @@
+package dev.onceguard.testservers;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import redis.clients.jedis.Jedis;
+import redis.clients.jedis.exceptions.JedisConnectionException;
+import redis.clients.jedis.exceptions.JedisDataException;
+
+/** A private Valkey process on loopback, which a test may kill, pause and reconfigure. It saves nothing to disk. */
+public final class Valkey implements AutoCloseable {
+    private static final Duration LIMIT = Duration.ofSeconds(30);
+
+    private final LoopbackProcess process;
+
+    private Valkey(LoopbackProcess process) {
+        this.process = process;
+    }
+
+    /**
+     * Starts a server with further arguments, such as {@code "--maxmemory", "8mb"}. Where Valkey cannot be had, this
+     * aborts the test, or fails it if the environment has {@code CI=true}.
+     */
+    public static Valkey start(String... serverArguments) {
+        try {
+            List<String> command = new ArrayList<>(List.of(ValkeyProgram.find()));
+            LoopbackProcess process = new LoopbackProcess("valkey");
+            command.addAll(List.of("--bind", LoopbackProcess.HOST));
+            command.addAll(List.of("--port", String.valueOf(process.port())));
+            command.addAll(List.of("--dir", process.folder().toString()));
+            command.addAll(List.of("--save", ""));
+            command.addAll(List.of("--repl-diskless-sync-delay", "0"));
+            command.addAll(List.of(serverArguments));
+            Valkey server = new Valkey(process);
+            process.start(command, server::answers);
+            return server;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Starts a replica, and returns once it is in sync. */
+    public static Valkey replicaOf(Valkey primary) {
+        Valkey replica = start("--replicaof", LoopbackProcess.HOST, String.valueOf(primary.process.port()));
+        replica.awaitSyncWith(primary);
+        return replica;
+    }
+
+    /** Where clients connect. */
+    public InetSocketAddress address() {
+        return new InetSocketAddress(InetAddress.getLoopbackAddress(), process.port());
+    }
+
+    /** Sends SIGKILL and waits until the server is gone. */
+    public void kill() {
+        process.stop();
+    }
+
+    /** Sends SIGSTOP. */
+    public void pause() {
+        process.signal("STOP");
+    }
+
+    /** Sends SIGCONT. */
+    public void resume() {
+        process.signal("CONT");
+    }
+
+    @Override
+    public void close() {
+        kill();
+    }
+
+    /** Sends commands on a connection of their own. */
+    public <T> T ask(Function<Jedis, T> commands) {
+        try (Jedis connection = new Jedis(LoopbackProcess.HOST, process.port())) {
+            return commands.apply(connection);
+        }
+    }
+
+    /** Asks until the condition holds, and fails after 30 seconds. */
+    public void await(String what, Predicate<Jedis> condition) {
+        if (!ask(connection -> Wait.until(() -> condition.test(connection), LIMIT))) {
+            throw new IllegalStateException("Valkey at " + address() + " waited " + LIMIT + " in vain for " + what);
+        }
+    }
+
+    void awaitSyncWith(Valkey primary) {
+        await("its primary", node -> node.info("replication").contains("master_link_status:up"));
+        String online = "port=" + process.port() + ",state=online";
+        primary.await("its replica", node -> node.info("replication").contains(online));
+    }
+
+    private boolean answers() {
+        try {
+            return ask(Jedis::ping) != null;
+        } catch (JedisDataException refusal) {
+            // A server that wants a password is up.
+            return !String.valueOf(refusal.getMessage()).startsWith("LOADING");
+        } catch (JedisConnectionException notYet) {
+            return false;
+        }
+    }
+}
