@@ -9,7 +9,7 @@
 
   <artifactId>onceguard-store-cache</artifactId>
   <name>Onceguard cache stores</name>
-  <description>Keeps idempotency records in memory.</description>
+  <description>Keeps idempotency records in memory, or in any cache under a lock.</description>
 
   <dependencies>
     <dependency>
@@ -21,8 +21,23 @@
       <artifactId>caffeine</artifactId>
     </dependency>
     <dependency>
+      <groupId>javax.cache</groupId>
+      <artifactId>cache-api</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.github.ben-manes.caffeine</groupId>
+      <artifactId>jcache</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.hazelcast</groupId>
+      <artifactId>hazelcast</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

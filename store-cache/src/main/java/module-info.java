@@ -2,6 +2,7 @@
 module dev.onceguard.cache {
     requires transitive dev.onceguard;
     requires com.github.benmanes.caffeine;
+    requires static cache.api;
     requires static org.jspecify;
 
     exports dev.onceguard.cache;
