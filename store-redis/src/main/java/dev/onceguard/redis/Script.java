@@ -1,0 +1,53 @@
+package dev.onceguard.redis;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+import java.util.Locale;
+
+/** The Lua scripts. Each is the prelude followed by the resource of its own name. */
+enum Script {
+    CLAIM,
+    COMPLETE,
+    FAIL,
+    RENEW,
+    FIND,
+    REMOVE,
+    UNFINISHED,
+    ERASE;
+
+    private final String source = resource("prelude") + resource(name().toLowerCase(Locale.ROOT));
+    private final String sha1 = sha1Of(source);
+
+    String source() {
+        return source;
+    }
+
+    /** The name under which a server caches the script. */
+    String sha1() {
+        return sha1;
+    }
+
+    private static String resource(String name) {
+        try (InputStream in = Script.class.getResourceAsStream(name + ".lua")) {
+            return new String(
+                    requireNonNull(in, name + ".lua is missing from the jar").readAllBytes(), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static String sha1Of(String source) {
+        try {
+            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-1").digest(source.getBytes(UTF_8)));
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("Every Java platform has SHA-1", e);
+        }
+    }
+}

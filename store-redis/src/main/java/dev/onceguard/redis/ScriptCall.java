@@ -1,0 +1,81 @@
+package dev.onceguard.redis;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.onceguard.store.ClaimResult;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Protocol.Command;
+
+/** One script, with its record's key and its arguments. Every call is safe to send twice. */
+final class ScriptCall {
+
+    /** About 70,000 years. An instant plus two such spans is still exact in Lua's doubles. */
+    private static final Duration LONGEST_SPAN = Duration.ofMillis(1L << 51);
+
+    private final Script script;
+    private final byte[] key;
+    private final List<byte[]> arguments = new ArrayList<>();
+    private long size;
+
+    ScriptCall(Script script, byte[] key) {
+        this.script = script;
+        this.key = key;
+    }
+
+    ScriptCall with(byte[] bytes) {
+        arguments.add(bytes);
+        size += bytes.length;
+        return this;
+    }
+
+    ScriptCall with(Duration span) {
+        long millis = (span.compareTo(LONGEST_SPAN) < 0 ? span : LONGEST_SPAN).toMillis();
+        return with(Long.toString(millis).getBytes(US_ASCII));
+    }
+
+    ScriptCall withToken(long token) {
+        return with(ByteBuffer.allocate(Long.BYTES).putLong(token).array());
+    }
+
+    byte[] key() {
+        return key;
+    }
+
+    /** The bytes in its arguments. */
+    long size() {
+        return size;
+    }
+
+    int largestArgument() {
+        return arguments.stream().mapToInt(bytes -> bytes.length).max().orElse(0);
+    }
+
+    CommandArguments bySha1() {
+        return command(Command.EVALSHA, script.sha1());
+    }
+
+    /** Also puts the script in the cache of the node that it reaches. */
+    CommandArguments bySource() {
+        return command(Command.EVAL, script.source());
+    }
+
+    /** Whether this reply tells of a write whose loss could let an operation run twice. */
+    boolean needsReplicas(Object reply) {
+        return switch (script) {
+            case CLAIM -> Replies.claimResult(reply).kind() == ClaimResult.Kind.STARTED;
+            case COMPLETE, RENEW -> Replies.accepted(reply);
+            case FAIL, FIND, REMOVE, UNFINISHED, ERASE -> false;
+        };
+    }
+
+    /** Never the read-only forms of these commands, which a client may send to a replica that lags. */
+    private CommandArguments command(Command command, String body) {
+        CommandArguments line = new CommandArguments(command).add(body).add(1).key(key);
+        arguments.forEach(line::add);
+        return line;
+    }
+}

@@ -1,0 +1,60 @@
+package dev.onceguard.redis;
+
+import static java.lang.System.Logger.Level.DEBUG;
+
+import java.util.Collection;
+import java.util.List;
+import java.util.function.Supplier;
+import redis.clients.jedis.JedisCluster;
+import redis.clients.jedis.RedisClusterClient;
+import redis.clients.jedis.UnifiedJedis;
+import redis.clients.jedis.exceptions.JedisConnectionException;
+import redis.clients.jedis.exceptions.JedisRedirectionException;
+
+/** The servers behind a client, and which of them holds a key. */
+interface Topology {
+
+    @SuppressWarnings("deprecation") // JedisCluster is still what many applications have.
+    static Topology of(UnifiedJedis jedis) {
+        if (jedis instanceof RedisClusterClient client) {
+            return new Cluster(
+                    jedis, client::getConnectionFromSlot, client::getClusterNodes, client::refreshClusterTopology);
+        }
+        if (jedis instanceof JedisCluster client) {
+            return new Cluster(
+                    jedis, client::getConnectionFromSlot, client::getClusterNodes, client::refreshClusterTopology);
+        }
+        return new SingleServer(jedis);
+    }
+
+    /** The primary that holds the key, as far as the client knows. */
+    Node primaryOf(byte[] key);
+
+    /** The node to which a call for this key was redirected. */
+    Node follow(JedisRedirectionException redirection, byte[] key);
+
+    /** Groups the calls by the primary of their key. */
+    Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls);
+
+    List<Node> primaries();
+
+    /** Every node that the client knows, replicas too. */
+    List<Node> nodes();
+
+    /** Drops idle connections: after a restart all of them are stale, and not just the one that showed it. */
+    void reconnect();
+
+    /** Does the work, and does it once more if its connection breaks. */
+    default <T> T resending(Supplier<T> work) {
+        try {
+            return work.get();
+        } catch (JedisConnectionException broken) {
+            try {
+                reconnect();
+            } catch (RuntimeException e) {
+                Log.write(DEBUG, "The client's idle connections could not be dropped", e);
+            }
+            return work.get();
+        }
+    }
+}

@@ -1,0 +1,9 @@
+/** Keeps idempotency records in Redis or Valkey. */
+module dev.onceguard.redis {
+    requires transitive dev.onceguard;
+    requires transitive redis.clients.jedis;
+    requires org.apache.commons.pool2;
+    requires static org.jspecify;
+
+    exports dev.onceguard.redis;
+}
