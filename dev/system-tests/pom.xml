@@ -23,6 +23,10 @@
     </dependency>
     <dependency>
       <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-store-redis</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-test-servers</artifactId>
       <scope>test</scope>
     </dependency>

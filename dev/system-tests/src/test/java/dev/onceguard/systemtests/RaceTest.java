@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.onceguard.testservers.ChildJvm;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Valkey;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +27,14 @@ class RaceTest {
     void threeJvmsOfSixteenThreadsRunEachKeyOnce() {
         try (TestDatabase database = Database.MYSQL_9.create()) {
             assertEachKeyRunsOnce(database.url(), database);
+        }
+    }
+
+    @Test
+    void threeJvmsOfSixteenThreadsRunEachKeyOnceOnValkey() {
+        try (Valkey valkey = Valkey.start();
+                TestDatabase ledger = Database.MYSQL_9.create()) {
+            assertEachKeyRunsOnce("redis://127.0.0.1:" + valkey.address().getPort(), ledger);
         }
     }
 

@@ -35,6 +35,11 @@ public final class ValkeyCluster implements AutoCloseable {
         }
     }
 
+    /** All nodes, primaries first. */
+    public List<Valkey> nodes() {
+        return List.copyOf(nodes);
+    }
+
     /** The nodes that started as primaries. */
     public List<Valkey> primaries() {
         return List.copyOf(nodes.subList(0, primaryCount));
