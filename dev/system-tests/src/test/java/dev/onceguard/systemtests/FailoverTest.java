@@ -116,7 +116,9 @@ class FailoverTest {
     }
 
     private static IdempotencyStore waitingStore(RedisClusterClient client) {
-        return RedisIdempotencyStore.builder(client).waitForReplicas(1, REPLICA_WAIT).build();
+        return RedisIdempotencyStore.builder(client)
+                .waitForReplicas(1, REPLICA_WAIT)
+                .build();
     }
 
     /** Gives up sooner than a failover ends, so that callers meet the outage. */
