@@ -1,0 +1,89 @@
+package dev.onceguard.redis;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.Operation;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.ClaimResult.Kind;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.testservers.Valkey;
+import dev.onceguard.testservers.ValkeyCluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import redis.clients.jedis.HostAndPort;
+import redis.clients.jedis.Jedis;
+import redis.clients.jedis.RedisClient;
+import redis.clients.jedis.RedisClusterClient;
+
+/** Clients, claims and guarded calls for the tests. */
+final class Fixtures {
+
+    static final byte[] RESULT = {1, 0, -1};
+
+    private static final Random RANDOM = new Random(1);
+
+    private Fixtures() {}
+
+    static HostAndPort addressOf(Valkey server) {
+        return new HostAndPort(
+                server.address().getHostString(), server.address().getPort());
+    }
+
+    static RedisClient clientOf(Valkey server) {
+        return RedisClient.create(addressOf(server));
+    }
+
+    static RedisClusterClient clusterClientOf(ValkeyCluster cluster) {
+        return RedisClusterClient.create(addressOf(cluster.primaries().get(0)));
+    }
+
+    static Jedis adminOf(Valkey server) {
+        return new Jedis(addressOf(server));
+    }
+
+    static Claim newClaim() {
+        byte[] id = new byte[32];
+        RANDOM.nextBytes(id);
+        return claimOn(RecordId.of(id));
+    }
+
+    static List<Claim> claims(int count) {
+        return Stream.generate(Fixtures::newClaim).limit(count).toList();
+    }
+
+    static Claim rivalOf(Claim claim) {
+        return claimOn(claim.id());
+    }
+
+    static String keyOf(Claim claim) {
+        return "onceguard:" + claim.id();
+    }
+
+    static List<Kind> kinds(List<ClaimResult> results) {
+        return results.stream().map(ClaimResult::kind).toList();
+    }
+
+    static Run<String> run(IdempotencyStore store, String key, Operation<String, RuntimeException> operation) {
+        return IdempotencyGuard.of(store)
+                .run(
+                        IdempotencyScope.of("shop"),
+                        IdempotencyKey.of(key),
+                        PayloadFingerprint.none(),
+                        ResultCodec.string(),
+                        operation);
+    }
+
+    private static Claim claimOn(RecordId id) {
+        Ownership owner = Ownership.of(id, RANDOM.nextLong(), Duration.ofHours(1), Duration.ofHours(2));
+        return Claim.of(owner, new byte[] {0, 0, 0, 1, 's'}, new byte[] {'k'}, new byte[32]);
+    }
+}

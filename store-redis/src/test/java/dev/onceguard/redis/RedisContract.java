@@ -1,0 +1,48 @@
+package dev.onceguard.redis;
+
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.testkit.IdempotencyStoreContract;
+import dev.onceguard.testservers.Valkey;
+import java.time.Duration;
+import java.util.List;
+import redis.clients.jedis.Jedis;
+import redis.clients.jedis.UnifiedJedis;
+
+/** The contract on real servers, where time passes by moving the stored instants back. */
+abstract class RedisContract extends IdempotencyStoreContract {
+
+    /** Leaves the keys' own expiry alone, so that the scripts also meet expired records that are not yet dropped. */
+    private static final String SHIFT = """
+            #!lua flags=allow-cross-slot-keys
+            for _, key in ipairs(redis.call('KEYS', '*')) do
+              for _, field in ipairs({'startedAt', 'leaseEndsAt', 'expiresAt'}) do
+                redis.call('HINCRBY', key, field, ARGV[1])
+              end
+            end
+            """;
+
+    abstract List<Valkey> primaries();
+
+    abstract UnifiedJedis client();
+
+    @Override
+    protected IdempotencyStore createStore() {
+        primaries().forEach(primary -> primary.ask(Jedis::flushAll));
+        return RedisIdempotencyStore.create(client());
+    }
+
+    @Override
+    protected void letTimePass(Duration span) {
+        primaries().forEach(primary -> primary.ask(admin -> admin.eval(SHIFT, 0, Long.toString(-span.toMillis()))));
+    }
+
+    @Override
+    protected Duration tick() {
+        return Duration.ofHours(1);
+    }
+
+    @Override
+    protected boolean expiresByItself() {
+        return true;
+    }
+}
