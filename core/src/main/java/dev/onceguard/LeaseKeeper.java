@@ -98,14 +98,9 @@ final class LeaseKeeper {
         long next = latest;
         for (Lease lease : kept) {
             Upkeep upkeep = lease.upkeep();
-            if (upkeep.isBusy()) {
-                if (upkeep.noticeLapse(now)) {
-                    Log.write(
-                            WARNING,
-                            "The lease of " + lease
-                                    + " has run out while its renewal waits for the store. If operations can hold every connection, give the store a pool of its own.");
-                }
-                continue;
+            if (upkeep.noticeLapse(now)) { Log.write(WARNING, "The lease of " + lease + " has run out for want of a renewal. If operations can hold every connection, give the store a pool of its own."); }
+if (upkeep.isBusy()) {
+continue;
             }
             if (upkeep.isDue(now)) {
                 (backlog.holds(lease) ? toRecord : toRenew)

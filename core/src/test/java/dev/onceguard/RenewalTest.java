@@ -1,4 +1,5 @@
 package dev.onceguard;
+import dev.onceguard.store.IdempotencyStore.Renewal;
 
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
@@ -160,4 +161,13 @@ class RenewalTest extends GuardFixture {
         Instant end = map.advance(ofMillis(20)).plus(LEASE);
         await(() -> stored().leaseEndsAt().equals(end));
     }
+
+@Test
+void renewalThatThrowsForOneLeaseSkipsOnlyThatOne() {
+try (Reservation reservation = reserve()) {
+Ownership owner = Ownership.of(stored().id(), stored().token(), Duration.ofSeconds(1), Duration.ofSeconds(1));
+store.before = method -> { if (store.count("renew") == 1) { throw store.outage; } };
+
+assertThat(store.renewAll(List.of(owner, owner))).containsExactly(Renewal.SKIPPED, Renewal.RENEWED);
+} }
 }

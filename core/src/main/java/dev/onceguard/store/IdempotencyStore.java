@@ -1,4 +1,5 @@
 package dev.onceguard.store;
+import java.util.ArrayList;
 
 import java.time.Duration;
 import java.util.List;
@@ -75,16 +76,20 @@ public interface IdempotencyStore {
     }
 
     /**
-     * Renews several leases. A store whose records can stay locked for long skips those, so that one does not hold up
-     * the rest. The default renews them one by one.
+     * Renews several leases, and skips those that are locked or out of reach, so that one does not cost the rest theirs.
+     * The default renews them one by one, and throws only if every one does.
      */
-    default List<Renewal> renewAll(List<Ownership> owners) {
-        return owners.stream()
-                .map(owner -> renew(owner, null) ? Renewal.RENEWED : Renewal.LOST)
-                .toList();
-    }
+default List<Renewal> renewAll(List<Ownership> owners) {
+List<Renewal> renewals = new ArrayList<>();
+RuntimeException failure = null;
+for (Ownership owner : owners) {
+try { renewals.add(renew(owner, null) ? Renewal.RENEWED : Renewal.LOST); } catch (RuntimeException e) { failure = e; renewals.add(Renewal.SKIPPED); }
+}
+if (failure != null && renewals.stream().allMatch(Renewal.SKIPPED::equals)) { throw failure; }
+return renewals;
+}
 
-    /**
+/**
      * Lists up to {@code limit} records that are {@linkplain Rule#isUnfinished unfinished}, the earliest start first. Their
      * steps may be left out. Optional: the default throws.
      */
@@ -113,7 +118,7 @@ public interface IdempotencyStore {
     enum Renewal {
         /** The lease started afresh. */
         RENEWED,
-        /** The record was busy and is unchanged. The guard tries again soon. */
+        /** The record was busy or out of reach. The guard tries again soon. */
         SKIPPED,
         /** The record is not in progress under the caller's token. */
         LOST

@@ -25,6 +25,12 @@ final class RecordFormat {
 
     private RecordFormat() {}
 
+static final class Unreadable extends RuntimeException {
+private static final long serialVersionUID = 1L;
+
+Unreadable(RecordId id, String reason) { super("The cache's record " + id + " " + reason + ". Its key is refused until the entry expires, or is removed from the cache by hand."); }
+}
+
     static byte[] encode(StoredRecord record) {
         byte[] result = record.result();
         List<byte[]> fields = result == null
@@ -47,11 +53,11 @@ final class RecordFormat {
     /** Throws rather than read a damaged record as absent, which would run its operation again. */
     static StoredRecord decode(RecordId id, byte[] bytes) {
         if (bytes.length > 0 && bytes[0] != VERSION) {
-            throw unreadable(id, "has format " + (bytes[0] & 0xFF) + ", and this release knows only " + VERSION);
+            throw new Unreadable(id, "has format " + (bytes[0] & 0xFF) + ", and this release knows only " + VERSION);
         }
         int end = bytes.length - Integer.BYTES;
         if (end < FIXED_BYTES || ByteBuffer.wrap(bytes).getInt(end) != checksum(id, bytes)) {
-            throw unreadable(id, "is damaged");
+            throw new Unreadable(id, "is damaged");
         }
         ByteBuffer in = ByteBuffer.wrap(bytes, 1, end - 1);
         try {
@@ -69,7 +75,7 @@ final class RecordFormat {
                     .result(in.hasRemaining() ? field(in) : null)
                     .build();
         } catch (BufferUnderflowException | IndexOutOfBoundsException | DateTimeException | ArithmeticException e) {
-            throw unreadable(id, "is malformed");
+            throw new Unreadable(id, "is malformed");
         }
     }
 
@@ -94,10 +100,4 @@ final class RecordFormat {
         return (int) crc.getValue();
     }
 
-    private static StoreUnavailableException unreadable(RecordId id, String reason) {
-        return new StoreUnavailableException(
-                "The cache's record " + id + " " + reason
-                        + ". Its key is refused until the entry expires or is removed.",
-                null);
-    }
 }
