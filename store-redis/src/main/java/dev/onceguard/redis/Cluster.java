@@ -1,4 +1,7 @@
 package dev.onceguard.redis;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import redis.clients.jedis.exceptions.JedisException;
 
 import static java.util.stream.Collectors.groupingBy;
 import static redis.clients.jedis.util.JedisClusterCRC16.getSlot;
@@ -31,6 +34,8 @@ final class Cluster implements Topology {
     private final IntFunction<Connection> connectionToSlot;
     private final Supplier<Map<String, ConnectionPool>> pools;
     private final Runnable refresh;
+private volatile NavigableMap<Integer, List<?>> addressByFirstSlot = new TreeMap<>();
+private volatile boolean slotsAreStale = true;
 
     /** Takes methods, because the two cluster clients of Jedis share no type that declares them. */
     Cluster(
@@ -59,38 +64,49 @@ final class Cluster implements Topology {
 
     @Override
     public Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls) {
-        return calls.stream().collect(groupingBy(call -> addressOf(call.key()))).values();
-    }
+        NavigableMap<Integer, List<?>> known = slotsToGroupBy();
+return calls.stream().collect(groupingBy(call -> known.headMap(getSlot(call.key()), true).descendingMap().values().stream().findFirst())).values();
+}
 
-    @Override
-    public List<Node> primaries() {
-        refresh.run();
-        Map<Object, Node> byAddress = new HashMap<>();
-        for (Object entry : (List<?>) jedis.executeCommand(new CommandArguments(Command.CLUSTER).add("SLOTS"))) {
-            List<?> range = (List<?>) SafeEncoder.encodeObject(entry);
-            int firstSlot = Math.toIntExact((Long) range.get(0));
-            List<?> hostAndPort = ((List<?>) range.get(2)).subList(0, 2);
-            byAddress.putIfAbsent(hostAndPort, primaryOfSlot(firstSlot));
-        }
-        return List.copyOf(byAddress.values());
-    }
+/** An old map will do: a call that reaches the wrong node is redirected. Asking the client would connect to each. */
+private NavigableMap<Integer, List<?>> slotsToGroupBy() {
+if (slotsAreStale) {
+try { readSlots(); } catch (JedisException e) { if (addressByFirstSlot.isEmpty()) { throw e; } }
+}
+return addressByFirstSlot;
+}
 
-    @Override
+@Override
+public void slotsMayHaveMoved() { slotsAreStale = true; }
+
+@Override
+public List<Node> primaries() {
+refresh.run();
+Map<Object, Node> byAddress = new HashMap<>();
+readSlots().forEach((firstSlot, address) -> byAddress.putIfAbsent(address, primaryOfSlot(firstSlot)));
+return List.copyOf(byAddress.values());
+}
+
+private NavigableMap<Integer, List<?>> readSlots() {
+NavigableMap<Integer, List<?>> slots = new TreeMap<>();
+for (Object entry : (List<?>) jedis.executeCommand(new CommandArguments(Command.CLUSTER).add("SLOTS"))) {
+List<?> range = (List<?>) SafeEncoder.encodeObject(entry);
+slots.put(Math.toIntExact((Long) range.get(0)), ((List<?>) range.get(2)).subList(0, 2));
+}
+addressByFirstSlot = slots;
+slotsAreStale = false;
+return slots;
+}
+
+@Override
     public List<Node> nodes() {
         return pools.get().values().stream().map(Cluster::nodeOf).toList();
     }
 
     @Override
-    public void reconnect() {
+    public void reconnect() { slotsMayHaveMoved();
         pools.get().values().forEach(ConnectionPool::clear);
         refresh.run();
-    }
-
-    /** The client shows its map of slots only by lending a connection. */
-    private HostAndPort addressOf(byte[] key) {
-        try (Connection connection = connectionToSlot.apply(getSlot(key))) {
-            return connection.getHostAndPort();
-        }
     }
 
     private Node primaryOfSlot(int slot) {

@@ -27,7 +27,8 @@ import redis.clients.jedis.UnifiedJedis;
  * itself. A record that the server loses, to eviction, a restart or a failover, lets its operation run again: set
  * {@code maxmemory-policy noeviction}, turn on persistence, and see {@link Builder#waitForReplicas}.
  *
- * <p>The store does not connect until it is used, and never closes the client.
+ * <p>The store does not connect until it is used, and never closes the client. A key pre-processor on the client is not
+ * applied: keep applications apart with {@link Builder#keyPrefix}.
  */
 public final class RedisIdempotencyStore implements IdempotencyStore {
 
@@ -114,7 +115,9 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
 
     @Override
     public List<Renewal> renewAll(List<Ownership> owners) {
-        return runAll(owners, this::renewCall, reply -> Replies.accepted(reply) ? Renewal.RENEWED : Renewal.LOST);
+        List<Object> replies = runner.tryEach(owners.stream().map(this::renewCall).toList());
+if (!replies.isEmpty() && replies.stream().allMatch(RuntimeException.class::isInstance)) { throw (RuntimeException) replies.get(0); }
+return replies.stream().map(reply -> reply instanceof RuntimeException ? Renewal.SKIPPED : Replies.accepted(reply) ? Renewal.RENEWED : Renewal.LOST).toList();
     }
 
     /** Scans every primary, so it takes time in proportion to all their keys. Steps are left out. */

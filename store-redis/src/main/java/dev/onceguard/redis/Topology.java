@@ -36,7 +36,10 @@ interface Topology {
     /** Groups the calls by the primary of their key. */
     Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls);
 
-    List<Node> primaries();
+    /** Says that a call was redirected, so that later ones are grouped afresh. */
+default void slotsMayHaveMoved() {}
+
+List<Node> primaries();
 
     /** Every node that the client knows, replicas too. */
     List<Node> nodes();
