@@ -98,9 +98,14 @@ final class LeaseKeeper {
         long next = latest;
         for (Lease lease : kept) {
             Upkeep upkeep = lease.upkeep();
-            if (upkeep.noticeLapse(now)) { Log.write(WARNING, "The lease of " + lease + " has run out for want of a renewal. If operations can hold every connection, give the store a pool of its own."); }
-if (upkeep.isBusy()) {
-continue;
+            if (upkeep.noticeLapse(now)) {
+                Log.write(
+                        WARNING,
+                        "The lease of " + lease
+                                + " has run out for want of a renewal. If operations can hold every connection, give the store a pool of its own.");
+            }
+            if (upkeep.isBusy()) {
+                continue;
             }
             if (upkeep.isDue(now)) {
                 (backlog.holds(lease) ? toRecord : toRenew)

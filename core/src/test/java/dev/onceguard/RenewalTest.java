@@ -1,10 +1,10 @@
 package dev.onceguard;
-import dev.onceguard.store.IdempotencyStore.Renewal;
 
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import java.time.Duration;
 import java.time.Instant;
@@ -162,12 +162,18 @@ class RenewalTest extends GuardFixture {
         await(() -> stored().leaseEndsAt().equals(end));
     }
 
-@Test
-void renewalThatThrowsForOneLeaseSkipsOnlyThatOne() {
-try (Reservation reservation = reserve()) {
-Ownership owner = Ownership.of(stored().id(), stored().token(), Duration.ofSeconds(1), Duration.ofSeconds(1));
-store.before = method -> { if (store.count("renew") == 1) { throw store.outage; } };
+    @Test
+    void renewalThatThrowsForOneLeaseSkipsOnlyThatOne() {
+        try (Reservation reservation = reserve()) {
+            Ownership owner =
+                    Ownership.of(stored().id(), stored().token(), Duration.ofSeconds(1), Duration.ofSeconds(1));
+            store.before = method -> {
+                if (store.count("renew") == 1) {
+                    throw store.outage;
+                }
+            };
 
-assertThat(store.renewAll(List.of(owner, owner))).containsExactly(Renewal.SKIPPED, Renewal.RENEWED);
-} }
+            assertThat(store.renewAll(List.of(owner, owner))).containsExactly(Renewal.SKIPPED, Renewal.RENEWED);
+        }
+    }
 }

@@ -1,7 +1,7 @@
 package dev.onceguard.store;
-import java.util.ArrayList;
 
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -79,17 +79,24 @@ public interface IdempotencyStore {
      * Renews several leases, and skips those that are locked or out of reach, so that one does not cost the rest theirs.
      * The default renews them one by one, and throws only if every one does.
      */
-default List<Renewal> renewAll(List<Ownership> owners) {
-List<Renewal> renewals = new ArrayList<>();
-RuntimeException failure = null;
-for (Ownership owner : owners) {
-try { renewals.add(renew(owner, null) ? Renewal.RENEWED : Renewal.LOST); } catch (RuntimeException e) { failure = e; renewals.add(Renewal.SKIPPED); }
-}
-if (failure != null && renewals.stream().allMatch(Renewal.SKIPPED::equals)) { throw failure; }
-return renewals;
-}
+    default List<Renewal> renewAll(List<Ownership> owners) {
+        List<Renewal> renewals = new ArrayList<>();
+        RuntimeException failure = null;
+        for (Ownership owner : owners) {
+            try {
+                renewals.add(renew(owner, null) ? Renewal.RENEWED : Renewal.LOST);
+            } catch (RuntimeException e) {
+                failure = e;
+                renewals.add(Renewal.SKIPPED);
+            }
+        }
+        if (failure != null && renewals.stream().allMatch(Renewal.SKIPPED::equals)) {
+            throw failure;
+        }
+        return renewals;
+    }
 
-/**
+    /**
      * Lists up to {@code limit} records that are {@linkplain Rule#isUnfinished unfinished}, the earliest start first. Their
      * steps may be left out. Optional: the default throws.
      */

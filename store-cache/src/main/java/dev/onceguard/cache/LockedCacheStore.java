@@ -1,5 +1,4 @@
 package dev.onceguard.cache;
-import java.lang.System.Logger.Level;
 
 import static java.util.Objects.requireNonNull;
 
@@ -13,6 +12,7 @@ import dev.onceguard.store.Removal;
 import dev.onceguard.store.Rule;
 import dev.onceguard.store.Rule.Decision;
 import dev.onceguard.store.StoredRecord;
+import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 public final class LockedCacheStore implements IdempotencyStore {
 
     private static final System.Logger LOG = System.getLogger("dev.onceguard.cache");
-private static final String PREFIX = "onceguard:";
+    private static final String PREFIX = "onceguard:";
     private static final Pattern OWN_KEY = Pattern.compile(PREFIX + "[0-9a-f]{64}");
 
     private final CachePool pool;
@@ -89,19 +89,23 @@ private static final String PREFIX = "onceguard:";
     @Override
     public List<Renewal> renewAll(List<Ownership> owners) {
         return owners.stream().map(this::renewIfFree).toList();
-}
+    }
 
-private Renewal renewIfFree(Ownership owner) {
-try {
-return ifLocked(owner.id(), Duration.ZERO, () -> apply(owner.id(), (found, now) -> Rule.renew(found, owner, null, now)))
- .map(renewed -> renewed ? Renewal.RENEWED : Renewal.LOST).orElse(Renewal.SKIPPED);
-} catch (RuntimeException e) {
-LOG.log(Level.DEBUG, "The lease of record " + owner.id() + " was not renewed", e);
-return Renewal.SKIPPED;
-}
-}
+    private Renewal renewIfFree(Ownership owner) {
+        try {
+            return ifLocked(
+                            owner.id(),
+                            Duration.ZERO,
+                            () -> apply(owner.id(), (found, now) -> Rule.renew(found, owner, null, now)))
+                    .map(renewed -> renewed ? Renewal.RENEWED : Renewal.LOST)
+                    .orElse(Renewal.SKIPPED);
+        } catch (RuntimeException e) {
+            LOG.log(Level.DEBUG, "The lease of record " + owner.id() + " was not renewed", e);
+            return Renewal.SKIPPED;
+        }
+    }
 
-@Override
+    @Override
     public Optional<StoredRecord> find(RecordId id) {
         return Rule.find(read(id), clock.instant());
     }
@@ -172,17 +176,23 @@ return Renewal.SKIPPED;
     }
 
     /** Goes on past an unreadable record and throws at the end, so that one does not shield all those after it. */
-private static int count(Iterator<String> keys, Predicate<RecordId> visit) {
-int counted = 0;
-RuntimeException unreadable = null;
-while (keys.hasNext()) {
-try { counted += idOf(keys.next()).filter(visit).isPresent() ? 1 : 0; } catch (RecordFormat.Unreadable e) { unreadable = e; }
-}
-if (unreadable != null) { throw unreadable; }
-return counted;
-}
+    private static int count(Iterator<String> keys, Predicate<RecordId> visit) {
+        int counted = 0;
+        RuntimeException unreadable = null;
+        while (keys.hasNext()) {
+            try {
+                counted += idOf(keys.next()).filter(visit).isPresent() ? 1 : 0;
+            } catch (RecordFormat.Unreadable e) {
+                unreadable = e;
+            }
+        }
+        if (unreadable != null) {
+            throw unreadable;
+        }
+        return counted;
+    }
 
-private <T> T applyLocked(RecordId id, BiFunction<@Nullable StoredRecord, Instant, Decision<T>> rule) {
+    private <T> T applyLocked(RecordId id, BiFunction<@Nullable StoredRecord, Instant, Decision<T>> rule) {
         return locked(id, () -> apply(id, rule));
     }
 

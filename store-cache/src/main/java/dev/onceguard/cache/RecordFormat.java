@@ -1,6 +1,5 @@
 package dev.onceguard.cache;
 
-import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.store.StoredRecord;
@@ -25,11 +24,14 @@ final class RecordFormat {
 
     private RecordFormat() {}
 
-static final class Unreadable extends RuntimeException {
-private static final long serialVersionUID = 1L;
+    static final class Unreadable extends RuntimeException {
+        private static final long serialVersionUID = 1L;
 
-Unreadable(RecordId id, String reason) { super("The cache's record " + id + " " + reason + ". Its key is refused until the entry expires, or is removed from the cache by hand."); }
-}
+        Unreadable(RecordId id, String reason) {
+            super("The cache's record " + id + " " + reason
+                    + ". Its key is refused until the entry expires, or is removed from the cache by hand.");
+        }
+    }
 
     static byte[] encode(StoredRecord record) {
         byte[] result = record.result();
@@ -99,5 +101,4 @@ Unreadable(RecordId id, String reason) { super("The cache's record " + id + " " 
         crc.update(value, 0, value.length - Integer.BYTES);
         return (int) crc.getValue();
     }
-
 }

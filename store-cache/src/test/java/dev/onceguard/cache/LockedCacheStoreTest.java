@@ -1,5 +1,4 @@
 package dev.onceguard.cache;
-import dev.onceguard.store.Claim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -13,6 +12,7 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
@@ -182,24 +182,28 @@ class LockedCacheStoreTest {
     }
 
     @Test
-void damagedRecordCostsOthersNeitherTheirRenewalNorTheirPurge() {
-List<Ownership> owners = new ArrayList<>();
-for (byte i = 0; i < 20; i++) {
-byte[] id = new byte[32];
-id[0] = i;
-owners.add(Ownership.of(RecordId.of(id), 1, Duration.ofSeconds(1), Duration.ofSeconds(1)));
-store.claim(Claim.of(owners.get(i), id, id, id));
-}
-String damaged = onlyKey();
-entries.put(damaged, new byte[] {1});
+    void damagedRecordCostsOthersNeitherTheirRenewalNorTheirPurge() {
+        List<Ownership> owners = new ArrayList<>();
+        for (byte i = 0; i < 20; i++) {
+            byte[] id = new byte[32];
+            id[0] = i;
+            owners.add(Ownership.of(RecordId.of(id), 1, Duration.ofSeconds(1), Duration.ofSeconds(1)));
+            store.claim(Claim.of(owners.get(i), id, id, id));
+        }
+        String damaged = onlyKey();
+        entries.put(damaged, new byte[] {1});
 
-assertThat(store.renewAll(owners)).containsOnlyOnce(Renewal.SKIPPED).containsOnly(Renewal.SKIPPED, Renewal.RENEWED);
-now = now.plusSeconds(2);
-assertThatThrownBy(guard::purgeExpired).isInstanceOf(StoreUnavailableException.class).hasMessageContaining("is damaged");
-assertThat(entries).containsOnlyKeys(damaged);
-}
+        assertThat(store.renewAll(owners))
+                .containsOnlyOnce(Renewal.SKIPPED)
+                .containsOnly(Renewal.SKIPPED, Renewal.RENEWED);
+        now = now.plusSeconds(2);
+        assertThatThrownBy(guard::purgeExpired)
+                .isInstanceOf(StoreUnavailableException.class)
+                .hasMessageContaining("is damaged");
+        assertThat(entries).containsOnlyKeys(damaged);
+    }
 
-@Test
+    @Test
     void formatOneIsFixed() {
         StoredRecord record = StoredRecord.builder()
                 .id(RecordId.of(new byte[32]))

@@ -30,18 +30,25 @@ final class RecordScan {
      * fails shields no other: its error is thrown at the end. */
     void forEach(Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
         RuntimeException failure = null;
-for (Node primary : topology.primaries()) {
+        for (Node primary : topology.primaries()) {
             String cursor = ScanParams.SCAN_POINTER_START;
             do {
                 ScanResult<String> page = page(primary, cursor);
                 List<RecordId> ids = page.getResult().stream().map(keys::idOf).toList();
                 List<Object> replies = runner.tryEach(ids.stream().map(call).toList());
                 for (int i = 0; i < ids.size(); i++) {
-                    if (replies.get(i) instanceof RuntimeException e) { failure = e; } else { onReply.accept(ids.get(i), replies.get(i)); }
+                    if (replies.get(i) instanceof RuntimeException e) {
+                        failure = e;
+                    } else {
+                        onReply.accept(ids.get(i), replies.get(i));
+                    }
                 }
                 cursor = page.getCursor();
-            } while (!cursor.equals(ScanParams.SCAN_POINTER_START)); }
-if (failure != null) { throw failure; }
+            } while (!cursor.equals(ScanParams.SCAN_POINTER_START));
+        }
+        if (failure != null) {
+            throw failure;
+        }
     }
 
     private ScanResult<String> page(Node primary, String cursor) {

@@ -115,9 +115,16 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
 
     @Override
     public List<Renewal> renewAll(List<Ownership> owners) {
-        List<Object> replies = runner.tryEach(owners.stream().map(this::renewCall).toList());
-if (!replies.isEmpty() && replies.stream().allMatch(RuntimeException.class::isInstance)) { throw (RuntimeException) replies.get(0); }
-return replies.stream().map(reply -> reply instanceof RuntimeException ? Renewal.SKIPPED : Replies.accepted(reply) ? Renewal.RENEWED : Renewal.LOST).toList();
+        List<Object> replies =
+                runner.tryEach(owners.stream().map(this::renewCall).toList());
+        if (!replies.isEmpty() && replies.stream().allMatch(RuntimeException.class::isInstance)) {
+            throw (RuntimeException) replies.get(0);
+        }
+        return replies.stream()
+                .map(reply -> reply instanceof RuntimeException
+                        ? Renewal.SKIPPED
+                        : Replies.accepted(reply) ? Renewal.RENEWED : Renewal.LOST)
+                .toList();
     }
 
     /** Scans every primary, so it takes time in proportion to all their keys. Steps are left out. */

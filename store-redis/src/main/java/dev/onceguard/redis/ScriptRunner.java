@@ -1,9 +1,9 @@
 package dev.onceguard.redis;
-import java.util.Collections;
 
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,20 +49,28 @@ final class ScriptRunner {
     }
 
     /** Returns the replies in the order of the calls. */
-    List<Object> runAll(List<ScriptCall> calls) { return tryAll(calls).stream().map(ScriptRunner::orThrow).toList(); }
+    List<Object> runAll(List<ScriptCall> calls) {
+        return tryAll(calls).stream().map(ScriptRunner::orThrow).toList();
+    }
 
-/** Like {@link #runAll}, but a call that fails, or whose node does, gets the exception as its reply and stops no other. */
-List<Object> tryEach(List<ScriptCall> calls) {
-Map<ScriptCall, Object> replies = new HashMap<>();
-for (List<ScriptCall> group : topology.resending(() -> topology.byPrimary(calls))) {
-List<Object> answered;
-try { answered = tryAll(group); } catch (RuntimeException e) { answered = Collections.nCopies(group.size(), e); }
-for (int i = 0; i < group.size(); i++) { replies.put(group.get(i), answered.get(i)); }
-}
-return calls.stream().map(call -> requireNonNull(replies.get(call))).toList();
-}
+    /** Like {@link #runAll}, but a call that fails, or whose node does, gets the exception as its reply and stops no other. */
+    List<Object> tryEach(List<ScriptCall> calls) {
+        Map<ScriptCall, Object> replies = new HashMap<>();
+        for (List<ScriptCall> group : topology.resending(() -> topology.byPrimary(calls))) {
+            List<Object> answered;
+            try {
+                answered = tryAll(group);
+            } catch (RuntimeException e) {
+                answered = Collections.nCopies(group.size(), e);
+            }
+            for (int i = 0; i < group.size(); i++) {
+                replies.put(group.get(i), answered.get(i));
+            }
+        }
+        return calls.stream().map(call -> requireNonNull(replies.get(call))).toList();
+    }
 
-private List<Object> tryAll(List<ScriptCall> calls) {
+    private List<Object> tryAll(List<ScriptCall> calls) {
         List<Object> replies = new ArrayList<>(calls.size());
         while (replies.size() < calls.size()) {
             List<ScriptCall> chunk = firstChunk(calls.subList(replies.size(), calls.size()));
@@ -97,9 +105,12 @@ private List<Object> tryAll(List<ScriptCall> calls) {
         return inOrder;
     }
 
-    private Object runRedirected(ScriptCall call) { topology.slotsMayHaveMoved(); return run(call); }
+    private Object runRedirected(ScriptCall call) {
+        topology.slotsMayHaveMoved();
+        return run(call);
+    }
 
-/** The client follows redirections and rides out a failover, but keeps to itself which connection it used. */
+    /** The client follows redirections and rides out a failover, but keeps to itself which connection it used. */
     private Object leaveToClient(ScriptCall call) {
         try {
             return jedis.executeCommand(call.bySha1());

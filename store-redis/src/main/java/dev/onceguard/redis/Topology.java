@@ -37,9 +37,9 @@ interface Topology {
     Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls);
 
     /** Says that a call was redirected, so that later ones are grouped afresh. */
-default void slotsMayHaveMoved() {}
+    default void slotsMayHaveMoved() {}
 
-List<Node> primaries();
+    List<Node> primaries();
 
     /** Every node that the client knows, replicas too. */
     List<Node> nodes();
