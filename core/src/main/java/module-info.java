@@ -3,5 +3,6 @@ module dev.onceguard {
     requires static org.jspecify;
 
     exports dev.onceguard;
+    exports dev.onceguard.message;
     exports dev.onceguard.store;
 }

@@ -70,7 +70,7 @@ final class Call {
         ClaimResult result;
         long sentAt = System.nanoTime();
         try {
-            keeper.backlog().recordBefore(store, claim.id());
+            recordBacklog();
             result = store.claim(claim);
             if (result.kind() == ClaimResult.Kind.STARTED && isHalfSpent(sentAt)) {
                 // A claim that waited for a lock can be granted a lease that is already over. A repeat starts it
@@ -82,6 +82,14 @@ final class Call {
             report(Kind.STORE_UNAVAILABLE, 0);
             throw StoreCalls.unavailable("The operation did not run, and a retry with the same key is safe", e);
         }
+        return outcomeOf(result, sentAt);
+    }
+
+    void recordBacklog() {
+        keeper.backlog().recordBefore(store, claim.id());
+    }
+
+    Outcome outcomeOf(ClaimResult result, long sentAt) {
         return switch (result.kind()) {
             case STARTED -> start(result, sentAt);
             case REPLAY -> new Outcome.Replay(result.result());
@@ -97,14 +105,17 @@ final class Call {
         }
         // An earlier attempt got somewhere, and where is not known. Running again could repeat what it did.
         try {
-            store.fail(claim.owner());
+            // In a transaction that would also undo the other claims of a batch, so there the lease runs out instead.
+            if (!store.joinsTransaction()) {
+                store.fail(claim.owner());
+            }
         } catch (RuntimeException e) {
             Log.write(WARNING, "Record " + claim.id() + " stays taken until its lease ends", e);
         }
         return new Outcome.Replay(Results.unavailable());
     }
 
-    private boolean isHalfSpent(long sentAt) {
+    boolean isHalfSpent(long sentAt) {
         return System.nanoTime() - sentAt > settings.lease().toNanos() / 2 && !store.joinsTransaction();
     }
 

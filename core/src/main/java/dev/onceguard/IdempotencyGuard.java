@@ -5,11 +5,16 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.store.IdempotencyStore;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -170,7 +175,7 @@ public final class IdempotencyGuard {
      * @throws IllegalStateException if the reservation has ended, or belongs to {@code run}
      */
     public <T extends @Nullable Object> boolean complete(Reservation reservation, ResultCodec<T> codec, T value) {
-        return reservation.complete(codec, value);
+        return reservation.lease().complete(reservation.encode(requireNonNull(codec, "codec"), value));
     }
 
     /**
@@ -182,6 +187,53 @@ public final class IdempotencyGuard {
      */
     public void fail(Reservation reservation) {
         reservation.close();
+    }
+
+    /**
+     * Like {@link #begin} for many keys, in few round trips. It does not {@linkplain Builder#waitForResult wait}.
+     *
+     * @return each key's outcome, in the order given
+     * @throws StoreUnavailableException if the store failed. No reservation is then left open.
+     */
+    public Map<IdempotencyKey, Outcome> beginAll(
+            IdempotencyScope scope, Map<IdempotencyKey, PayloadFingerprint> payloads) {
+        List<IdempotencyKey> keys = new ArrayList<>();
+        List<Call> calls = new ArrayList<>();
+        payloads.forEach((key, fingerprint) -> {
+            keys.add(key);
+            calls.add(call(scope, key, fingerprint));
+        });
+        Map<IdempotencyKey, Outcome> outcomes = new LinkedHashMap<>();
+        Batches.begin(store, calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
+        return Collections.unmodifiableMap(outcomes);
+    }
+
+    /**
+     * Like {@link #complete} for many reservations of one store, in few round trips. One that another owner has taken over
+     * is {@linkplain Reservation#lost() lost}, and stops no other. In a joined transaction it is thrown and undoes them all.
+     *
+     * @return those whose values are not {@linkplain Run#recorded() recorded}
+     */
+    public <T extends @Nullable Object> List<Reservation> completeAll(
+            Map<Reservation, T> values, ResultCodec<T> codec) {
+        requireNonNull(codec, "codec");
+        List<Reservation> reservations = List.copyOf(values.keySet());
+        List<byte[]> results = new ArrayList<>();
+        values.forEach((reservation, value) -> results.add(reservation.encode(codec, value)));
+        List<Boolean> recorded =
+                Batches.complete(reservations.stream().map(Reservation::lease).toList(), results);
+        return IntStream.range(0, recorded.size())
+                .filter(i -> !recorded.get(i))
+                .mapToObj(reservations::get)
+                .toList();
+    }
+
+    /**
+     * Like {@link #fail} for many reservations of one store, in few round trips. In a joined transaction, those that began
+     * together fail together.
+     */
+    public void failAll(Collection<Reservation> reservations) {
+        Batches.fail(reservations.stream().map(Reservation::lease).toList());
     }
 
     /**

@@ -59,38 +59,48 @@ final class Lease {
 
     /** Returns whether the store now has the operation's value. */
     boolean complete(byte[] result) {
-        if (!state.compareAndSet(State.RUNNING, State.SUCCEEDED)) {
-            throw alreadyEnded();
-        }
+        succeed();
         Kind ending;
         try {
             ending = StoreCalls.despiteInterrupt(() -> record(store(), result));
         } catch (Throwable e) {
             if (store().joinsTransaction()) {
-                throw undo(Kind.STORE_UNAVAILABLE, notRecordedInTransaction(e));
+                throw undo(List.of(this), Kind.STORE_UNAVAILABLE, notRecordedInTransaction(e));
             }
             Log.write(WARNING, "The operation of " + this + " succeeded, but the store failed to record it", e);
-            report(Kind.UNRECORDED);
-            call.keeper().backlog().add(this, result);
+            recordLater(result);
             return false;
         }
         if (ending == Kind.LOST) {
-            throw undo(ending, new ReservationLostException());
+            throw undo(List.of(this), ending, new ReservationLostException());
         }
         end(ending);
         return ending == Kind.EXECUTED;
     }
 
+    void succeed() {
+        if (!state.compareAndSet(State.RUNNING, State.SUCCEEDED)) {
+            throw alreadyEnded();
+        }
+    }
+
+    void recordLater(byte[] result) {
+        report(Kind.UNRECORDED);
+        call.keeper().backlog().add(this, result);
+    }
+
     /** Takes back writes that have no record, in case the caller commits them all the same. */
-    private IdempotencyException undo(Kind ending, IdempotencyException reason) {
+    static IdempotencyException undo(List<Lease> leases, Kind ending, IdempotencyException reason) {
+        IdempotencyStore store = leases.get(0).store();
         try {
-            if (store().joinsTransaction()) {
-                StoreCalls.despiteInterrupt(() -> store().fail(owner()));
+            if (store.joinsTransaction()) {
+                StoreCalls.despiteInterrupt(
+                        () -> store.failAll(leases.stream().map(Lease::owner).toList()));
             }
         } catch (RuntimeException e) {
             reason.addSuppressed(e);
         }
-        end(ending);
+        leases.forEach(lease -> lease.end(ending));
         return reason;
     }
 
@@ -118,17 +128,19 @@ final class Lease {
     /** Sends the result once. Returns EXECUTED, RESULT_DROPPED or LOST, or throws what the store throws. */
     Kind record(IdempotencyStore store, byte[] result) {
         try {
-            if (store.complete(owner(), result)) {
-                return Results.isAvailable(result) ? Kind.EXECUTED : Kind.RESULT_DROPPED;
-            }
+            return endingOf(store.complete(owner(), result), result);
         } catch (ResultTooLargeException e) {
             Log.write(WARNING, "The result of " + this + " is not kept, and retries will get 410. " + e.getMessage());
-            if (store.complete(owner(), Results.unavailable())) {
-                return Kind.RESULT_DROPPED;
-            }
+            return endingOf(store.complete(owner(), Results.unavailable()), Results.unavailable());
         }
-        lost = true;
-        return Kind.LOST;
+    }
+
+    Kind endingOf(boolean accepted, byte[] result) {
+        if (!accepted) {
+            lost = true;
+            return Kind.LOST;
+        }
+        return Results.isAvailable(result) ? Kind.EXECUTED : Kind.RESULT_DROPPED;
     }
 
     /** Ends a run that returned after {@link #completeIn}. Returns false if its transaction turns out to be undone. */
@@ -160,14 +172,15 @@ final class Lease {
                 return before == State.HANDED_OVER && isLocked() ? endingOnCommit : sendFailure();
             });
         } catch (Exception e) {
-            throw StoreCalls.unavailable(
-                    store().joinsTransaction()
-                            ? "The operation's writes may not have been undone, so roll the transaction back"
-                            : "The attempt's failure was not recorded, so a retry waits for its lease",
-                    e);
+            throw notFailed(store(), e);
         } finally {
             end(ending);
         }
+    }
+
+    /** For a caller that sends the failure itself. */
+    boolean failIfRunning() {
+        return state.compareAndSet(State.RUNNING, State.FAILED);
     }
 
     /** A store refuses a failure after a takeover, but also after a commit, or when it has sent the failure twice. */
@@ -193,10 +206,14 @@ final class Lease {
         return renewAll(List.of(this)).get(0) == Renewal.SKIPPED;
     }
 
-    void requireRunning() {
+    void requireUnended() {
         if (state.get() != State.RUNNING) {
             throw alreadyEnded();
         }
+    }
+
+    void requireRunning() {
+        requireUnended();
         if (lost) {
             throw new ReservationLostException();
         }
@@ -240,7 +257,15 @@ final class Lease {
         return new IllegalStateException("This reservation has already been completed, failed or closed");
     }
 
-    private static StoreUnavailableException notRecordedInTransaction(Throwable cause) {
+    static StoreUnavailableException notFailed(IdempotencyStore store, Exception cause) {
+        return StoreCalls.unavailable(
+                store.joinsTransaction()
+                        ? "The operation's writes may not have been undone, so roll the transaction back"
+                        : "The attempt's failure was not recorded, so a retry waits for its lease",
+                cause);
+    }
+
+    static StoreUnavailableException notRecordedInTransaction(Throwable cause) {
         return StoreCalls.unavailable("The result was not recorded. Roll the transaction back: a retry is safe", cause);
     }
 

@@ -115,8 +115,7 @@ public final class Reservation implements AutoCloseable {
      */
     @Override
     public void close() {
-        requireOutsideRun();
-        lease.fail();
+        lease().fail();
     }
 
     @Override
@@ -124,10 +123,10 @@ public final class Reservation implements AutoCloseable {
         return "Reservation[" + lease + "]";
     }
 
-    <T extends @Nullable Object> boolean complete(ResultCodec<T> codec, T value) {
-        requireNonNull(codec, "codec");
+    /** The lease, for a caller that ends it by hand. */
+    Lease lease() {
         requireOutsideRun();
-        return lease.complete(encode(codec, value));
+        return lease;
     }
 
     void enterRun() {
@@ -148,7 +147,7 @@ public final class Reservation implements AutoCloseable {
         }
     }
 
-    private <T extends @Nullable Object> byte[] encode(ResultCodec<T> codec, T value) {
+    <T extends @Nullable Object> byte[] encode(ResultCodec<T> codec, T value) {
         return Results.encode(codec, value, lease.call().settings().maxResultBytes());
     }
 
