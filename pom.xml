@@ -23,6 +23,7 @@
     <module>dev/test-servers</module>
     <module>store-jdbc</module>
     <module>store-redis</module>
+    <module>integrations/messaging</module>
     <module>examples</module>
     <module>dev/system-tests</module>
   </modules>
@@ -30,6 +31,7 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <kafka.version>4.4.0</kafka.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone.flags>-Xplugin:ErrorProne -XepOpt:NullAway:OnlyNullMarked=true</errorprone.flags>
   </properties>
@@ -54,6 +56,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-store-redis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-messaging</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -132,6 +139,21 @@
         <groupId>redis.clients</groupId>
         <artifactId>jedis</artifactId>
         <version>8.0.2</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.kafka</groupId>
+        <artifactId>kafka-clients</artifactId>
+        <version>${kafka.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>jakarta.jms</groupId>
+        <artifactId>jakarta.jms-api</artifactId>
+        <version>3.1.0</version>
+      </dependency>
+      <dependency>
+        <groupId>com.rabbitmq</groupId>
+        <artifactId>amqp-client</artifactId>
+        <version>5.38.0</version>
       </dependency>
       <dependency>
         <groupId>com.zaxxer</groupId>
