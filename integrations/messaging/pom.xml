@@ -33,6 +33,12 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-jdbc</artifactId>
       <scope>test</scope>
