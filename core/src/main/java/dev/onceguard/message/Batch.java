@@ -119,7 +119,9 @@ final class Batch<M> {
                 fresh.get(0).disposition = isPoison.test(fresh.get(0).message, (Exception) e) ? INVALID : RETRY_LATER;
             } else {
                 isolate(fresh.subList(0, fresh.size() / 2), handler, isPoison);
-                isolate(fresh.subList(fresh.size() / 2, fresh.size()), handler, isPoison);
+                if (!Thread.currentThread().isInterrupted()) {
+                    isolate(fresh.subList(fresh.size() / 2, fresh.size()), handler, isPoison);
+                }
             }
             return;
         }
@@ -132,7 +134,7 @@ final class Batch<M> {
         List<Entry> open = part.stream()
                 .filter(entry -> entry.first == entry && entry.disposition == null)
                 .toList();
-        if (open.isEmpty() || Thread.currentThread().isInterrupted()) {
+        if (open.isEmpty()) {
             return List.of();
         }
         Map<IdempotencyKey, PayloadFingerprint> payloads = new LinkedHashMap<>();
