@@ -1,0 +1,38 @@
+package dev.onceguard.messaging;
+
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+
+/** How far each partition of a poll got. Pass it to {@link KafkaPoller#apply}, or seek and commit yourself. Immutable. */
+public final class KafkaProgress {
+
+    private final Map<TopicPartition, OffsetAndMetadata> commits;
+    private final Map<TopicPartition, OffsetAndMetadata> seeks;
+    private final List<Exception> failures;
+
+    KafkaProgress(
+            Map<TopicPartition, OffsetAndMetadata> commits,
+            Map<TopicPartition, OffsetAndMetadata> seeks,
+            List<Exception> failures) {
+        this.commits = Map.copyOf(commits);
+        this.seeks = Map.copyOf(seeks);
+        this.failures = List.copyOf(failures);
+    }
+
+    /** Returns the offsets that are safe to commit, with their leader epochs. */
+    public Map<TopicPartition, OffsetAndMetadata> commits() {
+        return commits;
+    }
+
+    /** Returns the positions to seek to before the next poll. Without that, a later commit would skip records. */
+    public Map<TopicPartition, OffsetAndMetadata> seeks() {
+        return seeks;
+    }
+
+    /** Returns what the work or the rejection handler threw. The records concerned are covered by {@link #seeks}. */
+    public List<Exception> failures() {
+        return failures;
+    }
+}

@@ -1,0 +1,136 @@
+package dev.onceguard.messaging;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.io.Writer;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import kafka.server.KafkaConfig;
+import kafka.server.KafkaRaftServer;
+import kafka.tools.StorageTool;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.apache.kafka.common.utils.Time;
+
+/** One real Kafka node in this JVM, on loopback. Each topic is read by a group of the same name. */
+final class KafkaBroker implements AutoCloseable {
+
+    final String address;
+    final Admin admin;
+    private final KafkaRaftServer server;
+    private final KafkaProducer<String, byte[]> producer;
+
+    KafkaBroker(Path folder) throws IOException {
+        String controller;
+        InetAddress loopback = InetAddress.getLoopbackAddress();
+        try (ServerSocket one = new ServerSocket(0, 1, loopback);
+                ServerSocket other = new ServerSocket(0, 1, loopback)) {
+            address = "127.0.0.1:" + one.getLocalPort();
+            controller = "127.0.0.1:" + other.getLocalPort();
+        }
+        Properties settings = new Properties();
+        settings.put("process.roles", "broker,controller");
+        settings.put("node.id", "1");
+        settings.put("listeners", "PLAINTEXT://" + address + ",CONTROLLER://" + controller);
+        settings.put("controller.listener.names", "CONTROLLER");
+        settings.put("controller.quorum.voters", "1@" + controller);
+        settings.put("log.dirs", folder.resolve("data").toString());
+        settings.put("log.cleaner.dedupe.buffer.size", "2097152");
+        settings.put("offsets.topic.replication.factor", "1");
+        settings.put("offsets.topic.num.partitions", "1");
+        settings.put("group.initial.rebalance.delay.ms", "0");
+        settings.put("controlled.shutdown.enable", "false");
+        format(folder.resolve("server.properties"), settings);
+        server = new KafkaRaftServer(KafkaConfig.fromProps(settings), Time.SYSTEM);
+        server.startup();
+        admin = Admin.create(Map.of("bootstrap.servers", address));
+        producer = new KafkaProducer<>(
+                Map.of("bootstrap.servers", address), new StringSerializer(), new ByteArraySerializer());
+    }
+
+    private static void format(Path file, Properties settings) throws IOException {
+        try (Writer writer = Files.newBufferedWriter(file)) {
+            settings.store(writer, null);
+        }
+        String[] arguments = {"format", "--cluster-id=" + Uuid.randomUuid(), "--config=" + file};
+        if (StorageTool.execute(arguments, new PrintStream(OutputStream.nullOutputStream(), false, UTF_8)) != 0) {
+            throw new IOException("Kafka could not format its folder");
+        }
+    }
+
+    static Map<String, Object> consumerSettings(String address, String topic) {
+        return Map.of(
+                "bootstrap.servers",
+                address,
+                "group.id",
+                topic,
+                "enable.auto.commit",
+                false,
+                "auto.offset.reset",
+                "earliest",
+                "session.timeout.ms",
+                6000,
+                "heartbeat.interval.ms",
+                300,
+                "fetch.max.wait.ms",
+                20,
+                "key.deserializer",
+                StringDeserializer.class,
+                "value.deserializer",
+                ByteArrayDeserializer.class);
+    }
+
+    void create(String topic, int partitions) throws Exception {
+        admin.createTopics(List.of(new NewTopic(topic, partitions, (short) 1)))
+                .all()
+                .get();
+    }
+
+    /** The id goes into the header, and into the key for the tests to read. */
+    @SuppressWarnings("FutureReturnValueIgnored") // A lost record shows in the offsets that tests wait for.
+    void send(String topic, int partition, String id, String payload) {
+        ProducerRecord<String, byte[]> record = new ProducerRecord<>(topic, partition, id, payload.getBytes(UTF_8));
+        if (id != null) {
+            record.headers().add("message-id", id.getBytes(UTF_8));
+        }
+        producer.send(record);
+    }
+
+    void flush() {
+        producer.flush();
+    }
+
+    /** The committed offset of each partition that has one. */
+    Map<Integer, Long> committed(String topic) throws Exception {
+        Map<Integer, Long> offsets = new HashMap<>();
+        admin.listConsumerGroupOffsets(topic)
+                .partitionsToOffsetAndMetadata()
+                .get()
+                .forEach((partition, offset) -> offsets.put(partition.partition(), offset.offset()));
+        return offsets;
+    }
+
+    @Override
+    public void close() {
+        producer.close();
+        admin.close();
+        server.shutdown();
+        server.awaitShutdown();
+    }
+}
