@@ -12,6 +12,23 @@
   <name>Onceguard messaging</name>
   <description>Acknowledges de-duplicated messages on Kafka, JMS and RabbitMQ.</description>
 
+  <properties>
+    <artemis.version>2.57.0</artemis.version>
+  </properties>
+
+  <dependencyManagement>
+    <dependencies>
+      <!-- The RabbitMQ client and the tests' Artemis each bring a part of Netty, in versions that do not mix. -->
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-bom</artifactId>
+        <version>4.2.21.Final</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>
@@ -51,6 +68,18 @@
     <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-test-servers</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.artemis</groupId>
+      <artifactId>artemis-server</artifactId>
+      <version>${artemis.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.artemis</groupId>
+      <artifactId>artemis-jakarta-client</artifactId>
+      <version>${artemis.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
