@@ -1,0 +1,166 @@
+package dev.onceguard.messaging;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.onceguard.ReservationLostException;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.message.Disposition;
+import java.lang.System.Logger.Level;
+import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides what to tell a broker that pushes messages one at a time. Such a broker redelivers at once and counts each
+ * delivery against a limit, so all waiting is done here, while the message is still held.
+ */
+final class AckPolicy<M> {
+
+    enum Verdict {
+        ACKNOWLEDGE,
+        HAND_BACK,
+        DEAD_LETTER
+    }
+
+    static final System.Logger LOG = System.getLogger("dev.onceguard.messaging");
+
+    /** Outlasts the default lease, which is how long a dead consumer's claim stands. */
+    static final Duration DEFAULT_PATIENCE = Duration.ofSeconds(45);
+
+    static final Duration DEFAULT_FAILURE_PAUSE = Duration.ofSeconds(1);
+
+    private static final long FIRST_PAUSE = Duration.ofMillis(20).toNanos();
+    private static final long LONGEST_PAUSE = Duration.ofSeconds(1).toNanos();
+    private static final int MAX_CAUSES = 20;
+
+    private final MessageProcessor<M> processor;
+    private final @Nullable RejectionHandler<M> rejections;
+    private final long patience;
+    private final long failurePause;
+
+    /** Without a rejection handler, what no retry can help is for the broker to dead-letter. */
+    AckPolicy(
+            MessageProcessor<M> processor,
+            @Nullable RejectionHandler<M> rejections,
+            Duration patience,
+            Duration failurePause) {
+        this.processor = processor;
+        this.rejections = rejections;
+        this.patience = nanos("patience", patience);
+        this.failurePause = nanos("failurePause", failurePause);
+    }
+
+    /**
+     * Gives the broker exactly one verdict, whatever the user's code throws. An interrupt is held back until the broker
+     * has been told, since a client may refuse to write on an interrupted thread.
+     */
+    void settle(M message, BooleanSupplier stopping, Consumer<Verdict> broker) {
+        // A flag left over from an earlier message must not cancel every pause from now on.
+        boolean interrupted = Thread.interrupted();
+        Verdict verdict = Verdict.HAND_BACK;
+        try {
+            verdict = decide(message, interrupted ? () -> true : stopping);
+        } catch (InterruptedException e) {
+            interrupted = true;
+        } finally {
+            interrupted |= Thread.interrupted();
+            try {
+                broker.accept(verdict);
+            } finally {
+                if (interrupted) {
+                    Thread.currentThread().interrupt();
+                }
+            }
+        }
+    }
+
+    private Verdict decide(M message, BooleanSupplier stopping) throws InterruptedException {
+        try {
+            Disposition disposition = askPatiently(message, stopping);
+            return switch (disposition) {
+                case HANDLED, DUPLICATE -> Verdict.ACKNOWLEDGE;
+                case RETRY_LATER -> Verdict.HAND_BACK;
+                case CONFLICT, INVALID -> reject(message, disposition);
+            };
+        } catch (InterruptedException e) {
+            throw e;
+        } catch (Throwable e) {
+            // An Error too: a client that catches one may acknowledge the message, or close the channel.
+            LOG.log(Level.WARNING, "A message failed, and goes back to its broker after a pause", e);
+            pauseAfterFailure(stopping);
+            return Verdict.HAND_BACK;
+        }
+    }
+
+    private Disposition askPatiently(M message, BooleanSupplier stopping) throws Exception {
+        long start = System.nanoTime();
+        for (long pause = FIRST_PAUSE; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+            Exception outage = null;
+            try {
+                Disposition disposition = requireNonNull(processor.process(message), "The processor returned null");
+                if (disposition != Disposition.RETRY_LATER) {
+                    return disposition;
+                }
+            } catch (Exception e) {
+                if (!passesWithTime(e)) {
+                    throw e;
+                }
+                outage = e;
+            }
+            long left = patience - (System.nanoTime() - start);
+            if (left <= 0) {
+                LOG.log(Level.WARNING, "A message has waited for its id or its store in vain, and goes back", outage);
+                return Disposition.RETRY_LATER;
+            }
+            if (stopping.getAsBoolean()) {
+                // The consumer may still be attached, and get the message straight back.
+                pauseAfterFailure(stopping);
+                return Disposition.RETRY_LATER;
+            }
+            NANOSECONDS.sleep(Math.min(left, ThreadLocalRandom.current().nextLong(pause / 2, pause)));
+        }
+    }
+
+    private Verdict reject(M message, Disposition reason) throws Exception {
+        if (rejections == null) {
+            LOG.log(Level.WARNING, "A message goes to the dead-letter exchange as " + reason);
+            return Verdict.DEAD_LETTER;
+        }
+        rejections.reject(message, reason);
+        return Verdict.ACKNOWLEDGE;
+    }
+
+    /** A stop shortens the pause but never cancels it. */
+    private void pauseAfterFailure(BooleanSupplier stopping) throws InterruptedException {
+        long left = failurePause;
+        do {
+            NANOSECONDS.sleep(Math.min(left, LONGEST_PAUSE));
+            left -= LONGEST_PAUSE;
+        } while (left > 0 && !stopping.getAsBoolean());
+    }
+
+    /** In joined mode an outage strikes when the user opens the transaction, before the store is asked. */
+    private static boolean passesWithTime(Exception failure) {
+        return Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
+                .limit(MAX_CAUSES)
+                .anyMatch(cause -> cause instanceof StoreUnavailableException
+                        || cause instanceof ReservationLostException
+                        || cause instanceof SQLTransientConnectionException
+                        || (cause instanceof SQLException sql
+                                && String.valueOf(sql.getSQLState()).startsWith("08")));
+    }
+
+    private static long nanos(String name, Duration value) {
+        if (value.compareTo(Duration.ofMillis(1)) < 0 || value.compareTo(Duration.ofDays(1)) > 0) {
+            throw new IllegalArgumentException(name + " must be between 1 ms and 1 day, but is " + value);
+        }
+        return value.toNanos();
+    }
+}

@@ -1,0 +1,125 @@
+package dev.onceguard.messaging;
+
+import static java.util.Objects.requireNonNull;
+
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.DeliverCallback;
+import com.rabbitmq.client.Delivery;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.message.MessageDeduplicator;
+import dev.onceguard.messaging.AckPolicy.Verdict;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Acknowledges a RabbitMQ delivery once it is handled, found to be a duplicate or set aside, and otherwise requeues it.
+ * Consume with {@code autoAck} false. It does not throw, which would close the channel, and it stops waiting when the
+ * channel closes.
+ */
+public final class RabbitDeliverCallback implements DeliverCallback {
+
+    private final Channel channel;
+    private final AckPolicy<Delivery> policy;
+
+    private RabbitDeliverCallback(Channel channel, AckPolicy<Delivery> policy) {
+        this.channel = channel;
+        this.policy = policy;
+    }
+
+    /**
+     * Starts a deduplicator whose id is the {@code message-id} property. That catches redeliveries, and a publisher that
+     * sends twice with one id. RabbitMQ sets no id itself, and a message without one is invalid.
+     */
+    public static MessageDeduplicator.Builder<Delivery> deduplicator(IdempotencyGuard guard, String consumer) {
+        return MessageDeduplicator.<Delivery>builder(guard, consumer)
+                .id(delivery -> delivery.getProperties().getMessageId());
+    }
+
+    /** Starts a callback for the consumers of this channel. */
+    public static Builder builder(Channel channel, MessageProcessor<Delivery> processor) {
+        return new Builder(requireNonNull(channel, "channel"), requireNonNull(processor, "processor"));
+    }
+
+    @Override
+    public void handle(String consumerTag, Delivery delivery) {
+        // The client still hands out what a closed channel had prefetched, though the broker has requeued it.
+        if (channel.isOpen()) {
+            long tag = delivery.getEnvelope().getDeliveryTag();
+            policy.settle(delivery, () -> !channel.isOpen(), verdict -> tell(tag, verdict));
+        }
+    }
+
+    private void tell(long tag, Verdict verdict) {
+        try {
+            if (verdict == Verdict.ACKNOWLEDGE) {
+                channel.basicAck(tag, /* multiple= */ false);
+            } else {
+                channel.basicReject(tag, /* requeue= */ verdict == Verdict.HAND_BACK);
+            }
+        } catch (IOException | RuntimeException e) {
+            AckPolicy.LOG.log(Level.WARNING, "The broker could not be told of a message, and will deliver it again", e);
+        }
+    }
+
+    /** Collects a callback's settings. Not thread-safe. */
+    public static final class Builder {
+
+        private final Channel channel;
+        private final MessageProcessor<Delivery> processor;
+        private @Nullable RejectionHandler<Delivery> rejections;
+        private boolean deadLetter;
+        private Duration patience = AckPolicy.DEFAULT_PATIENCE;
+        private Duration failurePause = AckPolicy.DEFAULT_FAILURE_PAUSE;
+
+        private Builder(Channel channel, MessageProcessor<Delivery> processor) {
+            this.channel = channel;
+            this.processor = processor;
+        }
+
+        /** Sets who takes the messages that no retry can help. */
+        public Builder onRejected(RejectionHandler<Delivery> handler) {
+            this.rejections = requireNonNull(handler, "handler");
+            return this;
+        }
+
+        /**
+         * Rejects the messages that no retry can help. The queue must have a dead-letter exchange: without one RabbitMQ
+         * drops them, and a consumer cannot check.
+         */
+        public Builder rejectToDeadLetterExchange() {
+            this.deadLetter = true;
+            return this;
+        }
+
+        /**
+         * Sets how long a message is held and tried again while another consumer has its id or the database is out of
+         * reach. Then it goes back to the broker. The default is 45 seconds; keep it above the guard's lease.
+         */
+        public Builder patience(Duration patience) {
+            this.patience = requireNonNull(patience, "patience");
+            return this;
+        }
+
+        /** Sets how long a message is held after any other exception before it goes back. The default is 1 second. */
+        public Builder failurePause(Duration failurePause) {
+            this.failurePause = requireNonNull(failurePause, "failurePause");
+            return this;
+        }
+
+        /**
+         * Returns the callback.
+         *
+         * @throws IllegalStateException unless exactly one route for rejected messages is set
+         * @throws IllegalArgumentException if a duration is not between 1 ms and 1 day
+         */
+        public RabbitDeliverCallback build() {
+            if (deadLetter == (rejections != null)) {
+                throw new IllegalStateException(
+                        "Say where CONFLICT and INVALID messages go: set either onRejected() or rejectToDeadLetterExchange()");
+            }
+            return new RabbitDeliverCallback(channel, new AckPolicy<>(processor, rejections, patience, failurePause));
+        }
+    }
+}

@@ -1,0 +1,167 @@
+package dev.onceguard.messaging;
+
+import static dev.onceguard.message.Disposition.HANDLED;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import jakarta.jms.Connection;
+import jakarta.jms.JMSException;
+import jakarta.jms.Message;
+import jakarta.jms.MessageProducer;
+import jakarta.jms.Session;
+import java.lang.reflect.Proxy;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.activemq.artemis.api.jms.ActiveMQJMSConstants;
+import org.apache.activemq.artemis.core.config.Configuration;
+import org.apache.activemq.artemis.core.config.impl.ConfigurationImpl;
+import org.apache.activemq.artemis.core.server.embedded.EmbeddedActiveMQ;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class JmsMessageListenerTest {
+
+    private static EmbeddedActiveMQ broker;
+    private static int port;
+
+    @BeforeAll
+    static void startArtemis(@TempDir Path folder) throws Exception {
+        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            port = free.getLocalPort();
+        }
+        Configuration configuration = new ConfigurationImpl()
+                .setPersistenceEnabled(false)
+                .setSecurityEnabled(false)
+                .setJMXManagementEnabled(false)
+                .setMaxDiskUsage(-1)
+                .addAcceptorConfiguration("loopback", "tcp://127.0.0.1:" + port);
+        configuration.setBrokerInstance(folder.toFile());
+        broker = new EmbeddedActiveMQ().setConfiguration(configuration).start();
+    }
+
+    @AfterAll
+    static void stopArtemis() throws Exception {
+        broker.stop();
+    }
+
+    abstract static class InMode extends QueueContract<Message> {
+        private final int mode;
+
+        InMode(int mode) {
+            this.mode = mode;
+        }
+
+        @Override
+        TestQueue<Message> createQueue() {
+            return new ArtemisQueue(port, name, mode);
+        }
+
+        Connection connect() throws JMSException {
+            return closing(((ArtemisQueue) queue).factory.createConnection());
+        }
+
+        @Test
+        void aMessageThatCouldNotBeHandedBackIsNotAcknowledgedWithTheNext() throws Exception {
+            queue.send(List.of("m1", "m2"), "body");
+            Connection connection = connect();
+            Session session = connection.createSession(mode);
+            AtomicBoolean fail = new AtomicBoolean(true);
+            JmsMessageListener listener = JmsMessageListener.builder(refusingOneHandBack(session), message -> {
+                        if (fail.getAndSet(false)) {
+                            throw new Exception("refused");
+                        }
+                        events.add(queue.id(message));
+                        return HANDLED;
+                    })
+                    .onRejected((message, reason) -> events.add("rejected"))
+                    .failurePause(Duration.ofMillis(1))
+                    .build();
+            session.createConsumer(session.createQueue(name)).setMessageListener(listener);
+            connection.start();
+            queue.awaitEmpty();
+            assertThat(events).containsExactlyInAnyOrder("m1", "m2");
+        }
+
+        private static Session refusingOneHandBack(Session session) {
+            AtomicBoolean refuse = new AtomicBoolean(true);
+            return (Session) Proxy.newProxyInstance(
+                    Session.class.getClassLoader(), new Class<?>[] {Session.class}, (proxy, method, args) -> {
+                        if (method.getName().matches("recover|rollback") && refuse.getAndSet(false)) {
+                            throw new JMSException("not now");
+                        }
+                        return method.invoke(session, args);
+                    });
+        }
+    }
+
+    @Nested
+    class Transacted extends InMode {
+        Transacted() {
+            super(Session.SESSION_TRANSACTED);
+        }
+
+        @Test
+        void theExampleBillsEachSendAndSetsAsideAMessageWithoutAnId() throws Exception {
+            Billing billing = billing();
+            ArtemisQueue orders = new ArtemisQueue(port, "orders", Session.AUTO_ACKNOWLEDGE);
+            ArtemisQueue rejected = new ArtemisQueue(port, "orders.rejected", Session.AUTO_ACKNOWLEDGE);
+            closing(orders::close);
+            closing(rejected::close);
+            orders.send(List.of("m1", "m1"), "body");
+            Session session = connect().createSession();
+            MessageProducer anonymous = session.createProducer(session.createQueue("orders"));
+            anonymous.setDisableMessageID(true);
+            anonymous.send(session.createTextMessage("body"));
+            new QueueExamples(billing.jdbi, billing.store, billing.guard).jms(connect());
+            rejected.awaitDepth(1);
+            orders.awaitEmpty();
+            assertThat(billing.rows()).isEqualTo(2);
+        }
+
+        @Test
+        void settingsThatCouldLoseAMessageOrLoopAreRefused() throws Exception {
+            JmsMessageListener.Builder builder =
+                    JmsMessageListener.builder(connect().createSession(), message -> HANDLED);
+            assertThatThrownBy(builder::build).hasMessageContaining("onRejected()");
+            builder.onRejected((message, reason) -> {}).patience(Duration.ZERO);
+            assertThatThrownBy(builder::build).hasMessageContaining("patience must be");
+            Session early = connect().createSession(false, ActiveMQJMSConstants.PRE_ACKNOWLEDGE);
+            assertThatThrownBy(JmsMessageListener.builder(early, message -> HANDLED)
+                            .onRejected((message, reason) -> {})::build)
+                    .hasMessageContaining("its mode is 100");
+        }
+    }
+
+    @Nested
+    class ClientAcknowledge extends InMode {
+        ClientAcknowledge() {
+            super(Session.CLIENT_ACKNOWLEDGE);
+        }
+
+        @Test
+        void eachMessageIsBilledOnceThoughAConsumerIsKilledBeforeItAcknowledges() throws Exception {
+            killOneOfTwoConsumers();
+        }
+    }
+
+    @Nested
+    class AutoAcknowledge extends InMode {
+        AutoAcknowledge() {
+            super(Session.AUTO_ACKNOWLEDGE);
+        }
+    }
+
+    @Nested
+    class DupsOk extends InMode {
+        DupsOk() {
+            super(Session.DUPS_OK_ACKNOWLEDGE);
+        }
+    }
+}
