@@ -10,4 +10,5 @@ module dev.onceguard.jdbc {
     requires org.slf4j;
 
     exports dev.onceguard.jdbc;
+    exports dev.onceguard.upsert;
 }

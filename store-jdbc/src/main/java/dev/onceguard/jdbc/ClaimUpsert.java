@@ -3,6 +3,7 @@ package dev.onceguard.jdbc;
 import static dev.onceguard.jdbc.Row.FAILED;
 import static dev.onceguard.jdbc.Row.IN_PROGRESS;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import java.util.List;
 import java.util.function.UnaryOperator;

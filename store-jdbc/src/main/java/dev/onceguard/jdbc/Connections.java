@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.ThreadLocalRandom;

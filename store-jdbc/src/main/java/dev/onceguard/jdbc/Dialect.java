@@ -1,8 +1,8 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
-import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
@@ -16,16 +16,8 @@ interface Dialect {
     }
 
     static Dialect detect(Connection connection, TableName table) throws SQLException {
-        DatabaseMetaData database = connection.getMetaData();
-        String product = database.getDatabaseProductName();
-        // Those that pose as PostgreSQL give the driver a bare number, and their own name only when asked.
-        String version = product.equals("PostgreSQL")
-                ? Sql.of("SELECT version()")
-                        .query(connection, row -> row.getString(1))
-                        .get(0)
-                : database.getDatabaseProductVersion();
-        TableName name = table.foldedFor(database);
-        return switch (Product.of(product, version)) {
+        TableName name = table.foldedFor(connection.getMetaData());
+        return switch (Product.detect(connection)) {
             case MYSQL -> new MySqlDialect(connection, name);
             case MARIADB -> new MariaDbDialect(connection, name);
             case POSTGRESQL -> new PostgresDialect(name);

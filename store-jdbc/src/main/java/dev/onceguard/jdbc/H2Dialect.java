@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;

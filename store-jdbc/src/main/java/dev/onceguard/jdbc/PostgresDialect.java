@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.RecordId;
 import java.sql.Connection;

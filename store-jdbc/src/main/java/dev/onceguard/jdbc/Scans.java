@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.StoredRecord;
 import java.sql.Connection;

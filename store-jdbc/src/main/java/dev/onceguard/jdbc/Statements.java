@@ -4,6 +4,7 @@ import static dev.onceguard.jdbc.Row.COMPLETED;
 import static dev.onceguard.jdbc.Row.FAILED;
 import static dev.onceguard.jdbc.Row.IN_PROGRESS;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;

@@ -16,6 +16,7 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.Run;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.TcpProxy;
 import java.sql.Connection;
 import java.time.Duration;

@@ -14,6 +14,7 @@ import dev.onceguard.Outcome;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;

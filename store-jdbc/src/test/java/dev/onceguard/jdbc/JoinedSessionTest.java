@@ -6,6 +6,7 @@ import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
 import dev.onceguard.Outcome;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.Database;
 import java.sql.Connection;
 import java.util.List;

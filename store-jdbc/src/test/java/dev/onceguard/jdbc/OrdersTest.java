@@ -13,6 +13,7 @@ import dev.onceguard.Operation;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import java.sql.Connection;

@@ -1,12 +1,15 @@
-package dev.onceguard.jdbc;
+package dev.onceguard.jdbc.internal;
 
 import dev.onceguard.StoreUnavailableException;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The databases that the store supports, each with its oldest version. */
-enum Product {
+public enum Product {
     MYSQL(8, 0, 19),
     MARIADB(10, 6, 0),
     POSTGRESQL(14, 0, 0),
@@ -32,7 +35,20 @@ enum Product {
         this.patch = patch;
     }
 
-    static Product of(String name, String version) {
+    public static Product detect(Connection connection) throws SQLException {
+        DatabaseMetaData database = connection.getMetaData();
+        String name = database.getDatabaseProductName();
+        // Those that pose as PostgreSQL give the driver a bare number, and their own name only when asked.
+        return of(
+                name,
+                name.equals("PostgreSQL")
+                        ? Sql.of("SELECT version()")
+                                .query(connection, row -> row.getString(1))
+                                .get(0)
+                        : database.getDatabaseProductVersion());
+    }
+
+    public static Product of(String name, String version) {
         Product product = switch (name) {
             case "MySQL", "MariaDB" -> (name + version).contains("MariaDB") ? MARIADB : MYSQL;
             case "PostgreSQL" -> POSTGRESQL;
@@ -57,7 +73,7 @@ enum Product {
 
     private static StoreUnavailableException unsupported(String name, String version) {
         return new StoreUnavailableException(
-                "The JDBC store does not support " + name + " (" + version
+                "Onceguard does not support " + name + " (" + version
                         + "). It supports MySQL 8.0.19, MariaDB 10.6,"
                         + " PostgreSQL 14, H2 2.2, and their later versions.",
                 null);

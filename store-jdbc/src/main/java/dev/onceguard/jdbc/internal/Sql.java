@@ -1,4 +1,4 @@
-package dev.onceguard.jdbc;
+package dev.onceguard.jdbc.internal;
 
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -15,32 +15,32 @@ import java.util.function.Consumer;
  * <p>It runs on plain JDBC, not through Jdbi's statements, which would put bound results into exception messages and
  * the application's SQL log, and cost MySQL an extra round trip per update.
  */
-final class Sql {
+public final class Sql {
 
-    interface RowReader<T> {
+    public interface RowReader<T> {
         T read(ResultSet row) throws SQLException;
     }
 
     /** Stands in a query for the connection's isolation level, as JDBC numbers it, where SQL has no cheap way to ask. */
-    static final String ISOLATION = "{isolation}";
+    public static final String ISOLATION = "{isolation}";
 
     private final StringBuilder text = new StringBuilder();
     private final List<Object> values = new ArrayList<>();
 
     private int timeoutSeconds;
 
-    static Sql of(String text, Object... values) {
+    public static Sql of(String text, Object... values) {
         return new Sql().add(text, values);
     }
 
-    Sql add(String more, Object... moreValues) {
+    public Sql add(String more, Object... moreValues) {
         text.append(more);
         values.addAll(List.of(moreValues));
         return this;
     }
 
     /** Lets {@code each} add to this statement for every item, with commas between. */
-    <T> Sql addEach(List<T> items, Consumer<T> each) {
+    public <T> Sql addEach(List<T> items, Consumer<T> each) {
         String separator = "";
         for (T item : items) {
             text.append(separator);
@@ -51,12 +51,12 @@ final class Sql {
     }
 
     /** Gives up on the statement if it takes longer. */
-    Sql timeout(int seconds) {
+    public Sql timeout(int seconds) {
         timeoutSeconds = seconds;
         return this;
     }
 
-    int update(Connection connection) throws SQLException {
+    public int update(Connection connection) throws SQLException {
         try (PreparedStatement statement = connection.prepareStatement(text.toString())) {
             bind(statement);
             return statement.executeUpdate();
@@ -64,7 +64,7 @@ final class Sql {
     }
 
     /** Returns the update count, or -1 if the statement generated a key. */
-    int countUnlessKeyed(Connection connection) throws SQLException {
+    public int countUnlessKeyed(Connection connection) throws SQLException {
         try (PreparedStatement statement =
                 connection.prepareStatement(text.toString(), Statement.RETURN_GENERATED_KEYS)) {
             bind(statement);
@@ -75,7 +75,7 @@ final class Sql {
         }
     }
 
-    <T> List<T> query(Connection connection, RowReader<T> reader) throws SQLException {
+    public <T> List<T> query(Connection connection, RowReader<T> reader) throws SQLException {
         String query = text.toString();
         if (query.contains(ISOLATION)) {
             query = query.replace(ISOLATION, Integer.toString(connection.getTransactionIsolation()));
@@ -92,7 +92,7 @@ final class Sql {
         }
     }
 
-    long queryLong(Connection connection) throws SQLException {
+    public long queryLong(Connection connection) throws SQLException {
         return query(connection, row -> row.getLong(1)).get(0);
     }
 

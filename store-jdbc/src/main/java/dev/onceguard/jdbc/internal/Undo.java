@@ -1,9 +1,9 @@
-package dev.onceguard.jdbc;
+package dev.onceguard.jdbc.internal;
 
 import java.sql.SQLException;
 
 /** Puts a connection back as it was. Unlike a finally block, it cannot hide the error that broke the connection. */
-interface Undo extends AutoCloseable {
+public interface Undo extends AutoCloseable {
     @Override
     void close() throws SQLException;
 }

@@ -1,0 +1,148 @@
+package dev.onceguard.upsert;
+
+import static dev.onceguard.upsert.ColumnType.FIXED_BYTES;
+import static dev.onceguard.upsert.ColumnType.FIXED_TEXT;
+import static java.time.temporal.ChronoField.NANO_OF_SECOND;
+
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.nio.ByteBuffer;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Types;
+import java.time.DateTimeException;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.util.Arrays;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One column of the user's table.
+ *
+ * <p>A value is rounded and padded here as the column would do it. What is sent is then exactly what is stored, so a
+ * look-up finds it, and {@code equals} tells whether it has changed.
+ *
+ * @param length the most characters or bytes, or -1
+ * @param scale the digits kept after the point, of a number or of seconds, or -1 for all
+ * @param cutsTime whether the database cuts off further digits of a second, and does not round them
+ * @param sqlType the type's name for a cast, where one is needed
+ */
+record Column(
+        String name, ColumnType type, long length, int scale, boolean nullable, boolean cutsTime, String sqlType) {
+
+    /** Throws IllegalArgumentException, with a reason that does not quote the value, if the column cannot hold it. */
+    Object fit(Object value) {
+        try {
+            return switch (type) {
+                case TEXT, FIXED_TEXT -> fitText(Values.text(value));
+                case INTEGER, DECIMAL -> round(Values.number(value));
+                case FLOAT -> finite(round(Values.number(value)).floatValue());
+                case DOUBLE -> finite(round(Values.number(value)).doubleValue());
+                case BOOLEAN -> Values.truth(value);
+                case DATE -> Values.timestamp(value).toLocalDate();
+                case TIME -> fitTime(Values.time(value));
+                case TIMESTAMP, ZONED_TIMESTAMP -> fitTimestamp(Values.timestamp(value));
+                case UUID -> Values.uuid(value).toString();
+                case BYTES, FIXED_BYTES -> fitBytes(Values.bytes(value));
+            };
+        } catch (NumberFormatException | DateTimeException | ArithmeticException e) {
+            throw new IllegalArgumentException(
+                    "is not a valid " + type.name().toLowerCase(Locale.ROOT).replace('_', ' '));
+        }
+    }
+
+    /** What another program stored may not fit, such as MySQL's zero date. It is then unequal to every value. */
+    @Nullable
+    Object read(ResultSet row, int index) throws SQLException {
+        if (type.isBinary()) {
+            byte[] bytes = row.getBytes(index);
+            return bytes == null ? null : ByteBuffer.wrap(bytes);
+        }
+        String text = row.getString(index);
+        try {
+            return text == null || type == ColumnType.TEXT ? text : fit(text);
+        } catch (IllegalArgumentException e) {
+            return text;
+        }
+    }
+
+    /** Times go as text, which no driver shifts into a zone. */
+    void bind(PreparedStatement statement, int index, @Nullable Object cell) throws SQLException {
+        if (cell == null) {
+            statement.setNull(index, type.isBinary() ? Types.VARBINARY : Types.VARCHAR);
+        } else if (cell instanceof BigDecimal number) {
+            if (number.scale() == 0 && number.precision() <= 18) {
+                statement.setLong(index, number.longValue());
+            } else {
+                statement.setBigDecimal(index, number);
+            }
+        } else if (cell instanceof Double number) {
+            statement.setDouble(index, number);
+        } else if (cell instanceof Boolean truth) {
+            statement.setBoolean(index, truth);
+        } else if (cell instanceof ByteBuffer bytes) {
+            statement.setBytes(index, Values.bytes(bytes));
+        } else if (cell instanceof LocalDateTime time) {
+            statement.setString(
+                    index,
+                    time.toLocalDate() + " " + withSeconds(time.toLocalTime())
+                            + (type == ColumnType.ZONED_TIMESTAMP ? "+00:00" : ""));
+        } else {
+            statement.setString(index, cell instanceof LocalTime time ? withSeconds(time) : cell.toString());
+        }
+    }
+
+    private static String withSeconds(LocalTime time) {
+        return time.getSecond() == 0 && time.getNano() == 0 ? time + ":00" : time.toString();
+    }
+
+    private String fitText(String text) {
+        int end = text.length();
+        while (type == FIXED_TEXT && end > 0 && text.charAt(end - 1) == ' ') {
+            end--;
+        }
+        if (length >= 0 && end > length && text.codePointCount(0, end) > length) {
+            throw new IllegalArgumentException("is too long: the limit is " + length + " characters");
+        }
+        return text.substring(0, end);
+    }
+
+    private ByteBuffer fitBytes(byte[] bytes) {
+        if (length >= 0 && bytes.length > length) {
+            throw new IllegalArgumentException("is too long: the limit is " + length + " bytes");
+        }
+        return ByteBuffer.wrap(Arrays.copyOf(bytes, type == FIXED_BYTES ? (int) length : bytes.length));
+    }
+
+    private BigDecimal round(BigDecimal number) {
+        return scale < 0 ? number.stripTrailingZeros() : number.setScale(scale, RoundingMode.HALF_UP);
+    }
+
+    private static double finite(double number) {
+        if (Double.isInfinite(number)) {
+            throw new IllegalArgumentException("is out of range");
+        }
+        return number + 0.0; // Turns -0.0 into 0.0.
+    }
+
+    private LocalDateTime fitTimestamp(LocalDateTime time) {
+        return time.withNano(0).plusNanos(fitNanos(time.get(NANO_OF_SECOND)));
+    }
+
+    /** The last moment of a day is cut, since rounding it up would wrap to midnight. */
+    private LocalTime fitTime(LocalTime time) {
+        int nanos = time.get(NANO_OF_SECOND);
+        LocalTime fitted = time.withNano(0).plusNanos(fitNanos(nanos));
+        return fitted.getHour() < time.getHour() ? time.withNano(nanos / unit() * unit()) : fitted;
+    }
+
+    private long fitNanos(int nanos) {
+        return (nanos + (cutsTime ? 0L : unit() / 2)) / unit() * unit();
+    }
+
+    private int unit() {
+        return scale < 0 ? 1 : (int) Math.pow(10, 9 - scale);
+    }
+}

@@ -1,0 +1,79 @@
+package dev.onceguard.upsert;
+
+import dev.onceguard.jdbc.internal.Product;
+import dev.onceguard.jdbc.internal.Undo;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/** What differs between databases for an upsert. The defaults are standard SQL. */
+interface Flavor {
+
+    static Flavor of(Product product) {
+        return switch (product) {
+            case MYSQL, MARIADB -> new InnoDbFlavor();
+            case POSTGRESQL -> new PostgresFlavor();
+            case H2 -> new H2Flavor();
+        };
+    }
+
+    default String quote(String name) {
+        return '"' + name.replace("\"", "\"\"") + '"';
+    }
+
+    /** Lists the schema and name of every table, and whether that name alone would find it. */
+    String tablesQuery();
+
+    /** Two expressions over information_schema.columns: the name of the type, and its spelling in a cast. */
+    default String typeColumns() {
+        return "data_type, ''";
+    }
+
+    /** Given a schema and a table, lists index and column for each unique index, with a null for a part of a column. */
+    String uniqueIndexesQuery();
+
+    default String placeholder(Column column) {
+        return "?";
+    }
+
+    /** Selects a column so that no driver setting changes what is read. */
+    default String select(Column column) {
+        String name = quote(column.name());
+        if (column.type() == ColumnType.ZONED_TIMESTAMP) {
+            return "CAST(" + name + " AT TIME ZONE 'UTC' AS VARCHAR)";
+        }
+        return column.type().isTemporal() ? "CAST(" + name + " AS VARCHAR)" : name;
+    }
+
+    /** Follows a table's name, to have its rows reached through this index. */
+    default String through(String index) {
+        return "";
+    }
+
+    /** Goes before the list of keys in {@code IN (...)}. */
+    default String keyListPrefix() {
+        return "";
+    }
+
+    default int keysPerLookup() {
+        return Integer.MAX_VALUE;
+    }
+
+    /** Makes the session refuse bad values and keep to UTC, until undone. */
+    default Undo prepare(Connection connection) throws SQLException {
+        return () -> {};
+    }
+
+    /** Whether the same work may succeed if it is simply tried again. */
+    default boolean isRace(SQLException error) {
+        return String.valueOf(error.getSQLState()).startsWith("40");
+    }
+
+    default boolean isDuplicate(SQLException error) {
+        return "23505".equals(error.getSQLState());
+    }
+
+    /** Whether a row's values are to blame, and not the database. */
+    default boolean isBadRow(SQLException error) {
+        return String.valueOf(error.getSQLState()).matches("2[23].*");
+    }
+}

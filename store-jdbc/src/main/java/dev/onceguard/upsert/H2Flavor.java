@@ -1,0 +1,30 @@
+package dev.onceguard.upsert;
+
+import java.sql.SQLException;
+
+/** H2. */
+final class H2Flavor implements Flavor {
+
+    @Override
+    public String tablesQuery() {
+        return "SELECT table_schema, table_name, table_schema = CURRENT_SCHEMA FROM information_schema.tables";
+    }
+
+    @Override
+    public String uniqueIndexesQuery() {
+        return "SELECT index_name, column_name FROM information_schema.index_columns"
+                + " WHERE is_unique AND table_schema = ? AND table_name = ?";
+    }
+
+    /** A list of keys may scan the table, and an embedded database has no round trip to save. */
+    @Override
+    public int keysPerLookup() {
+        return 1;
+    }
+
+    /** Also a lock timeout, which is only two seconds by default, and a row that changed meanwhile. */
+    @Override
+    public boolean isRace(SQLException error) {
+        return Flavor.super.isRace(error) || error.getErrorCode() == 50200 || error.getErrorCode() == 90131;
+    }
+}

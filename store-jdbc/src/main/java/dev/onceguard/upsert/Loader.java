@@ -1,0 +1,123 @@
+package dev.onceguard.upsert;
+
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Undo;
+import java.sql.BatchUpdateException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import javax.sql.DataSource;
+
+/** Gets a chunk of rows committed: again after a race, and by halves until a bad row stands alone. */
+final class Loader {
+
+    private static final int MAX_TRIES = 20;
+
+    private final DataSource source;
+    private final Table table;
+    private final Flavor flavor;
+    private final int usualIsolation;
+
+    Loader(DataSource source, Table table, int usualIsolation) {
+        this.source = source;
+        this.table = table;
+        this.flavor = table.flavor();
+        this.usualIsolation = usualIsolation;
+    }
+
+    /** Reports each row after its commit, in their order, and holds no connection meanwhile. */
+    <T> void load(List<FeedRow<T>> rows, Consumer<UpsertResult<T>> report) {
+        List<UpsertOutcome> outcomes;
+        try {
+            outcomes = commitDespiteRaces(rows);
+        } catch (SQLException e) {
+            if (!flavor.isBadRow(e)) {
+                throw new StoreUnavailableException(
+                        "The load of " + table.name() + " stopped at row "
+                                + rows.get(0).index()
+                                + ". The rows before it are committed, and running the feed again is safe. "
+                                + firstLine(e),
+                        e);
+            }
+            if (rows.size() == 1) {
+                FeedRow<T> row = rows.get(0);
+                String reason = (flavor.isDuplicate(e)
+                                ? "it clashes with another row on a unique index: "
+                                : "the database refuses it: ")
+                        + firstLine(e);
+                report.accept(FeedRow.refused(row.index(), row.source(), reason).result(UpsertOutcome.REJECTED));
+            } else {
+                load(rows.subList(0, rows.size() / 2), report);
+                load(rows.subList(rows.size() / 2, rows.size()), report);
+            }
+            return;
+        }
+        for (int i = 0; i < rows.size(); i++) {
+            report.accept(rows.get(i).result(outcomes.get(i)));
+        }
+    }
+
+    private <T> List<UpsertOutcome> commitDespiteRaces(List<FeedRow<T>> rows) throws SQLException {
+        int duplicates = 0;
+        for (int tries = 1; ; tries++) {
+            try {
+                return commit(rows);
+            } catch (SQLException e) {
+                // If a rival inserted the key, the next read finds it. A clash that stays is on another index.
+                boolean mayBeRace = flavor.isDuplicate(e) ? rows.size() == 1 && ++duplicates < 3 : flavor.isRace(e);
+                if (!mayBeRace || tries == MAX_TRIES) {
+                    throw e;
+                }
+                LockSupport.parkNanos(TimeUnit.MICROSECONDS.toNanos(
+                        ThreadLocalRandom.current().nextLong(1000L * tries)));
+            }
+        }
+    }
+
+    private <T> List<UpsertOutcome> commit(List<FeedRow<T>> rows) throws SQLException {
+        try (Connection connection = source.getConnection();
+                Undo session = flavor.prepare(connection);
+                Undo isolation = readCommitted(connection);
+                Undo autoCommit = begin(connection)) {
+            List<UpsertOutcome> outcomes;
+            try {
+                outcomes = new Plan<>(table, connection, rows).execute();
+                connection.commit();
+            } catch (SQLException | RuntimeException | Error e) {
+                try (Undo rollBack = connection::rollback) {
+                    throw e;
+                }
+            }
+            return outcomes;
+        }
+    }
+
+    /** Below this level a row could seem to be there that is never committed. Above it, look-ups lock gaps. */
+    private Undo readCommitted(Connection connection) throws SQLException {
+        if (usualIsolation == Connection.TRANSACTION_READ_COMMITTED) {
+            return () -> {};
+        }
+        connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+        return () -> connection.setTransactionIsolation(usualIsolation);
+    }
+
+    private static Undo begin(Connection connection) throws SQLException {
+        if (!connection.getAutoCommit()) {
+            return () -> {};
+        }
+        connection.setAutoCommit(false);
+        return () -> connection.setAutoCommit(true);
+    }
+
+    /** Later lines, and the message of a failed batch, repeat the statement or the whole row. */
+    private static String firstLine(SQLException error) {
+        SQLException first = error instanceof BatchUpdateException && error.getNextException() != null
+                ? error.getNextException()
+                : error;
+        return String.valueOf(first.getMessage()).lines().findFirst().orElse("").replace("; SQL statement:", "");
+    }
+}

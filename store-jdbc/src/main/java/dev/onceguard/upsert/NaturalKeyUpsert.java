@@ -1,0 +1,222 @@
+package dev.onceguard.upsert;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.StoreUnavailableException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Loads objects into a table so that each natural key is one row, however often and by however many at once.
+ *
+ * <pre>{@code
+ * NaturalKeyUpsert<Show> shows = NaturalKeyUpsert.<Show>into(dataSource, "events")
+ *         .key("artist_id", Show::artistId)
+ *         .key("event_date", Show::startsAt)
+ *         .value("ticket_url", Show::ticketUrl)
+ *         .build();
+ * UpsertReport report = shows.upsertAll(feed);
+ * }</pre>
+ *
+ * <p>The table's unique index decides what is the same key. Instants are written as UTC. It commits on connections that
+ * it borrows, so the source must not hand out the connection of an open transaction. Immutable and thread-safe.
+ *
+ * @param <T> the type of the feed's rows
+ */
+public final class NaturalKeyUpsert<T> {
+
+    private static final int CHUNK_ROWS = 1000;
+    private static final int CHUNK_BYTES = 1 << 20;
+
+    private final Table table;
+    private final List<Field<T>> fields;
+    private final Loader loader;
+
+    private record Field<T>(String name, Function<? super T, ?> getter) {}
+
+    private NaturalKeyUpsert(Table table, List<Field<T>> fields, Loader loader) {
+        this.table = table;
+        this.fields = fields;
+        this.loader = loader;
+    }
+
+    /**
+     * Starts an upsert into a table on MySQL, MariaDB, PostgreSQL or H2.
+     *
+     * @param table {@code name} or {@code schema.name}, without quotes
+     */
+    public static <T> Builder<T> into(DataSource dataSource, String table) {
+        return new Builder<>(requireNonNull(dataSource, "dataSource"), requireNonNull(table, "table"));
+    }
+
+    /**
+     * Inserts the row, or updates the one with its key, with at most one statement that writes.
+     *
+     * @throws IllegalArgumentException if the table cannot hold the row. Nothing was written.
+     * @throws StoreUnavailableException if the database failed. Calling it again is safe.
+     */
+    public UpsertOutcome upsert(T row) {
+        List<UpsertResult<T>> results = new ArrayList<>(1);
+        upsertAll(List.of(row), results::add);
+        UpsertResult<T> result = results.get(0);
+        if (result.outcome() == UpsertOutcome.REJECTED) {
+            throw new IllegalArgumentException(
+                    "The row was not written to " + table.name() + ", because " + result.reason());
+        }
+        return result.outcome();
+    }
+
+    /** Like {@link #upsertAll(Iterable, Consumer)}, for a caller who needs only the counts. */
+    public UpsertReport upsertAll(Iterable<? extends T> rows) {
+        return upsertAll(rows, result -> {});
+    }
+
+    /**
+     * Loads the rows in their order, and commits up to 1,000 at a time. It holds no more than that in memory, so pass
+     * {@code stream::iterator} for a feed of any length. A bad row is rejected, and the others load.
+     *
+     * @param onResult hears of each row, in their order, after its commit. What it throws ends the load.
+     * @throws StoreUnavailableException if the database failed. Running the whole feed again is safe.
+     */
+    public UpsertReport upsertAll(Iterable<? extends T> rows, Consumer<? super UpsertResult<T>> onResult) {
+        requireNonNull(onResult, "onResult");
+        Map<UpsertOutcome, Long> counts = new EnumMap<>(UpsertOutcome.class);
+        Consumer<UpsertResult<T>> report = result -> {
+            counts.merge(result.outcome(), 1L, Long::sum);
+            onResult.accept(result);
+        };
+        List<FeedRow<T>> chunk = new ArrayList<>();
+        long index = 0;
+        long bytes = 0;
+        for (T source : rows) {
+            FeedRow<T> row = read(index++, source);
+            chunk.add(row);
+            // Each cell counts for at least 32 bytes, which also keeps a statement under 65,535 parameters.
+            bytes += row.bytes();
+            if (chunk.size() == CHUNK_ROWS || bytes >= CHUNK_BYTES) {
+                loader.load(chunk, report);
+                chunk.clear();
+                bytes = 0;
+            }
+        }
+        if (!chunk.isEmpty()) {
+            loader.load(chunk, report);
+        }
+        return new UpsertReport(counts);
+    }
+
+    private FeedRow<T> read(long index, T source) {
+        List<@Nullable Object> cells = new ArrayList<>(fields.size());
+        for (Field<T> field : fields) {
+            Object value;
+            try {
+                value = field.getter().apply(source);
+            } catch (RuntimeException e) {
+                return FeedRow.refused(index, source, "reading " + field.name() + " threw " + e);
+            }
+            try {
+                cells.add(cellOf(cells.size(), value instanceof Optional<?> optional ? optional.orElse(null) : value));
+            } catch (IllegalArgumentException e) {
+                return FeedRow.refused(index, source, field.name() + " " + e.getMessage());
+            }
+        }
+        return new FeedRow<>(index, source, cells, null);
+    }
+
+    private @Nullable Object cellOf(int position, @Nullable Object value) {
+        Column column = table.columns().get(position);
+        if (value != null) {
+            return column.fit(value);
+        }
+        // A unique index lets in any number of rows with a null in their key.
+        if (position < table.keySize() || position == table.versionIndex() || !column.nullable()) {
+            throw new IllegalArgumentException(
+                    position < table.keySize() ? "is null, and it is part of the key" : "is null");
+        }
+        return null;
+    }
+
+    /**
+     * Collects the columns to write. Columns that are not named keep their defaults and their values. Not thread-safe.
+     *
+     * @param <T> the type of the feed's rows
+     */
+    public static final class Builder<T> {
+
+        private final DataSource dataSource;
+        private final String table;
+        private final List<Field<T>> key = new ArrayList<>();
+        private final List<Field<T>> values = new ArrayList<>();
+        private final List<Field<T>> versions = new ArrayList<>();
+
+        private Builder(DataSource dataSource, String table) {
+            this.dataSource = dataSource;
+            this.table = table;
+        }
+
+        /** Adds a column of the natural key. A row with null here is rejected. */
+        public Builder<T> key(String column, Function<? super T, ?> getter) {
+            return add(key, column, getter);
+        }
+
+        /** Adds a column that takes the feed's value, null included. */
+        public Builder<T> value(String column, Function<? super T, ?> getter) {
+            return add(values, column, getter);
+        }
+
+        /**
+         * Sets a column, of numbers, dates or times, by which an older row never wins. Of equal versions the last wins. A
+         * row with null here is rejected.
+         */
+        public Builder<T> version(String column, Function<? super T, ?> getter) {
+            return add(versions, column, getter);
+        }
+
+        private Builder<T> add(List<Field<T>> fields, String column, Function<? super T, ?> getter) {
+            fields.add(new Field<>(requireNonNull(column, "column"), requireNonNull(getter, "getter")));
+            return this;
+        }
+
+        /**
+         * Reads the table's definition, and returns the upsert. Build another after the table has been altered.
+         *
+         * @throws IllegalArgumentException if the table or a column is missing, a column's type is not supported, or no
+         *     unique index has exactly the key's columns
+         * @throws StoreUnavailableException if the database failed or is not supported
+         */
+        public NaturalKeyUpsert<T> build() {
+            if (key.isEmpty() || versions.size() > 1) {
+                throw new IllegalArgumentException(
+                        "An upsert needs at least one key column, and at most one version column");
+            }
+            List<Field<T>> fields =
+                    Stream.of(key, versions, values).flatMap(List::stream).toList();
+            try (Connection connection = dataSource.getConnection()) {
+                Table described = new Catalog(connection)
+                        .describe(
+                                table,
+                                fields.stream().map(Field::name).toList(),
+                                key.size(),
+                                versions.isEmpty() ? -1 : key.size());
+                int isolation = connection.getTransactionIsolation();
+                if (!connection.getAutoCommit()) {
+                    connection.commit();
+                }
+                return new NaturalKeyUpsert<>(described, fields, new Loader(dataSource, described, isolation));
+            } catch (SQLException e) {
+                throw new StoreUnavailableException(
+                        "The definition of " + table + " could not be read: " + e.getMessage(), e);
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+package dev.onceguard.upsert;
+
+import static dev.onceguard.upsert.UpsertOutcome.INSERTED;
+import static dev.onceguard.upsert.UpsertOutcome.REJECTED;
+import static dev.onceguard.upsert.UpsertOutcome.STALE;
+import static dev.onceguard.upsert.UpsertOutcome.UNCHANGED;
+import static dev.onceguard.upsert.UpsertOutcome.UPDATED;
+import static java.util.Objects.requireNonNull;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One try at some rows, in one transaction: read their keys, play the rows over what was read, and write the difference.
+ *
+ * <p>The read decides nothing that a race could spoil. A key that another inserts meanwhile makes the INSERT fail on the
+ * unique index, and the try is repeated. A row that is to change is locked and read again first.
+ */
+final class Plan<T> {
+
+    /** One row of the table. */
+    private static final class Slot {
+        final List<@Nullable Object> key;
+
+        @Nullable
+        List<@Nullable Object> stored;
+
+        @Nullable
+        List<@Nullable Object> latest;
+
+        boolean locked;
+
+        Slot(List<@Nullable Object> key) {
+            this.key = key;
+        }
+    }
+
+    private final Table table;
+    private final Connection connection;
+    private final List<FeedRow<T>> rows;
+
+    /** By the key as the feed spells it. Spellings that the database takes for one key share a slot. */
+    private final Map<List<@Nullable Object>, Slot> slots = new LinkedHashMap<>();
+
+    Plan(Table table, Connection connection, List<FeedRow<T>> rows) {
+        this.table = table;
+        this.connection = connection;
+        this.rows = rows;
+    }
+
+    List<UpsertOutcome> execute() throws SQLException {
+        for (FeedRow<T> row : rows) {
+            if (row.refusal() == null) {
+                slots.computeIfAbsent(table.keyOf(row.cells()), Slot::new);
+            }
+        }
+        read();
+        List<UpsertOutcome> outcomes = play();
+        List<Slot> toUpdate = changed(true);
+        while (toUpdate.stream().anyMatch(slot -> !slot.locked)) {
+            lock(toUpdate);
+            outcomes = play();
+            toUpdate = changed(true);
+        }
+        if (!toUpdate.isEmpty()) {
+            table.update(connection, cellsOf(toUpdate));
+        }
+        List<Slot> toInsert = changed(false);
+        if (!toInsert.isEmpty()) {
+            table.insert(connection, cellsOf(toInsert));
+        }
+        return outcomes;
+    }
+
+    private void read() throws SQLException {
+        Map<List<@Nullable Object>, Slot> otherSpellings = new HashMap<>();
+        for (List<@Nullable Object> stored : table.select(connection, List.copyOf(slots.keySet()), false)) {
+            Slot slot = slots.get(table.keyOf(stored));
+            (slot != null ? slot : otherSpellings.computeIfAbsent(table.keyOf(stored), Slot::new)).stored = stored;
+        }
+        if (otherSpellings.isEmpty()) {
+            return;
+        }
+        // A collation has matched a key that is spelt otherwise, and only the database can say which.
+        for (Map.Entry<List<@Nullable Object>, Slot> entry : slots.entrySet()) {
+            if (entry.getValue().stored == null) {
+                for (List<@Nullable Object> stored : table.select(connection, List.of(entry.getKey()), false)) {
+                    Slot slot = slots.get(table.keyOf(stored));
+                    slot = slot != null ? slot : otherSpellings.computeIfAbsent(table.keyOf(stored), Slot::new);
+                    slot.stored = stored;
+                    entry.setValue(slot);
+                }
+            }
+        }
+    }
+
+    private void lock(Collection<Slot> changing) throws SQLException {
+        Map<List<@Nullable Object>, List<@Nullable Object>> current = new HashMap<>();
+        table.select(connection, changing.stream().map(slot -> slot.key).toList(), true)
+                .forEach(row -> current.put(table.keyOf(row), row));
+        for (Slot slot : changing) {
+            slot.stored = current.get(slot.key);
+            slot.locked = true;
+        }
+    }
+
+    /** Gives each row the outcome that it would have had alone, in the feed's order. */
+    private List<UpsertOutcome> play() {
+        slots.values().forEach(slot -> slot.latest = slot.stored);
+        List<UpsertOutcome> outcomes = new ArrayList<>(rows.size());
+        for (FeedRow<T> row : rows) {
+            if (row.refusal() != null) {
+                outcomes.add(REJECTED);
+                continue;
+            }
+            Slot slot = requireNonNull(slots.get(table.keyOf(row.cells())));
+            UpsertOutcome outcome = compare(row.cells(), slot.latest);
+            if (outcome == INSERTED || outcome == UPDATED) {
+                slot.latest = row.cells();
+            }
+            outcomes.add(outcome);
+        }
+        return outcomes;
+    }
+
+    private UpsertOutcome compare(List<@Nullable Object> row, @Nullable List<@Nullable Object> present) {
+        if (present == null) {
+            return INSERTED;
+        }
+        int version = table.versionIndex();
+        if (version >= 0 && order(row.get(version), present.get(version)) < 0) {
+            return STALE;
+        }
+        return table.valuesOf(row).equals(table.valuesOf(present)) ? UNCHANGED : UPDATED;
+    }
+
+    /** Sorted, so that workers who load the same keys take their locks in one order. */
+    private List<Slot> changed(boolean stored) {
+        return slots.values().stream()
+                .filter(slot -> slot.latest != null
+                        && (slot.stored == null
+                                ? !stored
+                                : stored && !table.valuesOf(slot.latest).equals(table.valuesOf(slot.stored))))
+                .distinct()
+                .sorted(Plan::byKey)
+                .toList();
+    }
+
+    private static List<List<@Nullable Object>> cellsOf(List<Slot> some) {
+        return some.stream().map(slot -> requireNonNull(slot.latest)).toList();
+    }
+
+    private static int byKey(Slot one, Slot other) {
+        int order = 0;
+        for (int i = 0; order == 0 && i < one.key.size(); i++) {
+            order = order(one.key.get(i), other.key.get(i));
+        }
+        return order;
+    }
+
+    /** A stored cell that is null, or of another class because it does not fit, ties with everything. */
+    @SuppressWarnings("unchecked") // Every class of cell is comparable with itself.
+    private static int order(@Nullable Object one, @Nullable Object other) {
+        return one != null && other != null && one.getClass() == other.getClass()
+                ? ((Comparable<Object>) one).compareTo(other)
+                : 0;
+    }
+}

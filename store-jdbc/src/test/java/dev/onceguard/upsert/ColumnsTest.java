@@ -1,0 +1,167 @@
+package dev.onceguard.upsert;
+
+import static dev.onceguard.upsert.UpsertOutcome.INSERTED;
+import static dev.onceguard.upsert.UpsertOutcome.REJECTED;
+import static dev.onceguard.upsert.UpsertOutcome.UNCHANGED;
+import static dev.onceguard.upsert.UpsertOutcome.UPDATED;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import java.math.BigDecimal;
+import java.nio.CharBuffer;
+import java.time.DayOfWeek;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalTime;
+import java.time.OffsetDateTime;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.UUID;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@ParameterizedClass
+@EnumSource(value = FeedTest.Setup.class, mode = EnumSource.Mode.EXCLUDE, names = "MYSQL_8_4")
+class ColumnsTest extends FeedTest {
+
+    /** {@code same} is another way to give {@code value}, and {@code other} differs from it by little. */
+    private record Case(String type, Object value, Object same, Object other) {}
+
+    private List<Case> cases() {
+        boolean innoDb = setup.isInnoDb();
+        UUID uuid = UUID.fromString("123e4567-e89b-12d3-a456-426614174000");
+        Instant late = Instant.parse("2026-03-07T23:59:59.6Z");
+        List<Case> cases = new ArrayList<>(List.of(
+                new Case(
+                        innoDb ? "VARCHAR(9) CHARACTER SET utf8mb4" : "VARCHAR(9)",
+                        "it's\\ 🎸",
+                        CharBuffer.wrap("it's\\ 🎸"),
+                        "it's\\ 🎸!"),
+                new Case("CHAR(8)", DayOfWeek.MONDAY, "MONDAY ", "FRIDAY"),
+                new Case("BIGINT", Long.MAX_VALUE, "9223372036854775807", Long.MAX_VALUE - 1),
+                new Case("INT", 2.5, 3, 2),
+                new Case("DECIMAL(8, 2)", new BigDecimal("1.005"), 1.01, new BigDecimal("1.004")),
+                new Case(innoDb ? "FLOAT" : "REAL", 1.2345678, 1.2345678f, 1.2345679f),
+                new Case("DOUBLE PRECISION", 0.1 + 0.2, "0.30000000000000004", 0.3),
+                new Case("BOOLEAN", true, 1, false),
+                new Case("DATE", LocalDate.of(1967, 8, 22), "1967-08-22", LocalDate.of(1967, 8, 23)),
+                new Case("TIME(0)", LocalTime.of(20, 0, 0, 400), "20:00", LocalTime.of(20, 0, 1)),
+                new Case(innoDb ? "DATETIME" : "TIMESTAMP(0)", late, late.plusMillis(100), EVENING),
+                new Case(
+                        innoDb ? "TIMESTAMP(3) NULL" : "TIMESTAMP(3) WITH TIME ZONE",
+                        EVENING.plusNanos(123_456),
+                        OffsetDateTime.parse("2026-03-07T21:30-05:00"),
+                        EVENING.plusMillis(1)),
+                new Case(innoDb ? "BINARY(16)" : "UUID", uuid, uuid, new UUID(1, 2)),
+                new Case(
+                        setup == Setup.POSTGRES ? "BYTEA" : "VARBINARY(4)",
+                        new byte[] {0, -1, 39},
+                        new byte[] {0, -1, 39},
+                        new byte[0])));
+        if (innoDb) {
+            cases.add(new Case("BIT(1)", true, 1, false));
+            cases.add(new Case("BINARY(3)", new byte[] {1}, new byte[] {1, 0}, new byte[] {2}));
+        }
+        if (setup == Setup.POSTGRES) {
+            cases.add(new Case("NUMERIC", new BigDecimal("100.0"), 100, new BigDecimal("100.00001")));
+        }
+        return cases;
+    }
+
+    @Test
+    void everyTypeServesAsKeyAndAsValueEvenWhereTheColumnRounds() {
+        List<Case> cases = cases();
+        for (int i = 0; i < cases.size(); i++) {
+            Case type = cases.get(i);
+            database.execute("CREATE TABLE t" + i + " (k " + type.type() + ", v " + type.type() + ", UNIQUE (k))");
+            NaturalKeyUpsert<List<Object>> upsert = NaturalKeyUpsert.<List<Object>>into(pool, "t" + i)
+                    .key("k", row -> row.get(0))
+                    .value("v", row -> row.get(1))
+                    .build();
+            List<Object> first = List.of(type.value(), type.value());
+            List<Object> second = Arrays.asList(type.other(), null);
+
+            assertThat(outcomes(upsert, first, second)).as(type.type()).containsExactly(INSERTED, INSERTED);
+            assertThat(outcomes(upsert, List.of(type.same(), type.same()), second))
+                    .as(type.type())
+                    .containsExactly(UNCHANGED, UNCHANGED);
+            assertThat(outcomes(upsert, List.of(type.value(), type.other()), List.of(type.other(), type.value())))
+                    .as(type.type())
+                    .containsExactly(UPDATED, UPDATED);
+            assertThat(upsert.upsert(List.of(type.value(), type.other())))
+                    .as(type.type())
+                    .isEqualTo(UNCHANGED);
+        }
+    }
+
+    private static List<UpsertOutcome> outcomes(
+            NaturalKeyUpsert<List<Object>> upsert, List<Object> one, List<Object> other) {
+        return resultsOf(upsert, List.of(one, other)).stream()
+                .map(UpsertResult::outcome)
+                .toList();
+    }
+
+    @Test
+    void valueOfTheWrongKindIsRejectedByItsColumnsName() {
+        database.execute("CREATE TABLE t (k INT PRIMARY KEY, starts DATE)");
+        NaturalKeyUpsert<List<Object>> upsert = NaturalKeyUpsert.<List<Object>>into(pool, "t")
+                .key("k", row -> row.get(0))
+                .value("starts", row -> row.get(1))
+                .build();
+
+        assertThat(resultsOf(
+                        upsert,
+                        List.of(
+                                List.of(Double.NaN, "2026-01-02"),
+                                List.of("1e999999999", "2026-01-02"),
+                                List.of(1, "01/02/2026"),
+                                List.of(1, 7),
+                                List.of(1),
+                                List.of(1L << 40, "2026-01-02"))))
+                .allMatch(result -> result.outcome() == REJECTED)
+                .extracting(UpsertResult::reason)
+                .startsWith(
+                        "k is not a valid integer",
+                        "k is out of range",
+                        "starts is not a valid date",
+                        "starts takes a date or time, not a java.lang.Integer");
+    }
+
+    @Test
+    void namesAreQuoted() {
+        String ddl = "CREATE TABLE <order> (<group> INT PRIMARY KEY, <a b'?> INT)";
+        database.execute(ddl.replaceAll("[<>]", setup.isInnoDb() ? "`" : "\""));
+        NaturalKeyUpsert<Integer> upsert = NaturalKeyUpsert.<Integer>into(pool, "order")
+                .key("group", n -> 1)
+                .value("a b'?", n -> n)
+                .build();
+
+        assertThat(List.of(upsert.upsert(1), upsert.upsert(2), upsert.upsert(2)))
+                .containsExactly(INSERTED, UPDATED, UNCHANGED);
+    }
+
+    @Test
+    void tableThatCannotKeepThePromiseIsRefused() {
+        database.execute("CREATE TABLE t (a VARCHAR(9), b INT, UNIQUE (a, b))");
+        database.execute(
+                setup.isInnoDb()
+                        ? "CREATE UNIQUE INDEX part ON t (a(3))"
+                        : setup == Setup.POSTGRES
+                                ? "CREATE UNIQUE INDEX part ON t (a) WHERE b > 0"
+                                : "CREATE INDEX part ON t (a)");
+
+        assertRefused(NaturalKeyUpsert.into(pool, "t").key("a", row -> row), "no unique index on exactly (a)");
+        assertRefused(NaturalKeyUpsert.into(pool, "t").key("c", row -> row), "has no column c");
+        assertRefused(NaturalKeyUpsert.into(pool, "t; --").key("a", row -> row), "does not exist");
+        assertRefused(NaturalKeyUpsert.into(pool, "t").key("a", row -> row).value("A", row -> row), "named twice");
+        assertRefused(
+                NaturalKeyUpsert.into(pool, "t").key("b", row -> row).version("a", row -> row), "must hold a number");
+        assertRefused(NaturalKeyUpsert.into(pool, "t"), "at least one key column");
+    }
+
+    private static void assertRefused(NaturalKeyUpsert.Builder<Object> builder, String reason) {
+        assertThatIllegalArgumentException().isThrownBy(builder::build).withMessageContaining(reason);
+    }
+}

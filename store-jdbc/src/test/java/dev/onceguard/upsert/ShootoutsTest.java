@@ -1,0 +1,52 @@
+package dev.onceguard.upsert;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.LocalDate;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** A real feed in two editions: the penalty shoot-outs of martj42/international_results (CC0). */
+@ParameterizedClass
+@EnumSource(FeedTest.Setup.class)
+class ShootoutsTest extends FeedTest {
+
+    private static final Path DATA =
+            Path.of(System.getProperty("onceguard.root", "."), "../shared/data/football-shootouts");
+
+    private static List<String[]> edition(String date) throws IOException {
+        return Files.readAllLines(DATA.resolve("shootouts-" + date + ".csv")).stream()
+                .skip(1)
+                .map(line -> line.split(",", -1))
+                .toList();
+    }
+
+    @Test
+    void countsAreThoseOfTheTwoEditions() throws Exception {
+        assumeTrue(Files.isDirectory(DATA), "The public test data is not beside the checkout");
+        database.execute(
+                "CREATE TABLE shootouts (played_on DATE NOT NULL, home_team VARCHAR(60) NOT NULL, away_team VARCHAR(60) NOT NULL,"
+                        + " winner VARCHAR(60), first_shooter VARCHAR(60), PRIMARY KEY (played_on, home_team, away_team))");
+        NaturalKeyUpsert<String[]> shootouts = NaturalKeyUpsert.<String[]>into(pool, "shootouts")
+                .key("played_on", row -> LocalDate.parse(row[0]))
+                .key("home_team", row -> row[1])
+                .key("away_team", row -> row[2])
+                .value("winner", row -> row[3])
+                .value("first_shooter", row -> row.length < 5 || row[4].isEmpty() ? null : row[4])
+                .build();
+
+        assertThat(shootouts.upsertAll(edition("2022-12-07")))
+                .hasToString("513 inserted, 0 updated, 0 unchanged, 0 stale, 0 rejected");
+        assertThat(shootouts.upsertAll(edition("2022-12-07")))
+                .hasToString("0 inserted, 0 updated, 513 unchanged, 0 stale, 0 rejected");
+        assertThat(shootouts.upsertAll(edition("2024-06-12")))
+                .hasToString("128 inserted, 188 updated, 321 unchanged, 0 stale, 0 rejected");
+        assertThat(database.queryLong("SELECT COUNT(*) FROM shootouts")).isEqualTo(641);
+    }
+}
