@@ -25,6 +25,7 @@
     <module>store-redis</module>
     <module>integrations/messaging</module>
     <module>examples</module>
+    <module>dev/benchmarks</module>
     <module>dev/system-tests</module>
   </modules>
 
