@@ -75,7 +75,9 @@ class MessageDeduplicatorTest extends GuardFixture {
 
         assertThat(handleAll(unusable)).containsExactly(INVALID, INVALID, INVALID, INVALID);
         assertThat(unusable).allMatch(message -> handle(message) == INVALID);
-        assertThat(store.calls).isEmpty();
+        billing = builder("billing").orderedBy(message -> part(message, 2)).build();
+assertThat(handleAll("no-lane x")).containsExactly(INVALID);
+assertThat(store.calls).isEmpty();
     }
 
     @Test

@@ -13,12 +13,22 @@ import org.jspecify.annotations.Nullable;
 /** The key and the fingerprint of one message. */
 record Identity(IdempotencyKey key, PayloadFingerprint fingerprint) {
 
-    /** Reads identities, by id, by content or by both. */
+    private static final System.Logger LOG = System.getLogger("dev.onceguard.message");
+
+/** Logs why a message has no identity, and returns none. */
+static @Nullable Identity unreadable(RuntimeException failure) {
+// A parser's message may quote the payload.
+String reason = failure instanceof InvalidKeyException ? failure.getMessage() : failure.getClass().getName();
+LOG.log(Level.WARNING, "A message is INVALID, because its id, payload or lane could not be read: " + reason);
+return null;
+}
+
+/** Reads identities, by id, by content or by both. */
     record Reader<M>(
             @Nullable Function<? super M, @Nullable String> id,
             @Nullable Function<? super M, byte @Nullable []> payload) {
 
-        private static final System.Logger LOG = System.getLogger("dev.onceguard.message");
+        
 
         /** Returns null for a message that has none. It must not throw, or one malformed message would sink its batch. */
         @Nullable
@@ -35,13 +45,8 @@ record Identity(IdempotencyKey key, PayloadFingerprint fingerprint) {
                                 IdempotencyKey.of(text),
                                 bytes == null ? PayloadFingerprint.none() : PayloadFingerprint.of(bytes));
             } catch (RuntimeException e) {
-                // A parser's message may quote the payload.
-                String reason = e instanceof InvalidKeyException
-                        ? e.getMessage()
-                        : e.getClass().getName();
-                LOG.log(Level.WARNING, "A message is INVALID, because its id or payload could not be read: " + reason);
-                return null;
-            }
+                return unreadable(e);
+}
         }
 
         private static IdempotencyKey keyOf(byte[] content) {

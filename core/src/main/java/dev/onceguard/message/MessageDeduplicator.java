@@ -125,7 +125,11 @@ public final class MessageDeduplicator<M> {
 
     private Batch<M> batchOf(Iterable<? extends M> messages) {
         Batch<M> batch = new Batch<>(guard, scope);
-        messages.forEach(message -> batch.add(message, identities.read(message), lanes.apply(message)));
+        for (M message : messages) {
+Object lane;
+try { lane = lanes.apply(message); } catch (RuntimeException e) { batch.add(message, Identity.unreadable(e), null); continue; }
+batch.add(message, identities.read(message), lane);
+}
         return batch;
     }
 

@@ -64,12 +64,12 @@ class KafkaPollerTest {
     @Test
     void offsetsStopAtTheFirstRetryAndCarryTheLeaderEpoch() {
         KafkaProgress progress = progress(RETRY_LATER, HANDLED);
-        assertThat(progress.commits()).isEmpty();
+        assertThat(progress.commits()).isEqualTo(Map.of(ORDERS, offset(0)));
         assertThat(progress.seeks()).isEqualTo(Map.of(ORDERS, offset(0)));
     }
 
     @Test
-    void workThatThrowsOrMiscountsCommitsNothingAndSeeksBack() {
+    void workThatThrowsOrMiscountsPassesNoRecordAndSeeksBack() {
         IOException failure = new IOException();
         ConsumerRecords<String, String> polled = poll();
         KafkaProgress thrown = kafka.handle(polled, (messages, records) -> {
@@ -81,7 +81,7 @@ class KafkaPollerTest {
         assertThat(thrown.failures()).containsExactly(failure);
         assertThat(miscounted.failures().get(0)).hasMessageContaining("1 dispositions for 2 records");
         assertThat(List.of(thrown, miscounted)).allSatisfy(progress -> {
-            assertThat(progress.commits()).isEmpty();
+            assertThat(progress.commits()).isEqualTo(Map.of(ORDERS, offset(0)));
             assertThat(progress.seeks()).isEqualTo(Map.of(ORDERS, offset(0)));
         });
     }
