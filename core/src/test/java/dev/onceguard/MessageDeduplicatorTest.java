@@ -76,8 +76,8 @@ class MessageDeduplicatorTest extends GuardFixture {
         assertThat(handleAll(unusable)).containsExactly(INVALID, INVALID, INVALID, INVALID);
         assertThat(unusable).allMatch(message -> handle(message) == INVALID);
         billing = builder("billing").orderedBy(message -> part(message, 2)).build();
-assertThat(handleAll("no-lane x")).containsExactly(INVALID);
-assertThat(store.calls).isEmpty();
+        assertThat(handleAll("no-lane x")).containsExactly(INVALID);
+        assertThat(store.calls).isEmpty();
     }
 
     @Test

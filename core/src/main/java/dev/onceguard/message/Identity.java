@@ -15,20 +15,20 @@ record Identity(IdempotencyKey key, PayloadFingerprint fingerprint) {
 
     private static final System.Logger LOG = System.getLogger("dev.onceguard.message");
 
-/** Logs why a message has no identity, and returns none. */
-static @Nullable Identity unreadable(RuntimeException failure) {
-// A parser's message may quote the payload.
-String reason = failure instanceof InvalidKeyException ? failure.getMessage() : failure.getClass().getName();
-LOG.log(Level.WARNING, "A message is INVALID, because its id, payload or lane could not be read: " + reason);
-return null;
-}
+    /** Logs why a message has no identity, and returns none. */
+    static @Nullable Identity unreadable(RuntimeException failure) {
+        // A parser's message may quote the payload.
+        String reason = failure instanceof InvalidKeyException
+                ? failure.getMessage()
+                : failure.getClass().getName();
+        LOG.log(Level.WARNING, "A message is INVALID, because its id, payload or lane could not be read: " + reason);
+        return null;
+    }
 
-/** Reads identities, by id, by content or by both. */
+    /** Reads identities, by id, by content or by both. */
     record Reader<M>(
             @Nullable Function<? super M, @Nullable String> id,
             @Nullable Function<? super M, byte @Nullable []> payload) {
-
-        
 
         /** Returns null for a message that has none. It must not throw, or one malformed message would sink its batch. */
         @Nullable
@@ -46,7 +46,7 @@ return null;
                                 bytes == null ? PayloadFingerprint.none() : PayloadFingerprint.of(bytes));
             } catch (RuntimeException e) {
                 return unreadable(e);
-}
+            }
         }
 
         private static IdempotencyKey keyOf(byte[] content) {

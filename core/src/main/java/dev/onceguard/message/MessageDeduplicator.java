@@ -126,10 +126,15 @@ public final class MessageDeduplicator<M> {
     private Batch<M> batchOf(Iterable<? extends M> messages) {
         Batch<M> batch = new Batch<>(guard, scope);
         for (M message : messages) {
-Object lane;
-try { lane = lanes.apply(message); } catch (RuntimeException e) { batch.add(message, Identity.unreadable(e), null); continue; }
-batch.add(message, identities.read(message), lane);
-}
+            Object lane;
+            try {
+                lane = lanes.apply(message);
+            } catch (RuntimeException e) {
+                batch.add(message, Identity.unreadable(e), null);
+                continue;
+            }
+            batch.add(message, identities.read(message), lane);
+        }
         return batch;
     }
 

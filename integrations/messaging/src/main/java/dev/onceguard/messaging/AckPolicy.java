@@ -93,7 +93,10 @@ final class AckPolicy<M> {
             throw e;
         } catch (Throwable e) {
             // An Error too: a client that catches one may acknowledge the message, or close the channel.
-            LOG.log(Level.WARNING, "A message failed, and goes back to its broker after a pause", e);
+            LOG.log(
+                    Level.WARNING,
+                    "A message failed, and goes back to its broker after a pause",
+                    withoutMessages(e, 0));
             pauseAfterFailure(stopping);
             return Verdict.HAND_BACK;
         }
@@ -116,7 +119,10 @@ final class AckPolicy<M> {
             }
             long left = patience - (System.nanoTime() - start);
             if (left <= 0) {
-                LOG.log(Level.WARNING, "A message has waited for its id or its store in vain, and goes back", outage);
+                LOG.log(
+                        Level.WARNING,
+                        "A message has waited for its id or its store in vain, and goes back",
+                        withoutMessages(outage, 0));
                 return Disposition.RETRY_LATER;
             }
             if (stopping.getAsBoolean()) {
@@ -155,6 +161,16 @@ final class AckPolicy<M> {
                         || cause instanceof SQLTransientConnectionException
                         || (cause instanceof SQLException sql
                                 && String.valueOf(sql.getSQLState()).startsWith("08")));
+    }
+
+    /** Keeps the types and stack traces. Messages may quote the payload: Jdbi's list every bound value. */
+    private static @Nullable Throwable withoutMessages(@Nullable Throwable thrown, int depth) {
+        if (thrown == null || depth == MAX_CAUSES) {
+            return null;
+        }
+        Throwable standIn = new Exception(thrown.getClass().getName(), withoutMessages(thrown.getCause(), depth + 1));
+        standIn.setStackTrace(thrown.getStackTrace());
+        return standIn;
     }
 
     private static long nanos(String name, Duration value) {

@@ -103,8 +103,8 @@ public final class KafkaDeduplicator<K, V> {
                 commits.put(partition, new OffsetAndMetadata(record.offset() + 1, record.leaderEpoch(), ""));
             } else {
                 seeks.put(partition, offsetOf(record));
-// A group with no offset yet would otherwise restart at the end of the log, by default.
-commits.putIfAbsent(partition, offsetOf(record));
+                // A group with no offset yet would otherwise restart at the end of the log, by default.
+                commits.putIfAbsent(partition, offsetOf(record));
             }
         }
         return new KafkaProgress(commits, seeks, failures);

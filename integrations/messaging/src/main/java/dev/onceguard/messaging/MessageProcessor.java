@@ -14,7 +14,7 @@ public interface MessageProcessor<M> {
      * Returns the deduplicator's answer. Open and commit a joined transaction in here, since the message may be
      * acknowledged as soon as this returns.
      *
-     * @throws Exception to have the message tried again. It is logged, so it should not quote the payload.
+     * @throws Exception to have the message tried again. It is logged without its message, which may quote the payload.
      */
     Disposition process(M message) throws Exception;
 }
