@@ -342,5 +342,28 @@
         </plugins>
       </build>
     </profile>
+    <!-- mvn -q -Plive. The same build, after which the examples module serves the live demo. -->
+    <profile>
+      <id>live</id>
+      <build>
+        <defaultGoal>compile</defaultGoal>
+        <directory>${project.basedir}/target/demo</directory>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>default-compile</id>
+                <configuration>
+                  <failOnWarning>false</failOnWarning>
+                  <compilerArgs combine.self="override"/>
+                  <annotationProcessorPaths combine.self="override"/>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>
