@@ -36,7 +36,7 @@ function drawStep(step) {
   }
   const running = step.status === 'RUNNING';
   if (step.waited) {
-    card.append(element('div', 'wait', `${running ? 'Waiting' : 'Waited'} for the other worker's lock`));
+    card.append(element('div', 'wait', `${running ? 'Waiting' : 'Waited'} for the other's lock`));
   }
   card.append(element('div', 'result', running && !step.waited ? 'Running' : step.result));
   const item = element('li', `${step.worker} ${step.status.toLowerCase()}`, card);
@@ -67,6 +67,12 @@ function draw() {
   find('#play').textContent = playing ? 'Pause' : 'Play';
 }
 
+// Where the races are stacked, no one position shows the end of both.
+function followNewestStep() {
+  if (shown.length > 1 && getComputedStyle(find('main')).flexDirection === 'column') return;
+  find(`#${shown.at(-1)} li:last-child .card`)?.scrollIntoView({block: 'nearest'});
+}
+
 // Requests go one after the other, so that an older state never replaces a newer one.
 let queue = Promise.resolve();
 
@@ -86,6 +92,7 @@ function send(method, path) {
       pause();
     }
     draw();
+    if (method === 'POST') followNewestStep();
     busy -= 1;
     document.body.setAttribute('aria-busy', busy > 0);
   });

@@ -17,7 +17,7 @@ class LivePageTest {
         Path output = Files.createDirectories(Path.of("target", "live-page").toAbsolutePath());
         try (Browser page = new Browser(Files.createTempDirectory(output, "profile"));
                 LiveServer server = LiveServer.start("", 0)) {
-            page.resize(1280, 1020);
+            page.resize(1280, 1200);
             page.open(server.address());
 
             next(page, 2);
@@ -25,7 +25,7 @@ class LivePageTest {
             assertThat(page.texts("tbody tr")).isEmpty();
 
             next(page, 2);
-            assertThat(page.texts("#upsert .B .wait")).containsExactly("Waiting for the other worker's lock");
+            assertThat(page.texts("#upsert .B .wait")).containsExactly("Waiting for the other's lock");
             assertThat(page.texts("#upsert tbody tr")).isEmpty();
 
             finish(page);
