@@ -29,11 +29,15 @@ final class Loader {
         this.usualIsolation = usualIsolation;
     }
 
-    /** Reports each row after its commit, in their order, and holds no connection meanwhile. */
-    <T> void load(List<FeedRow<T>> rows, Consumer<UpsertResult<T>> report) {
+    /**
+     * Reports each row after its commit, in their order, and holds no connection meanwhile.
+     *
+     * @param likelyNew whether to try inserting without a look first
+     */
+    <T> void load(List<FeedRow<T>> rows, boolean likelyNew, Consumer<UpsertResult<T>> report) {
         List<UpsertOutcome> outcomes;
         try {
-            outcomes = commitDespiteRaces(rows);
+            outcomes = commitDespiteRaces(rows, likelyNew);
         } catch (SQLException e) {
             if (!flavor.isBadRow(e)) {
                 throw new StoreUnavailableException(
@@ -51,8 +55,8 @@ final class Loader {
                         + firstLine(e);
                 report.accept(FeedRow.refused(row.index(), row.source(), reason).result(UpsertOutcome.REJECTED));
             } else {
-                load(rows.subList(0, rows.size() / 2), report);
-                load(rows.subList(rows.size() / 2, rows.size()), report);
+                load(rows.subList(0, rows.size() / 2), false, report);
+                load(rows.subList(rows.size() / 2, rows.size()), false, report);
             }
             return;
         }
@@ -61,11 +65,20 @@ final class Loader {
         }
     }
 
-    private <T> List<UpsertOutcome> commitDespiteRaces(List<FeedRow<T>> rows) throws SQLException {
+    private <T> List<UpsertOutcome> commitDespiteRaces(List<FeedRow<T>> rows, boolean likelyNew) throws SQLException {
+        if (likelyNew) {
+            try {
+                return commit(rows, true);
+            } catch (SQLException e) {
+                if (!flavor.isBadRow(e) && !flavor.isRace(e)) {
+                    throw e;
+                }
+            }
+        }
         int duplicates = 0;
         for (int tries = 1; ; tries++) {
             try {
-                return commit(rows);
+                return commit(rows, false);
             } catch (SQLException e) {
                 // If a rival inserted the key, the next read finds it. A clash that stays is on another index.
                 boolean mayBeRace = flavor.isDuplicate(e) ? rows.size() == 1 && ++duplicates < 3 : flavor.isRace(e);
@@ -78,14 +91,14 @@ final class Loader {
         }
     }
 
-    private <T> List<UpsertOutcome> commit(List<FeedRow<T>> rows) throws SQLException {
+    private <T> List<UpsertOutcome> commit(List<FeedRow<T>> rows, boolean assumeNew) throws SQLException {
         try (Connection connection = source.getConnection();
                 Undo session = flavor.prepare(connection);
                 Undo isolation = readCommitted(connection);
                 Undo autoCommit = begin(connection)) {
             List<UpsertOutcome> outcomes;
             try {
-                outcomes = new Plan<>(table, connection, rows).execute();
+                outcomes = new Plan<>(table, connection, rows).execute(assumeNew);
                 connection.commit();
             } catch (SQLException | RuntimeException | Error e) {
                 try (Undo rollBack = connection::rollback) {

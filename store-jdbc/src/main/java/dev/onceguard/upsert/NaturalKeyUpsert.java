@@ -98,19 +98,23 @@ public final class NaturalKeyUpsert<T> {
         List<FeedRow<T>> chunk = new ArrayList<>();
         long index = 0;
         long bytes = 0;
+        boolean likelyNew = false;
         for (T source : rows) {
             FeedRow<T> row = read(index++, source);
             chunk.add(row);
             // Each cell counts for at least 32 bytes, which also keeps a statement under 65,535 parameters.
             bytes += row.bytes();
             if (chunk.size() == CHUNK_ROWS || bytes >= CHUNK_BYTES) {
-                loader.load(chunk, report);
+                long insertedBefore = counts.getOrDefault(UpsertOutcome.INSERTED, 0L);
+                loader.load(chunk, likelyNew, report);
+                // Only after a chunk that was all new, so a replay never tries an insert.
+                likelyNew = counts.getOrDefault(UpsertOutcome.INSERTED, 0L) - insertedBefore == chunk.size();
                 chunk.clear();
                 bytes = 0;
             }
         }
         if (!chunk.isEmpty()) {
-            loader.load(chunk, report);
+            loader.load(chunk, likelyNew, report);
         }
         return new UpsertReport(counts);
     }

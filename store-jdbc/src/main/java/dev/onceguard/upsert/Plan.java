@@ -55,13 +55,16 @@ final class Plan<T> {
         this.rows = rows;
     }
 
-    List<UpsertOutcome> execute() throws SQLException {
+    /** With {@code assumeNew} nothing is read, and the unique index alone says if a key is there. */
+    List<UpsertOutcome> execute(boolean assumeNew) throws SQLException {
         for (FeedRow<T> row : rows) {
             if (row.refusal() == null) {
                 slots.computeIfAbsent(table.keyOf(row.cells()), Slot::new);
             }
         }
-        read();
+        if (!assumeNew) {
+            read();
+        }
         List<UpsertOutcome> outcomes = play();
         List<Slot> toUpdate = changed(true);
         while (toUpdate.stream().anyMatch(slot -> !slot.locked)) {

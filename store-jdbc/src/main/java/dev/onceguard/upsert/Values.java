@@ -23,6 +23,7 @@ final class Values {
     private static final int MOST_DIGITS = 1000;
 
     private static final int DATE_LENGTH = "2026-12-31".length();
+    private static final Pattern PLAIN_TIMESTAMP = Pattern.compile("\\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d");
     private static final Pattern UUID_TEXT = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
 
     private Values() {}
@@ -98,9 +99,23 @@ final class Values {
         if (text.length() <= DATE_LENGTH) {
             return LocalDate.parse(text).atStartOfDay();
         }
+        if (PLAIN_TIMESTAMP.matcher(text).matches()) {
+            // A replay reads one of these per row, and the general parser is several times slower.
+            return LocalDateTime.of(
+                    digits(text, 0, 4),
+                    digits(text, 5, 7),
+                    digits(text, 8, 10),
+                    digits(text, 11, 13),
+                    digits(text, 14, 16),
+                    digits(text, 17, 19));
+        }
         String iso = text.replace(' ', 'T');
         boolean zoned = iso.endsWith("Z") || iso.indexOf('+') > 0 || iso.lastIndexOf('-') > DATE_LENGTH;
         return zoned ? timestamp(OffsetDateTime.parse(iso)) : LocalDateTime.parse(iso);
+    }
+
+    private static int digits(String text, int from, int to) {
+        return Integer.parseInt(text, from, to, 10);
     }
 
     static LocalTime time(Object value) {

@@ -182,6 +182,19 @@ class OutcomesTest extends FeedTest {
     }
 
     @Test
+    void knownRowsAfterAChunkOfNewOnesKeepTheirOutcomes() {
+        NaturalKeyUpsert<Show> shows =
+                createShows().version("revision", Show::revision).build();
+        shows.upsertAll(List.of(
+                Show.number(1001),
+                Show.number(1002).withSeats(1, 0),
+                Show.number(1003).withSeats(1, 2)));
+
+        assertThat(shows.upsertAll(shows(1005)))
+                .hasToString("1002 inserted, 1 updated, 1 unchanged, 1 stale, 0 rejected");
+    }
+
+    @Test
     void theIndexDecidesWhetherCaseMakesAnotherKeyAndAValueIsExact() {
         NaturalKeyUpsert<Show> shows = createShows().build();
         shows.upsert(new Show("abba", 1, EVENING, "url", 1, 1));

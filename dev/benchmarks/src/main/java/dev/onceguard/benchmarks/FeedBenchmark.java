@@ -34,9 +34,9 @@ public final class FeedBenchmark {
     private static final int ROWS = 100_000;
 
     /** A commit for each of all the rows would take minutes. A smaller table only favours this variant. */
-    private static final int ROWS_ONE_BY_ONE = 5_000;
+    private static final int ROWS_ONE_BY_ONE = 2_000;
 
-    private static final int ROUNDS = Integer.getInteger("rounds", 5);
+    private static final int ROUNDS = 3;
     private static final int CHUNK = 1000;
 
     private FeedBenchmark() {}
