@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param length the most characters or bytes, or -1
  * @param scale the digits kept after the point, of a number or of seconds, or -1 for all
  * @param cutsTime whether the database cuts off further digits of a second, and does not round them
- * @param sqlType the type's name for a cast, where one is needed
+ * @param sqlType the type as SQL spells it, where the database's statements need that
  */
 record Column(
         String name, ColumnType type, long length, int scale, boolean nullable, boolean cutsTime, String sqlType) {
@@ -84,14 +84,16 @@ record Column(
             statement.setBoolean(index, truth);
         } else if (cell instanceof ByteBuffer bytes) {
             statement.setBytes(index, Values.bytes(bytes));
-        } else if (cell instanceof LocalDateTime time) {
-            statement.setString(
-                    index,
-                    time.toLocalDate() + " " + withSeconds(time.toLocalTime())
-                            + (type == ColumnType.ZONED_TIMESTAMP ? "+00:00" : ""));
         } else {
-            statement.setString(index, cell instanceof LocalTime time ? withSeconds(time) : cell.toString());
+            statement.setString(index, type == ColumnType.ZONED_TIMESTAMP ? textOf(cell) + "+00:00" : textOf(cell));
         }
+    }
+
+    static String textOf(@Nullable Object cell) {
+        if (cell instanceof LocalDateTime time) {
+            return time.toLocalDate() + " " + withSeconds(time.toLocalTime());
+        }
+        return cell instanceof LocalTime time ? withSeconds(time) : String.valueOf(cell);
     }
 
     private static String withSeconds(LocalTime time) {

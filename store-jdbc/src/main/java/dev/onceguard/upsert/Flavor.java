@@ -4,6 +4,7 @@ import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 
 /** What differs between databases for an upsert. The defaults are standard SQL. */
 interface Flavor {
@@ -23,7 +24,7 @@ interface Flavor {
     /** Lists the schema and name of every table, and whether that name alone would find it. */
     String tablesQuery();
 
-    /** Two expressions over information_schema.columns: the name of the type, and its spelling in a cast. */
+    /** Two expressions over information_schema.columns: the name of the type, and its spelling in SQL. */
     default String typeColumns() {
         return "data_type, ''";
     }
@@ -52,6 +53,11 @@ interface Flavor {
     /** Goes before the list of keys in {@code IN (...)}. */
     default String keyListPrefix() {
         return "";
+    }
+
+    /** Whether to look many keys up through {@link JsonKeys}. */
+    default boolean takesJson(List<Column> key) {
+        return false;
     }
 
     default int keysPerLookup() {

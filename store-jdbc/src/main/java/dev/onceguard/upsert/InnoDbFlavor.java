@@ -4,6 +4,7 @@ import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.List;
 
 /** MySQL and MariaDB. */
 final class InnoDbFlavor implements Flavor {
@@ -16,6 +17,16 @@ final class InnoDbFlavor implements Flavor {
     @Override
     public String tablesQuery() {
         return "SELECT table_schema, table_name, table_schema <=> DATABASE() FROM information_schema.tables";
+    }
+
+    @Override
+    public String typeColumns() {
+        return "data_type, CONCAT(column_type, COALESCE(CONCAT(' CHARACTER SET ', character_set_name, ' COLLATE ', collation_name), ''))";
+    }
+
+    @Override
+    public boolean takesJson(List<Column> key) {
+        return JsonKeys.suit(key);
     }
 
     @Override
@@ -46,7 +57,7 @@ final class InnoDbFlavor implements Flavor {
         execute(
                 connection,
                 "SET @onceguard_mode = @@sql_mode, @onceguard_zone = @@time_zone,"
-                        + " sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES'), time_zone = '+00:00'");
+                        + " sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), time_zone = '+00:00'");
         return () -> execute(connection, "SET sql_mode = @onceguard_mode, time_zone = @onceguard_zone");
     }
 
@@ -60,7 +71,7 @@ final class InnoDbFlavor implements Flavor {
         return switch (error.getErrorCode()) {
             case 1265, 1525 -> true; // Not a value of the column's type.
             case 1267, 1270, 1271, 1300, 1366, 3854, 3988 -> true; // Text that the column's character set lacks.
-            case 1644, 3819 -> true; // Refused by a trigger or a check.
+            case 1364, 1644, 3819 -> true; // Refused for want of a default, by a trigger or by a check.
             case 1153, 1118 -> true; // Too large for a packet or a row.
             default -> error.getClass().getSimpleName().equals("PacketTooBigException") || Flavor.super.isBadRow(error);
         };

@@ -39,15 +39,17 @@ record Table(Flavor flavor, String name, String index, List<Column> columns, int
         int step = Math.min(flavor.keysPerLookup(), keys.size());
         for (int from = 0; from < keys.size(); from += step) {
             List<List<@Nullable Object>> some = keys.subList(from, Math.min(from + step, keys.size()));
-            String sql = "SELECT " + list(columns, flavor::select, ", ") + " FROM " + name + flavor.through(index)
-                    + " WHERE "
-                    + (some.size() == 1
-                            ? assign(key(), " AND ")
-                            : "(" + list(key(), this::quote, ", ") + ") IN (" + flavor.keyListPrefix()
-                                    + tuples(key(), some.size()) + ")")
+            boolean json = !lock && some.size() > 1 && flavor.takesJson(key());
+            String table = name + flavor.through(index);
+            String sql = "SELECT " + list(columns, flavor::select, ", ") + " FROM "
+                    + (json ? JsonKeys.join(flavor, table, key()) : table + " WHERE " + keyIn(some.size()))
                     + (lock ? " FOR UPDATE" : "");
             try (PreparedStatement statement = connection.prepareStatement(sql)) {
-                bindAll(statement, key(), some);
+                if (json) {
+                    statement.setString(1, JsonKeys.encode(some));
+                } else {
+                    bindAll(statement, key(), some);
+                }
                 try (ResultSet found = statement.executeQuery()) {
                     while (found.next()) {
                         rows.add(read(found));
@@ -102,6 +104,12 @@ record Table(Flavor flavor, String name, String index, List<Column> columns, int
         for (int i = 0; i < columns.size(); i++) {
             columns.get(i).bind(statement, first + i, cells.get(i));
         }
+    }
+
+    private String keyIn(int count) {
+        return count == 1
+                ? assign(key(), " AND ")
+                : "(" + list(key(), this::quote, ", ") + ") IN (" + flavor.keyListPrefix() + tuples(key(), count) + ")";
     }
 
     private List<Column> key() {

@@ -130,6 +130,18 @@ class ColumnsTest extends FeedTest {
     }
 
     @Test
+    void zeroIsAKeyLikeAnyOtherAndAColumnWithoutADefaultRejectsTheRow() {
+        database.execute("CREATE TABLE t (k INT " + (setup.isInnoDb() ? "AUTO_INCREMENT" : "")
+                + " PRIMARY KEY, v INT NOT NULL)");
+        NaturalKeyUpsert.Builder<Integer> keyOnly =
+                NaturalKeyUpsert.<Integer>into(pool, "t").key("k", n -> n);
+
+        assertThat(keyOnly.build().upsertAll(List.of(1)).rejected()).isEqualTo(1);
+        NaturalKeyUpsert<Integer> whole = keyOnly.value("v", n -> n).build();
+        assertThat(List.of(whole.upsert(0), whole.upsert(0))).containsExactly(INSERTED, UNCHANGED);
+    }
+
+    @Test
     void namesAreQuoted() {
         String ddl = "CREATE TABLE <order> (<group> INT PRIMARY KEY, <a b'?> INT)";
         database.execute(ddl.replaceAll("[<>]", setup.isInnoDb() ? "`" : "\""));
