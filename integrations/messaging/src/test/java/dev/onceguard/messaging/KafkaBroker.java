@@ -60,8 +60,9 @@ final class KafkaBroker implements AutoCloseable {
         server = new KafkaRaftServer(KafkaConfig.fromProps(settings), Time.SYSTEM);
         server.startup();
         admin = Admin.create(Map.of("bootstrap.servers", address));
-        producer = new KafkaProducer<>(
-                Map.of("bootstrap.servers", address), new StringSerializer(), new ByteArraySerializer());
+        // One request at a time: a new topic can refuse the first batch and take the second, which loses the first.
+        Map<String, Object> inOrder = Map.of("bootstrap.servers", address, "max.in.flight.requests.per.connection", 1);
+        producer = new KafkaProducer<>(inOrder, new StringSerializer(), new ByteArraySerializer());
     }
 
     private static void format(Path file, Properties settings) throws IOException {
