@@ -5,7 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 
-/** Finds Chromium's programs. It is in this package so that a missing one is reported like a missing server. */
+/** Finds Chromium's programs. A missing one is reported like a missing server. */
 public final class BrowserPrograms {
 
     private BrowserPrograms() {}
