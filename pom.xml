@@ -35,6 +35,9 @@
     <kafka.version>4.4.0</kafka.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone.flags>-Xplugin:ErrorProne -XepOpt:NullAway:OnlyNullMarked=true</errorprone.flags>
+    <!-- Test JVMs end before the optimising compiler has paid for the processor time that it takes from servers. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+    <onceguard.durable>false</onceguard.durable>
   </properties>
 
   <dependencyManagement>
@@ -233,6 +236,7 @@
           <useModulePath>false</useModulePath>
           <systemPropertyVariables>
             <onceguard.root>${maven.multiModuleProjectDirectory}</onceguard.root>
+            <onceguard.durable>${onceguard.durable}</onceguard.durable>
             <junit.jupiter.execution.timeout.default>5 m</junit.jupiter.execution.timeout.default>
           </systemPropertyVariables>
         </configuration>

@@ -11,6 +11,11 @@
   <name>Onceguard core</name>
   <description>The guard, the rule and the store port. Needs only the JDK.</description>
 
+  <properties>
+    <!-- The default JVM, whose optimising compiler is likelier to expose a data race. -->
+    <argLine/>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>

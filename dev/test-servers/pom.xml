@@ -14,6 +14,8 @@
 
   <properties>
     <maven.deploy.skip>true</maven.deploy.skip>
+    <!-- These tests check the servers as benchmarks get them. -->
+    <onceguard.durable>true</onceguard.durable>
   </properties>
 
   <dependencies>

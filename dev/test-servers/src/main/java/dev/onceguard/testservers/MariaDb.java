@@ -14,6 +14,8 @@ final class MariaDb implements ServerRecipe {
             "mariadb-server-core mariadb-server mariadb-client-core liburing2 libaio1 libpmem1 libnuma1";
     private static final String SERVER = "usr/sbin/mariadbd";
     private static final String MAX_CONNECTIONS = "--max-connections=500";
+    private static final List<String> SHORTCUTS = Durability.shortcuts(
+            "--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync", "--debug-no-sync");
 
     @Override
     public String startContainer() {
@@ -37,6 +39,7 @@ final class MariaDb implements ServerRecipe {
 
         List<String> command = command(root, SERVER, data);
         command.add(MAX_CONNECTIONS);
+        command.addAll(SHORTCUTS);
         command.add("--character-set-server=utf8mb4");
         command.add("--bind-address=" + LoopbackProcess.HOST);
         command.add("--port=" + server.port());

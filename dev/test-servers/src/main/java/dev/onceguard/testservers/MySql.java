@@ -8,13 +8,20 @@ import java.util.List;
 import java.util.UUID;
 import org.testcontainers.mysql.MySQLContainer;
 
-/** How to start MySQL. Durability stays at its defaults, because benchmarks use these servers too. */
+/** How to start MySQL. */
 final class MySql implements ServerRecipe {
     private static final List<String> SETTINGS = List.of(
             "--max-connections=500",
             "--performance-schema=OFF",
             "--innodb-buffer-pool-size=128M",
             "--loose-mysqlx=OFF");
+    private static final List<String> SHORTCUTS = Durability.shortcuts(
+            "--innodb-flush-log-at-trx-commit=0",
+            "--innodb-flush-method=nosync",
+            "--innodb-doublewrite=OFF",
+            "--skip-log-bin",
+            // Tests open thousands of connections, and a TLS handshake costs more than most of them go on to do.
+            "--tls-version=");
 
     private final String version;
 
@@ -46,6 +53,7 @@ final class MySql implements ServerRecipe {
 
         List<String> command = mysqld(home, data);
         command.addAll(SETTINGS);
+        command.addAll(SHORTCUTS);
         command.add("--bind-address=" + LoopbackProcess.HOST);
         command.add("--port=" + server.port());
         command.add("--socket=" + server.folder().resolve("socket"));

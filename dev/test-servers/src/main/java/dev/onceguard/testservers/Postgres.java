@@ -48,18 +48,18 @@ final class Postgres implements ServerRecipe {
                 server.folder().resolve("initialize.log"));
 
         String url = adminUrl(LoopbackProcess.HOST, server.port());
-        server.start(
-                command(
-                        bin.resolve("postgres"),
-                        "-D",
-                        data,
-                        MAX_CONNECTIONS,
-                        "--listen_addresses=" + LoopbackProcess.HOST,
-                        "--port=" + server.port(),
-                        "--unix_socket_directories=",
-                        // Kept in the data folder, so that a killed server leaves nothing in /dev/shm.
-                        "--dynamic_shared_memory_type=mmap"),
-                () -> Jdbc.answers(url + "&connectTimeout=5&socketTimeout=5"));
+        List<String> command = command(
+                bin.resolve("postgres"),
+                "-D",
+                data,
+                MAX_CONNECTIONS,
+                "--listen_addresses=" + LoopbackProcess.HOST,
+                "--port=" + server.port(),
+                "--unix_socket_directories=",
+                // Kept in the data folder, so that a killed server leaves nothing in /dev/shm.
+                "--dynamic_shared_memory_type=mmap");
+        command.addAll(Durability.shortcuts("--fsync=off", "--full_page_writes=off"));
+        server.start(command, () -> Jdbc.answers(url + "&connectTimeout=5&socketTimeout=5"));
         return url;
     }
 
