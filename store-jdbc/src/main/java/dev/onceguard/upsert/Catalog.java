@@ -38,11 +38,11 @@ final class Catalog {
         Listed table = findTable(tableName);
         List<Described> all = Sql.of(
                         "SELECT column_name, " + flavor.typeColumns()
-                                + ", character_maximum_length, numeric_scale, datetime_precision, is_nullable"
+                                + ", COALESCE(character_maximum_length, numeric_precision), numeric_scale, datetime_precision, is_nullable"
                                 + " FROM information_schema.columns WHERE table_schema = ? AND table_name = ?",
                         table.schema(),
                         table.name())
-                .query(connection, this::readColumn);
+                .query(connection, row -> readColumn(table, row));
         List<Column> columns = new ArrayList<>();
         for (String name : names) {
             Described found = match(name, all, Described::name)
@@ -64,13 +64,22 @@ final class Catalog {
                 .orElseThrow(() -> new IllegalArgumentException("The table " + tableName
                         + " has no unique index on exactly (" + String.join(", ", names.subList(0, keySize))
                         + "), so a race could insert a key twice. Add one, on whole columns and for all rows."));
+        if (!flavor.hasTransactions(connection, table.schema(), table.name())) {
+            throw new IllegalArgumentException(
+                    "The table " + tableName
+                            + " has no transactions, so a chunk with a bad row would be half written. Give it ENGINE = InnoDB.");
+        }
+        boolean emptyIsNull = Sql.of("SELECT '' IS NULL")
+                .query(connection, row -> row.getBoolean(1))
+                .get(0);
         return new Table(
                 flavor,
                 flavor.quote(table.schema()) + "." + flavor.quote(table.name()),
                 index,
                 columns,
                 keySize,
-                versionIndex);
+                versionIndex,
+                emptyIsNull);
     }
 
     private Listed findTable(String name) throws SQLException {
@@ -93,23 +102,35 @@ final class Catalog {
                         .findFirst();
     }
 
-    private Described readColumn(ResultSet row) throws SQLException {
+    private Described readColumn(Listed table, ResultSet row) throws SQLException {
         String name = row.getString(1);
         String typeName = row.getString(2);
+        ColumnType type = ColumnType.named(typeName).orElse(null);
+        if (type == null) {
+            return new Described(name, typeName, Optional.empty());
+        }
         String sqlType = row.getString(3);
-        long length = numberOrNone(row, 4);
-        int numericScale = (int) numberOrNone(row, 5);
-        int timeScale = (int) numberOrNone(row, 6);
+        long length = numberOr(-1, row, 4);
+        int scale = type == ColumnType.INTEGER || type == ColumnType.YEAR
+                ? 0
+                : (int) numberOr(Column.ALL_DIGITS, row, type.isTemporal() ? 6 : 5);
+        if (product == Product.POSTGRESQL && scale >= 1024 && scale < 2048) {
+            scale -= 2048; // The catalog shows a negative scale as eleven unsigned bits.
+        }
         boolean nullable = row.getString(7).equals("YES");
-        return new Described(name, typeName, ColumnType.named(typeName).map(type -> {
-            int scale = type == ColumnType.INTEGER ? 0 : type.isTemporal() ? timeScale : numericScale;
-            return new Column(name, type, length, scale, nullable, product == Product.MARIADB, sqlType);
-        }));
+        List<String> labels = type == ColumnType.ENUM
+                ? flavor.labels(connection, table.schema(), table.name(), name, sqlType)
+                : List.of();
+        return new Described(
+                name,
+                typeName,
+                Optional.of(
+                        new Column(name, type, length, scale, nullable, product == Product.MARIADB, sqlType, labels)));
     }
 
-    private static long numberOrNone(ResultSet row, int index) throws SQLException {
+    private static long numberOr(long none, ResultSet row, int index) throws SQLException {
         long number = row.getLong(index);
-        return row.wasNull() ? -1 : number;
+        return row.wasNull() ? none : number;
     }
 
     private Optional<String> findIndex(Listed table, List<Column> key) throws SQLException {

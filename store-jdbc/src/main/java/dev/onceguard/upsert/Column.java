@@ -5,6 +5,7 @@ import static dev.onceguard.upsert.ColumnType.FIXED_TEXT;
 import static java.time.temporal.ChronoField.NANO_OF_SECOND;
 
 import java.math.BigDecimal;
+import java.math.MathContext;
 import java.math.RoundingMode;
 import java.nio.ByteBuffer;
 import java.sql.PreparedStatement;
@@ -15,6 +16,7 @@ import java.time.DateTimeException;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -24,20 +26,34 @@ import org.jspecify.annotations.Nullable;
  * <p>A value is rounded and padded here as the column would do it. What is sent is then exactly what is stored, so a
  * look-up finds it, and {@code equals} tells whether it has changed.
  *
- * @param length the most characters or bytes, or -1
- * @param scale the digits kept after the point, of a number or of seconds, or -1 for all
+ * @param length the most characters, bytes or significant digits, or -1
+ * @param scale the digits kept after the point, of a number or of seconds, or {@link #ALL_DIGITS}
  * @param cutsTime whether the database cuts off further digits of a second, and does not round them
  * @param sqlType the type as SQL spells it, where the database's statements need that
+ * @param labels those of an enum, where the database would also take other spellings of them
  */
 record Column(
-        String name, ColumnType type, long length, int scale, boolean nullable, boolean cutsTime, String sqlType) {
+        String name,
+        ColumnType type,
+        long length,
+        int scale,
+        boolean nullable,
+        boolean cutsTime,
+        String sqlType,
+        List<String> labels) {
+
+    static final int ALL_DIGITS = Integer.MAX_VALUE;
 
     /** Throws IllegalArgumentException, with a reason that does not quote the value, if the column cannot hold it. */
     Object fit(Object value) {
         try {
             return switch (type) {
                 case TEXT, FIXED_TEXT -> fitText(Values.text(value));
+                case ENUM -> fitLabel(Values.text(value));
                 case INTEGER, DECIMAL -> round(Values.number(value));
+                case YEAR -> fitYear(round(Values.number(value)));
+                case DECIMAL_FLOAT ->
+                    Values.number(value).round(new MathContext((int) length)).stripTrailingZeros();
                 case FLOAT -> finite(round(Values.number(value)).floatValue());
                 case DOUBLE -> finite(round(Values.number(value)).doubleValue());
                 case BOOLEAN -> Values.truth(value);
@@ -111,6 +127,26 @@ record Column(
         return text.substring(0, end);
     }
 
+    private String fitLabel(String text) {
+        if (labels.isEmpty() || labels.contains(text)) {
+            return text;
+        }
+        List<String> alike =
+                labels.stream().filter(text.strip()::equalsIgnoreCase).toList();
+        if (alike.size() != 1) {
+            throw new IllegalArgumentException("is not one of the column's labels");
+        }
+        return alike.get(0);
+    }
+
+    /** The database would guess a century. */
+    private static BigDecimal fitYear(BigDecimal year) {
+        if (year.signum() > 0 && year.precision() <= 2) {
+            throw new IllegalArgumentException("is a year without its century");
+        }
+        return year;
+    }
+
     private ByteBuffer fitBytes(byte[] bytes) {
         if (length >= 0 && bytes.length > length) {
             throw new IllegalArgumentException("is too long: the limit is " + length + " bytes");
@@ -119,7 +155,7 @@ record Column(
     }
 
     private BigDecimal round(BigDecimal number) {
-        return scale < 0 ? number.stripTrailingZeros() : number.setScale(scale, RoundingMode.HALF_UP);
+        return scale == ALL_DIGITS ? number.stripTrailingZeros() : number.setScale(scale, RoundingMode.HALF_UP);
     }
 
     private static double finite(double number) {
@@ -145,6 +181,6 @@ record Column(
     }
 
     private int unit() {
-        return scale < 0 ? 1 : (int) Math.pow(10, 9 - scale);
+        return scale == ALL_DIGITS ? 1 : (int) Math.pow(10, 9 - scale);
     }
 }

@@ -8,8 +8,12 @@ enum ColumnType {
     TEXT,
     /** Padded with spaces, which do not count. */
     FIXED_TEXT,
+    ENUM,
     INTEGER,
+    YEAR,
     DECIMAL,
+    /** Keeps a number of significant digits. */
+    DECIMAL_FLOAT,
     FLOAT,
     DOUBLE,
     BOOLEAN,
@@ -34,11 +38,13 @@ enum ColumnType {
                             "text",
                             "mediumtext",
                             "longtext",
-                            "citext",
-                            "enum" -> TEXT;
+                            "citext" -> TEXT;
+                    case "enum" -> ENUM;
                     case "char", "character" -> FIXED_TEXT;
-                    case "tinyint", "smallint", "mediumint", "int", "integer", "bigint", "bit", "year" -> INTEGER;
-                    case "decimal", "numeric", "decfloat" -> DECIMAL;
+                    case "tinyint", "smallint", "mediumint", "int", "integer", "bigint", "bit" -> INTEGER;
+                    case "year" -> YEAR;
+                    case "decimal", "numeric" -> DECIMAL;
+                    case "decfloat" -> DECIMAL_FLOAT;
                     case "float", "real" -> FLOAT;
                     case "double", "double precision" -> DOUBLE;
                     case "boolean" -> BOOLEAN;
@@ -69,6 +75,9 @@ enum ColumnType {
     }
 
     boolean canBeVersion() {
-        return isTemporal() || this == INTEGER || this == DECIMAL || this == FLOAT || this == DOUBLE;
+        return switch (this) {
+            case INTEGER, YEAR, DECIMAL, DECIMAL_FLOAT, FLOAT, DOUBLE -> true;
+            default -> isTemporal();
+        };
     }
 }

@@ -32,6 +32,16 @@ interface Flavor {
     /** Given a schema and a table, lists index and column for each unique index, with a null for a part of a column. */
     String uniqueIndexesQuery();
 
+    default boolean hasTransactions(Connection connection, String schema, String table) throws SQLException {
+        return true;
+    }
+
+    /** The labels of an enum column, or none if the database itself takes only their exact spelling. */
+    default List<String> labels(Connection connection, String schema, String table, String column, String sqlType)
+            throws SQLException {
+        return List.of();
+    }
+
     default String placeholder(Column column) {
         return "?";
     }

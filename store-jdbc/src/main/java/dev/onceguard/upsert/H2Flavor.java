@@ -1,6 +1,9 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.jdbc.internal.Sql;
+import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 
 /** H2. */
 final class H2Flavor implements Flavor {
@@ -14,6 +17,19 @@ final class H2Flavor implements Flavor {
     public String uniqueIndexesQuery() {
         return "SELECT index_name, column_name FROM information_schema.index_columns"
                 + " WHERE is_unique AND table_schema = ? AND table_name = ?";
+    }
+
+    @Override
+    public List<String> labels(Connection connection, String schema, String table, String column, String sqlType)
+            throws SQLException {
+        return Sql.of(
+                        "SELECT value_name FROM information_schema.enum_values JOIN information_schema.columns"
+                                + " ON object_schema = table_schema AND object_name = table_name AND enum_identifier = dtd_identifier"
+                                + " WHERE table_schema = ? AND table_name = ? AND column_name = ?",
+                        schema,
+                        table,
+                        column)
+                .query(connection, row -> row.getString(1));
     }
 
     /** A list of keys may scan the table, and an embedded database has no round trip to save. */

@@ -1,13 +1,17 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** MySQL and MariaDB. */
 final class InnoDbFlavor implements Flavor {
+
+    private static final Pattern LABEL = Pattern.compile("'((?:[^']|'')*+)'");
 
     @Override
     public String quote(String name) {
@@ -17,6 +21,25 @@ final class InnoDbFlavor implements Flavor {
     @Override
     public String tablesQuery() {
         return "SELECT table_schema, table_name, table_schema <=> DATABASE() FROM information_schema.tables";
+    }
+
+    @Override
+    public boolean hasTransactions(Connection connection, String schema, String table) throws SQLException {
+        return Sql.of(
+                        "SELECT e.transactions FROM information_schema.tables t JOIN information_schema.engines e USING (engine)"
+                                + " WHERE t.table_schema = ? AND t.table_name = ?",
+                        schema,
+                        table)
+                .query(connection, row -> row.getString(1))
+                .contains("YES");
+    }
+
+    @Override
+    public List<String> labels(Connection connection, String schema, String table, String column, String sqlType) {
+        return LABEL.matcher(sqlType)
+                .results()
+                .map(label -> label.group(1).replace("''", "'").replace("\\\\", "\\"))
+                .toList();
     }
 
     @Override
@@ -39,7 +62,7 @@ final class InnoDbFlavor implements Flavor {
     public String select(Column column) {
         String name = quote(column.name());
         return switch (column.type()) {
-            case INTEGER -> name + " + 0"; // Drivers read TINYINT(1), BIT and YEAR as other things than numbers.
+            case INTEGER, YEAR -> name + " + 0"; // Drivers read TINYINT(1), BIT and YEAR as other things than numbers.
             case FLOAT -> name + " + 0e0"; // A FLOAT alone is shown to six digits.
             default -> column.type().isTemporal() ? "CAST(" + name + " AS CHAR)" : name;
         };

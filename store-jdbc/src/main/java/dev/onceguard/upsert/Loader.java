@@ -20,13 +20,11 @@ final class Loader {
     private final DataSource source;
     private final Table table;
     private final Flavor flavor;
-    private final int usualIsolation;
 
-    Loader(DataSource source, Table table, int usualIsolation) {
+    Loader(DataSource source, Table table) {
         this.source = source;
         this.table = table;
         this.flavor = table.flavor();
-        this.usualIsolation = usualIsolation;
     }
 
     /**
@@ -110,7 +108,8 @@ final class Loader {
     }
 
     /** Below this level a row could seem to be there that is never committed. Above it, look-ups lock gaps. */
-    private Undo readCommitted(Connection connection) throws SQLException {
+    private static Undo readCommitted(Connection connection) throws SQLException {
+        int usualIsolation = connection.getTransactionIsolation();
         if (usualIsolation == Connection.TRANSACTION_READ_COMMITTED) {
             return () -> {};
         }

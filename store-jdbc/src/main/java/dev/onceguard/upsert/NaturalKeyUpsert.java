@@ -139,8 +139,9 @@ public final class NaturalKeyUpsert<T> {
 
     private @Nullable Object cellOf(int position, @Nullable Object value) {
         Column column = table.columns().get(position);
-        if (value != null) {
-            return column.fit(value);
+        Object cell = value == null ? null : column.fit(value);
+        if (cell != null && !(table.emptyIsNull() && cell.equals(""))) {
+            return cell;
         }
         // A unique index lets in any number of rows with a null in their key.
         if (position < table.keySize() || position == table.versionIndex() || !column.nullable()) {
@@ -212,11 +213,11 @@ public final class NaturalKeyUpsert<T> {
                                 fields.stream().map(Field::name).toList(),
                                 key.size(),
                                 versions.isEmpty() ? -1 : key.size());
-                int isolation = connection.getTransactionIsolation();
+
                 if (!connection.getAutoCommit()) {
                     connection.commit();
                 }
-                return new NaturalKeyUpsert<>(described, fields, new Loader(dataSource, described, isolation));
+                return new NaturalKeyUpsert<>(described, fields, new Loader(dataSource, described));
             } catch (SQLException e) {
                 throw new StoreUnavailableException(
                         "The definition of " + table + " could not be read: " + e.getMessage(), e);

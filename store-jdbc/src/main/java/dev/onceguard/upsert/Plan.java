@@ -9,6 +9,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -49,6 +50,9 @@ final class Plan<T> {
     /** By the key as the feed spells it. Spellings that the database takes for one key share a slot. */
     private final Map<List<@Nullable Object>, Slot> slots = new LinkedHashMap<>();
 
+    /** Rows that would have been written, but for a later one with the same key. */
+    private final List<List<@Nullable Object>> superseded = new ArrayList<>();
+
     Plan(Table table, Connection connection, List<FeedRow<T>> rows) {
         this.table = table;
         this.connection = connection;
@@ -78,6 +82,12 @@ final class Plan<T> {
         List<Slot> toInsert = changed(false);
         if (!toInsert.isEmpty()) {
             table.insert(connection, cellsOf(toInsert));
+        }
+        if (!superseded.isEmpty()) {
+            // Only the database knows whether it would have taken them.
+            Savepoint written = connection.setSavepoint();
+            table.update(connection, superseded);
+            connection.rollback(written);
         }
         return outcomes;
     }
@@ -117,6 +127,7 @@ final class Plan<T> {
     /** Gives each row the outcome that it would have had alone, in the feed's order. */
     private List<UpsertOutcome> play() {
         slots.values().forEach(slot -> slot.latest = slot.stored);
+        superseded.clear();
         List<UpsertOutcome> outcomes = new ArrayList<>(rows.size());
         for (FeedRow<T> row : rows) {
             if (row.refusal() != null) {
@@ -126,6 +137,9 @@ final class Plan<T> {
             Slot slot = requireNonNull(slots.get(table.keyOf(row.cells())));
             UpsertOutcome outcome = compare(row.cells(), slot.latest);
             if (outcome == INSERTED || outcome == UPDATED) {
+                if (slot.latest != null && !slot.latest.equals(slot.stored)) {
+                    superseded.add(slot.latest);
+                }
                 slot.latest = row.cells();
             }
             outcomes.add(outcome);
@@ -138,10 +152,14 @@ final class Plan<T> {
             return INSERTED;
         }
         int version = table.versionIndex();
-        if (version >= 0 && order(row.get(version), present.get(version)) < 0) {
+        if (version >= 0 && isOlder(row.get(version), present.get(version))) {
             return STALE;
         }
         return table.valuesOf(row).equals(table.valuesOf(present)) ? UNCHANGED : UPDATED;
+    }
+
+    private static boolean isOlder(@Nullable Object version, @Nullable Object present) {
+        return order(version, present) < 0 || (present instanceof String text && text.equalsIgnoreCase("infinity"));
     }
 
     /** Sorted, so that workers who load the same keys take their locks in one order. */

@@ -21,8 +21,16 @@ import org.jspecify.annotations.Nullable;
  * @param name quoted
  * @param index the unique index on the key
  * @param versionIndex the version's place among the columns, or -1
+ * @param emptyIsNull whether the database stores an empty text as null, as in the modes that imitate Oracle
  */
-record Table(Flavor flavor, String name, String index, List<Column> columns, int keySize, int versionIndex) {
+record Table(
+        Flavor flavor,
+        String name,
+        String index,
+        List<Column> columns,
+        int keySize,
+        int versionIndex,
+        boolean emptyIsNull) {
 
     List<@Nullable Object> keyOf(List<@Nullable Object> row) {
         return row.subList(0, keySize);

@@ -62,10 +62,17 @@ class ColumnsTest extends FeedTest {
                         new byte[0])));
         if (innoDb) {
             cases.add(new Case("BIT(1)", true, 1, false));
+            cases.add(new Case("YEAR", 2026, "2026", 2027));
             cases.add(new Case("BINARY(3)", new byte[] {1}, new byte[] {1, 0}, new byte[] {2}));
         }
         if (setup == Setup.POSTGRES) {
             cases.add(new Case("NUMERIC", new BigDecimal("100.0"), 100, new BigDecimal("100.00001")));
+            cases.add(new Case("NUMERIC(6, -2)", 1234, 1200, 1250));
+        } else {
+            cases.add(new Case("ENUM('Rock', 'it''s')", "rock", "Rock", "IT'S"));
+        }
+        if (setup == Setup.H2) {
+            cases.add(new Case("DECFLOAT(3)", 1.2345, "1.230", 1.235));
         }
         return cases;
     }
@@ -139,6 +146,23 @@ class ColumnsTest extends FeedTest {
         assertThat(keyOnly.build().upsertAll(List.of(1)).rejected()).isEqualTo(1);
         NaturalKeyUpsert<Integer> whole = keyOnly.value("v", n -> n).build();
         assertThat(List.of(whole.upsert(0), whole.upsert(0))).containsExactly(INSERTED, UNCHANGED);
+    }
+
+    @Test
+    void valueThatTheDatabaseWouldGuessAtIsRejected() {
+        boolean innoDb = setup.isInnoDb();
+        if (setup == Setup.POSTGRES) {
+            database.execute("CREATE TYPE genre AS ENUM ('rock', 'jazz')");
+        }
+        database.execute("CREATE TABLE t (k " + (innoDb ? "YEAR" : "INT") + " PRIMARY KEY, v "
+                + (setup == Setup.POSTGRES ? "genre" : "ENUM('rock', 'jazz')") + ")");
+        NaturalKeyUpsert<List<Object>> upsert = NaturalKeyUpsert.<List<Object>>into(pool, "t")
+                .key("k", row -> row.get(0))
+                .value("v", row -> row.get(1))
+                .build();
+
+        assertThat(outcomes(upsert, List.of(2026, 1), List.of(27, "jazz")))
+                .containsExactly(REJECTED, innoDb ? REJECTED : INSERTED);
     }
 
     @Test

@@ -102,6 +102,15 @@ class OutcomesTest extends FeedTest {
     }
 
     @Test
+    void badRowIsRejectedThoughALaterOneHasItsKey() throws Exception {
+        NaturalKeyUpsert<Show> shows = createShows().build();
+        List<Show> feed = List.of(Show.number(0).withSeats(40_000, 1), Show.number(0));
+
+        assertThat(resultsOf(shows, feed)).extracting(UpsertResult::outcome).containsExactly(REJECTED, INSERTED);
+        assertThat(resultsOf(shows, feed)).extracting(UpsertResult::outcome).containsExactly(REJECTED, UNCHANGED);
+    }
+
+    @Test
     void replayWritesNothingAndUsesNoId() throws Exception {
         NaturalKeyUpsert<Show> shows = createShows().build();
         shows.upsertAll(shows(1200));

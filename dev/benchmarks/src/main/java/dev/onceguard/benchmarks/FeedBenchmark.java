@@ -42,7 +42,7 @@ public final class FeedBenchmark {
     private FeedBenchmark() {}
 
     /** Prints the median rates, and the ratios between them. */
-    public static void main(String[] args) throws SQLException {
+    public static void main(String[] args) throws Exception {
         Random random = new Random(1);
         List<Show> feed = IntStream.range(0, ROWS)
                 .mapToObj(i -> new Show(
@@ -76,6 +76,7 @@ public final class FeedBenchmark {
             }
             print(variants);
         }
+        FeedHeap.run();
     }
 
     private static void measure(TestDatabase database, Variant variant, List<Show> feed, boolean counts)

@@ -1,0 +1,88 @@
+package dev.onceguard.upsert;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
+import java.sql.Connection;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class DatabaseQuirksTest {
+
+    @ParameterizedTest
+    @EnumSource(names = {"MYSQL_9", "MARIADB"})
+    void tableWithoutTransactionsIsRefused(Database server) {
+        try (TestDatabase database = server.create()) {
+            database.execute("CREATE TABLE t (k INT PRIMARY KEY) ENGINE = MyISAM");
+
+            assertThatIllegalArgumentException()
+                    .isThrownBy(NaturalKeyUpsert.into(database.pool(), "t").key("k", row -> row)::build)
+                    .withMessageContaining("has no transactions");
+        }
+    }
+
+    @Test
+    void emptyKeyIsRejectedWhereItWouldBeStoredAsNull() {
+        try (TestDatabase database = Database.H2.create()) {
+            HikariDataSource pool = database.pool(config -> config.setConnectionInitSql("SET MODE Oracle"));
+            database.execute("CREATE TABLE t (k VARCHAR(9) UNIQUE)");
+            NaturalKeyUpsert<String> upsert = NaturalKeyUpsert.<String>into(pool, "t")
+                    .key("k", row -> row)
+                    .build();
+
+            assertThat(upsert.upsertAll(List.of("", "a")))
+                    .hasToString("1 inserted, 0 updated, 0 unchanged, 0 stale, 1 rejected");
+        }
+    }
+
+    @Test
+    void storedVersionOfInfinityBeatsEveryRow() {
+        try (TestDatabase database = Database.POSTGRES.create()) {
+            database.execute(
+                    "CREATE TABLE t (k INT PRIMARY KEY, v TIMESTAMPTZ); INSERT INTO t VALUES (1, 'infinity'), (2, '-infinity')");
+            NaturalKeyUpsert<Integer> upsert = NaturalKeyUpsert.<Integer>into(database.pool(), "t")
+                    .key("k", row -> row)
+                    .version("v", row -> Instant.EPOCH)
+                    .build();
+
+            assertThat(List.of(upsert.upsert(1), upsert.upsert(2)))
+                    .containsExactly(UpsertOutcome.STALE, UpsertOutcome.UPDATED);
+        }
+    }
+
+    @Test
+    void uncommittedRowIsNotTakenForStoredWhateverIsolationAConnectionComesWith() throws Exception {
+        try (TestDatabase database = Database.H2.create()) {
+            database.execute("CREATE TABLE t (k INT PRIMARY KEY)");
+            HikariDataSource pool = database.pool(config -> config.setMaximumPoolSize(1));
+            NaturalKeyUpsert<Integer> upsert = NaturalKeyUpsert.<Integer>into(pool, "t")
+                    .key("k", row -> row)
+                    .build();
+            try (Connection pooled = pool.getConnection()) {
+                pooled.unwrap(Connection.class).setTransactionIsolation(Connection.TRANSACTION_READ_UNCOMMITTED);
+            }
+            try (Connection rival = database.pool().getConnection()) {
+                rival.setAutoCommit(false);
+                Sql.of("INSERT INTO t VALUES (1)").update(rival);
+                CompletableFuture<UpsertOutcome> outcome = CompletableFuture.supplyAsync(() -> upsert.upsert(1));
+                while (!outcome.isDone()
+                        && database.queryLong(
+                                        "SELECT COUNT(*) FROM information_schema.sessions WHERE blocker_id IS NOT NULL")
+                                == 0) {
+                    Thread.onSpinWait();
+                }
+                rival.rollback();
+
+                assertThat(outcome.get()).isEqualTo(UpsertOutcome.INSERTED);
+            }
+        }
+    }
+}
