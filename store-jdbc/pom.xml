@@ -11,6 +11,11 @@
   <name>Onceguard JDBC store</name>
   <description>Keeps idempotency records in one SQL table.</description>
 
+  <properties>
+    <!-- One test JVM leaves a core idle while it waits for its servers. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>

@@ -11,6 +11,11 @@
   <name>Onceguard Redis store</name>
   <description>Keeps idempotency records in Redis or Valkey, on one node or a cluster.</description>
 
+  <properties>
+    <!-- One test JVM leaves a core idle while it waits for its servers. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>

@@ -14,6 +14,8 @@
 
   <properties>
     <artemis.version>2.57.0</artemis.version>
+    <!-- One test JVM leaves a core idle while it waits for its servers. -->
+    <forkCount>2</forkCount>
   </properties>
 
   <dependencyManagement>

@@ -26,6 +26,9 @@ final class Billing implements AutoCloseable {
     Billing(String url) {
         pool.setJdbcUrl(url);
         pool.setMaximumPoolSize(3);
+        // Or MySQL's driver would parse each statement anew for each of ten thousand messages.
+        pool.addDataSourceProperty("cachePrepStmts", "true");
+        pool.addDataSourceProperty("prepStmtCacheSqlLimit", "4096");
         jdbi = Jdbi.create(pool);
         store = JdbcIdempotencyStore.create(jdbi);
         guard = IdempotencyGuard.of(store);
