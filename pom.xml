@@ -23,6 +23,7 @@
     <module>dev/test-servers</module>
     <module>store-jdbc</module>
     <module>store-redis</module>
+    <module>integrations/json</module>
     <module>integrations/messaging</module>
     <module>examples</module>
     <module>dev/benchmarks</module>
@@ -32,6 +33,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <jackson2.version>2.22.4</jackson2.version>
+    <jackson3.version>3.3.0</jackson3.version>
     <kafka.version>4.4.0</kafka.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone.flags>-Xplugin:ErrorProne -XepOpt:NullAway:OnlyNullMarked=true</errorprone.flags>
@@ -60,6 +63,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-store-redis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-json</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -192,7 +200,17 @@
       <dependency>
         <groupId>com.fasterxml.jackson.core</groupId>
         <artifactId>jackson-databind</artifactId>
-        <version>2.22.4</version>
+        <version>${jackson2.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>com.fasterxml.jackson.datatype</groupId>
+        <artifactId>jackson-datatype-jsr310</artifactId>
+        <version>${jackson2.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>tools.jackson.core</groupId>
+        <artifactId>jackson-databind</artifactId>
+        <version>${jackson3.version}</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
