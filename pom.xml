@@ -24,6 +24,7 @@
     <module>store-jdbc</module>
     <module>store-redis</module>
     <module>integrations/json</module>
+    <module>integrations/servlet</module>
     <module>integrations/messaging</module>
     <module>examples</module>
     <module>dev/benchmarks</module>
@@ -73,6 +74,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-messaging</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-servlet</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -156,6 +162,21 @@
         <groupId>org.apache.kafka</groupId>
         <artifactId>kafka-clients</artifactId>
         <version>${kafka.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>jakarta.servlet</groupId>
+        <artifactId>jakarta.servlet-api</artifactId>
+        <version>6.1.0</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.tomcat.embed</groupId>
+        <artifactId>tomcat-embed-core</artifactId>
+        <version>10.1.55</version>
+      </dependency>
+      <dependency>
+        <groupId>org.eclipse.jetty.ee10</groupId>
+        <artifactId>jetty-ee10-servlet</artifactId>
+        <version>12.1.15</version>
       </dependency>
       <dependency>
         <groupId>jakarta.jms</groupId>

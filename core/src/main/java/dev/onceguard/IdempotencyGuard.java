@@ -66,6 +66,11 @@ public final class IdempotencyGuard {
         return new IdempotencyGuard(store, settings, keeper);
     }
 
+    /** The {@linkplain Builder#maxResultBytes largest result that is stored}, for a caller that collects one piece by piece. */
+    public int maxResultBytes() {
+        return settings.maxResultBytes();
+    }
+
     /**
      * Runs the operation if the key is free, or returns its first answer. Once the operation has succeeded, a store that
      * fails costs only {@link Run#recorded()}.

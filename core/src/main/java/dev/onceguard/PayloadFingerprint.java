@@ -2,6 +2,10 @@ package dev.onceguard;
 
 import static java.util.Objects.requireNonNull;
 
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -23,6 +27,17 @@ public final class PayloadFingerprint {
     /** Returns the fingerprint of exactly these bytes. */
     public static PayloadFingerprint of(byte[] payload) {
         return new PayloadFingerprint(Bytes.sha256().digest(requireNonNull(payload, "payload")));
+    }
+
+    /**
+     * Returns the fingerprint of the bytes that are left in a stream, without holding them all. It does not close the stream.
+     *
+     * @throws IOException if the stream does
+     */
+    public static PayloadFingerprint ofStream(InputStream payload) throws IOException {
+        MessageDigest digest = Bytes.sha256();
+        payload.transferTo(new DigestOutputStream(OutputStream.nullOutputStream(), digest));
+        return new PayloadFingerprint(digest.digest());
     }
 
     /**
@@ -49,6 +64,14 @@ public final class PayloadFingerprint {
     /** Returns the fingerprint that lets the key alone decide, as for a webhook whose body changes between retries. */
     public static PayloadFingerprint none() {
         return NONE;
+    }
+
+    /** Returns the fingerprint of this payload followed by another: SHA-256 over the two digests, each framed. */
+    public PayloadFingerprint and(PayloadFingerprint next) {
+        MessageDigest both = Bytes.sha256();
+        Bytes.digestFramed(both, digest);
+        Bytes.digestFramed(both, next.digest);
+        return new PayloadFingerprint(both.digest());
     }
 
     private static MessageDigest digestOf(String first, String... more) {

@@ -1,0 +1,33 @@
+package dev.onceguard.servlet;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import jakarta.servlet.ServletOutputStream;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.http.HttpServletRequest;
+import java.nio.charset.Charset;
+
+/** Where containers differ, for the work that the filter has to do in their place. */
+final class Containers {
+
+    private Containers() {}
+
+    /** For a form that names none. The specification says ISO-8859-1. */
+    static Charset formCharset(ServletRequest request) {
+        return isJetty(request) ? UTF_8 : ISO_8859_1;
+    }
+
+    static boolean parsesFormOf(HttpServletRequest request) {
+        return request.getMethod().equals("POST") || (request.getMethod().equals("PUT") && isJetty(request));
+    }
+
+    /** Whether {@link ServletOutputStream#print(String)} follows the response's charset, or keeps to ISO-8859-1. */
+    static boolean printsInCharset(ServletRequest request) {
+        return isJetty(request);
+    }
+
+    private static boolean isJetty(ServletRequest request) {
+        return request.getServletContext().getServerInfo().startsWith("jetty");
+    }
+}

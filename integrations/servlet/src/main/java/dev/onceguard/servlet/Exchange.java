@@ -1,0 +1,214 @@
+package dev.onceguard.servlet;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.Reservation;
+import dev.onceguard.ReservationLostException;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.StoredResponse;
+import jakarta.servlet.AsyncContext;
+import jakarta.servlet.AsyncEvent;
+import jakarta.servlet.AsyncListener;
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.ServletResponse;
+import jakarta.servlet.ServletResponseWrapper;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A request that owns its key, from its first dispatch to the moment its record is completed or failed.
+ *
+ * <p>That moment is the first of these: the application is about to send the end of the response, it returns from its last
+ * dispatch, it completes its asynchronous work, or the container ends the request.
+ */
+final class Exchange implements AsyncListener {
+
+    private static final String ATTRIBUTE = Exchange.class.getName();
+
+    private final IdempotencyGuard guard;
+    private final Reservation reservation;
+    private final StoragePolicy policy;
+    private final HttpServletResponse response;
+    private final Map<String, List<String>> outerHeaders = new LinkedHashMap<>();
+    private final Recording recording;
+    private final Output output;
+    private final AtomicBoolean ended = new AtomicBoolean();
+
+    /** The dispatches that have not returned, plus one while asynchronous work goes on. */
+    private final AtomicInteger open = new AtomicInteger();
+
+    private final AtomicBoolean async = new AtomicBoolean();
+    private volatile @Nullable GuardedAsyncContext context;
+    private volatile boolean threw;
+    private volatile boolean timedOut;
+
+    Exchange(IdempotencyGuard guard, Reservation reservation, StoragePolicy policy, HttpServletResponse response) {
+        this.guard = guard;
+        this.reservation = reservation;
+        this.policy = policy;
+        this.response = response;
+        this.recording = new Recording(guard.maxResultBytes());
+        this.output = new Output(recording, this::end);
+        response.getHeaderNames().forEach(name -> outerHeaders.put(name, List.copyOf(response.getHeaders(name))));
+    }
+
+    static Optional<Exchange> of(ServletRequest request) {
+        return Optional.ofNullable((Exchange) request.getAttribute(ATTRIBUTE));
+    }
+
+    Reservation reservation() {
+        return reservation;
+    }
+
+    void run(HttpServletRequest request, RequestBody body, FilterChain chain) throws IOException, ServletException {
+        request.setAttribute(ATTRIBUTE, this);
+        GuardedRequest guarded = new GuardedRequest(body.openFor(request), body, response, this);
+        dispatch(guarded, recordingOver(response, guarded), chain);
+    }
+
+    HttpServletResponse recordingOver(HttpServletResponse target, HttpServletRequest request) {
+        return new RecordingResponse(target, request, recording, output);
+    }
+
+    void dispatch(ServletRequest request, ServletResponse recorded, FilterChain chain)
+            throws IOException, ServletException {
+        open.incrementAndGet();
+        leaveAsync();
+        try {
+            chain.doFilter(request, recorded);
+            if (context == null && request.isAsyncStarted()) {
+                // Started on the container's own request, so what it writes is out of sight.
+                wentAsync(request.getAsyncContext(), response);
+            }
+        } catch (Throwable e) {
+            threw = true;
+            end();
+            throw e;
+        }
+        if (open.decrementAndGet() == 0) {
+            end();
+        }
+    }
+
+    AsyncContext wentAsync(AsyncContext started, ServletResponse supplied) {
+        if (!(supplied instanceof RecordingResponse
+                || (supplied instanceof ServletResponseWrapper wrapper
+                        && wrapper.isWrapperFor(RecordingResponse.class)))) {
+            recording.giveUp();
+        }
+        if (async.compareAndSet(false, true)) {
+            open.incrementAndGet();
+        }
+        output.stopHolding();
+        started.addListener(this);
+        context = new GuardedAsyncContext(started, this);
+        return context;
+    }
+
+    AsyncContext wrap(AsyncContext bare) {
+        GuardedAsyncContext current = context;
+        return current != null && current.context().equals(bare) ? current : new GuardedAsyncContext(bare, this);
+    }
+
+    void completing() {
+        resumed();
+        if (leaveAsync()) {
+            end();
+        }
+    }
+
+    /** After a timeout, the application has chosen the answer itself. */
+    void resumed() {
+        timedOut = false;
+    }
+
+    /** Returns whether nothing is left open. */
+    private boolean leaveAsync() {
+        return async.compareAndSet(true, false) && open.decrementAndGet() == 0;
+    }
+
+    @Override
+    public void onTimeout(AsyncEvent event) {
+        timedOut = true;
+    }
+
+    /** When the client goes, the container ends the request while the work runs on. That work must not run twice. */
+    @Override
+    public void onError(AsyncEvent event) {
+        Throwable thrown = event.getThrowable();
+        if (thrown instanceof IOException || (thrown != null && thrown.getCause() instanceof IOException)) {
+            output.abandon();
+        } else {
+            threw = true;
+        }
+        end();
+    }
+
+    @Override
+    public void onComplete(AsyncEvent event) {
+        end();
+    }
+
+    @Override
+    public void onStartAsync(AsyncEvent event) {}
+
+    private void end() {
+        if (!ended.compareAndSet(false, true)) {
+            return;
+        }
+        try (reservation) {
+            int status = recording.status(response);
+            if (output.isAbandoned()
+                    || (!threw && !timedOut && policy.storeWhen().test(status))) {
+                complete(output.isAbandoned() ? null : recording.toStored(response, policy));
+            }
+        } catch (ReservationLostException e) {
+            refuseLost();
+        } catch (StoreUnavailableException e) {
+            Log.LOGGER.log(System.Logger.Level.WARNING, "A failed request keeps its key until its lease ends", e);
+        } finally {
+            output.release();
+        }
+    }
+
+    /** Null stands for an answer that cannot be replayed. */
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    private void complete(@Nullable StoredResponse answer) {
+        try {
+            guard.complete(reservation, ResultCodec.response(), answer);
+        } catch (IllegalStateException e) {
+            Log.LOGGER.log(System.Logger.Level.DEBUG, "The application has stored an answer of its own", e);
+        }
+    }
+
+    private void refuseLost() {
+        Log.LOGGER.log(System.Logger.Level.WARNING, "A request outlived its lease, and a retry took its key over");
+        if (response.isCommitted()) {
+            return;
+        }
+        output.discard();
+        response.reset();
+        outerHeaders.forEach((name, values) -> Replay.setHeader(response, name, values));
+        try {
+            Problem.RESERVATION_LOST
+                    .retryAfter(
+                            "This run's answer was not stored. Retry with the same key to get the one that is.",
+                            Duration.ZERO)
+                    .send(response);
+            response.flushBuffer();
+        } catch (IOException e) {
+            Log.LOGGER.log(System.Logger.Level.DEBUG, "The client has gone", e);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+package dev.onceguard.servlet;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.net.URLDecoder;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads {@code application/x-www-form-urlencoded} text, which is also the shape of a query. */
+final class Form {
+
+    /** As many as a container takes by default, so that a small body cannot become a large map. */
+    private static final int MAX_FIELDS = 10_000;
+
+    private static final Pattern FIELD = Pattern.compile("[^&]+");
+    private static final Pattern NOT_ENCODED = Pattern.compile("[^!-~]|[\"<>{}]|%(?!\\p{XDigit}{2})");
+
+    private Form() {}
+
+    /** Clients also send JSON under this content type, and there a plus is not a space. */
+    static boolean isWellFormed(String text) {
+        return !NOT_ENCODED.matcher(text).find()
+                && !text.startsWith("[")
+                && FIELD.matcher(text).results().count() <= MAX_FIELDS;
+    }
+
+    /** {@code text} has one character for each byte. A field with a broken escape is left out. */
+    static void addFields(String text, Charset charset, Map<String, List<String>> fields) {
+        Matcher field = FIELD.matcher(text);
+        for (int count = 1; field.find(); count++) {
+            if (count > MAX_FIELDS) {
+                throw new IllegalStateException("The form has more than " + MAX_FIELDS + " fields");
+            }
+            String[] nameAndValue = field.group().split("=", 2);
+            try {
+                String value = nameAndValue.length == 2 ? decode(nameAndValue[1], charset) : "";
+                fields.computeIfAbsent(decode(nameAndValue[0], charset), unused -> new ArrayList<>())
+                        .add(value);
+            } catch (IllegalArgumentException e) {
+                Log.LOGGER.log(System.Logger.Level.DEBUG, "A form field has a broken escape");
+            }
+        }
+    }
+
+    private static String decode(String text, Charset charset) {
+        return new String(URLDecoder.decode(text, ISO_8859_1).getBytes(ISO_8859_1), charset);
+    }
+}

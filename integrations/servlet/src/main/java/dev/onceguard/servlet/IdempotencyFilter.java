@@ -1,0 +1,289 @@
+package dev.onceguard.servlet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.InvalidKeyException;
+import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.StoreUnavailableException;
+import jakarta.servlet.DispatcherType;
+import jakarta.servlet.Filter;
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.RequestDispatcher;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.ServletResponse;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.IntPredicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a request once per idempotency key, and replays its response.
+ *
+ * <pre>{@code
+ * Filter filter = IdempotencyFilter.builder(guard)
+ *         .scope(request -> IdempotencyScope.of(request.getRemoteUser()))
+ *         .build();
+ * }</pre>
+ *
+ * <p>Map it after authentication, with async support, for the dispatcher types {@code REQUEST} and {@code ASYNC}. If
+ * several of these filters meet one request, the first that finds a key guards it. Immutable and thread-safe.
+ */
+public final class IdempotencyFilter implements Filter {
+
+    /** The response header that is {@code true} on a replay. */
+    public static final String REPLAYED_HEADER = "Idempotent-Replayed";
+
+    private final IdempotencyGuard guard;
+    private final Set<String> methods;
+    private final Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope;
+    private final @Nullable Function<? super HttpServletRequest, @Nullable String> key;
+    private final boolean keyRequired;
+    private final @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
+    private final Function<byte[], PayloadFingerprint> bodyFingerprint;
+    private final long maxRequestBytes;
+    private final StoragePolicy policy;
+
+    private IdempotencyFilter(Builder builder, Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope) {
+        this.guard = builder.guard;
+        this.methods = builder.methods;
+        this.scope = scope;
+        this.key = builder.key;
+        this.keyRequired = builder.keyRequired;
+        this.fingerprint = builder.fingerprint;
+        this.bodyFingerprint = builder.bodyFingerprint;
+        this.maxRequestBytes = builder.maxRequestBytes;
+        this.policy = new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders));
+    }
+
+    /** Starts a filter, which needs a {@linkplain Builder#scope scope}. */
+    public static Builder builder(IdempotencyGuard guard) {
+        return new Builder(requireNonNull(guard, "guard"));
+    }
+
+    /**
+     * Returns the reservation of a request that is being guarded, for its {@link Reservation#downstreamKey}, its steps,
+     * or {@link Reservation#completeIn} with {@link ResultCodec#response()}. The filter ends it.
+     */
+    public static Optional<Reservation> reservation(ServletRequest request) {
+        return Exchange.of(request).map(Exchange::reservation);
+    }
+
+    @Override
+    public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        Exchange running = Exchange.of(request).orElse(null);
+        if (running != null && request.getDispatcherType() == DispatcherType.ASYNC) {
+            running.dispatch(request, response, chain);
+        } else if (running == null
+                && request instanceof HttpServletRequest http
+                && response instanceof HttpServletResponse httpResponse
+                && isGuarded(http)) {
+            try {
+                guard(http, httpResponse, chain);
+            } catch (Refusal refusal) {
+                refusal.send(httpResponse);
+            }
+        } else {
+            chain.doFilter(request, response);
+        }
+    }
+
+    /** A forward counts, since a request may reach this filter only after its path was rewritten. */
+    private boolean isGuarded(HttpServletRequest request) {
+        return methods.contains(request.getMethod())
+                && (request.getDispatcherType() == DispatcherType.REQUEST
+                        || request.getDispatcherType() == DispatcherType.FORWARD)
+                && request.getAttribute(RequestDispatcher.ERROR_STATUS_CODE) == null;
+    }
+
+    private void guard(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException, Refusal {
+        RequestBody body = key == null ? null : RequestBody.read(request, maxRequestBytes);
+        IdempotencyKey found =
+                key == null || body == null ? Keys.fromHeader(request) : Keys.of(key.apply(body.openFor(request)));
+        if (found == null) {
+            if (keyRequired) {
+                throw Problem.MISSING_KEY.because(
+                        key == null
+                                ? "Send an " + IdempotencyKey.HEADER + " header with this request."
+                                : "This request has no idempotency key.");
+            }
+            chain.doFilter(
+                    body == null ? request : new GuardedRequest(body.openFor(request), body, response, null), response);
+            return;
+        }
+        body = body == null ? RequestBody.read(request, maxRequestBytes) : body;
+        Outcome outcome = begin(
+                callerOf(body.openFor(request)),
+                found,
+                fingerprint != null
+                        ? fingerprint.apply(body.openFor(request))
+                        : RequestFingerprint.of(request, body, bodyFingerprint));
+        if (outcome instanceof Outcome.Started started) {
+            new Exchange(guard, started.reservation(), policy, response).run(request, body, chain);
+        } else if (outcome instanceof Outcome.Replay replay) {
+            Replay.send(replay, response);
+        } else if (outcome instanceof Outcome.InProgress busy) {
+            throw Problem.IN_PROGRESS.retryAfter(
+                    "The first request with this key is still running. Retry with the same key.", busy.retryAfter());
+        } else {
+            throw Problem.PAYLOAD_MISMATCH.because(
+                    "This key was first used with another request. Use a new key for a new request.");
+        }
+    }
+
+    private IdempotencyScope callerOf(HttpServletRequest request) throws Refusal {
+        IdempotencyScope caller;
+        try {
+            caller = scope.apply(request);
+        } catch (InvalidKeyException | NullPointerException e) {
+            // What of(request.getRemoteUser()) and request.getUserPrincipal().getName() throw for a stranger.
+            Log.LOGGER.log(System.Logger.Level.DEBUG, "The scope function found no caller", e);
+            caller = null;
+        }
+        if (caller == null) {
+            throw Problem.MISSING_CALLER.because(
+                    "A key belongs to its caller, and this request does not say who that is.");
+        }
+        return caller;
+    }
+
+    private Outcome begin(IdempotencyScope caller, IdempotencyKey found, PayloadFingerprint payload) throws Refusal {
+        try {
+            return guard.begin(caller, found, payload);
+        } catch (StoreUnavailableException e) {
+            Log.LOGGER.log(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
+            throw Problem.STORE_UNAVAILABLE.retryAfter(
+                    "The request did not run. Retry with the same key.", Duration.ofSeconds(1));
+        }
+    }
+
+    /** Collects a filter's settings. Not thread-safe. */
+    public static final class Builder {
+
+        private final IdempotencyGuard guard;
+        private final Set<String> omittedHeaders = new HashSet<>();
+        private Set<String> methods = Set.of("POST", "PATCH");
+        private @Nullable Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope;
+        private @Nullable Function<? super HttpServletRequest, @Nullable String> key;
+        private boolean keyRequired = true;
+        private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
+        private Function<byte[], PayloadFingerprint> bodyFingerprint = PayloadFingerprint::of;
+        private IntPredicate storeWhen = StoragePolicy::isFinalAnswer;
+        private long maxRequestBytes = 10 << 20;
+
+        private Builder(IdempotencyGuard guard) {
+            this.guard = guard;
+        }
+
+        /**
+         * Says who is calling, so that one caller never sees another's answer. Required. A request gets 400 if the
+         * function returns null, or fails on a null.
+         */
+        public Builder scope(Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope) {
+            this.scope = requireNonNull(scope, "scope");
+            return this;
+        }
+
+        /**
+         * Takes the key from elsewhere than the header, such as a form's token or a webhook's event id. The function may
+         * read the parameters or the body, and returns null if there is no key.
+         */
+        public Builder key(Function<? super HttpServletRequest, @Nullable String> key) {
+            this.key = requireNonNull(key, "key");
+            return this;
+        }
+
+        /** Sets whether a request without a key gets 400, which is the default, or runs unguarded. */
+        public Builder keyRequired(boolean keyRequired) {
+            this.keyRequired = keyRequired;
+            return this;
+        }
+
+        /** Sets the HTTP methods to guard. The default is POST and PATCH. */
+        public Builder methods(String first, String... more) {
+            this.methods = Stream.concat(Stream.of(first), Stream.of(more))
+                    .map(method -> method.toUpperCase(Locale.ROOT))
+                    .collect(Collectors.toUnmodifiableSet());
+            return this;
+        }
+
+        /**
+         * Replaces the whole fingerprint, which by default covers the method, the path, the query and the body. The
+         * function may read the parameters or the body. It overrides {@link #bodyFingerprint}.
+         */
+        public Builder fingerprint(Function<? super HttpServletRequest, PayloadFingerprint> fingerprint) {
+            this.fingerprint = requireNonNull(fingerprint, "fingerprint");
+            return this;
+        }
+
+        /**
+         * Sets how a body is compared, unless it is a form or an upload. The default is byte for byte. The method, the
+         * path and the query still count. The function must not change the array.
+         */
+        public Builder bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
+            this.bodyFingerprint = requireNonNull(bodyFingerprint, "bodyFingerprint");
+            return this;
+        }
+
+        /**
+         * Sets which statuses are stored. After any other, the same request may run again. The default is 2xx, 3xx and
+         * 4xx, except 401, 403, 408, 409, 425 and 429.
+         */
+        public Builder storeWhen(IntPredicate status) {
+            this.storeWhen = requireNonNull(status, "status");
+            return this;
+        }
+
+        /** Adds to the response headers that are never stored: cookies, and those of one connection or one request. */
+        public Builder omitHeaders(String first, String... more) {
+            Stream.concat(Stream.of(first), Stream.of(more))
+                    .forEach(name -> omittedHeaders.add(name.toLowerCase(Locale.ROOT)));
+            return this;
+        }
+
+        /**
+         * Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. A body is held
+         * in memory, unless the container parses it as an upload.
+         */
+        public Builder maxRequestBytes(long maxRequestBytes) {
+            this.maxRequestBytes = maxRequestBytes;
+            return this;
+        }
+
+        /**
+         * Returns the filter.
+         *
+         * @throws IllegalStateException if there is no scope
+         * @throws IllegalArgumentException if {@code maxRequestBytes} is outside its limits
+         */
+        public IdempotencyFilter build() {
+            if (scope == null) {
+                throw new IllegalStateException(
+                        "The filter needs a scope that says who is calling, or one caller could get another's answer."
+                                + " For example: .scope(request -> IdempotencyScope.of(request.getRemoteUser()))");
+            }
+            if (maxRequestBytes < 0 || maxRequestBytes > 1 << 30) {
+                throw new IllegalArgumentException(
+                        "maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
+            }
+            return new IdempotencyFilter(this, scope);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+package dev.onceguard.servlet;
+
+import dev.onceguard.Outcome;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.StoredResponse;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Sends a stored response. Some answers are more than a status, headers and bytes. The rest is stored under names that
+ * start with a colon, which no header may, and one that is not known here makes the answer unavailable.
+ */
+final class Replay {
+
+    /** The headers that were added to whatever filters further out had set. The others replaced that. */
+    static final String ADDED = ":added";
+
+    /** The body went through the writer, in this charset. */
+    static final String WRITER = ":writer";
+
+    /** The application called sendError, with this message if there is a value. */
+    static final String ERROR = ":error";
+
+    /** The application called sendRedirect with this location, which {@link #KEEPS_BODY} may follow. */
+    static final String REDIRECT = ":redirect";
+
+    static final String KEEPS_BODY = "keeps-body";
+
+    private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT);
+
+    private Replay() {}
+
+    static void send(Outcome.Replay replay, HttpServletResponse response) throws IOException, Refusal {
+        StoredResponse stored = read(replay);
+        Map<String, List<String>> headers = stored.headers();
+        List<String> added = headers.getOrDefault(ADDED, List.of());
+        response.setStatus(stored.status());
+        response.setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
+        headers.forEach((name, values) -> {
+            if (added.contains(name)) {
+                values.forEach(value -> response.addHeader(name, value));
+            } else if (!MARKS.contains(name)) {
+                setHeader(response, name, values);
+            }
+        });
+        List<String> error = headers.get(ERROR);
+        List<String> redirect = headers.get(REDIRECT);
+        if (error != null && error.isEmpty()) {
+            response.sendError(stored.status());
+        } else if (error != null) {
+            response.sendError(stored.status(), error.get(0));
+        } else {
+            writeBody(stored, response);
+            if (redirect != null && redirect.size() == 1 && stored.status() == HttpServletResponse.SC_FOUND) {
+                response.sendRedirect(redirect.get(0));
+            } else if (redirect != null) {
+                response.sendRedirect(redirect.get(0), stored.status(), !redirect.contains(KEEPS_BODY));
+            }
+        }
+    }
+
+    static void setHeader(HttpServletResponse response, String name, List<String> values) {
+        response.setHeader(name, values.isEmpty() ? null : values.get(0));
+        values.stream().skip(1).forEach(value -> response.addHeader(name, value));
+    }
+
+    private static StoredResponse read(Outcome.Replay replay) throws Refusal {
+        StoredResponse stored;
+        try {
+            stored = replay.value(ResultCodec.response());
+        } catch (ResultUnavailableException e) {
+            stored = null;
+        }
+        if (stored == null
+                || stored.headers().keySet().stream().anyMatch(name -> name.startsWith(":") && !MARKS.contains(name))) {
+            throw Problem.RESULT_UNAVAILABLE.because(
+                    "The request did not run again. Look its outcome up before sending it with a new key.");
+        }
+        return stored;
+    }
+
+    /** The same way as the first time, since a filter further out may treat the two differently. */
+    private static void writeBody(StoredResponse stored, HttpServletResponse response) throws IOException {
+        List<String> charset = stored.headers().get(WRITER);
+        byte[] body = stored.body();
+        if (charset != null) {
+            if (!charset.get(0).equalsIgnoreCase(response.getCharacterEncoding())) {
+                response.setCharacterEncoding(charset.get(0));
+            }
+            response.getWriter().write(new String(body, charset.get(0)));
+        } else if (body.length > 0) {
+            response.getOutputStream().write(body);
+        }
+    }
+}

@@ -1,0 +1,92 @@
+package dev.onceguard.servlet;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
+
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.Part;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Collection;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A request's body, taken from the container before the application runs.
+ *
+ * @param bytes none if there are parts, or if an earlier filter had the container parse a form
+ * @param parts those of an upload that the container parsed, or null
+ * @param partsFailure why it parsed none, which the application is to learn if it asks for them
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never compared, and too large to copy.
+record RequestBody(
+        byte[] bytes,
+        @Nullable Collection<Part> parts,
+        @Nullable Exception partsFailure) {
+
+    static RequestBody read(HttpServletRequest request, long limit) throws IOException, Refusal {
+        checkSize(request.getContentLengthLong(), limit);
+        Exception partsFailure = null;
+        if (isUpload(request)) {
+            try {
+                Collection<Part> parts = request.getParts();
+                checkSize(parts.stream().mapToLong(Part::getSize).sum(), limit);
+                if (!parts.isEmpty()) {
+                    return new RequestBody(new byte[0], parts, null);
+                }
+            } catch (IOException | ServletException | RuntimeException e) {
+                // As a rule the servlet has no multipart configuration, and the body is still unread.
+                partsFailure = e;
+            }
+        }
+        byte[] bytes = readBytes(request, (int) limit + 1);
+        checkSize(bytes.length, limit);
+        if (bytes.length == 0 && request.getContentLengthLong() > 0 && !isForm(request) && !isUpload(request)) {
+            throw new IllegalStateException(
+                    "An earlier filter has used up the request's body, so a retry cannot be told"
+                            + " from another request. Put the IdempotencyFilter before that filter.");
+        }
+        return new RequestBody(bytes, null, partsFailure);
+    }
+
+    /** Returns the request with this body unread. */
+    BufferedRequest openFor(HttpServletRequest request) {
+        return new BufferedRequest(request, this);
+    }
+
+    static boolean isForm(HttpServletRequest request) {
+        return hasType(request, "application/x-www-form-urlencoded");
+    }
+
+    static boolean isUpload(HttpServletRequest request) {
+        return hasType(request, "multipart/form-data");
+    }
+
+    static boolean hasType(HttpServletRequest request, String start) {
+        return request.getContentType() != null
+                && request.getContentType().strip().toLowerCase(Locale.ROOT).startsWith(start);
+    }
+
+    private static byte[] readBytes(HttpServletRequest request, int most) throws IOException {
+        InputStream stream;
+        try {
+            stream = request.getInputStream();
+        } catch (IllegalStateException readerTaken) {
+            StringBuilder text = new StringBuilder();
+            BufferedReader reader = request.getReader();
+            for (int c; text.length() < most && (c = reader.read()) >= 0; ) {
+                text.append((char) c);
+            }
+            return text.toString().getBytes(requireNonNullElse(request.getCharacterEncoding(), ISO_8859_1.name()));
+        }
+        return stream.readNBytes(most);
+    }
+
+    private static void checkSize(long size, long limit) throws Refusal {
+        if (size > limit) {
+            throw Problem.BODY_TOO_LARGE.because("The limit is " + limit + " bytes.");
+        }
+    }
+}

@@ -1,0 +1,88 @@
+package dev.onceguard.servlet;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.onceguard.PayloadFingerprint;
+import jakarta.servlet.http.HttpServletRequest;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/**
+ * The default fingerprint, which is part of the stored format. Fields and parts are taken in the order of their names,
+ * and those of one name in the order sent.
+ */
+final class RequestFingerprint {
+
+    private RequestFingerprint() {}
+
+    static PayloadFingerprint of(
+            HttpServletRequest request, RequestBody body, Function<byte[], PayloadFingerprint> ofBytes)
+            throws IOException {
+        String query = requireNonNullElse(request.getQueryString(), "");
+        PayloadFingerprint target = PayloadFingerprint.of(request.getMethod(), request.getRequestURI())
+                .and(Form.isWellFormed(query) ? ofFields(fieldsOf(query)) : PayloadFingerprint.of("text", query));
+        if (body.parts() != null) {
+            return target.and(ofParts(Multipart.summarise(body.parts())));
+        }
+        if (RequestBody.hasType(request, "multipart/")) {
+            Optional<List<Multipart.Summary>> parts = Multipart.summarise(request.getContentType(), body.bytes());
+            if (parts.isPresent()) {
+                return target.and(ofParts(parts.get()));
+            }
+        } else if (RequestBody.isForm(request)) {
+            if (body.bytes().length == 0) {
+                return target.and(ofFields(parsedEarlier(request)));
+            }
+            // With the query, because a form that the container has parsed cannot be told apart from it.
+            String text = new String(body.bytes(), ISO_8859_1);
+            if (Form.isWellFormed(text) && Form.isWellFormed(query + "&" + text)) {
+                return target.and(ofFields(fieldsOf(query + "&" + text)));
+            }
+        }
+        return target.and(ofBytes.apply(body.bytes()));
+    }
+
+    /** One character for each byte, since decoding could make different bytes equal. */
+    private static Map<String, List<String>> fieldsOf(String text) {
+        Map<String, List<String>> fields = new TreeMap<>();
+        Form.addFields(text, ISO_8859_1, fields);
+        return fields;
+    }
+
+    private static Map<String, List<String>> parsedEarlier(HttpServletRequest request) {
+        UnaryOperator<String> asBytes = text -> new String(text.getBytes(UTF_8), ISO_8859_1);
+        Map<String, List<String>> fields = new TreeMap<>();
+        request.getParameterMap()
+                .forEach((name, values) -> fields.put(
+                        asBytes.apply(name), Stream.of(values).map(asBytes).toList()));
+        return fields;
+    }
+
+    private static PayloadFingerprint ofFields(Map<String, List<String>> fields) {
+        List<String> pairs = new ArrayList<>();
+        fields.forEach((name, values) -> values.forEach(value -> Collections.addAll(pairs, name, value)));
+        return PayloadFingerprint.of("fields", pairs.toArray(String[]::new));
+    }
+
+    private static PayloadFingerprint ofParts(List<Multipart.Summary> parts) {
+        PayloadFingerprint all = PayloadFingerprint.of("parts");
+        for (Multipart.Summary part : parts.stream()
+                .sorted(Comparator.comparing(Multipart.Summary::name))
+                .toList()) {
+            all = all.and(PayloadFingerprint.of(part.name(), part.fileName(), part.contentType()))
+                    .and(part.content());
+        }
+        return all;
+    }
+}

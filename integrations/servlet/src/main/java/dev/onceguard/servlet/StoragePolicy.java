@@ -1,0 +1,40 @@
+package dev.onceguard.servlet;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Which responses are stored, and which of their headers.
+ *
+ * @param omittedHeaders the user's, in lower case
+ */
+record StoragePolicy(IntPredicate storeWhen, Set<String> omittedHeaders) {
+
+    /** They say nothing about the request itself, which may yet succeed. */
+    private static final Set<Integer> TRY_AGAIN = Set.of(401, 403, 408, 409, 425, 429);
+
+    private static final Pattern NEVER_STORED = Pattern.compile(String.join(
+            "|",
+            "set-cookie2?|authentication-info",
+            "connection|keep-alive|te|trailer|transfer-encoding|upgrade|proxy-.*",
+            "date|server-timing|(x-)?rate-?limit.*",
+            "(.*-)?(request|correlation|trace|span)-?id|traceparent|traceresponse|tracestate|b3|x-b3-.*"));
+
+    static boolean isFinalAnswer(int status) {
+        return status >= 200 && status < 500 && !TRY_AGAIN.contains(status);
+    }
+
+    /** {@code connection} has the values of that header, which may name more headers that end with the connection. */
+    boolean storesHeader(String name, List<String> connection) {
+        String lowerCase = name.toLowerCase(Locale.ROOT);
+        return !NEVER_STORED.matcher(lowerCase).matches()
+                && !omittedHeaders.contains(lowerCase)
+                && connection.stream()
+                        .flatMap(value -> Stream.of(value.split(",")))
+                        .noneMatch(token -> token.strip().equalsIgnoreCase(name));
+    }
+}
