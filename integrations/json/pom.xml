@@ -12,6 +12,11 @@
   <name>Onceguard JSON</name>
   <description>Result codecs and a JSON fingerprint, over Jackson 2 or Jackson 3.</description>
 
+  <properties>
+    <!-- The optimising compiler hashes the tests' largest documents several times faster. -->
+    <argLine>-XX:+UseSerialGC</argLine>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>
@@ -31,6 +36,11 @@
     <dependency>
       <groupId>com.fasterxml.jackson.datatype</groupId>
       <artifactId>jackson-datatype-jsr310</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-store-cache</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>
