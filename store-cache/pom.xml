@@ -11,6 +11,11 @@
   <name>Onceguard cache stores</name>
   <description>Keeps idempotency records in memory, or in any cache under a lock.</description>
 
+  <properties>
+    <!-- The default JVM: these stores run inside it, and Hazelcast is slow without the optimising compiler. -->
+    <argLine/>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>

@@ -12,7 +12,10 @@ import java.time.Instant;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
+/** These tests mostly wait for leases, so they run beside each other, but beside no other class. */
 class LeaseTest {
 
     private static final Duration LEASE = Duration.ofSeconds(2);
@@ -34,6 +37,7 @@ class LeaseTest {
     }
 
     @Test
+    @Execution(ExecutionMode.CONCURRENT)
     void killedOwnerFreesItsKeyAfterTheLeaseAndNotBefore() {
         try (ChildJvm owner = Owner.running(database.url(), LEASE)) {
             owner.kill();
@@ -50,6 +54,7 @@ class LeaseTest {
     }
 
     @Test
+    @Execution(ExecutionMode.CONCURRENT)
     void operationThatTakesThreeLeasesKeepsItsKey() {
         // Longer, because here a stall of two thirds of the lease would rightly lose the key.
         Duration lease = Duration.ofSeconds(3);
@@ -65,6 +70,7 @@ class LeaseTest {
     }
 
     @Test
+    @Execution(ExecutionMode.CONCURRENT)
     void pausedOwnerCannotOverwriteItsSuccessorsResult() {
         try (ChildJvm owner = Owner.running(database.url(), LEASE)) {
             owner.pause();
@@ -77,6 +83,7 @@ class LeaseTest {
     }
 
     @Test
+    @Execution(ExecutionMode.CONCURRENT)
     void pausedOwnerCannotCompleteWhileItsSuccessorRuns() {
         try (ChildJvm owner = Owner.running(database.url(), LEASE)) {
             owner.pause();
