@@ -13,6 +13,7 @@
 
   <properties>
     <maven.deploy.skip>true</maven.deploy.skip>
+    <example.phase>none</example.phase>
   </properties>
 
   <dependencies>
@@ -23,6 +24,18 @@
     <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-jdbc</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-servlet</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-json</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty.ee10</groupId>
+      <artifactId>jetty-ee10-servlet</artifactId>
     </dependency>
     <dependency>
       <groupId>com.zaxxer</groupId>
@@ -54,56 +67,50 @@
     </dependency>
   </dependencies>
 
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.5.0</version>
+        <executions>
+          <execution>
+            <phase>${example.phase}</phase>
+            <goals>
+              <goal>java</goal>
+            </goals>
+            <configuration>
+              <mainClass>dev.onceguard.examples.${example.main}</mainClass>
+              <cleanupDaemonThreads>false</cleanupDaemonThreads>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
   <profiles>
     <profile>
       <id>demo</id>
-      <build>
-        <plugins>
-          <plugin>
-            <groupId>org.codehaus.mojo</groupId>
-            <artifactId>exec-maven-plugin</artifactId>
-            <version>3.5.0</version>
-            <executions>
-              <execution>
-                <id>demo</id>
-                <phase>compile</phase>
-                <goals>
-                  <goal>java</goal>
-                </goals>
-                <configuration>
-                  <mainClass>dev.onceguard.examples.Demo</mainClass>
-                  <cleanupDaemonThreads>false</cleanupDaemonThreads>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
+      <properties>
+        <example.phase>compile</example.phase>
+        <example.main>Demo</example.main>
+      </properties>
     </profile>
     <profile>
       <id>live</id>
-      <build>
-        <plugins>
-          <plugin>
-            <groupId>org.codehaus.mojo</groupId>
-            <artifactId>exec-maven-plugin</artifactId>
-            <version>3.5.0</version>
-            <executions>
-              <execution>
-                <id>live</id>
-                <phase>compile</phase>
-                <goals>
-                  <goal>java</goal>
-                </goals>
-                <configuration>
-                  <mainClass>dev.onceguard.examples.live.LiveDemo</mainClass>
-                  <cleanupDaemonThreads>false</cleanupDaemonThreads>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
+      <properties>
+        <example.phase>compile</example.phase>
+        <example.main>live.LiveDemo</example.main>
+      </properties>
+    </profile>
+    <!-- mvn -q -Pdemo,http. The demo's build, with another program. -->
+    <profile>
+      <id>http</id>
+      <properties>
+        <example.phase>compile</example.phase>
+        <example.main>http.PaymentsServer</example.main>
+      </properties>
     </profile>
   </profiles>
 </project>
