@@ -14,6 +14,7 @@
 
   <properties>
     <maven.deploy.skip>true</maven.deploy.skip>
+    <benchmark>FeedBenchmark</benchmark>
   </properties>
 
   <dependencies>
@@ -24,6 +25,23 @@
     <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-test-servers</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-store-cache</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-servlet</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty.ee10</groupId>
+      <artifactId>jetty-ee10-servlet</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <scope>runtime</scope>
     </dependency>
   </dependencies>
 
@@ -48,7 +66,7 @@
                   <arguments>
                     <argument>-classpath</argument>
                     <classpath/>
-                    <argument>dev.onceguard.benchmarks.FeedBenchmark</argument>
+                    <argument>dev.onceguard.benchmarks.${benchmark}</argument>
                   </arguments>
                 </configuration>
               </execution>
