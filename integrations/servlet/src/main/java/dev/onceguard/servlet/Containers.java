@@ -1,5 +1,11 @@
 package dev.onceguard.servlet;
 
+import jakarta.servlet.http.Part;
+import jakarta.servlet.ServletResponse;
+import jakarta.servlet.ServletException;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.Locale;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -27,7 +33,25 @@ final class Containers {
         return isJetty(request);
     }
 
-    private static boolean isJetty(ServletRequest request) {
+    /** Whether the writer turns both halves of a surrogate pair into question marks, and not the pair into one. */
+static boolean replacesEachSurrogate(ServletRequest request, Charset charset) {
+return charset.equals(ISO_8859_1) && isJetty(request);
+}
+
+/** The locale of the writer's printf. */
+static Locale formatLocale(ServletRequest request, ServletResponse response) {
+return isJetty(request) ? response.getLocale() : Locale.getDefault(Locale.Category.FORMAT);
+}
+
+static Collection<Part> parts(HttpServletRequest request) throws IOException, ServletException {
+if (!isJetty(request)) {
+// Or else Tomcat lists an upload's fields before those of the query.
+request.getParameterNames();
+}
+return request.getParts();
+}
+
+private static boolean isJetty(ServletRequest request) {
         return request.getServletContext().getServerInfo().startsWith("jetty");
     }
 }

@@ -74,7 +74,15 @@ final class Recording extends OutputStream {
         header(name, true, List.of(), values);
     }
 
-    synchronized void redirect(String location, int status, boolean keepsBody) {
+    synchronized void unmark(String name) {
+headers.remove(name);
+}
+
+synchronized boolean has(String mark) {
+return headers.containsKey(mark);
+}
+
+synchronized void redirect(String location, int status, boolean keepsBody) {
         redirectStatus = status;
         mark(Replay.REDIRECT, keepsBody ? List.of(location, Replay.KEEPS_BODY) : List.of(location));
     }

@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import java.io.Writer;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import jakarta.servlet.DispatcherType;
@@ -27,6 +28,7 @@ final class RecordingResponse extends HttpServletResponseWrapper {
     private final Output output;
     private @Nullable ServletOutputStream stream;
     private @Nullable PrintWriter writer;
+private @Nullable PrintWriter writersTarget;
     private @Nullable String heldLocation;
 
     RecordingResponse(HttpServletResponse response, HttpServletRequest request, Recording recording, Output output) {
@@ -39,6 +41,8 @@ final class RecordingResponse extends HttpServletResponseWrapper {
     @Override
     public ServletOutputStream getOutputStream() throws IOException {
         ServletOutputStream target = super.getOutputStream();
+recording.unmark(Replay.WRITER);
+writer = null;
         if (stream == null) {
             stream = new RecordingStream(target, this, recording, output);
         }
@@ -47,10 +51,15 @@ final class RecordingResponse extends HttpServletResponseWrapper {
 
     @Override
     public PrintWriter getWriter() throws IOException {
-        PrintWriter target = super.getWriter();
-        if (writer == null) {
-            recording.mark(Replay.WRITER, List.of(getCharacterEncoding()));
-            writer = new RecordingWriter(target, this, recording, output).asPrintWriter();
+        if (recording.has(Replay.ERROR) && request.getDispatcherType() != DispatcherType.ERROR) {
+// Tomcat ends a forward by taking a wrapper's writer, which would fix the charset of the error page.
+return new PrintWriter(Writer.nullWriter());
+}
+PrintWriter target = super.getWriter();
+// Jetty has a new writer after a forward, perhaps in another charset.
+if (writer == null || !target.equals(writersTarget)) {
+writersTarget = target;
+writer = new RecordingWriter(target, this, request, recording, output).asPrintWriter();
         }
         return writer;
     }
@@ -92,6 +101,7 @@ final class RecordingResponse extends HttpServletResponseWrapper {
         super.reset();
         if (!isIncluded()) {
             recording.reset();
+recording.mark(Replay.RESET, List.of());
             stream = null;
             writer = null;
         }
@@ -252,8 +262,12 @@ final class RecordingResponse extends HttpServletResponseWrapper {
             if (value != null && value.toLowerCase(Locale.ROOT).startsWith("text/event-stream")) {
                 recording.giveUp();
             }
-        } else {
-            List<String> before = List.copyOf(getHeaders(name));
+        } else if (!replaces && value != null && getHeaders(name).contains(value)) {
+// Tomcat sends a repeated value twice, but reads it back once.
+call.run();
+recording.header(name, false, List.of(), List.of(value));
+} else {
+List<String> before = List.copyOf(getHeaders(name));
             call.run();
             recording.header(name, replaces, before, List.copyOf(getHeaders(name)));
         }

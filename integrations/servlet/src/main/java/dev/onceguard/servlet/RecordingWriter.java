@@ -1,5 +1,8 @@
 package dev.onceguard.servlet;
 
+import java.util.List;
+import java.nio.charset.Charset;
+import jakarta.servlet.ServletRequest;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
@@ -12,20 +15,32 @@ final class RecordingWriter extends Writer {
     private final RecordingResponse response;
     private final Recording recording;
     private final Output output;
-    private final Writer copy;
+    private final ServletRequest request;
+private final Writer copy;
+private final boolean replacesEachSurrogate;
 
-    RecordingWriter(PrintWriter target, RecordingResponse response, Recording recording, Output output)
-            throws IOException {
+    RecordingWriter(PrintWriter target, RecordingResponse response, ServletRequest request, Recording recording, Output output) {
         this.target = target;
         this.response = response;
         this.recording = recording;
         this.output = output;
-        this.copy = new OutputStreamWriter(recording, response.getCharacterEncoding());
+        this.request = request;
+Charset charset = Charset.forName(response.getCharacterEncoding());
+this.copy = new OutputStreamWriter(recording, charset);
+this.replacesEachSurrogate = Containers.replacesEachSurrogate(request, charset);
+recording.mark(Replay.WRITER, List.of(charset.name()));
     }
 
     /** A writer tells of a client that has gone only when asked, and that is kept from it as a stream's exception is. */
     PrintWriter asPrintWriter() {
         return new PrintWriter(this) {
+@Override
+@SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.
+public PrintWriter format(String format, Object... arguments) {
+return format(Containers.formatLocale(request, response), format, arguments);
+}
+
+
             @Override
             public boolean checkError() {
                 boolean failed = super.checkError() || (!recording.isReplayable() && target.checkError());
@@ -40,7 +55,13 @@ final class RecordingWriter extends Writer {
     @Override
     public void write(char[] text, int offset, int count) throws IOException {
         if (output.isOpen()) {
-            copy.write(text, offset, count);
+            if (replacesEachSurrogate) {
+for (int i = offset; i < offset + count; i++) {
+copy.write(Character.isSurrogate(text[i]) ? '?' : text[i]);
+}
+} else {
+copy.write(text, offset, count);
+}
             copy.flush();
         }
         if (!output.isOpen() || count == 0 || !recording.isFull()) {

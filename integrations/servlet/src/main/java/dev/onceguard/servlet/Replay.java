@@ -30,7 +30,10 @@ final class Replay {
 
     static final String KEEPS_BODY = "keeps-body";
 
-    private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT);
+    /** The application called reset, which also dropped the headers of filters further out. */
+static final String RESET = ":reset";
+
+private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT, RESET);
 
     private Replay() {}
 
@@ -38,7 +41,10 @@ final class Replay {
         StoredResponse stored = read(replay);
         Map<String, List<String>> headers = stored.headers();
         List<String> added = headers.getOrDefault(ADDED, List.of());
-        response.setStatus(stored.status());
+        if (headers.containsKey(RESET)) {
+response.reset();
+}
+response.setStatus(stored.status());
         response.setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
         headers.forEach((name, values) -> {
             if (added.contains(name)) {
@@ -47,20 +53,18 @@ final class Replay {
                 setHeader(response, name, values);
             }
         });
-        List<String> error = headers.get(ERROR);
+        writeBody(stored, response);
+List<String> error = headers.get(ERROR);
         List<String> redirect = headers.get(REDIRECT);
         if (error != null && error.isEmpty()) {
             response.sendError(stored.status());
         } else if (error != null) {
             response.sendError(stored.status(), error.get(0));
-        } else {
-            writeBody(stored, response);
-            if (redirect != null && redirect.size() == 1 && stored.status() == HttpServletResponse.SC_FOUND) {
+        } else if (redirect != null && redirect.size() == 1 && stored.status() == HttpServletResponse.SC_FOUND) {
                 response.sendRedirect(redirect.get(0));
             } else if (redirect != null) {
                 response.sendRedirect(redirect.get(0), stored.status(), !redirect.contains(KEEPS_BODY));
-            }
-        }
+}
     }
 
     static void setHeader(HttpServletResponse response, String name, List<String> values) {

@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import java.io.ByteArrayOutputStream;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
@@ -31,7 +32,7 @@ record RequestBody(
         Exception partsFailure = null;
         if (isUpload(request)) {
             try {
-                Collection<Part> parts = request.getParts();
+                Collection<Part> parts = Containers.parts(request);
                 checkSize(parts.stream().mapToLong(Part::getSize).sum(), limit);
                 if (!parts.isEmpty()) {
                     return new RequestBody(new byte[0], parts, null);
@@ -65,8 +66,9 @@ record RequestBody(
     }
 
     static boolean hasType(HttpServletRequest request, String start) {
-        return request.getContentType() != null
-                && request.getContentType().strip().toLowerCase(Locale.ROOT).startsWith(start);
+        // Jetty's getContentType() throws if it does not know the charset.
+String type = request.getHeader("Content-Type");
+return type != null && type.strip().toLowerCase(Locale.ROOT).startsWith(start);
     }
 
     private static byte[] readBytes(HttpServletRequest request, int most) throws IOException {
@@ -81,7 +83,13 @@ record RequestBody(
             }
             return text.toString().getBytes(requireNonNullElse(request.getCharacterEncoding(), ISO_8859_1.name()));
         }
-        return stream.readNBytes(most);
+        // readNBytes() ends with a read of no bytes, for which Tomcat waits on the client.
+ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+byte[] buffer = new byte[4096];
+for (int count; bytes.size() < most && (count = stream.read(buffer)) >= 0; ) {
+bytes.write(buffer, 0, count);
+}
+return bytes.toByteArray();
     }
 
     private static void checkSize(long size, long limit) throws Refusal {

@@ -1,0 +1,175 @@
+package dev.onceguard.servlet;
+
+import static dev.onceguard.servlet.Dispatching.CREATED;
+import static dev.onceguard.servlet.Dispatching.all;
+import static dev.onceguard.servlet.Dispatching.later;
+import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.servlet.Writing.FLUSH;
+import static dev.onceguard.servlet.Writing.LARGE;
+import static dev.onceguard.servlet.Writing.bytes;
+import static dev.onceguard.servlet.Writing.handler;
+import static dev.onceguard.servlet.Writing.length;
+import static dev.onceguard.servlet.Writing.text;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+/** Slow handlers, clients that vanish, and a store that fails. */
+class TroubleTest extends FilterFixture {
+    private static final Handler LONG_ANSWER = handler(bytes(LARGE), FLUSH, bytes(LARGE), FLUSH, bytes("end"));
+
+    private final CompletableFuture<Void> paused = new CompletableFuture<>();
+    private final CompletableFuture<Void> resumed = new CompletableFuture<>();
+    private final Handler pauseOnce = (request, response) -> {
+        if (paused.complete(null)) {
+            WatchedStore.await(resumed);
+        }
+    };
+
+    @Test
+    void aRetryIsToldToWaitForTheLeaseRoundedUpAndThatIsNeverStored() throws Exception {
+        assertBusyThenReplayed(serve(all(pauseOnce, CREATED)));
+    }
+
+    @Test
+    void theKeyIsInProgressUntilAsyncWorkEnds() throws Exception {
+        assertBusyThenReplayed(serve(later(all(pauseOnce, CREATED))));
+    }
+
+    @Test
+    void aClientThatVanishesDoesNotCauseASecondRun() throws Exception {
+        assertSurvivesAReset(serve(all(pauseOnce, LONG_ANSWER)));
+    }
+
+    @Test
+    void norWhenTheHandlerPrints() throws Exception {
+        assertSurvivesAReset(serve(all(pauseOnce, handler(text(LARGE), FLUSH, text(LARGE), text("end")))));
+    }
+
+    @Test
+    void norWhenTheAnswerIsAsync() throws Exception {
+        assertSurvivesAReset(serve(later(all(pauseOnce, LONG_ANSWER))));
+    }
+
+    @Test
+    void norWhenTheAnswerComesFromADispatch() throws Exception {
+        assertSurvivesAReset(serve(Dispatching.inTurn((request, response) -> request.startAsync().dispatch(), all(pauseOnce, LONG_ANSWER))));
+    }
+
+    @Test
+    void aRequestThatIsCutShortClaimsNothing() throws Exception {
+        CompletableFuture<Void> left = new CompletableFuture<>();
+        Site site = serve(CREATED).between((request, response, chain) -> {
+            try {
+                paused.complete(null);
+                chain.doFilter(request, response);
+            } finally {
+                left.complete(null);
+            }
+        }, Site.NO_FILTER);
+        try (Connection connection = site.openWithoutBody(post())) {
+            connection.write("amo");
+            WatchedStore.await(paused);
+        }
+        WatchedStore.await(left);
+        assertRan(site.send(post()));
+        assertThat(site.runs()).isOne();
+    }
+
+    @Test
+    void eventsAreNotHeldBack() throws Exception {
+        Site site = serve(all(handler(Writing.type("text/event-stream"), text("data: 1\n\n"), FLUSH), pauseOnce));
+        try (Connection connection = site.open(post())) {
+            assertThat(connection.readUntil(answer -> !answer.body().isEmpty()).text()).isEqualTo("data: 1\n\n");
+            resumed.complete(null);
+            connection.answer();
+        }
+        assertProblem(site.send(post()), 410, "result-unavailable");
+    }
+
+    @Test
+    void anExceptionAfterTheWholeAnswerDoesNotUndoIt() throws Exception {
+        Site site = serve(handler(length(2), bytes("ok"), FLUSH, Writing.THROW));
+        assertThat(site.send(post()).text()).isEqualTo("ok");
+        assertReplayed(site.send(post()));
+    }
+
+    @Test
+    void anOwnerThatLostItsLeaseSaysSoAndItsSuccessorsAnswerStands() throws Exception {
+        Site site = serve(all(pauseOnce, (request, response) -> response.getWriter().print(IdempotencyFilter.reservation(request).orElseThrow().attempt())));
+        try (Connection stalled = site.open(post())) {
+            WatchedStore.await(paused);
+            store.advance(Duration.ofSeconds(31));
+            assertThat(site.send(post()).text()).isEqualTo("2");
+            resumed.complete(null);
+            assertProblem(stalled.answer(), 409, "reservation-lost");
+        }
+        assertThat(site.send(post()).text()).isEqualTo("2");
+    }
+
+    @Test
+    void anOwnerThatLostItsLeaseNeverFinishesAnAnswerThatItHadBegun() throws Exception {
+        Site site = serve(all(handler(length(2), bytes("o"), FLUSH), pauseOnce, handler(bytes("k"))));
+        try (Connection stalled = site.open(post())) {
+            WatchedStore.await(paused);
+            store.advance(Duration.ofSeconds(31));
+            assertRan(site.send(post()));
+            resumed.complete(null);
+            assertThat(stalled.answer().whole()).isFalse();
+        }
+    }
+
+    @Test
+    void nothingRunsWhileTheStoreIsDown() throws Exception {
+        Site site = serve(CREATED);
+        store.down = true;
+        Answer answer = site.send(post());
+        assertProblem(answer, 503, "store-unavailable");
+        assertThat(answer.text()).doesNotContain("db.internal");
+        assertThat(site.runs()).isZero();
+    }
+
+    @Test
+    void anAnswerThatTheStoreFailsToRecordStillReachesItsClientAndKeepsItsKey() throws Exception {
+        Site site = serve(all((request, response) -> store.down = true, CREATED));
+        assertRan(site.send(post()));
+        store.down = false;
+        site.send(post());
+        assertThat(site.runs()).isOne();
+    }
+
+    @Test
+    void aFailureThatTheStoreCannotRecordStillReachesItsClient() throws Exception {
+        Site site = serve(all((request, response) -> store.down = true, handler(Writing.status(429), text("slow down"))));
+        assertThat(site.send(post()).text()).isEqualTo("slow down");
+    }
+
+    private void assertBusyThenReplayed(Site site) throws Exception {
+        try (Connection first = site.open(post())) {
+            WatchedStore.await(paused);
+            store.advance(Duration.ofMillis(27_900));
+            Answer busy = site.send(post());
+            assertProblem(busy, 409, "in-progress");
+            assertThat(busy.header("Retry-After")).isEqualTo("3");
+            assertMismatch(site.send(post().text("amount=99")));
+            resumed.complete(null);
+            assertRan(first.answer());
+        }
+        assertReplayed(site.send(post()));
+        assertThat(site.runs()).isOne();
+    }
+
+    private void assertSurvivesAReset(Site site) throws Exception {
+        try (Connection vanishing = site.open(post())) {
+            WatchedStore.await(paused);
+        }
+        resumed.complete(null);
+        store.awaitEnd();
+        Answer retry = site.send(post());
+        assertReplayed(retry);
+        assertThat(retry.body()).hasSize(2 * LARGE.length() + 3).endsWith("end");
+        assertThat(site.runs()).isOne();
+    }
+}
