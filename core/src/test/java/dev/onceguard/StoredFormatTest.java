@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.ByteArrayInputStream;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +33,20 @@ class StoredFormatTest extends GuardFixture {
                 .isEqualTo(HEX.parseHex("74eaf94ddd1ada79d69fe3ea8680b9cc8226d2cc30d6bcbd8b4d676087abe83d"));
         assertThat(PayloadFingerprint.none().digest()).isEqualTo(new byte[32]);
         assertThat(PAYLOAD).hasToString("PayloadFingerprint[e8dedad8]");
+    }
+
+    @Test
+    void aStreamHasTheFingerprintOfItsBytes() throws Exception {
+        byte[] bytes = new byte[100_000];
+        new Random(1).nextBytes(bytes);
+        assertThat(PayloadFingerprint.ofStream(new ByteArrayInputStream(bytes)))
+                .isEqualTo(PayloadFingerprint.of(bytes));
+    }
+
+    @Test
+    void twoFingerprintsCombineInOrder() {
+        assertThat(PayloadFingerprint.of(ABC).and(PayloadFingerprint.none()).digest())
+                .isEqualTo(HEX.parseHex("aaf0c343db4e21f12c9fd81aa4dce5adde13eaddb10e0836f5b331ab860af2ee"));
     }
 
     @Test

@@ -1,18 +1,19 @@
 package dev.onceguard.servlet;
 
-import jakarta.servlet.http.Part;
-import jakarta.servlet.ServletResponse;
-import jakarta.servlet.ServletException;
-import java.io.IOException;
-import java.util.Collection;
-import java.util.Locale;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.ServletRequest;
+import jakarta.servlet.ServletResponse;
+import jakarta.servlet.ServletResponseWrapper;
 import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.Part;
+import java.io.IOException;
 import java.nio.charset.Charset;
+import java.util.Collection;
+import java.util.Locale;
 
 /** Where containers differ, for the work that the filter has to do in their place. */
 final class Containers {
@@ -34,24 +35,46 @@ final class Containers {
     }
 
     /** Whether the writer turns both halves of a surrogate pair into question marks, and not the pair into one. */
-static boolean replacesEachSurrogate(ServletRequest request, Charset charset) {
-return charset.equals(ISO_8859_1) && isJetty(request);
-}
+    static boolean replacesEachSurrogate(ServletRequest request, Charset charset) {
+        return charset.equals(ISO_8859_1) && isJetty(request);
+    }
 
-/** The locale of the writer's printf. */
-static Locale formatLocale(ServletRequest request, ServletResponse response) {
-return isJetty(request) ? response.getLocale() : Locale.getDefault(Locale.Category.FORMAT);
-}
+    /** The locale of the writer's printf. */
+    static Locale formatLocale(ServletRequest request, ServletResponse response) {
+        return isJetty(request) ? response.getLocale() : Locale.getDefault(Locale.Category.FORMAT);
+    }
 
-static Collection<Part> parts(HttpServletRequest request) throws IOException, ServletException {
-if (!isJetty(request)) {
-// Or else Tomcat lists an upload's fields before those of the query.
-request.getParameterNames();
-}
-return request.getParts();
-}
+    static Collection<Part> parts(HttpServletRequest request) throws IOException, ServletException {
+        if (!isJetty(request)) {
+            // Or else Tomcat lists an upload's fields before those of the query.
+            request.getParameterNames();
+        }
+        return request.getParts();
+    }
 
-private static boolean isJetty(ServletRequest request) {
+    /**
+     * Whether a forward drops the buffered body behind the back of a response's wrappers. Tomcat calls their resetBuffer().
+     */
+    static boolean resetsUnseen(ServletRequest request) {
+        return isJetty(request);
+    }
+
+    /** The only question about its buffer that a container answers: it refuses a new size once it holds content. */
+    static boolean holdsContent(ServletResponse response) {
+        ServletResponse bare = bare(response);
+        try {
+            bare.setBufferSize(bare.getBufferSize());
+            return false;
+        } catch (IllegalStateException e) {
+            return true;
+        }
+    }
+
+    static ServletResponse bare(ServletResponse response) {
+        return response instanceof ServletResponseWrapper wrapper ? bare(wrapper.getResponse()) : response;
+    }
+
+    private static boolean isJetty(ServletRequest request) {
         return request.getServletContext().getServerInfo().startsWith("jetty");
     }
 }

@@ -52,7 +52,7 @@ final class Exchange implements AsyncListener {
     private volatile @Nullable GuardedAsyncContext context;
     private volatile boolean threw;
     private volatile boolean timedOut;
-private volatile @Nullable ReservationLostException cutShortBy;
+    private volatile @Nullable ReservationLostException cutShortBy;
 
     Exchange(IdempotencyGuard guard, Reservation reservation, StoragePolicy policy, HttpServletResponse response) {
         this.guard = guard;
@@ -98,21 +98,25 @@ private volatile @Nullable ReservationLostException cutShortBy;
             throw e;
         }
         GuardedAsyncContext waiting = context;
-if (waiting != null && async.get()) {
-    waiting.context().addListener(new AfterTimeoutListeners(this::endIfTimedOut));
-}
-if (open.decrementAndGet() == 0) { end(); }
-ReservationLostException lost = cutShortBy;
-if (lost != null) {
-    // Only an exception makes a container break a response off.
-    throw lost;
-}
-}
+        if (waiting != null && async.get()) {
+            waiting.context().addListener(new AfterTimeoutListeners(this::endIfTimedOut));
+        }
+        if (open.decrementAndGet() == 0) {
+            end();
+        }
+        ReservationLostException lost = cutShortBy;
+        if (lost != null) {
+            // Only an exception makes a container break a response off.
+            throw lost;
+        }
+    }
 
-/** No listener has answered, so the container is about to send its error. */
-private void endIfTimedOut() {
-if (timedOut) { end(); }
-}
+    /** No listener has answered, so the container is about to send its error. */
+    private void endIfTimedOut() {
+        if (timedOut) {
+            end();
+        }
+    }
 
     AsyncContext wentAsync(AsyncContext started, ServletResponse supplied) {
         if (!(supplied instanceof RecordingResponse
@@ -208,12 +212,12 @@ if (timedOut) { end(); }
     private void refuse(ReservationLostException lost) {
         Log.LOGGER.log(System.Logger.Level.WARNING, "A request outlived its lease, and a retry took its key over");
         if (response.isCommitted()) {
-if (context == null) {
-output.discard();
-cutShortBy = lost;
-}
-return;
-}
+            if (context == null) {
+                output.discard();
+                cutShortBy = lost;
+            }
+            return;
+        }
         output.discard();
         response.reset();
         outerHeaders.forEach((name, values) -> Replay.setHeader(response, name, values));

@@ -4,7 +4,6 @@ import jakarta.servlet.AsyncContext;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletRequestWrapper;
 import jakarta.servlet.ServletResponse;
-import jakarta.servlet.ServletResponseWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletRequestWrapper;
 import jakarta.servlet.http.HttpServletResponse;
@@ -34,11 +33,7 @@ final class GuardedRequest extends HttpServletRequestWrapper {
         while (bareRequest instanceof ServletRequestWrapper wrapper) {
             bareRequest = wrapper.getRequest();
         }
-        ServletResponse bareResponse = response;
-        while (bareResponse instanceof ServletResponseWrapper wrapper) {
-            bareResponse = wrapper.getResponse();
-        }
-        HttpServletResponse bare = (HttpServletResponse) bareResponse;
+        HttpServletResponse bare = (HttpServletResponse) Containers.bare(response);
         HttpServletRequest request = bareRequest.equals(buffered.getRequest())
                 ? this
                 : new GuardedRequest(body.openFor((HttpServletRequest) bareRequest), body, bare, exchange);

@@ -75,14 +75,14 @@ final class Recording extends OutputStream {
     }
 
     synchronized void unmark(String name) {
-headers.remove(name);
-}
+        headers.remove(name);
+    }
 
-synchronized boolean has(String mark) {
-return headers.containsKey(mark);
-}
+    synchronized boolean has(String mark) {
+        return headers.containsKey(mark);
+    }
 
-synchronized void redirect(String location, int status, boolean keepsBody) {
+    synchronized void redirect(String location, int status, boolean keepsBody) {
         redirectStatus = status;
         mark(Replay.REDIRECT, keepsBody ? List.of(location, Replay.KEEPS_BODY) : List.of(location));
     }

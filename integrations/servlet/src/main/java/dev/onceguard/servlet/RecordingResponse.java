@@ -1,6 +1,5 @@
 package dev.onceguard.servlet;
 
-import java.io.Writer;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import jakarta.servlet.DispatcherType;
@@ -12,6 +11,7 @@ import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
+import java.io.Writer;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Locale;
@@ -28,8 +28,9 @@ final class RecordingResponse extends HttpServletResponseWrapper {
     private final Output output;
     private @Nullable ServletOutputStream stream;
     private @Nullable PrintWriter writer;
-private @Nullable PrintWriter writersTarget;
+    private @Nullable PrintWriter writersTarget;
     private @Nullable String heldLocation;
+    private boolean reachedContainer;
 
     RecordingResponse(HttpServletResponse response, HttpServletRequest request, Recording recording, Output output) {
         super(response);
@@ -40,9 +41,10 @@ private @Nullable PrintWriter writersTarget;
 
     @Override
     public ServletOutputStream getOutputStream() throws IOException {
+        noticeForward();
         ServletOutputStream target = super.getOutputStream();
-recording.unmark(Replay.WRITER);
-writer = null;
+        recording.unmark(Replay.WRITER);
+        writer = null;
         if (stream == null) {
             stream = new RecordingStream(target, this, recording, output);
         }
@@ -52,16 +54,32 @@ writer = null;
     @Override
     public PrintWriter getWriter() throws IOException {
         if (recording.has(Replay.ERROR) && request.getDispatcherType() != DispatcherType.ERROR) {
-// Tomcat ends a forward by taking a wrapper's writer, which would fix the charset of the error page.
-return new PrintWriter(Writer.nullWriter());
-}
-PrintWriter target = super.getWriter();
-// Jetty has a new writer after a forward, perhaps in another charset.
-if (writer == null || !target.equals(writersTarget)) {
-writersTarget = target;
-writer = new RecordingWriter(target, this, request, recording, output).asPrintWriter();
+            // Tomcat ends a forward by taking a wrapper's writer, which would fix the charset of the error page.
+            return new PrintWriter(Writer.nullWriter());
+        }
+        noticeForward();
+        PrintWriter target = super.getWriter();
+        // Jetty has a new writer after a forward, perhaps in another charset.
+        if (writer == null || !target.equals(writersTarget)) {
+            writersTarget = target;
+            writer = new RecordingWriter(target, this, request, recording, output).asPrintWriter();
         }
         return writer;
+    }
+
+    /** Called after each write. */
+    void wrote() {
+        if (!reachedContainer && Containers.resetsUnseen(request)) {
+            reachedContainer = Containers.holdsContent(this);
+        }
+    }
+
+    /** The target of a forward has to ask for the stream or the writer, and so has the container, to close it. */
+    private void noticeForward() {
+        if (reachedContainer && !isCommitted() && !Containers.holdsContent(this)) {
+            reachedContainer = false;
+            recording.resetBody();
+        }
     }
 
     @Override
@@ -101,7 +119,8 @@ writer = new RecordingWriter(target, this, request, recording, output).asPrintWr
         super.reset();
         if (!isIncluded()) {
             recording.reset();
-recording.mark(Replay.RESET, List.of());
+            reachedContainer = false;
+            recording.mark(Replay.RESET, List.of());
             stream = null;
             writer = null;
         }
@@ -112,6 +131,7 @@ recording.mark(Replay.RESET, List.of());
         requireNotHolding();
         super.resetBuffer();
         recording.resetBody();
+        reachedContainer = false;
     }
 
     @Override
@@ -263,11 +283,11 @@ recording.mark(Replay.RESET, List.of());
                 recording.giveUp();
             }
         } else if (!replaces && value != null && getHeaders(name).contains(value)) {
-// Tomcat sends a repeated value twice, but reads it back once.
-call.run();
-recording.header(name, false, List.of(), List.of(value));
-} else {
-List<String> before = List.copyOf(getHeaders(name));
+            // Tomcat sends a repeated value twice, but reads it back once.
+            call.run();
+            recording.header(name, false, List.of(), List.of(value));
+        } else {
+            List<String> before = List.copyOf(getHeaders(name));
             call.run();
             recording.header(name, replaces, before, List.copyOf(getHeaders(name)));
         }

@@ -37,6 +37,7 @@ final class RecordingStream extends ServletOutputStream {
         }
         if (!output.isOpen() || count == 0 || !recording.isFull()) {
             output.send(() -> target.write(bytes, offset, count));
+            response.wrote();
         } else if (output.mayHold()) {
             byte last = bytes[offset + count - 1];
             output.send(() -> target.write(bytes, offset, count - 1));

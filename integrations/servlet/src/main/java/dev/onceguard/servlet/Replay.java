@@ -31,9 +31,9 @@ final class Replay {
     static final String KEEPS_BODY = "keeps-body";
 
     /** The application called reset, which also dropped the headers of filters further out. */
-static final String RESET = ":reset";
+    static final String RESET = ":reset";
 
-private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT, RESET);
+    private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT, RESET);
 
     private Replay() {}
 
@@ -42,9 +42,9 @@ private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT, 
         Map<String, List<String>> headers = stored.headers();
         List<String> added = headers.getOrDefault(ADDED, List.of());
         if (headers.containsKey(RESET)) {
-response.reset();
-}
-response.setStatus(stored.status());
+            response.reset();
+        }
+        response.setStatus(stored.status());
         response.setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
         headers.forEach((name, values) -> {
             if (added.contains(name)) {
@@ -54,17 +54,17 @@ response.setStatus(stored.status());
             }
         });
         writeBody(stored, response);
-List<String> error = headers.get(ERROR);
+        List<String> error = headers.get(ERROR);
         List<String> redirect = headers.get(REDIRECT);
         if (error != null && error.isEmpty()) {
             response.sendError(stored.status());
         } else if (error != null) {
             response.sendError(stored.status(), error.get(0));
         } else if (redirect != null && redirect.size() == 1 && stored.status() == HttpServletResponse.SC_FOUND) {
-                response.sendRedirect(redirect.get(0));
-            } else if (redirect != null) {
-                response.sendRedirect(redirect.get(0), stored.status(), !redirect.contains(KEEPS_BODY));
-}
+            response.sendRedirect(redirect.get(0));
+        } else if (redirect != null) {
+            response.sendRedirect(redirect.get(0), stored.status(), !redirect.contains(KEEPS_BODY));
+        }
     }
 
     static void setHeader(HttpServletResponse response, String name, List<String> values) {

@@ -1,6 +1,5 @@
 package dev.onceguard.servlet;
 
-import java.io.ByteArrayOutputStream;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
@@ -8,6 +7,7 @@ import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;
 import java.io.BufferedReader;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Collection;
@@ -42,7 +42,19 @@ record RequestBody(
                 partsFailure = e;
             }
         }
-        byte[] bytes = readBytes(request, (int) limit + 1);
+        byte[] bytes;
+        try {
+            bytes = readBytes(request, (int) limit + 1);
+        } catch (IOException e) {
+            // Tomcat closes the stream of an upload that is over its limits. One that broke off must not claim the key.
+            if (!(partsFailure instanceof IllegalStateException && partsFailure.getCause() != null)) {
+                throw e;
+            }
+            bytes = new byte[0];
+        }
+        if (isUpload(request) && partsFailure == null && bytes.length > 0) {
+            partsFailure = new IllegalStateException("The servlet has no multipart configuration");
+        }
         checkSize(bytes.length, limit);
         if (bytes.length == 0 && request.getContentLengthLong() > 0 && !isForm(request) && !isUpload(request)) {
             throw new IllegalStateException(
@@ -67,8 +79,8 @@ record RequestBody(
 
     static boolean hasType(HttpServletRequest request, String start) {
         // Jetty's getContentType() throws if it does not know the charset.
-String type = request.getHeader("Content-Type");
-return type != null && type.strip().toLowerCase(Locale.ROOT).startsWith(start);
+        String type = request.getHeader("Content-Type");
+        return type != null && type.strip().toLowerCase(Locale.ROOT).startsWith(start);
     }
 
     private static byte[] readBytes(HttpServletRequest request, int most) throws IOException {
@@ -84,12 +96,12 @@ return type != null && type.strip().toLowerCase(Locale.ROOT).startsWith(start);
             return text.toString().getBytes(requireNonNullElse(request.getCharacterEncoding(), ISO_8859_1.name()));
         }
         // readNBytes() ends with a read of no bytes, for which Tomcat waits on the client.
-ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-byte[] buffer = new byte[4096];
-for (int count; bytes.size() < most && (count = stream.read(buffer)) >= 0; ) {
-bytes.write(buffer, 0, count);
-}
-return bytes.toByteArray();
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        byte[] buffer = new byte[4096];
+        for (int count; bytes.size() < most && (count = stream.read(buffer)) >= 0; ) {
+            bytes.write(buffer, 0, count);
+        }
+        return bytes.toByteArray();
     }
 
     private static void checkSize(long size, long limit) throws Refusal {

@@ -3,6 +3,7 @@ package dev.onceguard.servlet;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
@@ -19,7 +20,7 @@ final class Connection implements AutoCloseable {
     private boolean closed;
 
     Connection(int port) throws IOException {
-        socket = new Socket(Container.LOOPBACK, port);
+        socket = new Socket(InetAddress.getLoopbackAddress(), port);
         socket.setTcpNoDelay(true);
         socket.setSoTimeout(1);
         socket.setSoLinger(true, 0);

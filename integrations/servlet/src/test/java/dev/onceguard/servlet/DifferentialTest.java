@@ -22,17 +22,21 @@ class DifferentialTest {
     @TestFactory
     Stream<DynamicTest> theFirstAnswerIsTheBareContainersAndIsRecordedBeforeItEndsAndTheRetryMatchesIt() {
         return Stream.of(
- compare(Reading.scenarios(), Mapping.REQUEST_AND_ASYNC),
- compare(Writing.scenarios(), Mapping.EVERY_DISPATCH),
- compare(Neighbours.scenarios(), Mapping.REQUEST_AND_ASYNC),
- compare(Dispatching.timeouts(), Mapping.REQUEST_AND_ASYNC),
- compare(Dispatching.scenarios(), Mapping.values())).flatMap(Function.identity());
+                        compare(Reading.scenarios(), Mapping.REQUEST_AND_ASYNC),
+                        compare(Writing.scenarios(), Mapping.EVERY_DISPATCH),
+                        compare(Neighbours.scenarios(), Mapping.REQUEST_AND_ASYNC),
+                        compare(Dispatching.timeouts(), Mapping.REQUEST_AND_ASYNC),
+                        compare(Dispatching.scenarios(), Mapping.values()))
+                .flatMap(Function.identity());
     }
 
-private static Stream<DynamicTest> compare(Stream<Scenario> scenarios, Mapping... mappings) {
-return scenarios.flatMap(scenario -> Stream.of(Container.values()).flatMap(container -> Stream.of(mappings)
-.map(mapping -> dynamicTest(container + ", " + mapping + ": " + scenario.name(), () -> compare(scenario, container, mapping)))));
-}
+    private static Stream<DynamicTest> compare(Stream<Scenario> scenarios, Mapping... mappings) {
+        return scenarios.flatMap(scenario -> Stream.of(Container.values())
+                .flatMap(container -> Stream.of(mappings)
+                        .map(mapping -> dynamicTest(
+                                container + ", " + mapping + ": " + scenario.name(),
+                                () -> compare(scenario, container, mapping)))));
+    }
 
     private static void compare(Scenario scenario, Container container, Mapping mapping) throws Exception {
         String name = container + ", " + mapping + ": " + scenario.name();
@@ -85,8 +89,12 @@ return scenarios.flatMap(scenario -> Stream.of(Container.values()).flatMap(conta
         if (expected == Scenario.Retry.IS_GONE) {
             assertThat(retry.status()).as("%s: the retry", name).isEqualTo(410);
         } else if (first.whole()) {
-            assertThat(retry.without(OF_ONE_EXCHANGE)).as("%s: the retry", name).isEqualTo(first.without(OF_ONE_EXCHANGE));
-            assertThat(retry.replayed()).as("%s: marked as a replay", name).isEqualTo(expected == Scenario.Retry.REPLAYS);
+            assertThat(retry.without(OF_ONE_EXCHANGE))
+                    .as("%s: the retry", name)
+                    .isEqualTo(first.without(OF_ONE_EXCHANGE));
+            assertThat(retry.replayed())
+                    .as("%s: marked as a replay", name)
+                    .isEqualTo(expected == Scenario.Retry.REPLAYS);
         }
     }
 }

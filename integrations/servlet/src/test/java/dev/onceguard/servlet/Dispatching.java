@@ -29,10 +29,13 @@ import java.util.stream.Stream;
 
 /** Handlers that pass the request on: to another servlet, another thread or a listener. */
 final class Dispatching {
-    static final Handler CREATED = handler(status(201), header("Location", "/orders/7"), type("text/plain;charset=UTF-8"), text(TEXT));
+    static final Handler CREATED =
+            handler(status(201), header("Location", "/orders/7"), type("text/plain;charset=UTF-8"), text(TEXT));
 
-    private static final Handler FORWARD = (request, response) -> request.getRequestDispatcher("/view?b=9&v=1").forward(request, response);
-    private static final Handler INCLUDE = (request, response) -> request.getRequestDispatcher("/view?b=9&v=1").include(request, response);
+    private static final Handler FORWARD =
+            (request, response) -> request.getRequestDispatcher("/view?b=9&v=1").forward(request, response);
+    private static final Handler INCLUDE =
+            (request, response) -> request.getRequestDispatcher("/view?b=9&v=1").include(request, response);
     private static final Handler DISPATCH = (request, response) -> {
         AsyncContext async = request.startAsync(request, response);
         async.start(async::dispatch);
@@ -43,15 +46,22 @@ final class Dispatching {
     static Stream<Scenario> scenarios() {
         Request form = Request.form("a=1&b=2").to("/orders?b=0");
         Handler parameters = Reading.echo(Reading::parameters);
-        Handler paths = Reading.echo(r -> r.getRequestURI() + r.getServletPath() + r.getQueryString() + r.getDispatcherType());
+        Handler paths =
+                Reading.echo(r -> r.getRequestURI() + r.getServletPath() + r.getQueryString() + r.getDispatcherType());
         return Stream.of(
                 Scenario.of("forward", inTurn(all(handler(text("dropped")), FORWARD), CREATED)),
-                Scenario.of("forward to a stream", inTurn(all(handler(bytes("dropped")), FORWARD), handler(bytes(TEXT)))),
+                Scenario.of(
+                        "forward to a stream", inTurn(all(handler(bytes("dropped")), FORWARD), handler(bytes(TEXT)))),
                 Scenario.of("forward to nothing", inTurn(FORWARD, handler(status(202)))),
-                Scenario.of("write after a forward", inTurn(all(FORWARD, handler(refusable(text("late")), status(500))), CREATED)),
+                Scenario.of(
+                        "write after a forward",
+                        inTurn(all(FORWARD, handler(refusable(text("late")), status(500))), CREATED)),
                 Scenario.of("forward to an error", inTurn(FORWARD, handler(r -> r.sendError(404)))),
                 Scenario.of("forward of a form", form, inTurn(FORWARD, parameters)),
-                Scenario.of("forward of a form that was read", form, inTurn(all((q, r) -> q.getParameter("a"), FORWARD), parameters)),
+                Scenario.of(
+                        "forward of a form that was read",
+                        form,
+                        inTurn(all((q, r) -> q.getParameter("a"), FORWARD), parameters)),
                 Scenario.of("paths of a forward", inTurn(FORWARD, paths)),
                 Scenario.of("include", inTurn(all(handler(text("<")), INCLUDE, handler(text(">"))), CREATED)),
                 Scenario.of("include of a form", form, inTurn(all(INCLUDE, parameters), parameters)),
@@ -64,36 +74,62 @@ final class Dispatching {
                 Scenario.of("async and large", later(handler(bytes(LARGE)))),
                 Scenario.of("async redirect", later(handler(r -> r.sendRedirect("/orders/7")))),
                 Scenario.of("async 500", later(handler(status(500)))).whoseRetry(RUNS_AGAIN),
-                Scenario.of("async events", later(handler(type("text/event-stream"), text("data: 1\n\n"), FLUSH))).whoseRetry(IS_GONE),
-                Scenario.of("async completed before the answer is written", all((q, r) -> q.startAsync(), CREATED, (q, r) -> q.getAsyncContext().complete())),
+                Scenario.of("async events", later(handler(type("text/event-stream"), text("data: 1\n\n"), FLUSH)))
+                        .whoseRetry(IS_GONE),
+                Scenario.of(
+                        "async completed before the answer is written",
+                        all(
+                                (q, r) -> q.startAsync(),
+                                CREATED,
+                                (q, r) -> q.getAsyncContext().complete())),
                 Scenario.of("async context", (request, response) -> {
                     AsyncContext async = request.startAsync();
-                    response.getWriter().print((async == request.getAsyncContext()) + " " + request.isAsyncStarted() );
+                    response.getWriter().print((async == request.getAsyncContext()) + " " + request.isAsyncStarted());
                     async.complete();
                 }),
-                Scenario.of("exception after async began", all((q, r) -> q.startAsync().setTimeout(200), handler(THROW))).whoseRetry(RUNS_AGAIN),
+                Scenario.of(
+                                "exception after async began",
+                                // Jetty leaves a request that has no listener to its timeout, and the filter is a
+                                // listener.
+                                all(
+                                        (q, r) -> q.startAsync().addListener(new AfterTimeoutListeners(() -> {})),
+                                        handler(THROW)))
+                        .whoseRetry(RUNS_AGAIN),
                 Scenario.of("dispatch", inTurn(DISPATCH, CREATED)),
                 Scenario.of("dispatch twice", inTurn(DISPATCH, DISPATCH, CREATED)),
                 Scenario.of("dispatch, then async", inTurn(DISPATCH, later(CREATED))),
                 Scenario.of("dispatch with a length", inTurn(DISPATCH, handler(length(2), bytes("ab"), FLUSH))),
                 Scenario.of("dispatch that closes", inTurn(DISPATCH, handler(bytes("ab"), CLOSE_STREAM))),
                 Scenario.of("dispatch that reads the body", inTurn(DISPATCH, Reading.echo(Reading::stream))),
-                Scenario.of("dispatch to a path", inTurn((q, r) -> q.startAsync().dispatch("/view?v=1"), paths)),
-                Scenario.of("dispatch of a form", form, inTurn((q, r) -> q.startAsync().dispatch("/view?b=9"), parameters)),
+                Scenario.of(
+                        "dispatch to a path", inTurn((q, r) -> q.startAsync().dispatch("/view?v=1"), paths)),
+                Scenario.of(
+                        "dispatch of a form",
+                        form,
+                        inTurn((q, r) -> q.startAsync().dispatch("/view?b=9"), parameters)),
                 Scenario.of("dispatch back", inTurn((q, r) -> q.startAsync().dispatch(), paths)),
-                Scenario.of("dispatch to an error", inTurn(DISPATCH, handler(r -> r.sendError(Container.STATUS_WITH_ERROR_PAGE, "no")))),
+                Scenario.of(
+                        "dispatch to an error",
+                        inTurn(DISPATCH, handler(r -> r.sendError(Container.STATUS_WITH_ERROR_PAGE, "no")))),
                 Scenario.of("dispatch to a redirect", inTurn(DISPATCH, handler(r -> r.sendRedirect("/orders/7")))),
-                Scenario.of("dispatch that throws", inTurn(DISPATCH, handler(THROW))).whoseRetry(RUNS_AGAIN),
+                Scenario.of("dispatch that throws", inTurn(DISPATCH, handler(THROW)))
+                        .whoseRetry(RUNS_AGAIN),
                 Scenario.of("write listener", Dispatching::writeWhenReady),
-                Scenario.of("write listener with a length", all(handler(length(3 * LARGE.length())), Dispatching::writeWhenReady)));
+                Scenario.of(
+                        "write listener with a length",
+                        all(handler(length(3 * LARGE.length())), Dispatching::writeWhenReady)));
     }
 
     /** Apart, because Tomcat looks for timeouts once a second. */
     static Stream<Scenario> timeouts() {
         return Stream.of(
                 Scenario.of("timeout", onTimeout(handler())).whoseRetry(RUNS_AGAIN),
-                Scenario.of("timeout that answers", onTimeout(all(CREATED, (q, r) -> q.getAsyncContext().complete()))),
-                Scenario.of("timeout that dispatches", inTurn(onTimeout((q, r) -> q.getAsyncContext().dispatch()), CREATED)));
+                Scenario.of(
+                        "timeout that answers",
+                        onTimeout(all(CREATED, (q, r) -> q.getAsyncContext().complete()))),
+                Scenario.of(
+                        "timeout that dispatches",
+                        inTurn(onTimeout((q, r) -> q.getAsyncContext().dispatch()), CREATED)));
     }
 
     /** Answers on another thread, through the async context. */

@@ -20,7 +20,8 @@ abstract class FilterFixture {
     Container container;
 
     IdempotencyFilter.Builder filter() {
-        return IdempotencyFilter.builder(guard.build()).scope(request -> IdempotencyScope.of(request.getHeader("Caller")));
+        return IdempotencyFilter.builder(guard.build())
+                .scope(request -> IdempotencyScope.of(request.getHeader("Caller")));
     }
 
     Site serve(Handler handler) throws Exception {
@@ -48,6 +49,8 @@ abstract class FilterFixture {
         assertThat(answer.status()).as("%s", answer).isEqualTo(status);
         assertThat(answer.header("Content-Type")).startsWith("application/problem+json");
         assertThat(answer.text()).contains("\"urn:onceguard:" + type + "\"").containsPattern("\"status\": ?" + status);
-        assertThat(answer.headers().containsKey("Retry-After")).as("%s", answer).isEqualTo(status == 409 || status == 503);
+        assertThat(answer.headers().containsKey("Retry-After"))
+                .as("%s", answer)
+                .isEqualTo(status == 409 || status == 503);
     }
 }

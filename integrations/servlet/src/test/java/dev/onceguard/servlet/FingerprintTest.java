@@ -62,10 +62,13 @@ class FingerprintTest extends FilterFixture {
 
     @Test
     void aBodyWhoseReaderAnEarlierFilterTookStillCounts() throws Exception {
-        Site site = serve(CREATED).between((request, response, chain) -> {
-            request.getReader();
-            chain.doFilter(request, response);
-        }, Site.NO_FILTER);
+        Site site = serve(CREATED)
+                .between(
+                        (request, response, chain) -> {
+                            request.getReader();
+                            chain.doFilter(request, response);
+                        },
+                        Site.NO_FILTER);
         assertRan(site.send(post()));
         assertMismatch(site.send(post().text("amount=99")));
     }
@@ -105,7 +108,8 @@ class FingerprintTest extends FilterFixture {
 
     @Test
     void aBodyFingerprintReplacesOnlyThePartOfTheBody() throws Exception {
-        Site site = serve(filter().bodyFingerprint(body -> PayloadFingerprint.of(new String(body, UTF_8).strip())), CREATED);
+        Site site = serve(
+                filter().bodyFingerprint(body -> PayloadFingerprint.of(new String(body, UTF_8).strip())), CREATED);
         assertRan(site.send(post().text("10")));
         assertReplayed(site.send(post().text(" 10 ")));
         assertMismatch(site.send(post().text("99")));

@@ -21,7 +21,9 @@ class KeyAndScopeTest extends FilterFixture {
         for (String method : List.of("POST", "PATCH", "GET", "PUT", "DELETE")) {
             Request request = post().by(method).with(KEY, method);
             assertRan(site.send(request));
-            assertThat(site.send(request).replayed()).as(method).isEqualTo(List.of("POST", "PATCH").contains(method));
+            assertThat(site.send(request).replayed())
+                    .as(method)
+                    .isEqualTo(List.of("POST", "PATCH").contains(method));
         }
         assertRan(site.send(post().by("GET").without(KEY).without("Caller")));
     }
@@ -109,7 +111,8 @@ class KeyAndScopeTest extends FilterFixture {
         assertProblem(serve(CREATED).send(post().without("Caller")), 400, "missing-caller");
         assertProblem(serve(CREATED).send(post().with("Caller", "")), 400, "missing-caller");
         assertProblem(serve(filter().scope(request -> null), CREATED).send(post()), 400, "missing-caller");
-        var byPrincipal = filter().scope(request -> IdempotencyScope.of(request.getUserPrincipal().getName()));
+        var byPrincipal = filter().scope(request ->
+                IdempotencyScope.of(request.getUserPrincipal().getName()));
         assertProblem(serve(byPrincipal, CREATED).send(post()), 400, "missing-caller");
         assertThat(store.lastClaim).isNull();
     }

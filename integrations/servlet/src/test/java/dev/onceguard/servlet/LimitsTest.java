@@ -50,7 +50,9 @@ class LimitsTest extends FilterFixture {
 
     @Test
     void aNegativeLimitIsRefusedAtStartUp() {
-        assertThatIllegalArgumentException().isThrownBy(() -> filter().maxRequestBytes(-1).build()).withMessageContaining("-1");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> filter().maxRequestBytes(-1).build())
+                .withMessageContaining("-1");
     }
 
     @Test

@@ -85,7 +85,8 @@ final class Neighbours {
                         scenario.through("gzip", GZIP),
                         scenario.behind("a buffer", BUFFER),
                         scenario.through("a buffer", BUFFER)));
-        Scenario sameHeaders = does("the same headers", r -> r.addHeader("Vary", "Accept"), header("Cache-Control", "private"), text("a"));
+        Scenario sameHeaders = does(
+                "the same headers", r -> r.addHeader("Vary", "Accept"), header("Cache-Control", "private"), text("a"));
         Scenario throwing = does("exception", text("a"), Writing.THROW);
         return Stream.concat(
                 wrapped,
@@ -94,7 +95,8 @@ final class Neighbours {
                         sameHeaders.through("headers", HEADERS),
                         does("reset", HttpServletResponse::reset, text("a")).behind("headers", HEADERS),
                         does("error", r -> r.sendError(404)).behind("headers", HEADERS),
-                        does("writer", Writing.type("text/plain"), text(Writing.TEXT)).behind("an encoding", ENCODING),
+                        does("writer", Writing.type("text/plain"), text(Writing.TEXT))
+                                .behind("an encoding", ENCODING),
                         does("stream", Writing.type("image/png"), bytes("a")).behind("an encoding", ENCODING),
                         does("writer", text("Zoë")).behind("a frame", FOOTER),
                         does("writer", text("Zoë")).through("a frame", FOOTER),

@@ -58,9 +58,22 @@ final class Reading {
                 sees("chunked stream", TEXT_POST.chunked(), Reading::stream),
                 sees("large stream", post("application/octet-stream", TEXT.repeat(4000)), Reading::stream),
                 sees("empty stream", post().text("").without("Content-Type"), Reading::stream),
-                sees("stream asked for twice", TEXT_POST, r -> r.getInputStream().read() + stream(r)),
-                sees("end of the stream", TEXT_POST, r -> List.of(r.getInputStream().isFinished(), stream(r), r.getInputStream().read(), r.getInputStream().isFinished())),
-                sees("length and type", TEXT_POST, r -> r.getContentLength() + r.getContentType() + r.getCharacterEncoding()),
+                sees(
+                        "stream asked for twice",
+                        TEXT_POST,
+                        r -> r.getInputStream().read() + stream(r)),
+                sees(
+                        "end of the stream",
+                        TEXT_POST,
+                        r -> List.of(
+                                r.getInputStream().isFinished(),
+                                stream(r),
+                                r.getInputStream().read(),
+                                r.getInputStream().isFinished())),
+                sees(
+                        "length and type",
+                        TEXT_POST,
+                        r -> r.getContentLength() + r.getContentType() + r.getCharacterEncoding()),
                 sees("length of chunks", TEXT_POST.chunked(), HttpServletRequest::getContentLengthLong),
                 sees("reader without a charset", TEXT_POST, Reading::lines),
                 sees("reader of JSON", post("application/json", TEXT), Reading::lines),
@@ -70,12 +83,16 @@ final class Reading {
                 sees("reader after a late encoding", TEXT_POST, inUtf8(Reading::lines)),
                 sees("reader after the stream", TEXT_POST, r -> stream(r) + lines(r)),
                 sees("stream after the reader", TEXT_POST, r -> lines(r) + stream(r)),
-                sees("reader", post("text/plain; charset=utf-8", TEXT), Reading::lines).behind("a filter that took the reader", readerTaker),
+                sees("reader", post("text/plain; charset=utf-8", TEXT), Reading::lines)
+                        .behind("a filter that took the reader", readerTaker),
                 sees("query", TEXT_POST.to("/orders?b=0&q=%E2%82%AC&b=1"), r -> parameters(r) + stream(r)),
                 sees("form", FORM_POST, Reading::parameters),
                 sees("chunked form", FORM_POST.chunked(), Reading::parameters),
                 sees("empty form", form(""), Reading::parameters),
-                sees("form with a charset", FORM_POST.with("Content-Type", FORM + "; charset=UTF-8"), Reading::parameters),
+                sees(
+                        "form with a charset",
+                        FORM_POST.with("Content-Type", FORM + "; charset=UTF-8"),
+                        Reading::parameters),
                 sees("form in Latin-1", post(FORM + ";charset=ISO-8859-1", "a=Zo%EB"), Reading::parameters),
                 sees("form with unescaped text", post(FORM + ";charset=UTF-8", "a=Zoë"), Reading::parameters),
                 sees("form after a late encoding", FORM_POST, inUtf8(Reading::parameters)),
@@ -94,10 +111,16 @@ final class Reading {
                 sees("parts", UPLOAD, Reading::parts).behind("a filter that read a parameter", parameterReader),
                 sees("parts without a configuration", UPLOAD.to("/orders"), Reading::parts),
                 sees("raw upload without a configuration", UPLOAD.to("/orders"), Reading::stream),
-                sees("parts over the container's limit", upload("xyz", file("f", "a.csv", "1".repeat(Site.LARGEST_PART + 1))), Reading::parts),
-sees("parts of a plain body", TEXT_POST.to("/uploads"), Reading::parts),
+                sees(
+                        "parts over the container's limit",
+                        upload("xyz", file("f", "a.csv", "1".repeat(Site.LARGEST_PART + 1))),
+                        Reading::parts),
+                sees("parts of a plain body", TEXT_POST.to("/uploads"), Reading::parts),
                 Scenario.of("read listener", TEXT_POST, Reading::listen),
-                Scenario.of("read listener of a large body", post("text/plain", TEXT.repeat(2000)).chunked(), Reading::listen),
+                Scenario.of(
+                        "read listener of a large body",
+                        post("text/plain", TEXT.repeat(2000)).chunked(),
+                        Reading::listen),
                 Scenario.of("read listener of no body", post().text(""), Reading::listen),
                 sees("read listener without async", TEXT_POST, r -> {
                     r.getInputStream().setReadListener(new Echo(null, r.getInputStream()));
@@ -125,7 +148,8 @@ sees("parts of a plain body", TEXT_POST.to("/uploads"), Reading::parts),
     static String parameters(HttpServletRequest request) {
         var all = new TreeMap<String, List<String>>();
         request.getParameterMap().forEach((name, values) -> all.put(name, List.of(values)));
-        List<String> each = Collections.list(request.getParameterNames()).stream().sorted()
+        List<String> each = Collections.list(request.getParameterNames()).stream()
+                .sorted()
                 .map(name -> name + request.getParameter(name) + List.of(request.getParameterValues(name)))
                 .toList();
         return all + " " + each + request.getParameter("absent") + (request.getParameterValues("absent") == null);
@@ -135,7 +159,12 @@ sees("parts of a plain body", TEXT_POST.to("/uploads"), Reading::parts),
         List<String> seen = new ArrayList<>();
         for (Part part : request.getParts()) {
             try (var content = part.getInputStream()) {
-                seen.add(String.join(" ", part.getName(), part.getSubmittedFileName(), part.getContentType(), new String(content.readAllBytes(), UTF_8)));
+                seen.add(String.join(
+                        " ",
+                        part.getName(),
+                        part.getSubmittedFileName(),
+                        part.getContentType(),
+                        new String(content.readAllBytes(), UTF_8)));
             }
         }
         return seen;
@@ -157,7 +186,8 @@ sees("parts of a plain body", TEXT_POST.to("/uploads"), Reading::parts),
     }
 
     private static void listen(HttpServletRequest request, HttpServletResponse response) throws IOException {
-        response.setBufferSize(100_000);
+        // Tomcat would keep a buffer of up to 128 KiB for a later request, and so change how that one is framed.
+        response.setBufferSize(200_000);
         Echo echo = new Echo(request.startAsync(), request.getInputStream());
         request.getInputStream().setReadListener(echo);
         // A container calls no listener before the servlet has returned.

@@ -46,11 +46,18 @@ class StoredAnswerTest extends FilterFixture {
 
     @Test
     void cookiesAndTheHeadersOfOneRequestAreNotStored() throws Exception {
-        Site site = serve(filter().omitHeaders("x-node"), all(
-                (request, response) -> request.getSession(),
-                handler(r -> r.addCookie(new Cookie("theme", "private")), header("X-Request-Id", "private"),
-                        header("traceparent", "private"), header("Keep-Alive", "private"), header("X-Node", "private"), header("ETag", "\"1\"")),
-                CREATED));
+        Site site = serve(
+                filter().omitHeaders("x-node"),
+                all(
+                        (request, response) -> request.getSession(),
+                        handler(
+                                r -> r.addCookie(new Cookie("theme", "private")),
+                                header("X-Request-Id", "private"),
+                                header("traceparent", "private"),
+                                header("Keep-Alive", "private"),
+                                header("X-Node", "private"),
+                                header("ETag", "\"1\"")),
+                        CREATED));
         assertThat(site.send(post()).headers()).containsKeys("Set-Cookie", "X-Request-Id", "X-Node");
         assertThat(site.send(post()).without("Date", "Server").headers())
                 .containsOnlyKeys("Content-Length", "Content-Type", "ETag", "Idempotent-Replayed", "Location");
@@ -60,10 +67,13 @@ class StoredAnswerTest extends FilterFixture {
     @Test
     void anOuterFiltersHeadersAreFreshOnAReplay() throws Exception {
         AtomicInteger left = new AtomicInteger(10);
-        Site site = serve(CREATED).between((request, response, chain) -> {
-            ((HttpServletResponse) response).addIntHeader("Calls-Left", left.decrementAndGet());
-            chain.doFilter(request, response);
-        }, Site.NO_FILTER);
+        Site site = serve(CREATED)
+                .between(
+                        (request, response, chain) -> {
+                            ((HttpServletResponse) response).addIntHeader("Calls-Left", left.decrementAndGet());
+                            chain.doFilter(request, response);
+                        },
+                        Site.NO_FILTER);
         assertThat(site.send(post()).header("Calls-Left")).isEqualTo("9");
         assertThat(site.send(post()).header("Calls-Left")).isEqualTo("8");
     }
@@ -74,15 +84,19 @@ class StoredAnswerTest extends FilterFixture {
         Site site = serve((request, response) -> {
             Reservation reservation = IdempotencyFilter.reservation(request).orElseThrow();
             response.setStatus(reservation.attempt() == 1 ? 502 : 200);
-            response.getWriter().print(reservation.step("charge", ResultCodec.string(), key -> key + charges.incrementAndGet()));
+            response.getWriter()
+                    .print(reservation.step("charge", ResultCodec.string(), key -> key + charges.incrementAndGet()));
         });
-        assertThat(site.send(post()).text()).hasSize(33).isEqualTo(site.send(post()).text());
+        assertThat(site.send(post()).text())
+                .hasSize(33)
+                .isEqualTo(site.send(post()).text());
         assertThat(site.runs()).isEqualTo(2);
     }
 
     @Test
     void anUnguardedRequestHasNoReservation() throws Exception {
-        Site site = serve(Reading.echo(request -> IdempotencyFilter.reservation(request).isPresent()));
+        Site site = serve(
+                Reading.echo(request -> IdempotencyFilter.reservation(request).isPresent()));
         assertThat(site.send(post().by("GET")).text()).isEqualTo("false");
     }
 
@@ -90,7 +104,9 @@ class StoredAnswerTest extends FilterFixture {
     void anAnswerThatTheHandlerCommitsInItsTransactionIsTheOneReplayed() throws Exception {
         StoredResponse placed = StoredResponse.of(201, Map.of("Location", List.of("/orders/7")), new byte[] {'7'});
         Site site = serve(all(
-                (request, response) -> IdempotencyFilter.reservation(request).orElseThrow().completeIn(store.joined(), ResultCodec.response(), placed),
+                (request, response) -> IdempotencyFilter.reservation(request)
+                        .orElseThrow()
+                        .completeIn(store.joined(), ResultCodec.response(), placed),
                 handler(Writing.status(201), text("seven"))));
         assertThat(site.send(post()).text()).isEqualTo("seven");
         Answer retry = site.send(post());

@@ -13,40 +13,46 @@ import org.junit.jupiter.api.Test;
 class StoredFormatTest extends FilterFixture {
     @Test
     void theFingerprintOfAPlainBody() throws Exception {
-        assertThat(fingerprintOf(post().to("/orders?q=1"))).isEqualTo("9cfa9798ad2a1a401c5241cc15cd9a121304424639da2466af935045abca20b0");
+        assertThat(fingerprintOf(post().to("/orders?q=1")))
+                .isEqualTo("9cfa9798ad2a1a401c5241cc15cd9a121304424639da2466af935045abca20b0");
     }
 
     @Test
     void theFingerprintOfAForm() throws Exception {
-        assertThat(fingerprintOf(Request.form("b=2&a=x+y"))).isEqualTo("b7aa7a24b07dcd6cade35de0bfb50c40406927687404b63cc61e796cc13d45d0");
+        assertThat(fingerprintOf(Request.form("b=2&a=x+y")))
+                .isEqualTo("b7aa7a24b07dcd6cade35de0bfb50c40406927687404b63cc61e796cc13d45d0");
     }
 
     @Test
     void theFingerprintOfAnUpload() throws Exception {
-        assertThat(fingerprintOf(Request.upload("xyz", file("f", "a.csv", "1,2"), field("a", "1")))).isEqualTo("fd9b423e04cdf892b046176930c28d3013764ab8de918ea777647d2166735f2f");
+        assertThat(fingerprintOf(Request.upload("xyz", file("f", "a.csv", "1,2"), field("a", "1"))))
+                .isEqualTo("fd9b423e04cdf892b046176930c28d3013764ab8de918ea777647d2166735f2f");
     }
 
     @Test
     void theBytesOfAResponse() throws Exception {
         assertThat(resultOf((request, response) -> {
-            response.setStatus(201);
-            response.setHeader("Location", "/7");
-            response.addHeader("Link", "<a>");
-            response.setCharacterEncoding("UTF-8");
-            response.getWriter().print("ok");
-        })).isEqualTo("01000000030100c9000000026f6b00000012000000063a6164646564000000044c696e6b0000001400000007"
- + "3a777269746572000000055554462d380000000f000000044c696e6b000000033c613e00000012000000084c"
- + "6f636174696f6e000000022f37");
+                    response.setStatus(201);
+                    response.setHeader("Location", "/7");
+                    response.addHeader("Link", "<a>");
+                    response.setCharacterEncoding("UTF-8");
+                    response.getWriter().print("ok");
+                }))
+                .isEqualTo("01000000030100c9000000026f6b00000012000000063a6164646564000000044c696e6b0000001400000007"
+                        + "3a777269746572000000055554462d380000000f000000044c696e6b000000033c613e00000012000000084c"
+                        + "6f636174696f6e000000022f37");
     }
 
     @Test
     void theBytesOfAnError() throws Exception {
-        assertThat(resultOf(handler(r -> r.sendError(404, "no")))).isEqualTo("01000000030101940000000000000010000000063a6572726f72000000026e6f");
+        assertThat(resultOf(handler(r -> r.sendError(404, "no"))))
+                .isEqualTo("01000000030101940000000000000010000000063a6572726f72000000026e6f");
     }
 
     @Test
     void theBytesOfARedirect() throws Exception {
-        assertThat(resultOf(handler(r -> r.sendRedirect("/7")))).isEqualTo("010000000301012e0000000000000013000000093a7265646972656374000000022f37");
+        assertThat(resultOf(handler(r -> r.sendRedirect("/7"))))
+                .isEqualTo("010000000301012e0000000000000013000000093a7265646972656374000000022f37");
     }
 
     private String fingerprintOf(Request request) throws Exception {

@@ -12,6 +12,7 @@ import static dev.onceguard.servlet.Writing.length;
 import static dev.onceguard.servlet.Writing.text;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import jakarta.servlet.AsyncContext;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -48,33 +49,73 @@ class TroubleTest extends FilterFixture {
         assertSurvivesAReset(serve(all(pauseOnce, handler(text(LARGE), FLUSH, text(LARGE), text("end")))));
     }
 
+    /** Tomcat ends the request on another thread at the first failed write, which races with the rest of the answer. */
     @Test
     void norWhenTheAnswerIsAsync() throws Exception {
-        assertSurvivesAReset(serve(later(all(pauseOnce, LONG_ANSWER))));
+        CompletableFuture<Void> finished = new CompletableFuture<>();
+        Answer retry = retryAfterAReset(
+                serve((request, response) -> {
+                    AsyncContext async = request.startAsync();
+                    new Thread(() -> {
+                                try {
+                                    all(pauseOnce, LONG_ANSWER).handle(request, response);
+                                    async.complete();
+                                } catch (Exception endedByTheContainer) {
+                                    // The retry's answer tells what came of it.
+                                } finally {
+                                    finished.complete(null);
+                                }
+                            })
+                            .start();
+                }),
+                finished);
+        if (container == Container.TOMCAT && retry.status() == 410) {
+            assertProblem(retry, 410, "result-unavailable");
+        } else {
+            assertWholeReplay(retry);
+        }
     }
 
     @Test
     void norWhenTheAnswerComesFromADispatch() throws Exception {
-        assertSurvivesAReset(serve(Dispatching.inTurn((request, response) -> request.startAsync().dispatch(), all(pauseOnce, LONG_ANSWER))));
+        assertSurvivesAReset(serve(Dispatching.inTurn(
+                (request, response) -> request.startAsync().dispatch(), all(pauseOnce, LONG_ANSWER))));
     }
 
     @Test
     void aRequestThatIsCutShortClaimsNothing() throws Exception {
+        assertCutShortClaimsNothing(post());
+    }
+
+    @Test
+    void norDoesAnUploadThatIsCutShort() throws Exception {
+        assertCutShortClaimsNothing(Request.upload("one", Request.file("f", "a.csv", "x".repeat(100))));
+    }
+
+    @Test
+    void norDoesAFormThatIsCutShort() throws Exception {
+        assertCutShortClaimsNothing(Request.form("amount=10&currency=EUR"));
+    }
+
+    private void assertCutShortClaimsNothing(Request whole) throws Exception {
         CompletableFuture<Void> left = new CompletableFuture<>();
-        Site site = serve(CREATED).between((request, response, chain) -> {
-            try {
-                paused.complete(null);
-                chain.doFilter(request, response);
-            } finally {
-                left.complete(null);
-            }
-        }, Site.NO_FILTER);
-        try (Connection connection = site.openWithoutBody(post())) {
-            connection.write("amo");
+        Site site = serve(CREATED)
+                .between(
+                        (request, response, chain) -> {
+                            try {
+                                paused.complete(null);
+                                chain.doFilter(request, response);
+                            } finally {
+                                left.complete(null);
+                            }
+                        },
+                        Site.NO_FILTER);
+        try (Connection connection = site.openWithoutBody(whole)) {
+            connection.write(whole.body().substring(0, whole.body().length() * 3 / 4));
             WatchedStore.await(paused);
         }
         WatchedStore.await(left);
-        assertRan(site.send(post()));
+        assertRan(site.send(whole));
         assertThat(site.runs()).isOne();
     }
 
@@ -82,7 +123,8 @@ class TroubleTest extends FilterFixture {
     void eventsAreNotHeldBack() throws Exception {
         Site site = serve(all(handler(Writing.type("text/event-stream"), text("data: 1\n\n"), FLUSH), pauseOnce));
         try (Connection connection = site.open(post())) {
-            assertThat(connection.readUntil(answer -> !answer.body().isEmpty()).text()).isEqualTo("data: 1\n\n");
+            assertThat(connection.readUntil(answer -> !answer.body().isEmpty()).text())
+                    .isEqualTo("data: 1\n\n");
             resumed.complete(null);
             connection.answer();
         }
@@ -98,7 +140,12 @@ class TroubleTest extends FilterFixture {
 
     @Test
     void anOwnerThatLostItsLeaseSaysSoAndItsSuccessorsAnswerStands() throws Exception {
-        Site site = serve(all(pauseOnce, (request, response) -> response.getWriter().print(IdempotencyFilter.reservation(request).orElseThrow().attempt())));
+        Site site = serve(all(
+                pauseOnce,
+                (request, response) -> response.getWriter()
+                        .print(IdempotencyFilter.reservation(request)
+                                .orElseThrow()
+                                .attempt())));
         try (Connection stalled = site.open(post())) {
             WatchedStore.await(paused);
             store.advance(Duration.ofSeconds(31));
@@ -142,7 +189,8 @@ class TroubleTest extends FilterFixture {
 
     @Test
     void aFailureThatTheStoreCannotRecordStillReachesItsClient() throws Exception {
-        Site site = serve(all((request, response) -> store.down = true, handler(Writing.status(429), text("slow down"))));
+        Site site =
+                serve(all((request, response) -> store.down = true, handler(Writing.status(429), text("slow down"))));
         assertThat(site.send(post()).text()).isEqualTo("slow down");
     }
 
@@ -162,14 +210,23 @@ class TroubleTest extends FilterFixture {
     }
 
     private void assertSurvivesAReset(Site site) throws Exception {
+        assertWholeReplay(retryAfterAReset(site, resumed));
+    }
+
+    private static void assertWholeReplay(Answer retry) {
+        assertReplayed(retry);
+        assertThat(retry.body()).hasSize(2 * LARGE.length() + 3).endsWith("end");
+    }
+
+    private Answer retryAfterAReset(Site site, CompletableFuture<Void> finished) throws Exception {
         try (Connection vanishing = site.open(post())) {
             WatchedStore.await(paused);
         }
         resumed.complete(null);
+        WatchedStore.await(finished);
         store.awaitEnd();
         Answer retry = site.send(post());
-        assertReplayed(retry);
-        assertThat(retry.body()).hasSize(2 * LARGE.length() + 3).endsWith("end");
         assertThat(site.runs()).isOne();
+        return retry;
     }
 }
