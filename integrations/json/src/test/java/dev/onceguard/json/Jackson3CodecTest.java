@@ -1,8 +1,14 @@
 package dev.onceguard.json;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
 import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import dev.onceguard.cache.CaffeineIdempotencyStore;
 import java.lang.reflect.Type;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -57,5 +63,28 @@ class Jackson3CodecTest extends CodecContract {
             assertThat(roundTrip(codec, value)).isEqualTo(value);
         }
         assertThat(roundTrip(Jackson3Codec.of(typing, Line.class), new Line(3))).isEqualTo(new Line(3));
+    }
+
+    @Test
+    void aRetryWithAnotherTimestampGetsTheSameOrders() {
+        IdempotencyGuard guard = IdempotencyGuard.of(CaffeineIdempotencyStore.create());
+        assertThat(place(guard, "{\"cents\":1,\"meta\":{\"sentAt\":1}}".getBytes(UTF_8), body -> List.of(ORDER)))
+                .containsExactly(ORDER);
+        assertThat(place(guard, "{\"meta\":{\"sentAt\":2},\"cents\":1}".getBytes(UTF_8), body -> List.of()))
+                .containsExactly(ORDER);
+    }
+
+    private interface Orders {
+        List<Order> place(byte[] body);
+    }
+
+    private List<Order> place(IdempotencyGuard guard, byte[] body, Orders orders) {
+        IdempotencyScope scope = IdempotencyScope.of("ann");
+        IdempotencyKey key = IdempotencyKey.of("k1");
+        ResultCodec<List<Order>> codec = Jackson3Codec.of(mapper, new TypeReference<List<Order>>() {});
+        JsonFingerprint json = JsonFingerprint.ignoring("/meta/sentAt");
+
+        Run<List<Order>> run = guard.run(scope, key, json.of(body), codec, r -> orders.place(body));
+        return run.value();
     }
 }

@@ -114,16 +114,18 @@ final class BufferedRequest extends HttpServletRequestWrapper {
 
     @Override
     public @Nullable String getParameter(String name) {
-        String value = super.getParameter(name);
-        List<String> inBody = fields().get(name);
-        return value != null || inBody == null ? value : inBody.get(0);
+        String[] values = getParameterValues(name);
+        return values == null ? null : values[0];
     }
 
     @Override
     public String @Nullable [] getParameterValues(String name) {
-        String[] inQuery = requireNonNullElse(super.getParameterValues(name), new String[0]);
-        String[] all = Stream.concat(Stream.of(inQuery), fields().getOrDefault(name, List.of()).stream())
-                .toArray(String[]::new);
+        String[] known = requireNonNullElse(super.getParameterValues(name), new String[0]);
+        List<String> inBody = fields().getOrDefault(name, List.of());
+        // The container has an upload's fields too, last, but in the wrong encoding.
+        int kept = body.parts() == null ? known.length : Math.max(0, known.length - inBody.size());
+        String[] all =
+                Stream.concat(Stream.of(known).limit(kept), inBody.stream()).toArray(String[]::new);
         return all.length == 0 ? null : all;
     }
 
@@ -142,10 +144,17 @@ final class BufferedRequest extends HttpServletRequestWrapper {
 
     private Map<String, List<String>> fields() {
         if (fields == null) {
-            fields = new LinkedHashMap<>();
+            Map<String, List<String>> parsed = new LinkedHashMap<>();
             if (stream == null && reader == null && RequestBody.isForm(this) && Containers.parsesFormOf(this)) {
-                Form.addFields(new String(body.bytes(), ISO_8859_1), formCharset(), fields);
+                Form.addFields(
+                        new String(body.bytes(), ISO_8859_1),
+                        formCharset(),
+                        !Containers.toleratesBrokenForms(this),
+                        parsed);
+            } else if (body.parts() != null && encoding != null && Containers.decodesPartsAsRequest(this)) {
+                Multipart.addFields(body.parts(), formCharset(), parsed);
             }
+            fields = parsed;
         }
         return fields;
     }

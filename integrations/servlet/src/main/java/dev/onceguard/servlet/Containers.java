@@ -14,6 +14,9 @@ import java.io.IOException;
 import java.nio.charset.Charset;
 import java.util.Collection;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Where containers differ, for the work that the filter has to do in their place. */
 final class Containers {
@@ -29,6 +32,16 @@ final class Containers {
         return request.getMethod().equals("POST") || (request.getMethod().equals("PUT") && isJetty(request));
     }
 
+    /** Whether a form's broken field is left out, and broken text replaced. Other containers refuse the form. */
+    static boolean toleratesBrokenForms(ServletRequest request) {
+        return request.getServletContext().getServerInfo().startsWith("Apache Tomcat/10");
+    }
+
+    /** Whether an upload's fields are in the request's encoding, which the application may set after they were parsed. */
+    static boolean decodesPartsAsRequest(ServletRequest request) {
+        return !isJetty(request);
+    }
+
     /** Whether {@link ServletOutputStream#print(String)} follows the response's charset, or keeps to ISO-8859-1. */
     static boolean printsInCharset(ServletRequest request) {
         return isJetty(request);
@@ -42,6 +55,15 @@ final class Containers {
     /** The locale of the writer's printf. */
     static Locale formatLocale(ServletRequest request, ServletResponse response) {
         return isJetty(request) ? response.getLocale() : Locale.getDefault(Locale.Category.FORMAT);
+    }
+
+    /** Whether a failure to give parts came from reading them, and not from a servlet with no multipart configuration. */
+    static boolean triedToParse(@Nullable Exception failure) {
+        return failure != null
+                && failure.getCause() != null
+                && Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
+                        .limit(10)
+                        .noneMatch(cause -> cause.toString().contains("No multipart config"));
     }
 
     static Collection<Part> parts(HttpServletRequest request) throws IOException, ServletException {
@@ -68,6 +90,11 @@ final class Containers {
         } catch (IllegalStateException e) {
             return true;
         }
+    }
+
+    /** Whether a filter's wrapper is in the way, and has let nothing through to the container. */
+    static boolean hasNothingYet(ServletResponse response) {
+        return response instanceof ServletResponseWrapper && !holdsContent(response);
     }
 
     static ServletResponse bare(ServletResponse response) {

@@ -60,7 +60,7 @@ final class Exchange implements AsyncListener {
         this.policy = policy;
         this.response = response;
         this.recording = new Recording(guard.maxResultBytes());
-        this.output = new Output(recording, this::end);
+        this.output = new Output(recording, this::end, () -> Containers.hasNothingYet(response));
         response.getHeaderNames().forEach(name -> outerHeaders.put(name, List.copyOf(response.getHeaders(name))));
     }
 
@@ -174,6 +174,9 @@ final class Exchange implements AsyncListener {
 
     @Override
     public void onComplete(AsyncEvent event) {
+        if (output.clientMayHaveGone()) {
+            output.abandon();
+        }
         end();
     }
 
@@ -184,12 +187,23 @@ final class Exchange implements AsyncListener {
         if (!ended.compareAndSet(false, true)) {
             return;
         }
+        if (threw || timedOut) {
+            output.dropUncommittedEnd();
+        }
         try (reservation) {
-            int status = recording.status(response);
-            if (output.isAbandoned()
-                    || (!threw && !timedOut && policy.storeWhen().test(status))) {
-                complete(output.isAbandoned() ? null : recording.toStored(response, policy));
+            StoredResponse answer;
+            try {
+                if (!output.isAbandoned() && mayRunAgain()) {
+                    return;
+                }
+                answer = answer();
+            } catch (RuntimeException e) {
+                // Once a client has gone, Tomcat may recycle its response at any moment. The request has run all the
+                // same.
+                Log.LOGGER.log(System.Logger.Level.DEBUG, "The response could not be read, so retries will get 410", e);
+                answer = null;
             }
+            complete(answer);
         } catch (ReservationLostException e) {
             refuse(e);
         } catch (StoreUnavailableException e) {
@@ -197,6 +211,26 @@ final class Exchange implements AsyncListener {
         } finally {
             output.release();
         }
+    }
+
+    private boolean mayRunAgain() {
+        int status = threw || timedOut ? Replay.CONTAINERS_ERROR.status() : recording.status(response);
+        if (status == Replay.CONTAINERS_ERROR.status() && context != null && output.clientMayHaveGone()) {
+            // Tomcat makes that of a failed write, so it is not the application's.
+            output.abandon();
+            return false;
+        }
+        return !policy.storeWhen().test(status);
+    }
+
+    private @Nullable StoredResponse answer() {
+        if (output.isAbandoned()) {
+            return null;
+        }
+        if (threw || timedOut) {
+            return response.isCommitted() ? null : Replay.CONTAINERS_ERROR;
+        }
+        return recording.toStored(response, policy);
     }
 
     /** Null stands for an answer that cannot be replayed. */

@@ -3,6 +3,8 @@ package dev.onceguard.servlet;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.net.URLDecoder;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,13 +25,15 @@ final class Form {
 
     /** Clients also send JSON under this content type, and there a plus is not a space. */
     static boolean isWellFormed(String text) {
-        return !NOT_ENCODED.matcher(text).find()
-                && !text.startsWith("[")
-                && FIELD.matcher(text).results().count() <= MAX_FIELDS;
+        return !NOT_ENCODED.matcher(text).find() && !text.startsWith("[") && countFields(text) <= MAX_FIELDS;
     }
 
-    /** {@code text} has one character for each byte. A field with a broken escape is left out. */
-    static void addFields(String text, Charset charset, Map<String, List<String>> fields) {
+    static long countFields(String text) {
+        return FIELD.matcher(text).results().count();
+    }
+
+    /** {@code text} has one character for each byte. Unless {@code strict}, a field with a broken escape is left out. */
+    static void addFields(String text, Charset charset, boolean strict, Map<String, List<String>> fields) {
         Matcher field = FIELD.matcher(text);
         for (int count = 1; field.find(); count++) {
             if (count > MAX_FIELDS) {
@@ -37,16 +41,29 @@ final class Form {
             }
             String[] nameAndValue = field.group().split("=", 2);
             try {
-                String value = nameAndValue.length == 2 ? decode(nameAndValue[1], charset) : "";
-                fields.computeIfAbsent(decode(nameAndValue[0], charset), unused -> new ArrayList<>())
+                String value = nameAndValue.length == 2 ? decode(nameAndValue[1], charset, strict) : "";
+                fields.computeIfAbsent(decode(nameAndValue[0], charset, strict), unused -> new ArrayList<>())
                         .add(value);
-            } catch (IllegalArgumentException e) {
+            } catch (IllegalArgumentException | CharacterCodingException e) {
+                if (strict) {
+                    throw new Malformed();
+                }
                 Log.LOGGER.log(System.Logger.Level.DEBUG, "A form field has a broken escape");
             }
         }
     }
 
-    private static String decode(String text, Charset charset) {
-        return new String(URLDecoder.decode(text, ISO_8859_1).getBytes(ISO_8859_1), charset);
+    private static String decode(String text, Charset charset, boolean strict) throws CharacterCodingException {
+        byte[] bytes = URLDecoder.decode(text, ISO_8859_1).getBytes(ISO_8859_1);
+        return strict ? charset.newDecoder().decode(ByteBuffer.wrap(bytes)).toString() : new String(bytes, charset);
+    }
+
+    /** Has no cause, whose message would quote the form. */
+    static final class Malformed extends IllegalStateException {
+        private static final long serialVersionUID = 1L;
+
+        Malformed() {
+            super("The form has a broken escape, or text that is not in its charset.");
+        }
     }
 }

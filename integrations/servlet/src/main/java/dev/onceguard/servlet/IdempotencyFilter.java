@@ -98,6 +98,11 @@ public final class IdempotencyFilter implements Filter {
                 guard(http, httpResponse, chain);
             } catch (Refusal refusal) {
                 refusal.send(httpResponse);
+            } catch (Form.Malformed e) {
+                if (httpResponse.isCommitted()) {
+                    throw e;
+                }
+                httpResponse.sendError(HttpServletResponse.SC_BAD_REQUEST, e.getMessage());
             }
         } else {
             chain.doFilter(request, response);
@@ -244,7 +249,8 @@ public final class IdempotencyFilter implements Filter {
 
         /**
          * Sets which statuses are stored. After any other, the same request may run again. The default is 2xx, 3xx and
-         * 4xx, except 401, 403, 408, 409, 425 and 429.
+         * 4xx, except 401, 403, 408, 409, 425 and 429. An exception, or an asynchronous timeout that nothing
+         * answers, counts as 500.
          */
         public Builder storeWhen(IntPredicate status) {
             this.storeWhen = requireNonNull(status, "status");

@@ -10,20 +10,37 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Goes between the bytes of a multipart body and its parts. Text here has one character for each byte. */
 final class Multipart {
 
     /** What is compared of a part. */
-    record Summary(String name, String fileName, String contentType, PayloadFingerprint content) {}
+    record Summary(
+            String name, String fileName, String contentType, List<String> headerLines, PayloadFingerprint content) {
+
+        /** The file's name and type, and then the other headers, sorted and with their names in lower case. */
+        String[] description() {
+            Stream<String> others = headerLines.stream()
+                    .map(line -> line.split(":", 2))
+                    .filter(header -> header.length == 2)
+                    .map(header -> header[0].strip().toLowerCase(Locale.ROOT) + ":" + header[1].strip())
+                    .filter(header -> !header.matches("content-(disposition|type|length):.*"))
+                    .sorted();
+            return Stream.concat(Stream.of(fileName, contentType), others).toArray(String[]::new);
+        }
+    }
 
     private static final Pattern BOUNDARY = parameter("boundary");
     private static final Pattern NAME = parameter("name");
@@ -40,6 +57,9 @@ final class Multipart {
                         String.valueOf(part.getName()),
                         requireNonNullElse(part.getSubmittedFileName(), ""),
                         requireNonNullElse(part.getContentType(), ""),
+                        part.getHeaderNames().stream()
+                                .flatMap(name -> part.getHeaders(name).stream().map(value -> name + ":" + value))
+                                .toList(),
                         PayloadFingerprint.ofStream(content)));
             }
         }
@@ -66,9 +86,23 @@ final class Multipart {
                     find(NAME, head),
                     find(FILE_NAME, head),
                     find(CONTENT_TYPE, head),
+                    head.lines().toList(),
                     PayloadFingerprint.of(text.substring(headEnd + 4, at).getBytes(ISO_8859_1))));
         }
         return Optional.empty();
+    }
+
+    static void addFields(Collection<Part> parts, Charset charset, Map<String, List<String>> fields) {
+        for (Part part : parts) {
+            if (part.getSubmittedFileName() == null) {
+                try (InputStream content = part.getInputStream()) {
+                    fields.computeIfAbsent(part.getName(), unused -> new ArrayList<>())
+                            .add(new String(content.readAllBytes(), charset));
+                } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                }
+            }
+        }
     }
 
     /** Puts parsed parts together again, for an application that reads the stream although it could have had them. */

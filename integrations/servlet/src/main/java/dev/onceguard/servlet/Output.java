@@ -2,6 +2,7 @@ package dev.onceguard.servlet;
 
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,7 +11,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A close or a flush sends the end for certain, so the record is made on the spot. After the last byte of a known length, or
  * a redirect, some containers send nothing yet and still turn an exception into a 500. Such a call is held back until
- * the outcome is known.
+ *  the outcome is known.
+ *
+ * <p>Behind a filter that buffers the response, even a close may send nothing, and the answer can still change or fail. There
+ * it is held back too, but leaves the response uncommitted.
  */
 final class Output {
 
@@ -20,14 +24,18 @@ final class Output {
 
     private final Recording recording;
     private final Runnable record;
+    private final BooleanSupplier buffered;
     private final AtomicReference<@Nullable Call> held = new AtomicReference<>();
     private volatile boolean mayHold = true;
+    private volatile boolean heldCommits;
     private volatile boolean released;
     private volatile boolean discarding;
+    private volatile boolean sending;
     private volatile boolean abandoned;
     private volatile @Nullable IOException disconnect;
 
-    Output(Recording recording, Runnable record) {
+    Output(Recording recording, Runnable record, BooleanSupplier buffered) {
+        this.buffered = buffered;
         this.recording = recording;
         this.record = record;
     }
@@ -38,15 +46,23 @@ final class Output {
             return;
         }
         if (released) {
+            // By now the container may have given the response of a client that has gone to another request.
+            IOException told = disconnect;
+            if (told != null) {
+                throw told;
+            }
             call.run();
             return;
         }
         try {
             if (disconnect == null) {
+                sending = true;
                 call.run();
             }
         } catch (IOException e) {
             disconnect = e;
+        } finally {
+            sending = false;
         }
         IOException gone = disconnect;
         if (gone != null && !recording.isReplayable()) {
@@ -55,18 +71,38 @@ final class Output {
         }
     }
 
-    /** For a call that sends the end for certain. */
+    /** For a call that sends the end, unless a filter further out buffers it. */
     void sendLast(Call call) throws IOException {
-        record.run();
-        send(call);
+        if (mayHold && !released && !isAsIfCommitted() && buffered.getAsBoolean()) {
+            hold(call, false);
+        } else {
+            record.run();
+            send(call);
+        }
     }
 
-    /** For a call that may send the end. */
+    /** For a call that may send the end of the body. */
     void hold(Call call) throws IOException {
-        if (mayHold && !released) {
-            held.compareAndSet(null, call);
-        } else {
+        hold(call, !buffered.getAsBoolean());
+    }
+
+    void hold(Call call, boolean commits) throws IOException {
+        if (!mayHold || released) {
             sendLast(call);
+        } else if (held.compareAndSet(null, call)) {
+            heldCommits = commits;
+        }
+    }
+
+    /** Whether the held call would have committed the response. */
+    boolean isAsIfCommitted() {
+        return isHolding() && heldCommits;
+    }
+
+    /** The body is given up for another answer, so its end must not follow. */
+    void dropUncommittedEnd() {
+        if (!heldCommits) {
+            held.set(null);
         }
     }
 
@@ -112,6 +148,11 @@ final class Output {
     /** The application knows that its client has gone, so neither its answer nor its exception means anything. */
     void abandon() {
         abandoned = true;
+    }
+
+    /** A container tells other threads of a failed write before that write has returned. */
+    boolean clientMayHaveGone() {
+        return sending || disconnect != null;
     }
 
     boolean isAbandoned() {

@@ -110,12 +110,12 @@ final class RecordingResponse extends HttpServletResponseWrapper {
 
     @Override
     public boolean isCommitted() {
-        return output.isHolding() || super.isCommitted();
+        return output.isAsIfCommitted() || super.isCommitted();
     }
 
     @Override
     public void reset() {
-        requireNotHolding();
+        takeBodyBack();
         super.reset();
         if (!isIncluded()) {
             recording.reset();
@@ -128,7 +128,7 @@ final class RecordingResponse extends HttpServletResponseWrapper {
 
     @Override
     public void resetBuffer() {
-        requireNotHolding();
+        takeBodyBack();
         super.resetBuffer();
         recording.resetBody();
         reachedContainer = false;
@@ -146,7 +146,7 @@ final class RecordingResponse extends HttpServletResponseWrapper {
 
     /** Within a dispatch, the container writes the error page after the filter has returned. */
     private void sendError(int status, List<String> message, Output.Call send) throws IOException {
-        requireNotHolding();
+        takeBodyBack();
         if (isFixed() || status < HttpServletResponse.SC_OK) {
             send.run();
             return;
@@ -182,7 +182,7 @@ final class RecordingResponse extends HttpServletResponseWrapper {
     }
 
     private void redirect(String location, int status, boolean clearBuffer, Output.Call send) throws IOException {
-        requireNotHolding();
+        takeBodyBack();
         if (isFixed()) {
             send.run();
             return;
@@ -192,7 +192,7 @@ final class RecordingResponse extends HttpServletResponseWrapper {
         }
         recording.redirect(location, status, !clearBuffer);
         heldLocation = location;
-        output.hold(send);
+        output.hold(send, true);
     }
 
     @Override
@@ -321,12 +321,13 @@ final class RecordingResponse extends HttpServletResponseWrapper {
 
     /** Had the held call been made, the response would be committed. */
     private void unlessHolding(Runnable call) {
-        if (!output.isHolding()) {
+        if (!output.isAsIfCommitted()) {
             call.run();
         }
     }
 
-    private void requireNotHolding() {
+    private void takeBodyBack() {
+        output.dropUncommittedEnd();
         if (output.isHolding()) {
             throw new IllegalStateException("The response has been committed");
         }

@@ -33,6 +33,9 @@ final class Replay {
     /** The application called reset, which also dropped the headers of filters further out. */
     static final String RESET = ":reset";
 
+    /** What the container sends after an exception or a timeout. */
+    static final StoredResponse CONTAINERS_ERROR = StoredResponse.of(500, Map.of(ERROR, List.of()), new byte[0]);
+
     private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT, RESET);
 
     private Replay() {}

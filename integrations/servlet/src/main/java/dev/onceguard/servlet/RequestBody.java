@@ -42,8 +42,10 @@ record RequestBody(
                 partsFailure = e;
             }
         }
+        boolean sent = request.getContentLengthLong() > 0;
         byte[] bytes;
         try {
+            sent |= hadChunks(request);
             bytes = readBytes(request, (int) limit + 1);
         } catch (IOException e) {
             // Tomcat closes the stream of an upload that is over its limits. One that broke off must not claim the key.
@@ -56,12 +58,39 @@ record RequestBody(
             partsFailure = new IllegalStateException("The servlet has no multipart configuration");
         }
         checkSize(bytes.length, limit);
-        if (bytes.length == 0 && request.getContentLengthLong() > 0 && !isForm(request) && !isUpload(request)) {
+        if (bytes.length == 0 && sent && !wasParsed(request, partsFailure)) {
             throw new IllegalStateException(
                     "An earlier filter has used up the request's body, so a retry cannot be told"
                             + " from another request. Put the IdempotencyFilter before that filter.");
         }
         return new RequestBody(bytes, null, partsFailure);
+    }
+
+    /** Whether a body of unknown length has been read to its end. */
+    private static boolean hadChunks(HttpServletRequest request) throws IOException {
+        try {
+            return request.getHeader("Transfer-Encoding") != null
+                    && request.getHeader("Content-Type") != null
+                    && request.getInputStream().isFinished();
+        } catch (IllegalStateException readerTaken) {
+            return true;
+        }
+    }
+
+    /** Whether it was the container that took the body, for a form's fields or for an upload that gave no parts. */
+    private static boolean wasParsed(HttpServletRequest request, @Nullable Exception partsFailure) {
+        if (isForm(request)) {
+            long inQuery = Form.countFields(requireNonNullElse(request.getQueryString(), ""));
+            return request.getParameterMap().values().stream()
+                            .mapToLong(values -> values.length)
+                            .sum()
+                    > inQuery;
+        }
+        // An upload without parts is little more than its boundary, which its content type holds too.
+        return isUpload(request)
+                && (Containers.triedToParse(partsFailure)
+                        || request.getContentLengthLong()
+                                <= request.getContentType().length());
     }
 
     /** Returns the request with this body unread. */

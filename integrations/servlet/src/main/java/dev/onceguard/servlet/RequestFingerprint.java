@@ -56,7 +56,7 @@ final class RequestFingerprint {
     /** One character for each byte, since decoding could make different bytes equal. */
     private static Map<String, List<String>> fieldsOf(String text) {
         Map<String, List<String>> fields = new TreeMap<>();
-        Form.addFields(text, ISO_8859_1, fields);
+        Form.addFields(text, ISO_8859_1, false, fields);
         return fields;
     }
 
@@ -80,7 +80,7 @@ final class RequestFingerprint {
         for (Multipart.Summary part : parts.stream()
                 .sorted(Comparator.comparing(Multipart.Summary::name))
                 .toList()) {
-            all = all.and(PayloadFingerprint.of(part.name(), part.fileName(), part.contentType()))
+            all = all.and(PayloadFingerprint.of(part.name(), part.description()))
                     .and(part.content());
         }
         return all;

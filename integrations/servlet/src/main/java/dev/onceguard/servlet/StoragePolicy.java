@@ -17,12 +17,13 @@ record StoragePolicy(IntPredicate storeWhen, Set<String> omittedHeaders) {
     /** They say nothing about the request itself, which may yet succeed. */
     private static final Set<Integer> TRY_AGAIN = Set.of(401, 403, 408, 409, 425, 429);
 
-    private static final Pattern NEVER_STORED = Pattern.compile(String.join(
-            "|",
-            "set-cookie2?|authentication-info",
-            "connection|keep-alive|te|trailer|transfer-encoding|upgrade|proxy-.*",
-            "date|server-timing|(x-)?rate-?limit.*",
-            "(.*-)?(request|correlation|trace|span)-?id|traceparent|traceresponse|tracestate|b3|x-b3-.*"));
+    private static final Pattern NEVER_STORED = Pattern.compile(
+            String.join(
+                    "|",
+                    "set-cookie2?|authentication-info|x-auth-token",
+                    "connection|keep-alive|te|trailer|transfer-encoding|upgrade|proxy-.*",
+                    "date|server-timing|(x-)?rate-?limit.*",
+                    "(x-)?(amzn?-|ms-|cloud-)?(request|correlation|trace|span)-?id|traceparent|traceresponse|tracestate|b3|x-b3-.*"));
 
     static boolean isFinalAnswer(int status) {
         return status >= 200 && status < 500 && !TRY_AGAIN.contains(status);

@@ -11,6 +11,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceguard.PayloadFingerprint;
 import jakarta.servlet.Filter;
+import java.util.List;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
 class FingerprintTest extends FilterFixture {
@@ -58,6 +60,50 @@ class FingerprintTest extends FilterFixture {
         assertRan(site.send(form("amount=10").chunked()));
         assertReplayed(site.send(form("amount=10")));
         assertMismatch(site.send(form("amount=99")));
+    }
+
+    @Test
+    void aBodyThatAnEarlierFilterUsedUpNeverRuns() throws Exception {
+        Site site = serve(CREATED)
+                .between(
+                        (request, response, chain) -> {
+                            request.getInputStream().readAllBytes();
+                            chain.doFilter(request, response);
+                        },
+                        Site.NO_FILTER);
+        Request form = form("amount=10").to("/orders?q=1");
+        for (Request request : List.of(
+                post(),
+                post().chunked(),
+                form,
+                form.chunked(),
+                upload("one", field("a", "1")).to("/orders"))) {
+            assertThat(site.send(request).status()).as("%s", request).isEqualTo(500);
+        }
+        assertThat(site.runs()).isZero();
+    }
+
+    @Test
+    void aBrokenFormIsRefusedWhereTheContainerWouldRefuseIt() throws Exception {
+        Handler reads = (request, response) -> request.getParameter("amount");
+        for (String fields : List.of("amount=10&limit=5%&to=bob", "payee=M%FCller")) {
+            Request request = form(fields).with("Idempotency-Key", fields);
+            assertThat(serve(reads).send(request).status())
+                    .isEqualTo(new Site(container, reads).send(request).status())
+                    .isEqualTo(container == Container.JETTY ? 400 : 200);
+        }
+    }
+
+    @Test
+    void aPartsOtherHeadersCount() throws Exception {
+        Site site = serve(CREATED);
+        for (String path : List.of("/uploads", "/orders")) {
+            Function<String, Request> with = header ->
+                    upload("one", header + "\r\n" + field("a", "1")).to(path).with("Idempotency-Key", path);
+            assertRan(site.send(with.apply("Content-ID: <1>")));
+            assertReplayed(site.send(with.apply("content-id:<1>")));
+            assertMismatch(site.send(with.apply("Content-ID: <2>")));
+        }
     }
 
     @Test

@@ -100,6 +100,20 @@ final class Neighbours {
                         does("stream", Writing.type("image/png"), bytes("a")).behind("an encoding", ENCODING),
                         does("writer", text("Zoë")).behind("a frame", FOOTER),
                         does("writer", text("Zoë")).through("a frame", FOOTER),
+                        does("exception after the end", Writing.length(4), bytes("paid"), FLUSH, Writing.THROW)
+                                .behind("a buffer", BUFFER)
+                                .whoseRetry(Scenario.Retry.RUNS_AGAIN),
+                        does("503 after a close", bytes("paid"), CLOSE_STREAM, Writing.status(503))
+                                .behind("a buffer", BUFFER)
+                                .whoseRetry(Scenario.Retry.RUNS_AGAIN),
+                        does(
+                                        "headers after the end",
+                                        Writing.length(2),
+                                        bytes("ok"),
+                                        FLUSH,
+                                        header("Late", "1"),
+                                        Writing.status(201))
+                                .behind("a buffer", BUFFER),
                         throwing.through("a rescue", RESCUE),
                         throwing.behind("a rescue", RESCUE).whoseRetry(Scenario.Retry.RUNS_AGAIN)));
     }

@@ -108,6 +108,10 @@ final class Reading {
                 sees("chunked parts", UPLOAD.chunked(), Reading::parts),
                 sees("one part", UPLOAD, r -> r.getPart("list").getSize()),
                 sees("parts as parameters", UPLOAD.to("/uploads?note=first"), Reading::parameters),
+                sees(
+                        "parts as parameters after a late encoding",
+                        UPLOAD.to("/uploads?note=first"),
+                        inUtf8(Reading::parameters)),
                 sees("parts", UPLOAD, Reading::parts).behind("a filter that read a parameter", parameterReader),
                 sees("parts without a configuration", UPLOAD.to("/orders"), Reading::parts),
                 sees("raw upload without a configuration", UPLOAD.to("/orders"), Reading::stream),

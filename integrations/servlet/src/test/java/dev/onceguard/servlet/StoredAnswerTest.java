@@ -38,6 +38,16 @@ class StoredAnswerTest extends FilterFixture {
     }
 
     @Test
+    void storeWhenCountsAnExceptionAs500() throws Exception {
+        Site site = serve(filter().storeWhen(status -> true), handler(Writing.THROW));
+        assertThat(site.send(post()).status()).isEqualTo(500);
+        Answer retry = site.send(post());
+        assertReplayed(retry);
+        assertThat(retry.status()).isEqualTo(500);
+        assertThat(site.runs()).isOne();
+    }
+
+    @Test
     void aFailedRequestStillOwnsItsKey() throws Exception {
         Site site = serve(handler(Writing.THROW));
         assertThat(site.send(post()).status()).isEqualTo(500);
@@ -52,6 +62,9 @@ class StoredAnswerTest extends FilterFixture {
                         (request, response) -> request.getSession(),
                         handler(
                                 r -> r.addCookie(new Cookie("theme", "private")),
+                                r -> r.addHeader("set-cookie", "a=private"),
+                                header("X-Auth-Token", "private"),
+                                header("Payment-Request-Id", "pr_1"),
                                 header("X-Request-Id", "private"),
                                 header("traceparent", "private"),
                                 header("Keep-Alive", "private"),
@@ -60,7 +73,13 @@ class StoredAnswerTest extends FilterFixture {
                         CREATED));
         assertThat(site.send(post()).headers()).containsKeys("Set-Cookie", "X-Request-Id", "X-Node");
         assertThat(site.send(post()).without("Date", "Server").headers())
-                .containsOnlyKeys("Content-Length", "Content-Type", "ETag", "Idempotent-Replayed", "Location");
+                .containsOnlyKeys(
+                        "Content-Length",
+                        "Content-Type",
+                        "ETag",
+                        "Idempotent-Replayed",
+                        "Location",
+                        "Payment-Request-Id");
         assertThat(new String(store.lastResult, ISO_8859_1)).doesNotContain("private", "JSESSIONID");
     }
 

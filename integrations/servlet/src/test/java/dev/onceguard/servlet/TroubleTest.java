@@ -13,8 +13,11 @@ import static dev.onceguard.servlet.Writing.text;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import jakarta.servlet.AsyncContext;
+import jakarta.servlet.http.HttpServletResponse;
+import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 
 /** Slow handlers, clients that vanish, and a store that fails. */
@@ -50,7 +53,7 @@ class TroubleTest extends FilterFixture {
     }
 
     /** Tomcat ends the request on another thread at the first failed write, which races with the rest of the answer. */
-    @Test
+    @RepeatedTest(50)
     void norWhenTheAnswerIsAsync() throws Exception {
         CompletableFuture<Void> finished = new CompletableFuture<>();
         Answer retry = retryAfterAReset(
@@ -74,6 +77,22 @@ class TroubleTest extends FilterFixture {
         } else {
             assertWholeReplay(retry);
         }
+    }
+
+    @Test
+    void norWhenTheContainerHasRecycledTheResponse() throws Exception {
+        Site site = serve(CREATED)
+                .between(
+                        (request, response, chain) ->
+                                chain.doFilter(request, new HttpServletResponseWrapper((HttpServletResponse) response) {
+                                    @Override
+                                    public int getStatus() {
+                                        throw new IllegalStateException("The response object has been recycled");
+                                    }
+                                }),
+                        Site.NO_FILTER);
+        assertRan(site.send(post()));
+        assertProblem(site.send(post()), 410, "result-unavailable");
     }
 
     @Test
