@@ -17,13 +17,17 @@ final class Chunks {
     /** Doubled by a driver and with its SQL text, this still fits a packet of 1 MiB. A larger item goes alone. */
     private static final int MAX_BYTES = 256 * 1024;
 
+    interface Sender<T, R, X extends Exception> {
+        List<R> send(List<T> chunk) throws X;
+    }
+
     private Chunks() {}
 
-    /** Returns the answers in the order of {@code items}. */
-    static <T, R> List<R> send(
-            List<T> items, Function<T, RecordId> id, ToIntFunction<T> bytes, Function<List<T>, List<R>> sendChunk) {
+    /** Returns the answers in the order of {@code items}. No chunk has an id twice. */
+    static <T, R, X extends Exception> List<R> send(
+            List<T> items, Function<T, RecordId> id, ToIntFunction<T> bytes, Sender<T, R, X> sender) throws X {
         if (items.size() == 1) {
-            return sendChunk.apply(items);
+            return sender.send(items);
         }
         List<Integer> order = IntStream.range(0, items.size())
                 .boxed()
@@ -37,12 +41,13 @@ final class Chunks {
             for (int i = next; i < order.size() && chunk.size() < MAX_ROWS; i++) {
                 T item = items.get(order.get(i));
                 size += bytes.applyAsInt(item);
-                if (size > MAX_BYTES && !chunk.isEmpty()) {
+                if (!chunk.isEmpty()
+                        && (size > MAX_BYTES || id.apply(item).equals(id.apply(chunk.get(chunk.size() - 1))))) {
                     break;
                 }
                 chunk.add(item);
             }
-            for (R answer : sendChunk.apply(chunk)) {
+            for (R answer : sender.send(chunk)) {
                 answers.set(order.get(next++), answer);
             }
         }

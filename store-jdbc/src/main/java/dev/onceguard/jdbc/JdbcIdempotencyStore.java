@@ -5,11 +5,14 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
 import java.sql.Connection;
 import java.util.List;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps records in one table on MySQL, MariaDB, PostgreSQL or H2, whose clock decides every deadline. Thread-safe.
@@ -21,10 +24,11 @@ import org.jdbi.v3.core.Jdbi;
 public final class JdbcIdempotencyStore extends SqlStore {
 
     private final Connections connections;
-    private final ClaimQueue queue = new ClaimQueue(this);
+    private final SingleCalls singles;
 
-    private JdbcIdempotencyStore(Connections connections) {
+    private JdbcIdempotencyStore(Connections connections, boolean mergeCalls) {
         this.connections = connections;
+        this.singles = new SingleCalls(connections, mergeCalls);
     }
 
     /** Returns a store on the table {@code onceguard_records}. It does not connect until it is used. */
@@ -72,7 +76,17 @@ public final class JdbcIdempotencyStore extends SqlStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return claims.size() == 1 ? List.of(queue.claim(claims.get(0))) : super.claimAll(claims);
+        return claims.size() == 1 ? List.of(singles.claim(claims.get(0))) : super.claimAll(claims);
+    }
+
+    @Override
+    public List<Boolean> completeAll(List<Completion> completions) {
+        return completions.size() == 1 ? List.of(singles.complete(completions.get(0))) : super.completeAll(completions);
+    }
+
+    @Override
+    public boolean renew(Ownership owner, byte @Nullable [] steps) {
+        return singles.renew(new Records.Extension(owner, steps));
     }
 
     @Override
@@ -85,6 +99,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
 
         private final Jdbi jdbi;
         private String table = TableName.DEFAULT;
+        private boolean mergeCalls = true;
 
         private Builder(Jdbi jdbi) {
             this.jdbi = jdbi;
@@ -100,12 +115,21 @@ public final class JdbcIdempotencyStore extends SqlStore {
         }
 
         /**
+         * Sets whether callers who arrive during a round trip share the next one, which is the default. Their statement then runs on one
+         * of their threads, so turn this off for a source that picks a database by the calling thread.
+         */
+        public Builder mergeCalls(boolean mergeCalls) {
+            this.mergeCalls = mergeCalls;
+            return this;
+        }
+
+        /**
          * Returns the store.
          *
          * @throws IllegalArgumentException if the table's name is not valid
          */
         public JdbcIdempotencyStore build() {
-            return new JdbcIdempotencyStore(new Connections(jdbi, TableName.parse(table)));
+            return new JdbcIdempotencyStore(new Connections(jdbi, TableName.parse(table)), mergeCalls);
         }
     }
 }

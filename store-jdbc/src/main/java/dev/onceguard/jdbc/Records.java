@@ -37,6 +37,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class Records {
 
+    /** A lease to start afresh, with the steps that replace the stored ones, or null. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    record Extension(Ownership owner, byte @Nullable [] steps) {
+        int bytes() {
+            return steps == null ? 0 : steps.length;
+        }
+    }
+
     /** A row must change between two statements to cost a round, so even a second round is rare. */
     private static final int MAX_ROUNDS = 5;
 
@@ -59,21 +67,15 @@ final class Records {
         this.sql = new Statements(dialect);
     }
 
+    static int bytesOf(Claim claim) {
+        return claim.scope().length + claim.key().length;
+    }
+
     List<ClaimResult> claim(List<Claim> claims) throws SQLException {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
-        List<Claim> open = claims;
         try {
-            Map<RecordId, Row> seen = read(idsOf(open), dialect.onlyIfCommitted());
-            open = answer(open, seen, false, answers);
-            for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
-                if (joined
-                        ? dialect.upsertJoined(connection, open, seen.isEmpty())
-                        : dialect.upsert(connection, open)) {
-                    open.forEach(claim -> answers.put(claim.id(), ClaimResult.started(1, null)));
-                    break;
-                }
-                open = answer(open, read(idsOf(open), dialect.latest()), true, answers);
-            }
+            Map<RecordId, Row> seen = read(idsOf(claims), dialect.onlyIfCommitted());
+            write(answer(claims, seen, false, answers), seen.isEmpty(), answers);
         } catch (SQLException e) {
             if (dialect.classify(e) != Fault.LOCK_TIMEOUT) {
                 throw e;
@@ -82,31 +84,72 @@ final class Records {
                 dialect.requireTransactionIntact(connection, e);
             }
         }
+        return inOrder(claims, answers);
+    }
+
+    /** The first half of a claim. It waits for no lock, and an answer is empty if the claim needs a write. Ids may repeat. */
+    List<Optional<ClaimResult>> answerByReading(List<Claim> claims) throws SQLException {
+        Map<RecordId, Row> rows = new HashMap<>();
+        for (int from = 0; from < claims.size(); from += Chunks.MAX_ROWS) {
+            rows.putAll(read(
+                    idsOf(claims.subList(from, Math.min(from + Chunks.MAX_ROWS, claims.size()))),
+                    dialect.onlyIfCommitted()));
+        }
         return claims.stream()
-                .map(claim -> answers.getOrDefault(claim.id(), BUSY))
+                .map(claim -> Optional.ofNullable(settle(claim, rows.get(claim.id()), false)))
                 .toList();
     }
 
-    /** Waits for no lock, and is empty if the claim needs a write. */
-    Optional<ClaimResult> answerByReading(Claim claim) throws SQLException {
+    /** The second half, for claims of different callers: a lock timeout on one must not make the others busy. */
+    List<ClaimResult> claimByWriting(List<Claim> claims) throws SQLException {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
-        answer(List.of(claim), read(List.of(claim.id()), dialect.onlyIfCommitted()), false, answers);
-        return Optional.ofNullable(answers.get(claim.id()));
+        try {
+            write(claims, true, answers);
+        } catch (SQLException e) {
+            if (claims.size() > 1 || dialect.classify(e) != Fault.LOCK_TIMEOUT) {
+                throw e;
+            }
+        }
+        return inOrder(claims, answers);
+    }
+
+    private void write(List<Claim> claims, boolean unseen, Map<RecordId, ClaimResult> answers) throws SQLException {
+        List<Claim> open = claims;
+        for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
+            if (joined ? dialect.upsertJoined(connection, open, unseen) : dialect.upsert(connection, open)) {
+                open.forEach(claim -> answers.put(claim.id(), ClaimResult.started(1, null)));
+                return;
+            }
+            open = answer(open, read(idsOf(open), dialect.latest()), true, answers);
+        }
+    }
+
+    private static List<ClaimResult> inOrder(List<Claim> claims, Map<RecordId, ClaimResult> answers) {
+        return claims.stream()
+                .map(claim -> answers.getOrDefault(claim.id(), BUSY))
+                .toList();
     }
 
     /** Answers the claims that these rows settle, and returns those that need a write. */
     private static List<Claim> answer(
             List<Claim> claims, Map<RecordId, Row> rows, boolean written, Map<RecordId, ClaimResult> answers) {
         for (Claim claim : claims) {
-            Row row = rows.get(claim.id());
-            if (row != null) {
-                ClaimResult result = Rule.claim(row.record(), claim, row.now()).answer();
-                if (result.kind() != ClaimResult.Kind.STARTED || (written && row.isIn(IN_PROGRESS, claim.owner()))) {
-                    answers.put(claim.id(), result);
-                }
+            ClaimResult result = settle(claim, rows.get(claim.id()), written);
+            if (result != null) {
+                answers.put(claim.id(), result);
             }
         }
         return claims.stream().filter(claim -> !answers.containsKey(claim.id())).toList();
+    }
+
+    private static @Nullable ClaimResult settle(Claim claim, @Nullable Row row, boolean written) {
+        if (row == null) {
+            return null;
+        }
+        ClaimResult result = Rule.claim(row.record(), claim, row.now()).answer();
+        return result.kind() != ClaimResult.Kind.STARTED || (written && row.isIn(IN_PROGRESS, claim.owner()))
+                ? result
+                : null;
     }
 
     List<Boolean> complete(List<Completion> completions) throws SQLException {
@@ -118,9 +161,13 @@ final class Records {
         return confirm(writeResult(sql.complete(completions), size), owners, COMPLETED);
     }
 
-    boolean renew(Ownership owner, byte @Nullable [] steps) throws SQLException {
-        int updated = writeResult(sql.renew(List.of(owner), steps), steps == null ? 0 : steps.length);
-        return confirm(updated, List.of(owner), IN_PROGRESS).get(0);
+    List<Boolean> renew(List<Extension> extensions) throws SQLException {
+        List<Ownership> owners = extensions.stream().map(Extension::owner).toList();
+        List<Extension> withSteps = extensions.stream()
+                .filter(extension -> extension.steps() != null)
+                .toList();
+        int size = extensions.stream().mapToInt(Extension::bytes).max().orElse(0);
+        return confirm(writeResult(sql.renew(owners, withSteps), size), owners, IN_PROGRESS);
     }
 
     /** Leaves out rows that another transaction holds, since waiting for one would cost all the others their leases. */
@@ -132,7 +179,7 @@ final class Records {
         // A row can still be locked between the two statements.
         int updated = sent.isEmpty()
                 ? 0
-                : sql.renew(sent, null).timeout(RENEWAL_TIMEOUT_SECONDS).update(connection);
+                : sql.renew(sent, List.of()).timeout(RENEWAL_TIMEOUT_SECONDS).update(connection);
         if (updated == owners.size()) {
             return Collections.nCopies(updated, Renewal.RENEWED);
         }

@@ -30,11 +30,7 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return Chunks.send(
-                claims,
-                Claim::id,
-                claim -> claim.scope().length + claim.key().length,
-                chunk -> withRecords(records -> records.claim(chunk)));
+        return Chunks.send(claims, Claim::id, Records::bytesOf, chunk -> withRecords(records -> records.claim(chunk)));
     }
 
     @Override
@@ -63,7 +59,8 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return withRecords(records -> records.renew(owner, steps));
+        return withRecords(records -> records.renew(List.of(new Records.Extension(owner, steps))))
+                .get(0);
     }
 
     @Override

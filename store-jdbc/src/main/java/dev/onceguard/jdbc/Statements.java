@@ -3,6 +3,7 @@ package dev.onceguard.jdbc;
 import static dev.onceguard.jdbc.Row.COMPLETED;
 import static dev.onceguard.jdbc.Row.FAILED;
 import static dev.onceguard.jdbc.Row.IN_PROGRESS;
+import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Completion;
@@ -11,7 +12,6 @@ import dev.onceguard.store.RecordId;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /** The SQL that every database shares. Each write checks its own condition, so none trusts an earlier read. */
 final class Statements {
@@ -43,11 +43,19 @@ final class Statements {
         return whereHeld(end(owners, FAILED), owners);
     }
 
-    Sql renew(List<Ownership> owners, byte @Nullable [] steps) {
+    Sql renew(List<Ownership> owners, List<Records.Extension> withSteps) {
         Sql sql = Sql.of("UPDATE " + dialect.tableById() + " SET lease_ends_at = " + now + " + ");
         perRow(sql, owners, Ownership::id, owner -> Row.micros(owner.lease())).add(", expires_at = " + now + " + ");
         perRow(sql, owners, Ownership::id, Row::lifetime);
-        return whereHeld(steps == null ? sql : sql.add(", result = ?", steps), owners);
+        if (!withSteps.isEmpty()) {
+            sql.add(", result = CASE id");
+            withSteps.forEach(each -> sql.add(
+                    " WHEN ? THEN " + dialect.bytesParameter(),
+                    each.owner().id().bytes(),
+                    requireNonNull(each.steps())));
+            sql.add(" ELSE result END");
+        }
+        return whereHeld(sql, owners);
     }
 
     Sql deleteUnlessLeased(RecordId id) {

@@ -1,0 +1,181 @@
+package dev.onceguard.jdbc;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets callers who arrive during a round trip share the next one.
+ *
+ * <p>One trip is under way at a time. A caller who finds none leaves at once, so nobody waits for company. When a trip
+ * ends, the first of those who came meanwhile leads the next, on its own thread, and takes the others along.
+ *
+ * <p>No caller's trouble may become another's. If a shared trip fails, each of its callers sends its own item again, so
+ * sending must be safe to repeat. If a trip stalls, those who wait start the next without it, and those in it abort it.
+ * Waiting is not interruptible, just as the trip itself would not be.
+ */
+final class Merger<T, R> {
+
+    interface Sender<T, R> {
+        /** Answers in the order of the items. {@code onStall} takes what another thread can do to make this call throw. */
+        List<R> send(List<T> items, Consumer<Runnable> onStall);
+    }
+
+    private enum Turn {
+        WAIT,
+        LEAD,
+        ANSWERED,
+        ALONE
+    }
+
+    private final class Call {
+        final T item;
+        final Thread thread = Thread.currentThread();
+        volatile Turn turn = Turn.WAIT;
+        volatile @Nullable Trip trip;
+
+        @Nullable
+        R answer;
+
+        Call(T item) {
+            this.item = item;
+        }
+
+        void wake(Turn next) {
+            turn = next;
+            if (!thread.equals(Thread.currentThread())) {
+                LockSupport.unpark(thread);
+            }
+        }
+    }
+
+    private final class Trip {
+        final long startedAt = patience.now();
+        volatile Runnable abort = () -> {};
+    }
+
+    private final Sender<T, R> sender;
+    private final Patience patience;
+
+    /** Not a monitor, on which a virtual thread would pin its carrier. It is never held during a trip. */
+    private final ReentrantLock lock = new ReentrantLock();
+
+    private final Queue<Call> waiting = new ArrayDeque<>();
+    private volatile @Nullable Trip current;
+
+    Merger(Sender<T, R> sender, Patience patience) {
+        this.sender = sender;
+        this.patience = patience;
+    }
+
+    R send(T item) {
+        Call call = new Call(item);
+        lock.lock();
+        try {
+            waiting.add(call);
+            moveOnFrom(null);
+        } finally {
+            lock.unlock();
+        }
+        awaitTurn(call);
+        if (call.turn == Turn.LEAD) {
+            lead(call);
+        }
+        return call.turn == Turn.ANSWERED ? requireNonNull(call.answer) : sendAlone(item);
+    }
+
+    R sendAlone(T item) {
+        return sender.send(List.of(item), abort -> {}).get(0);
+    }
+
+    private void awaitTurn(Call call) {
+        boolean interrupted = false;
+        while (call.turn == Turn.WAIT) {
+            Trip own = call.trip;
+            Trip awaited = own != null ? own : current;
+            if (awaited != null && patience.isOverFor(awaited.startedAt)) {
+                moveOnFrom(awaited);
+                if (own != null) {
+                    own.abort.run();
+                }
+            }
+            if (call.turn == Turn.WAIT) {
+                LockSupport.parkNanos(this, patience.nanos());
+                interrupted |= Thread.interrupted();
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Makes the first who waits the next leader, unless somebody has done that already. */
+    @SuppressWarnings("ReferenceEquality") // A trip has only its identity.
+    private void moveOnFrom(@Nullable Trip past) {
+        lock.lock();
+        try {
+            if (current == past) {
+                Call leader = waiting.poll();
+                current = leader == null ? null : new Trip();
+                if (leader != null) {
+                    leader.trip = current;
+                    leader.wake(Turn.LEAD);
+                }
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void lead(Call leader) {
+        Trip trip = requireNonNull(leader.trip);
+        List<Call> calls = board(leader, trip);
+        List<T> items = new ArrayList<>(calls.size());
+        calls.forEach(call -> items.add(call.item));
+        // A pool refuses an interrupted thread, which would fail the others too.
+        boolean interrupted = calls.size() > 1 && Thread.interrupted();
+        Turn outcome = Turn.ALONE;
+        try {
+            List<R> answers = sender.send(items, abort -> trip.abort = abort);
+            for (int i = 0; i < calls.size(); i++) {
+                calls.get(i).answer = answers.get(i);
+            }
+            outcome = Turn.ANSWERED;
+        } catch (RuntimeException e) {
+            if (calls.size() == 1) {
+                throw e;
+            }
+        } finally {
+            patience.learnFrom(trip.startedAt);
+            moveOnFrom(trip);
+            for (Call call : calls) {
+                call.wake(outcome);
+            }
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private List<Call> board(Call leader, Trip trip) {
+        List<Call> calls = new ArrayList<>();
+        calls.add(leader);
+        lock.lock();
+        try {
+            for (Call call; (call = waiting.poll()) != null; ) {
+                call.trip = trip;
+                calls.add(call);
+            }
+        } finally {
+            lock.unlock();
+        }
+        return calls;
+    }
+}

@@ -1,0 +1,109 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.RecordId;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.ToIntFunction;
+
+/** The calls for one key each, on the store's own connections. Each kind shares its round trips through a {@link Merger}. */
+final class SingleCalls {
+
+    private interface Batch<T, R> {
+        List<R> on(Records records, List<T> items) throws SQLException;
+    }
+
+    /** A larger result would hold up the others, and gains little from their company. */
+    private static final int MOST_SHARED_BYTES = 32 * 1024;
+
+    private final Connections connections;
+    private final boolean merging;
+    private final Merger<Claim, Optional<ClaimResult>> reads;
+    private final Merger<Claim, ClaimResult> claims;
+    private final Merger<Completion, Boolean> completions;
+    private final Merger<Records.Extension, Boolean> renewals;
+
+    /** The claim that is writing each id. It ends with whether it gave up waiting for a lock. */
+    private final Map<RecordId, CompletableFuture<Boolean>> writers = new ConcurrentHashMap<>();
+
+    SingleCalls(Connections connections, boolean merging) {
+        this.connections = connections;
+        this.merging = merging;
+        this.reads = merger(Records::answerByReading);
+        this.claims = merger(inChunks(Claim::id, Records::bytesOf, Records::claimByWriting));
+        this.completions = merger(inChunks(done -> done.owner().id(), done -> done.result().length, Records::complete));
+        this.renewals = merger(inChunks(lease -> lease.owner().id(), Records.Extension::bytes, Records::renew));
+    }
+
+    /**
+     * One claim per id at a time may write. A write waits for any open transaction on its key and holds a connection
+     * meanwhile, so the duplicates of one key could otherwise take the whole pool.
+     */
+    ClaimResult claim(Claim claim) {
+        while (true) {
+            Optional<ClaimResult> settled = send(reads, claim, 0);
+            if (settled.isPresent()) {
+                return settled.get();
+            }
+            CompletableFuture<Boolean> turn = new CompletableFuture<>();
+            CompletableFuture<Boolean> ahead = writers.putIfAbsent(claim.id(), turn);
+            if (ahead == null) {
+                return write(claim, turn);
+            }
+            // Otherwise the last in line would sit out a lock timeout for each claim before it.
+            if (ahead.join()) {
+                return Records.BUSY;
+            }
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A running lease can have the same time left as BUSY.
+    private ClaimResult write(Claim claim, CompletableFuture<Boolean> turn) {
+        boolean gaveUp = false;
+        try {
+            ClaimResult result = send(claims, claim, 0);
+            gaveUp = result == Records.BUSY;
+            return result;
+        } finally {
+            writers.remove(claim.id());
+            turn.complete(gaveUp);
+        }
+    }
+
+    boolean complete(Completion completion) {
+        return send(completions, completion, completion.result().length);
+    }
+
+    boolean renew(Records.Extension extension) {
+        return send(renewals, extension, extension.bytes());
+    }
+
+    private <T, R> R send(Merger<T, R> merger, T item, int bytes) {
+        return merging && bytes <= MOST_SHARED_BYTES ? merger.send(item) : merger.sendAlone(item);
+    }
+
+    private <T, R> Merger<T, R> merger(Batch<T, R> batch) {
+        return new Merger<>(
+                (items, onStall) -> connections.run((connection, dialect) -> {
+                    if (items.size() == 1) {
+                        return batch.on(new Records(connection, dialect, false), items);
+                    }
+                    try (Cancellation cancellation = new Cancellation()) {
+                        onStall.accept(cancellation::cancel);
+                        return batch.on(new Records(cancellation.watch(connection), dialect, false), items);
+                    }
+                }),
+                new Patience(System::nanoTime));
+    }
+
+    private static <T, R> Batch<T, R> inChunks(Function<T, RecordId> id, ToIntFunction<T> bytes, Batch<T, R> chunk) {
+        return (records, items) -> Chunks.send(items, id, bytes, some -> chunk.on(records, some));
+    }
+}
