@@ -6,8 +6,11 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One client's connection through a {@link TcpProxy}. When either side ends, both do. */
@@ -18,11 +21,17 @@ final class ProxyLink {
     private final Socket client;
     private final Socket server = new Socket();
     private final AtomicReference<@Nullable String> doomedRequest;
+    private final Supplier<Duration> delay;
     private final Consumer<ProxyLink> onClose;
     private String unmatchedTail = "";
     private volatile boolean dropReply;
 
-    ProxyLink(Socket client, AtomicReference<@Nullable String> doomedRequest, Consumer<ProxyLink> onClose) {
+    ProxyLink(
+            Socket client,
+            AtomicReference<@Nullable String> doomedRequest,
+            Supplier<Duration> delay,
+            Consumer<ProxyLink> onClose) {
+        this.delay = delay;
         this.client = client;
         this.doomedRequest = doomedRequest;
         this.onClose = onClose;
@@ -41,6 +50,7 @@ final class ProxyLink {
                 if (isDoomed(buffer, length)) {
                     dropReply = true;
                 }
+                LockSupport.parkNanos(delay.get().toNanos());
                 server.getOutputStream().write(buffer, 0, length);
             }
         } catch (IOException e) {

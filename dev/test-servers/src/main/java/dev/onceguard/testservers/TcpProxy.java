@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
@@ -16,6 +17,7 @@ public final class TcpProxy implements AutoCloseable {
     private final ServerSocket listener;
     private final Set<ProxyLink> links = ConcurrentHashMap.newKeySet();
     private final AtomicReference<@Nullable String> doomedRequest = new AtomicReference<>();
+    private volatile Duration delay = Duration.ZERO;
     private boolean cut;
 
     private TcpProxy(InetSocketAddress target) throws IOException {
@@ -43,6 +45,11 @@ public final class TcpProxy implements AutoCloseable {
     public synchronized void cut() {
         cut = true;
         links.forEach(ProxyLink::close);
+    }
+
+    /** Holds each request back for this long, which adds as much to every round trip. */
+    public void delayRequests(Duration delay) {
+        this.delay = delay;
     }
 
     /** Lets new connections through again. */
@@ -74,7 +81,7 @@ public final class TcpProxy implements AutoCloseable {
     private void acceptUntilClosed() {
         try {
             while (true) {
-                admit(new ProxyLink(listener.accept(), doomedRequest, links::remove));
+                admit(new ProxyLink(listener.accept(), doomedRequest, () -> delay, links::remove));
             }
         } catch (IOException e) {
             if (!listener.isClosed()) {

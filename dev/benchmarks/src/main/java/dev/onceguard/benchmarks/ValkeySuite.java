@@ -1,0 +1,47 @@
+package dev.onceguard.benchmarks;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.redis.RedisIdempotencyStore;
+import dev.onceguard.testservers.Valkey;
+import redis.clients.jedis.ConnectionPoolConfig;
+import redis.clients.jedis.RedisClient;
+import redis.clients.jedis.params.SetParams;
+
+/** First runs on Valkey, against a SET NX and a SET, which check no owner. */
+final class ValkeySuite {
+
+    private static final int THREADS = 16;
+
+    private ValkeySuite() {}
+
+    static void run(Report report) throws Exception {
+        ConnectionPoolConfig pool = new ConnectionPoolConfig();
+        pool.setMaxTotal(THREADS);
+        pool.setMaxIdle(THREADS);
+        try (Valkey server = Valkey.start();
+                RedisClient jedis = RedisClient.builder()
+                        .hostAndPort(
+                                server.address().getAddress().getHostAddress(),
+                                server.address().getPort())
+                        .poolConfig(pool)
+                        .build()) {
+            report.compare(
+                    "Valkey: first runs",
+                    THREADS,
+                    0.85,
+                    Workload.firstRuns(IdempotencyGuard.of(RedisIdempotencyStore.create(jedis))),
+                    new Variant("two bare commands", number -> {
+                        byte[] key = Workload.key(number).getBytes(UTF_8);
+                        byte[] fingerprint = Workload.sha256(Workload.PAYLOAD);
+                        Workload.check(jedis.set(
+                                        key,
+                                        fingerprint,
+                                        SetParams.setParams().nx().px(30_000))
+                                != null);
+                        jedis.set(key, Workload.RESULT, SetParams.setParams().px(86_400_000));
+                    }));
+        }
+    }
+}
