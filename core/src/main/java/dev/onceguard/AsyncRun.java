@@ -32,7 +32,7 @@ final class AsyncRun<T extends @Nullable Object> {
     }
 
     private void claim() {
-        Outcome outcome = call.claimOnce();
+        Outcome outcome = call.claimOnce(System.nanoTime());
         long pause = call.pauseAfter(outcome);
         if (outcome instanceof Outcome.Started started) {
             execute(started.reservation());

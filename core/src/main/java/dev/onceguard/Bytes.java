@@ -41,7 +41,9 @@ final class Bytes {
     }
 
     static void digestFramed(MessageDigest digest, byte[] field) {
-        digest.update(ByteBuffer.allocate(Integer.BYTES).putInt(field.length).array());
+        int length = field.length;
+        digest.update(
+                new byte[] {(byte) (length >>> 24), (byte) (length >>> 16), (byte) (length >>> 8), (byte) length});
         digest.update(field);
     }
 
@@ -66,12 +68,13 @@ final class Bytes {
     }
 
     static boolean hasLoneSurrogate(String text) {
-        for (int i = 0; i < text.length(); ) {
-            int codePoint = text.codePointAt(i);
-            if (codePoint >= Character.MIN_SURROGATE && codePoint <= Character.MAX_SURROGATE) {
-                return true;
+        for (int i = 0; i < text.length(); i++) {
+            if (Character.isSurrogate(text.charAt(i))) {
+                if (Character.isBmpCodePoint(text.codePointAt(i))) {
+                    return true;
+                }
+                i++;
             }
-            i += Character.charCount(codePoint);
         }
         return false;
     }

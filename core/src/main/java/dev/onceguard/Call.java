@@ -10,14 +10,14 @@ import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** One guarded call, from its claim until it either holds a {@link Lease} or has an answer. */
 final class Call {
 
-    /** Not seeded from the clock: two JVMs that drew the same token would both own the key. */
-    private static final SecureRandom TOKENS = new SecureRandom();
+    private static final long TOKEN_SALT = new SecureRandom().nextLong();
 
     private static final long SHORTEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(250);
@@ -27,7 +27,7 @@ final class Call {
     private final LeaseKeeper keeper;
     private final IdempotencyScope scope;
     private final Claim claim;
-    private final long calledAt = System.nanoTime();
+    private final long calledAt;
 
     Call(
             IdempotencyStore store,
@@ -35,13 +35,16 @@ final class Call {
             LeaseKeeper keeper,
             IdempotencyScope scope,
             IdempotencyKey key,
-            PayloadFingerprint fingerprint) {
+            PayloadFingerprint fingerprint,
+            long calledAt,
+            long token) {
+        this.calledAt = calledAt;
         this.store = store;
         this.settings = settings;
         this.keeper = keeper;
         this.scope = requireNonNull(scope, "scope");
-        Ownership owner = Ownership.of(
-                scope.idOf(requireNonNull(key, "key")), TOKENS.nextLong(), settings.lease(), settings.retention());
+        Ownership owner =
+                Ownership.of(scope.idOf(requireNonNull(key, "key")), token, settings.lease(), settings.retention());
         this.claim = Claim.of(
                 owner,
                 scope.framed(),
@@ -49,10 +52,18 @@ final class Call {
                 requireNonNull(fingerprint, "fingerprint").digest());
     }
 
+    /**
+     * Two callers that drew the same token for one key would both own it. The salt tells JVMs apart, whose generators are seeded from the clock,
+     * and the time tells apart the copies of one JVM that were restored from a snapshot.
+     */
+    static long newToken(long nanoTime) {
+        return TOKEN_SALT ^ ThreadLocalRandom.current().nextLong() ^ (nanoTime * 0x9E3779B97F4A7C15L);
+    }
+
     /** Claims the key, and asks again while it is in progress and the caller is willing to wait. */
     Outcome claimAndWait() {
-        while (true) {
-            Outcome outcome = claimOnce();
+        for (long now = calledAt; ; now = System.nanoTime()) {
+            Outcome outcome = claimOnce(now);
             long pause = pauseAfter(outcome);
             if (pause <= 0) {
                 return outcome;
@@ -66,9 +77,9 @@ final class Call {
         }
     }
 
-    Outcome claimOnce() {
+    Outcome claimOnce(long now) {
         ClaimResult result;
-        long sentAt = System.nanoTime();
+        long sentAt = now;
         try {
             recordBacklog();
             result = store.claim(claim);

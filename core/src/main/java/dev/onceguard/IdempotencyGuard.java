@@ -204,9 +204,12 @@ public final class IdempotencyGuard {
             IdempotencyScope scope, Map<IdempotencyKey, PayloadFingerprint> payloads) {
         List<IdempotencyKey> keys = new ArrayList<>();
         List<Call> calls = new ArrayList<>();
+        long now = System.nanoTime();
+        // A token need only differ from others for the same key, and one for all makes shorter statements.
+        long token = Call.newToken(now);
         payloads.forEach((key, fingerprint) -> {
             keys.add(key);
-            calls.add(call(scope, key, fingerprint));
+            calls.add(new Call(store, settings, keeper, scope, key, fingerprint, now, token));
         });
         Map<IdempotencyKey, Outcome> outcomes = new LinkedHashMap<>();
         Batches.begin(store, calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
@@ -311,11 +314,12 @@ public final class IdempotencyGuard {
     }
 
     private Housekeeping housekeeping() {
-        return new Housekeeping(store);
+        return new Housekeeping(store, keeper);
     }
 
     private Call call(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        return new Call(store, settings, keeper, scope, key, fingerprint);
+        long now = System.nanoTime();
+        return new Call(store, settings, keeper, scope, key, fingerprint, now, Call.newToken(now));
     }
 
     /** Collects a guard's settings, which {@link #build} checks. No span may exceed 100 years. Not thread-safe. */

@@ -41,7 +41,9 @@ final class LeaseKeeper {
         wakeBy(lease.upkeep().dueAt());
     }
 
-    void release(Lease lease) {
+    boolean isKeeping() { return !kept.isEmpty(); }
+
+void release(Lease lease) {
         kept.remove(lease);
     }
 

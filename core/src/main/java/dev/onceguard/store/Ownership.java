@@ -7,6 +7,8 @@ import java.time.Duration;
 /** One attempt's title to a record, and the spans from which the store works out its deadlines. */
 public final class Ownership {
 
+    private static final Duration SHORTEST = Duration.ofMillis(1);
+
     private final RecordId id;
     private final long token;
     private final Duration lease;
@@ -54,7 +56,7 @@ public final class Ownership {
     }
 
     private static Duration positive(String name, Duration span) {
-        if (requireNonNull(span, name).toMillis() < 1) {
+        if (requireNonNull(span, name).compareTo(SHORTEST) < 0) {
             throw new IllegalArgumentException(name + " must be at least 1 ms, but is " + span);
         }
         return span;

@@ -1,5 +1,6 @@
 package dev.onceguard.store;
 
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HexFormat;
 
@@ -8,10 +9,17 @@ public final class RecordId implements Comparable<RecordId> {
 
     private static final int LENGTH = 32;
 
-    private final byte[] digest;
+    // Not an array, which would cost an in-memory store another object and another cache miss for each record.
+    private final long first;
+    private final long second;
+    private final long third;
+    private final long fourth;
 
-    private RecordId(byte[] digest) {
-        this.digest = digest;
+    private RecordId(ByteBuffer digest) {
+        first = digest.getLong();
+        second = digest.getLong();
+        third = digest.getLong();
+        fourth = digest.getLong();
     }
 
     /**
@@ -23,32 +31,43 @@ public final class RecordId implements Comparable<RecordId> {
         if (digest.length != LENGTH) {
             throw new IllegalArgumentException("A record id has " + LENGTH + " bytes, not " + digest.length);
         }
-        return new RecordId(digest.clone());
+        return new RecordId(ByteBuffer.wrap(digest));
     }
 
     /** Returns a copy of the 32 bytes. */
     public byte[] bytes() {
-        return digest.clone();
+        return ByteBuffer.allocate(LENGTH)
+                .putLong(first)
+                .putLong(second)
+                .putLong(third)
+                .putLong(fourth)
+                .array();
     }
 
     @Override
     public int compareTo(RecordId other) {
-        return Arrays.compareUnsigned(digest, other.digest);
+        return first != other.first
+                ? Long.compareUnsigned(first, other.first)
+                : Arrays.compareUnsigned(bytes(), other.bytes());
     }
 
     @Override
     public boolean equals(Object other) {
-        return other instanceof RecordId id && Arrays.equals(digest, id.digest);
+        return other instanceof RecordId id
+                && first == id.first
+                && second == id.second
+                && third == id.third
+                && fourth == id.fourth;
     }
 
     @Override
     public int hashCode() {
-        return Arrays.hashCode(digest);
+        return Long.hashCode(first ^ second ^ third ^ fourth);
     }
 
     /** Returns the 64 lower-case hex digits, for stores whose keys are text. */
     @Override
     public String toString() {
-        return HexFormat.of().formatHex(digest);
+        return HexFormat.of().formatHex(bytes());
     }
 }

@@ -8,29 +8,45 @@ import org.jspecify.annotations.Nullable;
 /** All that a store keeps for one key. It never includes the payload. */
 public final class StoredRecord {
 
+    private static final RecordState[] STATES = RecordState.values();
+
     private final RecordId id;
     private final byte[] scope;
     private final byte[] key;
     private final byte[] fingerprint;
-    private final RecordState state;
+
     private final long token;
     private final int attempt;
-    private final Instant startedAt;
-    private final Instant leaseEndsAt;
-    private final Instant expiresAt;
     private final byte @Nullable [] result;
 
+    // An in-memory store keeps millions of these, so instants are taken apart, and the state has the two bits that a
+    // nano leaves.
+    private final long startedAtSecond;
+    private final int startedAtNanoAndState;
+    private final long leaseEndsAtSecond;
+    private final int leaseEndsAtNano;
+    private final long expiresAtSecond;
+    private final int expiresAtNano;
+
+    @SuppressWarnings("EnumOrdinal") // It never leaves this class.
     private StoredRecord(Builder builder) {
         id = requireNonNull(builder.id, "id");
         scope = requireNonNull(builder.scope, "scope");
         key = requireNonNull(builder.key, "key");
         fingerprint = requireNonNull(builder.fingerprint, "fingerprint");
-        state = requireNonNull(builder.state, "state");
+
         token = builder.token;
         attempt = builder.attempt;
-        startedAt = requireNonNull(builder.startedAt, "startedAt");
-        leaseEndsAt = requireNonNull(builder.leaseEndsAt, "leaseEndsAt");
-        expiresAt = requireNonNull(builder.expiresAt, "expiresAt");
+        Instant startedAt = requireNonNull(builder.startedAt, "startedAt");
+        startedAtSecond = startedAt.getEpochSecond();
+        startedAtNanoAndState = (startedAt.getNano() << 2)
+                | requireNonNull(builder.state, "state").ordinal();
+        Instant leaseEndsAt = requireNonNull(builder.leaseEndsAt, "leaseEndsAt");
+        leaseEndsAtSecond = leaseEndsAt.getEpochSecond();
+        leaseEndsAtNano = leaseEndsAt.getNano();
+        Instant expiresAt = requireNonNull(builder.expiresAt, "expiresAt");
+        expiresAtSecond = expiresAt.getEpochSecond();
+        expiresAtNano = expiresAt.getNano();
         result = builder.result;
     }
 
@@ -46,12 +62,12 @@ public final class StoredRecord {
                 .scope(scope)
                 .key(key)
                 .fingerprint(fingerprint)
-                .state(state)
+                .state(state())
                 .token(token)
                 .attempt(attempt)
-                .startedAt(startedAt)
-                .leaseEndsAt(leaseEndsAt)
-                .expiresAt(expiresAt)
+                .startedAt(startedAt())
+                .leaseEndsAt(leaseEndsAt())
+                .expiresAt(expiresAt())
                 .result(result);
     }
 
@@ -77,7 +93,7 @@ public final class StoredRecord {
 
     /** How far the operation got. */
     public RecordState state() {
-        return state;
+        return STATES[startedAtNanoAndState & 3];
     }
 
     /** The token of the latest owner. */
@@ -92,17 +108,17 @@ public final class StoredRecord {
 
     /** When the first attempt started. */
     public Instant startedAt() {
-        return startedAt;
+        return Instant.ofEpochSecond(startedAtSecond, startedAtNanoAndState >>> 2);
     }
 
     /** When the lease ends, or when the attempt completed or failed. */
     public Instant leaseEndsAt() {
-        return leaseEndsAt;
+        return Instant.ofEpochSecond(leaseEndsAtSecond, leaseEndsAtNano);
     }
 
     /** From when the record counts as absent. */
     public Instant expiresAt() {
-        return expiresAt;
+        return Instant.ofEpochSecond(expiresAtSecond, expiresAtNano);
     }
 
     /** The result once completed. Until then the steps stored so far, or null. */
@@ -112,7 +128,7 @@ public final class StoredRecord {
 
     @Override
     public String toString() {
-        return "StoredRecord[" + id + ", " + state + ", attempt " + attempt + "]";
+        return "StoredRecord[" + id + ", " + state() + ", attempt " + attempt + "]";
     }
 
     /** Collects a record's values. Not thread-safe. */

@@ -144,7 +144,8 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
     /** Records are immutable and compared by identity, so a write lands only on the very record that it was decided on. */
     private <T> T apply(RecordId id, BiFunction<@Nullable StoredRecord, Instant, Decision<T>> rule) {
         while (true) {
-            StoredRecord found = records.getIfPresent(id);
+            // Quietly, since a read changes no deadline and nothing is evicted for being unused.
+            StoredRecord found = records.policy().getIfPresentQuietly(id);
             Decision<T> decision = rule.apply(found, clock.instant());
             StoredRecord next = decision.write().orElse(null);
             if (next == null || (found == null ? add(next) : replace(found, next))) {

@@ -44,6 +44,7 @@ final class RecordExpiry implements Ticker, Expiry<RecordId, StoredRecord> {
     }
 
     private static long nanosBetween(Instant from, Instant to) {
-        return TimeUnit.NANOSECONDS.convert(Duration.between(from, to));
+        return TimeUnit.NANOSECONDS.convert(
+                Duration.ofSeconds(to.getEpochSecond() - from.getEpochSecond(), to.getNano() - from.getNano()));
     }
 }

@@ -41,7 +41,12 @@ final class ClaimUpsert {
         String number = dialect.numberParameter();
         String now = dialect.now();
         String row = "(" + (bytes + ", ").repeat(4) + IN_PROGRESS + ", " + number + ", 1, " + now
-                + (", " + now + " + " + number).repeat(2) + ")";
+                + (", " + dialect.startedAt() + " + " + number).repeat(2) + ")";
+        return addRows(sql, claims, row);
+    }
+
+    /** {@code row} has a placeholder for the id, scope, key, fingerprint, token, lease and lifetime. */
+    static Sql addRows(Sql sql, List<Claim> claims, String row) {
         return sql.addEach(
                 claims,
                 claim -> sql.add(

@@ -8,8 +8,6 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jdbi.v3.core.ConnectionException;
-import org.jdbi.v3.core.Handle;
-import org.jdbi.v3.core.Jdbi;
 import org.jspecify.annotations.Nullable;
 
 /** The way to the store's table: connections of its own, the dialect, retries, and errors that say what to do. */
@@ -22,14 +20,14 @@ final class Connections {
     private static final int MAX_TRIES = 20;
     private static final long LONGEST_PAUSE_MICROS = 50_000;
 
-    private final Jdbi jdbi;
+    private final Source source;
     private final TableName table;
 
     /** Found on first use, so that an application can start while its database is down. */
     private volatile @Nullable Dialect dialect;
 
-    Connections(Jdbi jdbi, TableName table) {
-        this.jdbi = jdbi;
+    Connections(Source source, TableName table) {
+        this.source = source;
         this.table = table;
     }
 
@@ -37,8 +35,8 @@ final class Connections {
     <T> T run(Work<T> work) {
         boolean reconnected = false;
         for (int tries = 1; ; tries++) {
-            try (Handle handle = open()) {
-                return inAutoCommit(handle.getConnection(), work);
+            try (Source.Loan loan = borrow()) {
+                return inAutoCommit(loan.connection(), work);
             } catch (SQLException e) {
                 Fault fault = classify(e);
                 if (fault == Fault.CONNECTION_LOST && !reconnected) {
@@ -62,11 +60,10 @@ final class Connections {
         }
     }
 
-    /** Not {@code withHandle}, which would join a handle, and so a transaction, that this thread has open. */
-    private Handle open() {
+    private Source.Loan borrow() {
         try {
-            return jdbi.open();
-        } catch (ConnectionException e) {
+            return source.lend();
+        } catch (SQLException | ConnectionException e) {
             throw new StoreUnavailableException("No connection to the database could be had: " + e.getMessage(), e);
         }
     }

@@ -41,6 +41,11 @@ interface Dialect {
     /** The database's time, in microseconds since 1970. */
     String now();
 
+    /** The time now, for the values that follow {@code started_at} in a row of an INSERT. */
+    default String startedAt() {
+        return now();
+    }
+
     /** The placeholder for bytes, where nothing around it tells the type. */
     default String bytesParameter() {
         return "?";
@@ -56,6 +61,11 @@ interface Dialect {
 
     /** Ends a SELECT so that it shows the latest committed rows, or else the snapshot that a write is checked against. */
     String latest();
+
+    /** Tries a cheaper statement than {@link #upsert}, which leaves alone the rows that it meets. Returns whether it met none. */
+    default boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
+        return false;
+    }
 
     /**
      * Sends the {@link ClaimUpsert}.

@@ -30,8 +30,8 @@ abstract class InnoDbDialect implements Dialect {
         this.name = name;
         this.table = name.quoted('`');
         this.onDuplicate = rowAlias + " ON DUPLICATE KEY UPDATE " + new ClaimUpsert(table, offered).assignments();
-        // Update counts depend on driver flags, so a row that is met marks the statement by setting its generated key.
-        this.markMet = ", scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);
+        // Update counts depend on driver flags, so a row that is met marks the scopement by setting its generated key.
+        this.markMet = "scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);
         // Drivers may send each byte as two.
         long packet = Sql.of("SELECT @@max_allowed_packet").queryLong(connection);
         this.maxStatementBytes = Math.toIntExact((packet - ROOM_FOR_SQL_TEXT) / 2);
@@ -60,6 +60,12 @@ abstract class InnoDbDialect implements Dialect {
         return "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))";
     }
 
+    /** A value may name an earlier column of its row, which halves the text that the driver and the server parse. */
+    @Override
+    public String startedAt() {
+        return "started_at";
+    }
+
     @Override
     public String onlyIfCommitted() {
         return " AND " + isolationVariable() + " NOT IN ('READ-UNCOMMITTED', IF(@@autocommit, '', 'SERIALIZABLE'))";
@@ -71,29 +77,36 @@ abstract class InnoDbDialect implements Dialect {
     }
 
     @Override
-    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
-        return upsertOf(claims).add(markMet).countUnlessKeyed(connection) == claims.size();
+    public boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
+        return insertOf(claims).add(" ON DUPLICATE KEY UPDATE " + markMet).countUnlessKeyed(connection)
+                == claims.size();
     }
 
-    /** Sets no mark, which would overwrite the caller's own LAST_INSERT_ID(), so the rows are always read back. */
+    @Override
+    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
+        return insertOf(claims).add(onDuplicate + ", " + markMet).countUnlessKeyed(connection) == claims.size();
+    }
+
+    /** The mark overwrites the caller's own LAST_INSERT_ID(), so it is set only where that is put back for free. */
     @Override
     public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
+        if (!unseen || claims.size() > 1) {
+            insertOf(claims).add(onDuplicate).update(connection);
+            return false;
+        }
         // Two that wait for one insert deadlock if it rolls back, so they queue for a named lock and wait one at a
         // time.
-        try (Undo unlock = unseen && claims.size() == 1
-                ? lock(
-                        connection,
-                        "onceguard." + claims.get(0).id().toString().substring(0, 48),
-                        "@@innodb_lock_wait_timeout")
-                : () -> {}) {
-            upsertOf(claims).update(connection);
+        try (Undo unlock = lock(
+                connection,
+                "onceguard." + claims.get(0).id().toString().substring(0, 48),
+                "@@innodb_lock_wait_timeout")) {
+            return insertNew(connection, claims) || upsert(connection, claims);
         }
-        return false;
     }
 
-    private Sql upsertOf(List<Claim> claims) {
-        Sql insert = Sql.of("INSERT INTO " + table + " (" + ClaimUpsert.COLUMNS + ") VALUES ");
-        return ClaimUpsert.addRows(insert, claims, this).add(onDuplicate);
+    private Sql insertOf(List<Claim> claims) {
+        return ClaimUpsert.addRows(
+                Sql.of("INSERT INTO " + table + " (" + ClaimUpsert.COLUMNS + ") VALUES "), claims, this);
     }
 
     @Override
@@ -145,11 +158,16 @@ abstract class InnoDbDialect implements Dialect {
         }
     }
 
+    /** Releasing it also restores LAST_INSERT_ID(). */
     private static Undo lock(Connection connection, String lock, String waitSeconds) throws SQLException {
-        if (Sql.of("SELECT GET_LOCK(?, " + waitSeconds + ")", lock).queryLong(connection) != 1) {
+        List<String> lastInsertId = Sql.of("SELECT LAST_INSERT_ID(), GET_LOCK(?, " + waitSeconds + ")", lock)
+                .query(connection, row -> row.getLong(2) == 1 ? List.of(row.getString(1)) : List.<String>of())
+                .get(0);
+        if (lastInsertId.isEmpty()) {
             throw new SQLException(
                     "Another session has held the lock " + lock + " for too long", "HY000", LOCK_WAIT_TIMEOUT);
         }
-        return () -> Sql.of("SELECT RELEASE_LOCK(?)", lock).queryLong(connection);
+        return () -> Sql.of("SELECT RELEASE_LOCK(?), LAST_INSERT_ID(CAST(? AS UNSIGNED))", lock, lastInsertId.get(0))
+                .queryLong(connection);
     }
 }

@@ -43,12 +43,12 @@ public final class JdbcIdempotencyStore extends SqlStore {
 
     /** Starts a store with the default settings. */
     public static Builder builder(DataSource dataSource) {
-        return builder(Jdbi.create(requireNonNull(dataSource, "dataSource")));
+        return new Builder(Source.of(requireNonNull(dataSource, "dataSource")));
     }
 
     /** Starts a store with the default settings. */
     public static Builder builder(Jdbi jdbi) {
-        return new Builder(requireNonNull(jdbi, "jdbi"));
+        return new Builder(Source.of(requireNonNull(jdbi, "jdbi")));
     }
 
     /**
@@ -97,12 +97,12 @@ public final class JdbcIdempotencyStore extends SqlStore {
     /** Collects a store's settings. Not thread-safe. */
     public static final class Builder {
 
-        private final Jdbi jdbi;
+        private final Source source;
         private String table = TableName.DEFAULT;
         private boolean mergeCalls = true;
 
-        private Builder(Jdbi jdbi) {
-            this.jdbi = jdbi;
+        private Builder(Source source) {
+            this.source = source;
         }
 
         /**
@@ -129,7 +129,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
          * @throws IllegalArgumentException if the table's name is not valid
          */
         public JdbcIdempotencyStore build() {
-            return new JdbcIdempotencyStore(new Connections(jdbi, TableName.parse(table)), mergeCalls);
+            return new JdbcIdempotencyStore(new Connections(source, TableName.parse(table)), mergeCalls);
         }
     }
 }

@@ -91,6 +91,10 @@ final class Merger<T, R> {
         return call.turn == Turn.ANSWERED ? requireNonNull(call.answer) : sendAlone(item);
     }
 
+    boolean isBusy() {
+        return current != null;
+    }
+
     R sendAlone(T item) {
         return sender.send(List.of(item), abort -> {}).get(0);
     }

@@ -88,10 +88,14 @@ final class PostgresDialect implements Dialect {
 
     /** Returns the claims that won, each with whether its record is new. */
     private Map<RecordId, Boolean> send(Connection connection, List<Claim> claims) throws SQLException {
-        Sql insert = Sql.of("INSERT INTO " + table + " AS met (" + ClaimUpsert.COLUMNS + ") VALUES ");
+        // The time stands once, and not in each row, where it would be planned and computed again.
+        Sql insert = Sql.of(
+                "INSERT INTO " + table + " AS met (" + ClaimUpsert.COLUMNS + ") SELECT id, scope, key, fingerprint, "
+                        + Row.IN_PROGRESS + ", token, 1, now, now + lease, now + lifetime FROM (SELECT " + now()
+                        + " OFFSET 0) AS clock (now), (VALUES ");
         Map<RecordId, Boolean> won = new HashMap<>();
-        ClaimUpsert.addRows(insert, claims, this)
-                .add(onConflict)
+        ClaimUpsert.addRows(insert, claims, "(?, ?, ?, ?, ?, ?, ?)")
+                .add(") AS offered (id, scope, key, fingerprint, token, lease, lifetime) ORDER BY id" + onConflict)
                 .query(connection, row -> Map.entry(Row.readId(row), row.getBoolean(2)))
                 .forEach(entry -> won.put(entry.getKey(), entry.getValue()));
         return won;

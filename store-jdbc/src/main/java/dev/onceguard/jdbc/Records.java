@@ -19,6 +19,7 @@ import dev.onceguard.store.StoredRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -44,6 +45,9 @@ final class Records {
             return steps == null ? 0 : steps.length;
         }
     }
+
+    /** What a read found for a claim: whether it has a row, and the answer, unless that takes a write. */
+    record Sight(boolean hasRow, @Nullable ClaimResult answer) {}
 
     /** A row must change between two statements to cost a round, so even a second round is rare. */
     private static final int MAX_ROUNDS = 5;
@@ -87,24 +91,27 @@ final class Records {
         return inOrder(claims, answers);
     }
 
-    /** The first half of a claim. It waits for no lock, and an answer is empty if the claim needs a write. Ids may repeat. */
-    List<Optional<ClaimResult>> answerByReading(List<Claim> claims) throws SQLException {
+    /** The first half of a claim. It waits for no lock. Ids may repeat. */
+    List<Sight> look(List<Claim> claims) throws SQLException {
         Map<RecordId, Row> rows = new HashMap<>();
         for (int from = 0; from < claims.size(); from += Chunks.MAX_ROWS) {
             rows.putAll(read(
                     idsOf(claims.subList(from, Math.min(from + Chunks.MAX_ROWS, claims.size()))),
                     dialect.onlyIfCommitted()));
         }
-        return claims.stream()
-                .map(claim -> Optional.ofNullable(settle(claim, rows.get(claim.id()), false)))
-                .toList();
+        List<Sight> sights = new ArrayList<>(claims.size());
+        for (Claim claim : claims) {
+            Row row = rows.get(claim.id());
+            sights.add(new Sight(row != null, settle(claim, row, false)));
+        }
+        return sights;
     }
 
     /** The second half, for claims of different callers: a lock timeout on one must not make the others busy. */
-    List<ClaimResult> claimByWriting(List<Claim> claims) throws SQLException {
+    List<ClaimResult> claimByWriting(List<Claim> claims, boolean unseen) throws SQLException {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
         try {
-            write(claims, true, answers);
+            write(claims, unseen, answers);
         } catch (SQLException e) {
             if (claims.size() > 1 || dialect.classify(e) != Fault.LOCK_TIMEOUT) {
                 throw e;
@@ -113,10 +120,14 @@ final class Records {
         return inOrder(claims, answers);
     }
 
+    /** {@code unseen} says that no row is known for any of them. */
     private void write(List<Claim> claims, boolean unseen, Map<RecordId, ClaimResult> answers) throws SQLException {
         List<Claim> open = claims;
         for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
-            if (joined ? dialect.upsertJoined(connection, open, unseen) : dialect.upsert(connection, open)) {
+            if (joined
+                    ? dialect.upsertJoined(connection, open, unseen)
+                    : (unseen && round == 0 && dialect.insertNew(connection, open))
+                            || dialect.upsert(connection, open)) {
                 open.forEach(claim -> answers.put(claim.id(), ClaimResult.started(1, null)));
                 return;
             }

@@ -7,11 +7,12 @@ import dev.onceguard.store.RecordId;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
 
 /** The calls for one key each, on the store's own connections. Each kind shares its round trips through a {@link Merger}. */
 final class SingleCalls {
@@ -20,13 +21,20 @@ final class SingleCalls {
         List<R> on(Records records, List<T> items) throws SQLException;
     }
 
+    /** A claim to be written, and what a read found for it, or null if there was none. */
+    private record Write(Claim claim, Records.@Nullable Sight sight) {}
+
+    /** After so many new keys in a row, the next is taken to be new too. */
+    private static final int STREAK = 200;
+
     /** A larger result would hold up the others, and gains little from their company. */
     private static final int MOST_SHARED_BYTES = 32 * 1024;
 
     private final Connections connections;
     private final boolean merging;
-    private final Merger<Claim, Optional<ClaimResult>> reads;
-    private final Merger<Claim, ClaimResult> claims;
+    private final AtomicInteger newInARow = new AtomicInteger();
+    private final Merger<Claim, Records.Sight> reads;
+    private final Merger<Write, ClaimResult> claims;
     private final Merger<Completion, Boolean> completions;
     private final Merger<Records.Extension, Boolean> renewals;
 
@@ -36,8 +44,9 @@ final class SingleCalls {
     SingleCalls(Connections connections, boolean merging) {
         this.connections = connections;
         this.merging = merging;
-        this.reads = merger(Records::answerByReading);
-        this.claims = merger(inChunks(Claim::id, Records::bytesOf, Records::claimByWriting));
+        this.reads = merger(Records::look);
+        this.claims = merger(
+                inChunks(write -> write.claim().id(), write -> Records.bytesOf(write.claim()), SingleCalls::write));
         this.completions = merger(inChunks(done -> done.owner().id(), done -> done.result().length, Records::complete));
         this.renewals = merger(inChunks(lease -> lease.owner().id(), Records.Extension::bytes, Records::renew));
     }
@@ -47,34 +56,60 @@ final class SingleCalls {
      * meanwhile, so the duplicates of one key could otherwise take the whole pool.
      */
     ClaimResult claim(Claim claim) {
+        boolean mustRead = !expectsNewKey();
         while (true) {
-            Optional<ClaimResult> settled = send(reads, claim, 0);
-            if (settled.isPresent()) {
-                return settled.get();
+            Records.Sight sight = mustRead ? send(reads, claim, 0) : null;
+            if (sight != null && sight.answer() != null) {
+                noteWhetherNew(false);
+                return sight.answer();
             }
             CompletableFuture<Boolean> turn = new CompletableFuture<>();
             CompletableFuture<Boolean> ahead = writers.putIfAbsent(claim.id(), turn);
             if (ahead == null) {
-                return write(claim, turn);
+                return write(new Write(claim, sight), turn);
             }
             // Otherwise the last in line would sit out a lock timeout for each claim before it.
-            if (ahead.join()) {
+            if (mustRead && ahead.join()) {
                 return Records.BUSY;
             }
+            mustRead = true;
+        }
+    }
+
+    /** While callers overlap and bring nothing but new keys, a first read only costs them a round trip. */
+    private boolean expectsNewKey() {
+        return newInARow.get() >= STREAK && (claims.isBusy() || completions.isBusy());
+    }
+
+    private void noteWhetherNew(boolean isNew) {
+        int streak = newInARow.get();
+        if (isNew ? streak < STREAK : streak > 0) {
+            newInARow.set(isNew ? streak + 1 : 0);
         }
     }
 
     @SuppressWarnings("ReferenceEquality") // A running lease can have the same time left as BUSY.
-    private ClaimResult write(Claim claim, CompletableFuture<Boolean> turn) {
+    private ClaimResult write(Write write, CompletableFuture<Boolean> turn) {
         boolean gaveUp = false;
         try {
-            ClaimResult result = send(claims, claim, 0);
+            ClaimResult result = send(claims, write, 0);
             gaveUp = result == Records.BUSY;
+            noteWhetherNew(result.kind() == ClaimResult.Kind.STARTED && result.attempt() == 1);
             return result;
         } finally {
-            writers.remove(claim.id());
+            writers.remove(write.claim().id());
             turn.complete(gaveUp);
         }
+    }
+
+    /** A claim that travels alone, as all do after a shared write has stalled or failed, is never written unread. */
+    private static List<ClaimResult> write(Records records, List<Write> writes) throws SQLException {
+        List<Claim> claims = writes.stream().map(Write::claim).toList();
+        if (writes.size() == 1 && writes.get(0).sight() == null) {
+            return records.claim(claims);
+        }
+        return records.claimByWriting(
+                claims, writes.stream().map(Write::sight).noneMatch(sight -> sight != null && sight.hasRow()));
     }
 
     boolean complete(Completion completion) {

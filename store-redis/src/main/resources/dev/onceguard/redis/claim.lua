@@ -1,12 +1,15 @@
 local token, lease, retention, fingerprint, scope, key = unpack(ARGV)
 
-local record = read()
+local exists = redis.call('EXISTS', KEY) == 1
+local record = exists and read()
 if not record then
   record = {state = IN_PROGRESS, fingerprint = fingerprint, token = token, attempt = 1, startedAt = now}
   endLeaseAt(record, now + lease, retention)
   write(record, 'scope', scope, 'key', key)
-  -- An expired record may not have been dropped yet.
-  redis.call('HDEL', KEY, 'result')
+  if exists then
+    -- It had expired, and was not dropped yet.
+    redis.call('HDEL', KEY, 'result')
+  end
   return {'STARTED', 1, false}
 end
 if record.fingerprint ~= fingerprint then

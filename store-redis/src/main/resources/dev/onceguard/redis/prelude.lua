@@ -44,14 +44,15 @@ local function write(record, ...)
   redis.call('PEXPIREAT', KEY, digits(record.expiresAt))
 end
 
--- Writes even on a full server, because an operation that has run must be recorded. The server refuses only a
--- script's first write, and never a deletion, so this begins by deleting a field that no record has.
+-- Writes what an owner can change, even on a full server, because an operation that has run must be recorded. The
+-- server refuses only a script's first write, and never an expiry, so that comes first.
 local function update(record, result)
-  redis.call('HDEL', KEY, '')
+  local leaseEndsAt, expiresAt = digits(record.leaseEndsAt), digits(record.expiresAt)
+  redis.call('PEXPIREAT', KEY, expiresAt)
   if result then
-    write(record, 'result', result)
+    redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt, 'result', result)
   else
-    write(record)
+    redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt)
   end
 end
 

@@ -72,9 +72,14 @@ final class InMemorySuite {
                     ResultCodec.bytes(),
                     reservation -> Workload.RESULT);
         }
-        try { return (heapInUse() - before) / RECORDS; } finally { Reference.reachabilityFence(guard); } }
+        try {
+            return (heapInUse() - before) / RECORDS;
+        } finally {
+            Reference.reachabilityFence(guard);
+        }
+    }
 
-private static long heapInUse() {
+    private static long heapInUse() {
         System.gc();
         return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
     }

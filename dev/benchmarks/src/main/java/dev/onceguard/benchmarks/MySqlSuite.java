@@ -26,8 +26,7 @@ final class MySqlSuite {
 
     private static final String DRIVER_SETTINGS = System.getProperty(
             "driver",
-            "sslMode=DISABLED&allowPublicKeyRetrieval=true&useLocalSessionState=true"
-                    + "&useServerPrepStmts=true&cachePrepStmts=true&prepStmtCacheSize=250&prepStmtCacheSqlLimit=8192");
+            "sslMode=DISABLED&useLocalSessionState=true&useServerPrepStmts=true&cachePrepStmts=true&prepStmtCacheSize=250&prepStmtCacheSqlLimit=65536");
     private static final int BATCH = 500;
 
     private MySqlSuite() {}
@@ -163,6 +162,6 @@ final class MySqlSuite {
             insert.setLong(1, amount);
             Workload.check(insert.executeUpdate() == 1);
         }
-        return Workload.RESULT;
+        return Workload.result(amount);
     }
 }

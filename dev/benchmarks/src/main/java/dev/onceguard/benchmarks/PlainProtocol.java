@@ -60,7 +60,7 @@ final class PlainProtocol {
         }
         try (Connection connection = pool.getConnection();
                 PreparedStatement complete = connection.prepareStatement(COMPLETE)) {
-            complete.setBytes(1, Workload.RESULT);
+            complete.setBytes(1, Workload.result(number));
             complete.setBytes(2, id);
             complete.setLong(3, owner);
             Workload.check(complete.executeUpdate() == 1);

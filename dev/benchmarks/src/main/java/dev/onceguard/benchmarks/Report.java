@@ -21,7 +21,7 @@ final class Report {
 
     private static final int ROUNDS = Integer.getInteger("rounds", 7);
     private static final Duration TURN = Duration.ofSeconds(1);
-    private static final Duration WARM_UP = Duration.ofSeconds(3);
+    private static final Duration WARM_UP = Duration.ofSeconds(5);
 
     private static final class Score {
         final Variant variant;

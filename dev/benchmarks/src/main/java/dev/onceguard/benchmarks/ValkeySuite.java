@@ -40,8 +40,12 @@ final class ValkeySuite {
                                         fingerprint,
                                         SetParams.setParams().nx().px(30_000))
                                 != null);
-                        jedis.set(key, Workload.RESULT, SetParams.setParams().px(86_400_000));
+                        jedis.set(
+                                key,
+                                Workload.result(number),
+                                SetParams.setParams().px(86_400_000));
                     }));
-        }
+System.err.println(server.ask(node -> node.info("commandstats")).lines().filter(line -> line.matches("cmdstat_(evalsha|set):.*")).toList());
+}
     }
 }

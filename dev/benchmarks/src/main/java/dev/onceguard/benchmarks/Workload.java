@@ -30,6 +30,14 @@ final class Workload {
         return new UUID(number * 0x9E3779B97F4A7C15L, number).toString();
     }
 
+    /** No two are equal, or a statement could send one for all. */
+    static byte[] result(long number) {
+        byte[] result = RESULT.clone();
+        byte[] digits = Long.toString(number).getBytes(UTF_8);
+        System.arraycopy(digits, 0, result, 20, digits.length);
+        return result;
+    }
+
     static Variant firstRuns(IdempotencyGuard guard) {
         return new Variant("Onceguard", number -> check(isFirstRun(run(guard, number))));
     }
@@ -50,7 +58,7 @@ final class Workload {
                 IdempotencyKey.of(key(number)),
                 PayloadFingerprint.of(PAYLOAD),
                 ResultCodec.bytes(),
-                r -> RESULT);
+                r -> result(number));
     }
 
     static byte[] sha256(byte[] bytes) throws NoSuchAlgorithmException {
