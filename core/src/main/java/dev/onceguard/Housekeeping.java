@@ -1,12 +1,12 @@
 package dev.onceguard;
 
-import java.util.concurrent.locks.LockSupport;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Removal;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
@@ -17,12 +17,12 @@ record Housekeeping(IdempotencyStore store, LeaseKeeper keeper) {
     private static final int MAX_LISTED = 10_000;
 
     /** While operations run, a purge rests this many times as long as it works, to leave the store to them. */
-private static final int REST_PER_WORK = 4;
+    private static final int REST_PER_WORK = 4;
 
-/** A purge that lasts longer may be falling behind, and stops resting. */
-private static final Duration POLITE_FOR = Duration.ofMinutes(5);
+    /** A purge that lasts longer may be falling behind, and stops resting. */
+    private static final Duration POLITE_FOR = Duration.ofMinutes(5);
 
-Optional<IdempotencyRecord> find(RecordId id) {
+    Optional<IdempotencyRecord> find(RecordId id) {
         return StoreCalls.call("The record was not read", () -> store.find(id)).map(IdempotencyRecord::new);
     }
 
@@ -50,24 +50,24 @@ Optional<IdempotencyRecord> find(RecordId id) {
     }
 
     long purgeExpired(BooleanSupplier stop) {
-    long began = System.nanoTime();
-    long total = 0;
-    do {
-        long sentAt = System.nanoTime();
-        int purged = StoreCalls.call("The purge stopped early", () -> store.purgeExpired(PURGE_BATCH));
-        total += purged;
-        if (purged < PURGE_BATCH) {
-            break;
-        }
-        long now = System.nanoTime();
-        if (keeper.isKeeping() && now - began < POLITE_FOR.toNanos() && !store.joinsTransaction()) {
-            LockSupport.parkNanos(REST_PER_WORK * (now - sentAt));
-        }
-    } while (!stop.getAsBoolean());
-    return total;
-}
+        long began = System.nanoTime();
+        long total = 0;
+        do {
+            long sentAt = System.nanoTime();
+            int purged = StoreCalls.call("The purge stopped early", () -> store.purgeExpired(PURGE_BATCH));
+            total += purged;
+            if (purged < PURGE_BATCH) {
+                break;
+            }
+            long now = System.nanoTime();
+            if (keeper.isKeeping() && now - began < POLITE_FOR.toNanos() && !store.joinsTransaction()) {
+                LockSupport.parkNanos(REST_PER_WORK * (now - sentAt));
+            }
+        } while (!stop.getAsBoolean());
+        return total;
+    }
 
-/** A store that lacks the feature is not unavailable: no retry would help. */
+    /** A store that lacks the feature is not unavailable: no retry would help. */
     private static <T> T optional(String consequence, Supplier<T> call) {
         try {
             return call.get();

@@ -41,9 +41,11 @@ final class LeaseKeeper {
         wakeBy(lease.upkeep().dueAt());
     }
 
-    boolean isKeeping() { return !kept.isEmpty(); }
+    boolean isKeeping() {
+        return !kept.isEmpty();
+    }
 
-void release(Lease lease) {
+    void release(Lease lease) {
         kept.remove(lease);
     }
 

@@ -125,7 +125,7 @@ abstract class OrdersTest {
             case "H2" ->
                 "information_schema.sessions WHERE executing_statement IS NOT NULL AND session_id <> SESSION_ID()";
             default ->
-                "information_schema.processlist WHERE db = DATABASE() AND info RLIKE '^(INSERT|UPDATE|SELECT GET_LOCK)'";
+                "information_schema.processlist WHERE db = DATABASE() AND info RLIKE '^(INSERT|UPDATE|SELECT LAST_INSERT_ID)'";
         };
         await(() ->
                 calls.stream().filter(Future::isDone).count() + database.queryLong("SELECT COUNT(*) FROM " + waiting)

@@ -1,0 +1,181 @@
+package dev.onceguard.jdbc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntConsumer;
+import org.jetbrains.lincheck.Lincheck;
+import org.junit.jupiter.api.Test;
+
+/** Lincheck runs each scenario under many interleavings, and fails one that hangs. */
+class MergerTest {
+
+    private static final int INTERLEAVINGS = Integer.getInteger("onceguard.interleavings", 100);
+    private static final int CALLERS = 3;
+
+    @Test
+    void eachCallerGetsItsOwnAnswerFromOneTripAndTripsNeverOverlap() {
+        AtomicInteger largestTrip = new AtomicInteger();
+        Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
+            AtomicInteger underWay = new AtomicInteger();
+            AtomicInteger sent = new AtomicInteger();
+            Merger<Integer, Integer> merger = new Merger<>(
+                    (items, onStall) -> {
+                        check(underWay.incrementAndGet() == 1);
+                        sent.addAndGet(items.size());
+                        if (items.size() > 1) {
+                            largestTrip.set(items.size());
+                        }
+                        underWay.decrementAndGet();
+                        return answersTo(items);
+                    },
+                    new Patience(() -> 0));
+
+            callTogether(caller -> check(merger.send(caller) == -caller));
+
+            check(sent.get() == CALLERS && !merger.isBusy());
+        });
+        assertThat(largestTrip).as("callers who shared a trip").hasValueGreaterThan(1);
+    }
+
+    @Test
+    void anItemThatFailsItsTripFailsOnlyItsOwnCaller() {
+        Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
+            Merger<Integer, Integer> merger = new Merger<>(
+                    (items, onStall) -> {
+                        if (items.contains(1)) {
+                            throw new IllegalArgumentException();
+                        }
+                        return answersTo(items);
+                    },
+                    new Patience(() -> 0));
+
+            callTogether(caller -> {
+                try {
+                    check(merger.send(caller) == -caller && caller != 1);
+                } catch (IllegalArgumentException e) {
+                    check(caller == 1);
+                }
+            });
+
+            check(!merger.isBusy());
+        });
+    }
+
+    /** Caller 0 is blocked until the others have their answers, so they must get past it, alone or in its trip. */
+    @Test
+    void aTripThatStallsHoldsUpNobodyElse() {
+        Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
+            AtomicLong clock = new AtomicLong();
+            AtomicInteger answered = new AtomicInteger();
+            Merger<Integer, Integer> merger = new Merger<>(
+                    (items, onStall) -> {
+                        if (items.contains(0)) {
+                            AtomicBoolean aborted = new AtomicBoolean();
+                            onStall.accept(() -> aborted.set(true));
+                            clock.addAndGet(TimeUnit.MINUTES.toNanos(1));
+                            while (answered.get() < CALLERS - 1) {
+                                if (aborted.get()) {
+                                    throw new IllegalStateException();
+                                }
+                            }
+                        }
+                        return answersTo(items);
+                    },
+                    new Patience(clock::get));
+
+            callTogether(caller -> {
+                check(merger.send(caller) == -caller);
+                answered.incrementAndGet();
+            });
+        });
+    }
+
+    @Test
+    void thoseWhoWaitShareATripKeepTheirInterruptsAndHoldNoMonitor() throws Exception {
+        Semaphore firstTrip = new Semaphore(0);
+        List<Integer> trips = new CopyOnWriteArrayList<>();
+        List<Thread> callers = new CopyOnWriteArrayList<>();
+        Merger<Integer, Integer> merger = new Merger<>(
+                (items, onStall) -> {
+                    check(!Thread.currentThread().isInterrupted());
+                    trips.add(items.size());
+                    if (items.contains(0)) {
+                        firstTrip.acquireUninterruptibly();
+                    }
+                    return answersTo(items);
+                },
+                new Patience(() -> 0));
+        List<Future<Boolean>> interrupted = new ArrayList<>();
+        for (int i = 0; i < 5; i++) {
+            int caller = i;
+            interrupted.add(Threads.start(() -> {
+                callers.add(Thread.currentThread());
+                assertThat(merger.send(caller)).isEqualTo(-caller);
+                return Thread.interrupted();
+            }));
+            OrdersTest.await(() -> callers.size() > caller
+                    && callers.get(caller).getState().name().endsWith("WAITING"));
+        }
+
+        // A virtual thread that waits inside a monitor pins its carrier.
+        long[] ids = callers.stream().mapToLong(Thread::getId).toArray();
+        assertThat(ManagementFactory.getThreadMXBean().getThreadInfo(ids, true, false))
+                .allSatisfy(thread -> {
+                    assertThat(thread.getLockedMonitors()).isEmpty();
+                    assertThat(thread.getStackTrace())
+                            .noneMatch(frame -> frame.getMethodName().equals("wait"));
+                });
+        callers.get(1).interrupt();
+        callers.get(3).interrupt();
+        firstTrip.release();
+
+        assertThat(interrupted).map(Future::get).containsExactly(false, true, false, true, false);
+        assertThat(trips).containsExactly(1, 4);
+    }
+
+    private static List<Integer> answersTo(List<Integer> items) {
+        List<Integer> answers = new ArrayList<>();
+        for (int item : items) {
+            answers.add(-item);
+        }
+        return answers;
+    }
+
+    private static void callTogether(IntConsumer call) {
+        AtomicInteger succeeded = new AtomicInteger();
+        Thread[] threads = new Thread[CALLERS];
+        for (int i = 0; i < CALLERS; i++) {
+            int caller = i;
+            threads[i] = new Thread(() -> {
+                call.accept(caller);
+                succeeded.incrementAndGet();
+            });
+            threads[i].start();
+        }
+        try {
+            for (Thread thread : threads) {
+                thread.join();
+            }
+        } catch (InterruptedException e) {
+            throw new AssertionError(e);
+        }
+        check(succeeded.get() == CALLERS);
+    }
+
+    /** Not AssertJ, whose every step Lincheck would interleave too. */
+    private static void check(boolean condition) {
+        if (!condition) {
+            throw new AssertionError();
+        }
+    }
+}

@@ -1,0 +1,194 @@
+package dev.onceguard.jdbc;
+
+import static dev.onceguard.jdbc.Fixture.SCOPE;
+import static dev.onceguard.jdbc.Fixture.begin;
+import static dev.onceguard.jdbc.Fixture.run;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.store.RecordState;
+import dev.onceguard.testservers.Database;
+import java.sql.Connection;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@ParameterizedClass
+@EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|MARIADB|POSTGRES|H2")
+class MergingTest extends OrdersTest {
+
+    private static final int THREADS = 32;
+    private static final int EACH = 10;
+    private static final int CALLS = THREADS * EACH;
+
+    private SlowSource slow;
+    private IdempotencyGuard node;
+
+    @BeforeEach
+    void connect() {
+        slow = new SlowSource(pool(10));
+        node = IdempotencyGuard.of(JdbcIdempotencyStore.create(slow.source));
+    }
+
+    @Test
+    void callersShareCommitsAndReadsAndEachGetsItsOwnAnswer() throws Exception {
+        eachKey("k", key -> assertFirstRun(run(node, key, key)));
+        // H2 claims one row at a time.
+        assertThat(slow.writes.getAndSet(0)).isLessThan(CALLS / 2 + (server == Database.H2 ? CALLS : 0));
+
+        run(node, "k0.0", "again");
+        slow.reads.set(0);
+        eachKey("k", key -> assertThat(run(node, key, "again").value()).isEqualTo(key));
+        assertThat(slow.reads).hasValueLessThan(CALLS / 4);
+        assertThat(slow.writes).hasValue(0);
+    }
+
+    @Test
+    void withoutMergingEachCallerCommitsTwice() throws Exception {
+        IdempotencyGuard apart = IdempotencyGuard.of(
+                JdbcIdempotencyStore.builder(slow.source).mergeCalls(false).build());
+
+        eachKey("k", key -> assertFirstRun(run(apart, key, key)));
+
+        assertThat(slow.writes).hasValue(2 * CALLS);
+    }
+
+    @Test
+    void stepsShareCommitsToo() throws Exception {
+        eachKey("k", key -> {
+            try (Reservation reservation = ((Outcome.Started) begin(node, key)).reservation()) {
+                reservation.step("charge", ResultCodec.string(), downstreamKey -> key);
+            }
+        });
+
+        eachKey(
+                "k",
+                key -> assertThat(guarded(
+                                        guard,
+                                        key,
+                                        r -> r.step("charge", ResultCodec.string(), downstreamKey -> "again"))
+                                .value())
+                        .isEqualTo(key));
+        // Each failure is a statement of its own, and so is each of H2's claims.
+        assertThat(slow.writes).hasValueLessThan(CALLS / 2 + CALLS * (server == Database.H2 ? 2 : 1));
+    }
+
+    /** After a run of new keys the store writes without reading first, which must change no outcome. */
+    @Test
+    void knownKeysAmongNewOnesKeepTheirOutcomes() throws Exception {
+        run(guard, "done", "first");
+        run(guard, "changed", "first");
+        guard.fail(((Outcome.Started) begin(guard, "failed")).reservation());
+        try (Reservation running = ((Outcome.Started) begin(guard, "running")).reservation();
+                Traffic traffic = new Traffic()) {
+            traffic.awaitRuns(CALLS);
+            assertThat(run(node, "done", "second").value()).isEqualTo("first");
+            traffic.awaitRuns(CALLS);
+            assertThat(node.begin(SCOPE, IdempotencyKey.of("changed"), PayloadFingerprint.none()))
+                    .isInstanceOf(Outcome.Mismatch.class);
+            traffic.awaitRuns(CALLS);
+            assertThat(begin(node, "running")).isInstanceOf(Outcome.InProgress.class);
+            traffic.awaitRuns(CALLS);
+            assertThat(guarded(node, "failed", r -> "attempt " + r.attempt()).value())
+                    .isEqualTo("attempt 2");
+        }
+    }
+
+    @Test
+    void lockedRowsHoldUpOnlyTheirOwnCallers() throws Exception {
+        run(guard, "done", "first");
+        Reservation owner = ((Outcome.Started) begin(node, "owned")).reservation();
+        try (Traffic traffic = new Traffic();
+                Connection tx = transaction()) {
+            order(tx, "held", "first");
+            lock(tx, "owned");
+            lock(tx, "done");
+
+            traffic.awaitRuns(CALLS);
+            assertThat(run(node, "done", "second").value()).isEqualTo("first");
+            Future<Outcome> duplicate = Threads.start(() -> begin(node, "held"));
+            Future<Boolean> completion = Threads.start(() -> node.complete(owner, ResultCodec.string(), "late"));
+            await(() -> slow.cancelled.get() > 0 || server == Database.H2);
+            traffic.awaitRuns(CALLS);
+            tx.commit();
+
+            assertThat(duplicate.get()).isInstanceOfAny(Outcome.Replay.class, Outcome.InProgress.class);
+            completion.get();
+        }
+        await(() -> recordOf("owned").state() == RecordState.COMPLETED);
+    }
+
+    @Test
+    void largeResultsInterruptsAndRefusedRowsHarmNoOtherCaller() throws Exception {
+        database.execute(
+                "ALTER TABLE onceguard_records ADD CONSTRAINT no_seven CHECK (OCTET_LENGTH(idempotency_key) <> 70)");
+        String large = "x".repeat(500_000);
+        try (Traffic traffic = new Traffic()) {
+            for (int i = 0; i < 3; i++) {
+                traffic.awaitRuns(THREADS);
+                assertFirstRun(run(node, "large" + i, large));
+                assertThatThrownBy(() -> run(node, "7".repeat(70), "refused"))
+                        .isInstanceOf(StoreUnavailableException.class);
+                assertFirstRun(guarded(node, "interrupted" + i, reservation -> {
+                    Thread.currentThread().interrupt();
+                    return "done";
+                }));
+                assertThat(Thread.interrupted()).isTrue();
+            }
+        }
+        assertThat(run(node, "large0", "again").value()).isEqualTo(large);
+    }
+
+    private static void assertFirstRun(Run<String> run) {
+        assertThat(run.replayed()).isFalse();
+        assertThat(run.recorded()).isTrue();
+    }
+
+    private static void eachKey(String prefix, Consumer<String> call) throws Exception {
+        Threads.race(THREADS, thread -> {
+            for (int i = 0; i < EACH; i++) {
+                call.accept(prefix + thread + "." + i);
+            }
+            return null;
+        });
+    }
+
+    /** First runs of new keys on many threads. Closing it throws if any of them went wrong. */
+    private final class Traffic implements AutoCloseable {
+        private final AtomicInteger runs = new AtomicInteger();
+        private final AtomicBoolean open = new AtomicBoolean(true);
+        private final Future<?> callers = Threads.start(() -> Threads.race(THREADS, thread -> {
+            for (int i = 0; open.get(); i++) {
+                assertFirstRun(
+                        guarded(node, "new" + thread + "." + i, reservation -> "attempt " + reservation.attempt()));
+                runs.incrementAndGet();
+            }
+            return null;
+        }));
+
+        void awaitRuns(int more) throws Exception {
+            int goal = runs.get() + more;
+            await(() -> runs.get() >= goal || callers.isDone());
+        }
+
+        @Override
+        public void close() throws Exception {
+            open.set(false);
+            callers.get();
+        }
+    }
+}

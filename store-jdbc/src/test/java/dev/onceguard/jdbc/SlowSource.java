@@ -1,0 +1,44 @@
+package dev.onceguard.jdbc;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import javax.sql.DataSource;
+
+/** A database a few milliseconds away, so that callers overlap. It counts the statements that are sent and cancelled. */
+final class SlowSource {
+
+    final AtomicInteger reads = new AtomicInteger();
+    final AtomicInteger writes = new AtomicInteger();
+    final AtomicInteger cancelled = new AtomicInteger();
+    final DataSource source;
+
+    SlowSource(DataSource pool) {
+        source = watch(DataSource.class, pool);
+    }
+
+    private <T> T watch(Class<T> type, Object target) {
+        return type.cast(Proxy.newProxyInstance(
+                type.getClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
+                    if (method.getName().equals("prepareStatement")) {
+                        (((String) arguments[0]).startsWith("SELECT") ? reads : writes).incrementAndGet();
+                        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(3));
+                    } else if (method.getName().equals("cancel")) {
+                        cancelled.incrementAndGet();
+                    }
+                    try {
+                        Object result = method.invoke(target, arguments);
+                        Class<?> returned = method.getReturnType();
+                        return returned == Connection.class || returned == PreparedStatement.class
+                                ? watch(returned, result)
+                                : result;
+                    } catch (InvocationTargetException e) {
+                        throw e.getCause();
+                    }
+                }));
+    }
+}
