@@ -30,7 +30,7 @@ abstract class InnoDbDialect implements Dialect {
         this.name = name;
         this.table = name.quoted('`');
         this.onDuplicate = rowAlias + " ON DUPLICATE KEY UPDATE " + new ClaimUpsert(table, offered).assignments();
-        // Update counts depend on driver flags, so a row that is met marks the scopement by setting its generated key.
+        // Update counts depend on driver flags, so a row that is met marks the statement by setting its generated key.
         this.markMet = "scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);
         // Drivers may send each byte as two.
         long packet = Sql.of("SELECT @@max_allowed_packet").queryLong(connection);

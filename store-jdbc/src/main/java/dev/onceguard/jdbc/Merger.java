@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * ends, the first of those who came meanwhile leads the next, on its own thread, and takes the others along.
  *
  * <p>No caller's trouble may become another's. If a shared trip fails, each of its callers sends its own item again, so
- * sending must be safe to repeat. If a trip stalls, those who wait start the next without it, and those in it abort it.
+ * sending must be safe to repeat. If a trip stalls, those who wait start the next without it, and those in it abort it. If that does not end it either, they leave it and go alone.
  * Waiting is not interruptible, just as the trip itself would not be.
  */
 final class Merger<T, R> {
@@ -104,14 +104,19 @@ final class Merger<T, R> {
         while (call.turn == Turn.WAIT) {
             Trip own = call.trip;
             Trip awaited = own != null ? own : current;
-            if (awaited != null && patience.isOverFor(awaited.startedAt)) {
+            long left = awaited == null ? patience.nanos() : patience.leftFor(awaited.startedAt);
+            if (awaited != null && left <= 0) {
                 moveOnFrom(awaited);
+                if (own != null && left <= -patience.nanos()) {
+                    break;
+                }
                 if (own != null) {
                     own.abort.run();
                 }
+                left = patience.nanos();
             }
             if (call.turn == Turn.WAIT) {
-                LockSupport.parkNanos(this, patience.nanos());
+                LockSupport.parkNanos(this, left);
                 interrupted |= Thread.interrupted();
             }
         }

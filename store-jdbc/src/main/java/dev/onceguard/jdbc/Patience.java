@@ -1,19 +1,20 @@
 package dev.onceguard.jdbc;
 
-import java.util.concurrent.TimeUnit;
+import java.time.Duration;
 import java.util.function.LongSupplier;
 
 /** Says when a round trip has stalled: after eight times the recent average, so that a far database is not taken for one. */
 final class Patience {
 
-    private static final long LEAST = TimeUnit.MILLISECONDS.toNanos(100);
-    private static final long MOST = TimeUnit.SECONDS.toNanos(2);
+    private static final int MOST_OVER_LEAST = 20;
 
     private final LongSupplier clock;
+    private final long least;
     private volatile long average;
 
     /** The clock counts nanoseconds. */
-    Patience(LongSupplier clock) {
+    Patience(LongSupplier clock, Duration least) {
+        this.least = least.toNanos();
         this.clock = clock;
     }
 
@@ -22,16 +23,18 @@ final class Patience {
     }
 
     long nanos() {
-        return Math.min(Math.max(8 * average, LEAST), MOST);
+        return Math.min(Math.max(8 * average, least), MOST_OVER_LEAST * least);
     }
 
-    boolean isOverFor(long startedAt) {
-        return now() - startedAt >= nanos();
+    /** Below zero once the trip has stalled. */
+    long leftFor(long startedAt) {
+        return nanos() - (now() - startedAt);
     }
 
-    /** One long wait for a lock counts for little. An update lost to a race does no harm. */
+    /** It rises slowly and falls fast, so that waits for locks are soon forgotten. An update lost to a race does no harm. */
     void learnFrom(long startedAt) {
         long before = average;
-        average = before + (Math.min(now() - startedAt, nanos()) - before) / 16;
+        long taken = Math.min(now() - startedAt, nanos());
+        average = before + (taken - before) / (taken < before ? 2 : 16);
     }
 }

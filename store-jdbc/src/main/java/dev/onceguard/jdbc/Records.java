@@ -46,8 +46,11 @@ final class Records {
         }
     }
 
-    /** What a read found for a claim: whether it has a row, and the answer, unless that takes a write. */
-    record Sight(boolean hasRow, @Nullable ClaimResult answer) {}
+    /** What a read found for a claim: whether it has a row, and the answer, unless that takes a write or a longer read. */
+    record Sight(boolean hasRow, boolean cutShort, @Nullable ClaimResult answer) {}
+
+    /** No limit on the bytes of a result. */
+    static final int WHOLE = Integer.MAX_VALUE;
 
     /** A row must change between two statements to cost a round, so even a second round is rare. */
     private static final int MAX_ROUNDS = 5;
@@ -92,17 +95,19 @@ final class Records {
     }
 
     /** The first half of a claim. It waits for no lock. Ids may repeat. */
-    List<Sight> look(List<Claim> claims) throws SQLException {
+    List<Sight> look(List<Claim> claims, int mostBytes) throws SQLException {
+        String result = mostBytes == WHOLE ? "result" : "SUBSTRING(result FROM 1 FOR " + (mostBytes + 1) + ")";
         Map<RecordId, Row> rows = new HashMap<>();
         for (int from = 0; from < claims.size(); from += Chunks.MAX_ROWS) {
-            rows.putAll(read(
-                    idsOf(claims.subList(from, Math.min(from + Chunks.MAX_ROWS, claims.size()))),
-                    dialect.onlyIfCommitted()));
+            List<RecordId> ids = idsOf(claims.subList(from, Math.min(from + Chunks.MAX_ROWS, claims.size())));
+            rows.putAll(read(sql.select(ids, result).add(dialect.onlyIfCommitted())));
         }
         List<Sight> sights = new ArrayList<>(claims.size());
         for (Claim claim : claims) {
             Row row = rows.get(claim.id());
-            sights.add(new Sight(row != null, settle(claim, row, false)));
+            byte[] bytes = row == null ? null : row.record().result();
+            boolean cutShort = bytes != null && bytes.length > mostBytes;
+            sights.add(new Sight(row != null, cutShort, cutShort ? null : settle(claim, row, false)));
         }
         return sights;
     }
@@ -270,11 +275,12 @@ final class Records {
     }
 
     private Map<RecordId, Row> read(List<RecordId> ids, String ending) throws SQLException {
+        return read(sql.select(ids, "result").add(ending));
+    }
+
+    private Map<RecordId, Row> read(Sql select) throws SQLException {
         Map<RecordId, Row> rows = new HashMap<>();
-        sql.select(ids)
-                .add(ending)
-                .query(connection, Row::read)
-                .forEach(row -> rows.put(row.record().id(), row));
+        select.query(connection, Row::read).forEach(row -> rows.put(row.record().id(), row));
         return rows;
     }
 

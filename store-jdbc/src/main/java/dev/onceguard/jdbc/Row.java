@@ -18,13 +18,9 @@ record Row(StoredRecord record, Instant now) {
     static final int COMPLETED = 1;
     static final int FAILED = 2;
 
-    /** A SELECT up to its FROM, whose rows {@link #read} takes. */
-    static String select(Dialect dialect) {
-        return "SELECT " + ClaimUpsert.COLUMNS + ", result, " + dialect.now() + " FROM ";
-    }
-
-    static String selectWithoutResult(Dialect dialect) {
-        return "SELECT " + ClaimUpsert.COLUMNS + ", NULL, " + dialect.now() + " FROM ";
+    /** A SELECT up to its FROM, whose rows {@link #read} takes. {@code result} is that column, a part of it, or NULL. */
+    static String select(Dialect dialect, String result) {
+        return "SELECT " + ClaimUpsert.COLUMNS + ", " + result + ", " + dialect.now() + " FROM ";
     }
 
     static Row read(ResultSet row) throws SQLException {

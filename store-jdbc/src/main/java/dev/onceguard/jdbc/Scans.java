@@ -35,7 +35,7 @@ final class Scans {
     List<StoredRecord> unfinished(Duration olderThan, int limit) {
         List<StoredRecord> oldest = new ArrayList<>();
         walk(
-                (connection, dialect, after, upTo) -> Sql.of(Row.selectWithoutResult(dialect) + dialect.tableById())
+                (connection, dialect, after, upTo) -> Sql.of(Row.select(dialect, "NULL") + dialect.tableById())
                         .add(IN_RANGE, after, upTo)
                         .add(" AND state <> " + Row.COMPLETED + " AND expires_at > " + dialect.now())
                         .add(" AND started_at <= " + dialect.now() + " - ?", Row.micros(olderThan))

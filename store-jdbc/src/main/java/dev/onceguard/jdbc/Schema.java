@@ -65,7 +65,8 @@ final class Schema {
 
     private void checkColumns() throws SQLException {
         try {
-            Sql.of(Row.select(dialect) + dialect.table() + " WHERE 1 = 0").query(connection, Row::read);
+            Sql.of(Row.select(dialect, "result") + dialect.table() + " WHERE 1 = 0")
+                    .query(connection, Row::read);
         } catch (SQLException e) {
             if (dialect.classify(e) != Fault.OTHER) {
                 throw e;

@@ -5,6 +5,7 @@ import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.RecordId;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -23,6 +24,8 @@ final class SingleCalls {
 
     /** A claim to be written, and what a read found for it, or null if there was none. */
     private record Write(Claim claim, Records.@Nullable Sight sight) {}
+
+    private static final Duration LEAST_PATIENCE = Duration.ofMillis(100);
 
     /** After so many new keys in a row, the next is taken to be new too. */
     private static final int STREAK = 200;
@@ -44,7 +47,7 @@ final class SingleCalls {
     SingleCalls(Connections connections, boolean merging) {
         this.connections = connections;
         this.merging = merging;
-        this.reads = merger(Records::look);
+        this.reads = merger((records, some) -> records.look(some, merging ? MOST_SHARED_BYTES : Records.WHOLE));
         this.claims = merger(
                 inChunks(write -> write.claim().id(), write -> Records.bytesOf(write.claim()), SingleCalls::write));
         this.completions = merger(inChunks(done -> done.owner().id(), done -> done.result().length, Records::complete));
@@ -58,7 +61,7 @@ final class SingleCalls {
     ClaimResult claim(Claim claim) {
         boolean mustRead = !expectsNewKey();
         while (true) {
-            Records.Sight sight = mustRead ? send(reads, claim, 0) : null;
+            Records.Sight sight = mustRead ? look(claim) : null;
             if (sight != null && sight.answer() != null) {
                 noteWhetherNew(false);
                 return sight.answer();
@@ -74,6 +77,15 @@ final class SingleCalls {
             }
             mustRead = true;
         }
+    }
+
+    private Records.Sight look(Claim claim) {
+        Records.Sight sight = send(reads, claim, true);
+        return !sight.cutShort()
+                ? sight
+                : connections.run((connection, dialect) -> new Records(connection, dialect, false)
+                        .look(List.of(claim), Records.WHOLE)
+                        .get(0));
     }
 
     /** While callers overlap and bring nothing but new keys, a first read only costs them a round trip. */
@@ -92,7 +104,9 @@ final class SingleCalls {
     private ClaimResult write(Write write, CompletableFuture<Boolean> turn) {
         boolean gaveUp = false;
         try {
-            ClaimResult result = send(claims, write, 0);
+            // A row that exists may be locked, and a statement that waits for it keeps the other rows locked too.
+            Records.Sight sight = write.sight();
+            ClaimResult result = send(claims, write, sight == null || !sight.hasRow());
             gaveUp = result == Records.BUSY;
             noteWhetherNew(result.kind() == ClaimResult.Kind.STARTED && result.attempt() == 1);
             return result;
@@ -113,15 +127,16 @@ final class SingleCalls {
     }
 
     boolean complete(Completion completion) {
-        return send(completions, completion, completion.result().length);
+        return send(completions, completion, completion.result().length <= MOST_SHARED_BYTES);
     }
 
+    /** Steps go alone. A shared statement that was given up may still land later, and would put older steps back. */
     boolean renew(Records.Extension extension) {
-        return send(renewals, extension, extension.bytes());
+        return send(renewals, extension, extension.steps() == null);
     }
 
-    private <T, R> R send(Merger<T, R> merger, T item, int bytes) {
-        return merging && bytes <= MOST_SHARED_BYTES ? merger.send(item) : merger.sendAlone(item);
+    private <T, R> R send(Merger<T, R> merger, T item, boolean mayShare) {
+        return merging && mayShare ? merger.send(item) : merger.sendAlone(item);
     }
 
     private <T, R> Merger<T, R> merger(Batch<T, R> batch) {
@@ -135,7 +150,7 @@ final class SingleCalls {
                         return batch.on(new Records(cancellation.watch(connection), dialect, false), items);
                     }
                 }),
-                new Patience(System::nanoTime));
+                new Patience(System::nanoTime, LEAST_PATIENCE));
     }
 
     private static <T, R> Batch<T, R> inChunks(Function<T, RecordId> id, ToIntFunction<T> bytes, Batch<T, R> chunk) {

@@ -24,8 +24,8 @@ final class Statements {
         this.now = dialect.now();
     }
 
-    Sql select(List<RecordId> ids) {
-        return whereIdIn(Sql.of(Row.select(dialect) + dialect.tableById()), ids);
+    Sql select(List<RecordId> ids, String result) {
+        return whereIdIn(Sql.of(Row.select(dialect, result) + dialect.tableById()), ids);
     }
 
     Sql selectUnlockedIds(List<RecordId> ids) {

@@ -2,25 +2,38 @@ package dev.onceguard.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
 import java.lang.management.ManagementFactory;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 import org.jetbrains.lincheck.Lincheck;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Lincheck runs each scenario under many interleavings, and fails one that hangs. */
 class MergerTest {
 
     private static final int INTERLEAVINGS = Integer.getInteger("onceguard.interleavings", 100);
     private static final int CALLERS = 3;
+
+    /** So that a lost wake-up hangs, and is not made good by a timeout. */
+    private static final Duration FOR_EVER = Duration.ofDays(1);
 
     @Test
     void eachCallerGetsItsOwnAnswerFromOneTripAndTripsNeverOverlap() {
@@ -38,7 +51,7 @@ class MergerTest {
                         underWay.decrementAndGet();
                         return answersTo(items);
                     },
-                    new Patience(() -> 0));
+                    new Patience(() -> 0, FOR_EVER));
 
             callTogether(caller -> check(merger.send(caller) == -caller));
 
@@ -57,7 +70,7 @@ class MergerTest {
                         }
                         return answersTo(items);
                     },
-                    new Patience(() -> 0));
+                    new Patience(() -> 0, FOR_EVER));
 
             callTogether(caller -> {
                 try {
@@ -91,7 +104,7 @@ class MergerTest {
                         }
                         return answersTo(items);
                     },
-                    new Patience(clock::get));
+                    new Patience(clock::get, Duration.ofSeconds(40)));
 
             callTogether(caller -> {
                 check(merger.send(caller) == -caller);
@@ -101,6 +114,7 @@ class MergerTest {
     }
 
     @Test
+    @Timeout(20)
     void thoseWhoWaitShareATripKeepTheirInterruptsAndHoldNoMonitor() throws Exception {
         Semaphore firstTrip = new Semaphore(0);
         List<Integer> trips = new CopyOnWriteArrayList<>();
@@ -114,7 +128,7 @@ class MergerTest {
                     }
                     return answersTo(items);
                 },
-                new Patience(() -> 0));
+                new Patience(() -> 0, FOR_EVER));
         List<Future<Boolean>> interrupted = new ArrayList<>();
         for (int i = 0; i < 5; i++) {
             int caller = i;
@@ -141,6 +155,70 @@ class MergerTest {
 
         assertThat(interrupted).map(Future::get).containsExactly(false, true, false, true, false);
         assertThat(trips).containsExactly(1, 4);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    @Timeout(20)
+    void followersGetTheirAnswersWhenTheirTripHangsForGoodOrEndsInAnError(boolean error) throws Exception {
+        AtomicLong clock = new AtomicLong();
+        Semaphore release = new Semaphore(0);
+        Merger<Integer, Integer> merger = new Merger<>(
+                (items, onStall) -> {
+                    if (items.size() > 1 && error) {
+                        throw new StackOverflowError();
+                    }
+                    if (items.size() > 1) {
+                        clock.addAndGet(TimeUnit.MINUTES.toNanos(1));
+                    }
+                    if (items.size() > 1 || items.contains(0)) {
+                        release.acquireUninterruptibly();
+                    }
+                    return answersTo(items);
+                },
+                new Patience(clock::get, Duration.ofMillis(10)));
+        List<FutureTask<Integer>> calls = new ArrayList<>();
+        for (int i = 0; i < 4; i++) {
+            int caller = i;
+            calls.add(new FutureTask<>(() -> merger.send(caller)));
+            Thread thread = new Thread(calls.get(i));
+            thread.start();
+            OrdersTest.await(() -> thread.getState().name().endsWith("WAITING"));
+        }
+
+        release.release();
+
+        assertThat(List.of(calls.get(0).get(), calls.get(2).get(), calls.get(3).get()))
+                .containsExactly(0, -2, -3);
+        release.release();
+    }
+
+    @Test
+    void patienceFollowsAFarDatabaseAndSoonForgetsWaitsForLocks() {
+        Patience patience = new Patience(() -> 0, Duration.ofNanos(100));
+        IntStream.range(0, 200).forEach(trip -> patience.learnFrom(-1_000_000));
+        assertThat(patience.nanos()).isEqualTo(2000);
+        IntStream.range(0, 10).forEach(trip -> patience.learnFrom(-1));
+        assertThat(patience.nanos()).isEqualTo(100);
+    }
+
+    @Test
+    void aConnectionThatWasGivenBackIsNotCancelled() throws Exception {
+        try (TestDatabase database = Database.H2.create()) {
+            SlowSource slow = new SlowSource(database.pool());
+            Cancellation cancellation = new Cancellation();
+            try (Connection connection = slow.source.getConnection();
+                    PreparedStatement statement = cancellation.watch(connection).prepareStatement("SELECT 1")) {
+                OrdersTest.await(() -> {
+                    cancellation.cancel();
+                    return slow.cancelled.get() == 1;
+                });
+                cancellation.close();
+                Thread.sleep(100);
+                cancellation.cancel();
+            }
+            assertThat(slow.cancelled).hasValue(1);
+        }
     }
 
     private static List<Integer> answersTo(List<Integer> items) {

@@ -68,7 +68,7 @@ class MergingTest extends OrdersTest {
     }
 
     @Test
-    void stepsShareCommitsToo() throws Exception {
+    void stepsGoAlone() throws Exception {
         eachKey("k", key -> {
             try (Reservation reservation = ((Outcome.Started) begin(node, key)).reservation()) {
                 reservation.step("charge", ResultCodec.string(), downstreamKey -> key);
@@ -83,8 +83,21 @@ class MergingTest extends OrdersTest {
                                         r -> r.step("charge", ResultCodec.string(), downstreamKey -> "again"))
                                 .value())
                         .isEqualTo(key));
-        // Each failure is a statement of its own, and so is each of H2's claims.
-        assertThat(slow.writes).hasValueLessThan(CALLS / 2 + CALLS * (server == Database.H2 ? 2 : 1));
+        assertThat(slow.writes).as("with a step and a failure for each").hasValueGreaterThan(2 * CALLS);
+    }
+
+    @Test
+    void largeResultsAreWrittenAndReadAlone() throws Exception {
+        String large = "x".repeat(33_000);
+
+        Threads.race(THREADS, thread -> run(node, "k" + thread, large + thread));
+        assertThat(slow.writes).hasValueGreaterThan(THREADS);
+
+        slow.reads.set(0);
+        Threads.race(
+                THREADS,
+                thread -> assertThat(run(node, "k" + thread, "again").value()).isEqualTo(large + thread));
+        assertThat(slow.reads).hasValueGreaterThan(THREADS);
     }
 
     /** After a run of new keys the store writes without reading first, which must change no outcome. */

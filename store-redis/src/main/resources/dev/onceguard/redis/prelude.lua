@@ -45,15 +45,16 @@ local function write(record, ...)
 end
 
 -- Writes what an owner can change, even on a full server, because an operation that has run must be recorded. The
--- server refuses only a script's first write, and never an expiry, so that comes first.
+-- server refuses only a script's first write, and never a deletion, so this begins by deleting a field that no record has.
 local function update(record, result)
   local leaseEndsAt, expiresAt = digits(record.leaseEndsAt), digits(record.expiresAt)
-  redis.call('PEXPIREAT', KEY, expiresAt)
+  redis.call('HDEL', KEY, '')
   if result then
     redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt, 'result', result)
   else
     redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt)
   end
+  redis.call('PEXPIREAT', KEY, expiresAt)
 end
 
 local function isLeased(record)

@@ -18,18 +18,25 @@ final class LargeTableSuite {
                 TestDatabase small = MySqlSuite.database()) {
             IdempotencyGuard onLarge = filled(large, 2_000_000, EXPIRED);
             IdempotencyGuard onSmall = filled(small, 200_000, 0);
-            report.compare(
-                    "2 million records and a purge",
-                    16,
-                    0.8,
-                    Workload.firstRuns(onLarge).with(() -> purge(onLarge)),
-                    new Variant("200,000 records", Workload.firstRuns(onSmall).work()));
-            long left = large.queryLong("SELECT COUNT(*) FROM onceguard_records WHERE expires_at < 1e15");
-            if (left == 0 || left == EXPIRED) {
-                throw new IllegalStateException("The purge did not run throughout: it left " + left + " records");
-            }
-            System.err.println("The purge deleted " + (EXPIRED - left) + " records meanwhile.");
+            Variant ours = Workload.firstRuns(onLarge);
+            Variant baseline =
+                    new Variant("200,000 records", Workload.firstRuns(onSmall).work());
+            report.compare("2 million records and a purge", 16, 0.8, ours.with(() -> purge(onLarge)), baseline);
+            long left = expiredIn(large, EXPIRED);
+            // A guard with no operations of its own does not rest.
+            IdempotencyGuard idle = IdempotencyGuard.of(MySqlSuite.store(MySqlSuite.pool(large)));
+            report.compare("The same, purged at full speed", 16, Report.NONE, ours.with(() -> purge(idle)), baseline);
+            expiredIn(large, left);
         }
+    }
+
+    private static long expiredIn(TestDatabase database, long before) {
+        long left = database.queryLong("SELECT COUNT(*) FROM onceguard_records WHERE expires_at < 1e15");
+        if (left == 0 || left == before) {
+            throw new IllegalStateException("The purge did not run throughout: it left " + left + " records");
+        }
+        System.err.println("The purge deleted " + (before - left) + " records meanwhile.");
+        return left;
     }
 
     private static void purge(IdempotencyGuard guard) {

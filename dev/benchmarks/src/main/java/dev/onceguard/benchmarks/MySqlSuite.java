@@ -21,7 +21,7 @@ import java.util.function.Consumer;
 import java.util.stream.LongStream;
 import javax.sql.DataSource;
 
-/** The comparisons on MySQL. Every variant has a pool of ten, with the driver settings that docs/stores.md advises. */
+/** The comparisons on MySQL. Every variant has a pool of ten, with the same driver settings. */
 final class MySqlSuite {
 
     private static final String DRIVER_SETTINGS = System.getProperty(
@@ -33,12 +33,20 @@ final class MySqlSuite {
 
     static void firstRuns(Report report) throws Exception {
         try (TestDatabase database = database()) {
-            Variant ours = Workload.firstRuns(IdempotencyGuard.of(store(pool(database))));
-            Variant plain = new PlainProtocol(pool(database)).firstRuns();
+            IdempotencyGuard guard = IdempotencyGuard.of(store(pool(database)));
+            PlainProtocol protocol = new PlainProtocol(pool(database));
+            Variant ours = Workload.firstRuns(guard);
+            Variant plain = protocol.firstRuns();
             report.compare("First runs", 1, 0.85, ours, plain);
             report.compare("First runs", 16, 1.5, ours, plain);
             report.compare("First runs", 64, 4, ours, plain);
             report.compare("First runs", 256, 8, ours, plain);
+            report.compare(
+                    "One replay in 50",
+                    64,
+                    Report.NONE,
+                    mixed(ours, Workload.replays(guard)),
+                    mixed(plain, protocol.replays()));
         }
     }
 
@@ -126,6 +134,12 @@ final class MySqlSuite {
         JdbcIdempotencyStore store = JdbcIdempotencyStore.create(pool);
         store.migrate();
         return store;
+    }
+
+    private static Variant mixed(Variant firstRuns, Variant replays) {
+        return new Variant(
+                firstRuns.name(),
+                number -> (number % 50 == 0 ? replays : firstRuns).work().run(number));
     }
 
     private static Variant batches(IdempotencyGuard guard) {

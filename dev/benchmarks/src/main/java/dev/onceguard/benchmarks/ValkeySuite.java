@@ -45,7 +45,6 @@ final class ValkeySuite {
                                 Workload.result(number),
                                 SetParams.setParams().px(86_400_000));
                     }));
-System.err.println(server.ask(node -> node.info("commandstats")).lines().filter(line -> line.matches("cmdstat_(evalsha|set):.*")).toList());
-}
+        }
     }
 }
