@@ -60,7 +60,9 @@ class ConnectionsTest extends MySqlTest {
 
             assertThat(first.recorded()).isTrue();
             assertThat(run(guard, "k1", "second").value()).isEqualTo("attempt 1");
-            assertThat(inserts() - inserts).as("the lost insert, its repeat, and the upsert of the row that this met").isEqualTo(3);
+            assertThat(inserts() - inserts)
+                    .as("the lost insert, its repeat, and the upsert of the row that this met")
+                    .isEqualTo(3);
         }
     }
 

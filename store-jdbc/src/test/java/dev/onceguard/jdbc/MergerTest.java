@@ -41,9 +41,13 @@ class MergerTest {
         Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
             AtomicInteger underWay = new AtomicInteger();
             AtomicInteger sent = new AtomicInteger();
+            AtomicInteger arrived = new AtomicInteger();
             Merger<Integer, Integer> merger = new Merger<>(
                     (items, onStall) -> {
                         check(underWay.incrementAndGet() == 1);
+                        while (arrived.get() < CALLERS) {
+                            Thread.onSpinWait();
+                        }
                         sent.addAndGet(items.size());
                         if (items.size() > 1) {
                             largestTrip.set(items.size());
@@ -53,7 +57,10 @@ class MergerTest {
                     },
                     new Patience(() -> 0, FOR_EVER));
 
-            callTogether(caller -> check(merger.send(caller) == -caller));
+            callTogether(caller -> {
+                arrived.incrementAndGet();
+                check(merger.send(caller) == -caller);
+            });
 
             check(sent.get() == CALLERS && !merger.isBusy());
         });
