@@ -26,7 +26,11 @@
     <module>integrations/json</module>
     <module>integrations/servlet</module>
     <module>integrations/messaging</module>
+    <module>integrations/micrometer</module>
+    <module>integrations/spring-boot-starter</module>
     <module>examples</module>
+    <module>examples/shop</module>
+    <module>dev/spring-boot-4</module>
     <module>dev/benchmarks</module>
     <module>dev/system-tests</module>
   </modules>
@@ -36,7 +40,10 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <jackson2.version>2.22.4</jackson2.version>
     <jackson3.version>3.3.0</jackson3.version>
+    <junit.version>6.1.3</junit.version>
     <kafka.version>4.4.0</kafka.version>
+    <spring-boot3.version>3.5.16</spring-boot3.version>
+    <spring-boot4.version>4.2.0</spring-boot4.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone.flags>-Xplugin:ErrorProne -XepOpt:NullAway:OnlyNullMarked=true</errorprone.flags>
     <!-- Test JVMs end before the optimising compiler has paid for the processor time that it takes from servers. -->
@@ -83,6 +90,16 @@
       </dependency>
       <dependency>
         <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-testkit</artifactId>
         <version>${project.version}</version>
       </dependency>
@@ -94,7 +111,7 @@
       <dependency>
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
-        <version>6.1.3</version>
+        <version>${junit.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>

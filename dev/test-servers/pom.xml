@@ -68,6 +68,12 @@
       <groupId>org.testcontainers</groupId>
       <artifactId>testcontainers-mysql</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -68,6 +68,11 @@ final class Batches {
         }
         IdempotencyStore store = storeOf(leases);
         leases.forEach(Lease::requireUnended);
+        if (leases.stream().anyMatch(Lease::awaitsCommit)) {
+            return IntStream.range(0, leases.size())
+                    .mapToObj(i -> leases.get(i).complete(results.get(i)))
+                    .toList();
+        }
         leases.forEach(Lease::succeed);
         List<Kind> endings;
         try {

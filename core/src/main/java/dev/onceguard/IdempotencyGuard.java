@@ -92,7 +92,7 @@ public final class IdempotencyGuard {
             throws X {
         requireNonNull(codec, "codec");
         requireNonNull(operation, "operation");
-        Call call = call(scope, key, fingerprint);
+        Call call = call(currentStore(), scope, key, fingerprint);
         Outcome outcome = call.claimAndWait();
         if (!(outcome instanceof Outcome.Started started)) {
             return call.answer(outcome, codec);
@@ -156,7 +156,7 @@ public final class IdempotencyGuard {
             PayloadFingerprint fingerprint,
             ResultCodec<T> codec,
             Function<? super Reservation, ? extends CompletionStage<T>> operation) {
-        return new AsyncRun<>(call(scope, key, fingerprint), codec, operation).start();
+        return new AsyncRun<>(call(store, scope, key, fingerprint), codec, operation).start();
     }
 
     /**
@@ -166,7 +166,7 @@ public final class IdempotencyGuard {
      * @throws StoreUnavailableException if the store failed
      */
     public Outcome begin(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        Call call = call(scope, key, fingerprint);
+        Call call = call(currentStore(), scope, key, fingerprint);
         Outcome outcome = call.claimAndWait();
         call.report(outcome);
         return outcome;
@@ -202,6 +202,7 @@ public final class IdempotencyGuard {
      */
     public Map<IdempotencyKey, Outcome> beginAll(
             IdempotencyScope scope, Map<IdempotencyKey, PayloadFingerprint> payloads) {
+        IdempotencyStore current = currentStore();
         List<IdempotencyKey> keys = new ArrayList<>();
         List<Call> calls = new ArrayList<>();
         long now = System.nanoTime();
@@ -209,10 +210,10 @@ public final class IdempotencyGuard {
         long token = Call.newToken(now);
         payloads.forEach((key, fingerprint) -> {
             keys.add(key);
-            calls.add(new Call(store, settings, keeper, scope, key, fingerprint, now, token));
+            calls.add(new Call(current, settings, keeper, scope, key, fingerprint, now, token));
         });
         Map<IdempotencyKey, Outcome> outcomes = new LinkedHashMap<>();
-        Batches.begin(store, calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
+        Batches.begin(current, calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
         return Collections.unmodifiableMap(outcomes);
     }
 
@@ -317,9 +318,14 @@ public final class IdempotencyGuard {
         return new Housekeeping(store, keeper);
     }
 
-    private Call call(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
+    private IdempotencyStore currentStore() {
+        return store.joinsTransaction() ? store : settings.transactions().join(store);
+    }
+
+    private Call call(
+            IdempotencyStore target, IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
         long now = System.nanoTime();
-        return new Call(store, settings, keeper, scope, key, fingerprint, now, Call.newToken(now));
+        return new Call(target, settings, keeper, scope, key, fingerprint, now, Call.newToken(now));
     }
 
     /** Collects a guard's settings, which {@link #build} checks. No span may exceed 100 years. Not thread-safe. */
@@ -332,6 +338,7 @@ public final class IdempotencyGuard {
         private Duration maxRunTime;
         private Duration waitForResult;
         private int maxResultBytes;
+        private TransactionSupport transactions;
 
         private Builder(IdempotencyGuard origin) {
             this.origin = origin;
@@ -341,6 +348,7 @@ public final class IdempotencyGuard {
             maxRunTime = origin.settings.maxRunTime();
             waitForResult = origin.settings.waitForResult();
             maxResultBytes = origin.settings.maxResultBytes();
+            transactions = origin.settings.transactions();
         }
 
         /**
@@ -388,6 +396,12 @@ public final class IdempotencyGuard {
             return this;
         }
 
+        /** Makes the guard follow a framework's transactions. By default it knows only of those that a store has joined. */
+        public Builder transactions(TransactionSupport transactions) {
+            this.transactions = requireNonNull(transactions, "transactions");
+            return this;
+        }
+
         /** Adds a listener to those that the builder has. */
         public Builder listener(IdempotencyListener listener) {
             listeners.add(requireNonNull(listener, "listener"));
@@ -400,7 +414,8 @@ public final class IdempotencyGuard {
          * @throws IllegalArgumentException if a setting is missing or outside its limits
          */
         public IdempotencyGuard build() {
-            Settings settings = new Settings(retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners);
+            Settings settings =
+                    new Settings(retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions);
             return new IdempotencyGuard(origin.store, settings, origin.keeper);
         }
     }

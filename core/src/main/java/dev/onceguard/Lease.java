@@ -11,6 +11,7 @@ import dev.onceguard.store.RecordState;
 import dev.onceguard.store.ResultTooLargeException;
 import dev.onceguard.store.StoredRecord;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,7 @@ final class Lease {
     private final Call call;
     private final int attempt;
     private final Upkeep upkeep;
+    private final Surroundings surroundings;
     private final AtomicReference<State> state = new AtomicReference<>(State.RUNNING);
     private volatile Kind endingOnCommit = Kind.EXECUTED;
     private volatile boolean lost;
@@ -42,6 +44,8 @@ final class Lease {
         this.call = call;
         this.attempt = attempt;
         this.upkeep = new Upkeep(call.settings(), claimedAt);
+        this.surroundings =
+                new Surroundings(call.settings().transactions(), call.store().joinsTransaction());
     }
 
     static Lease start(Call call, int attempt, long claimedAt) {
@@ -60,6 +64,36 @@ final class Lease {
     /** Returns whether the store now has the operation's value. */
     boolean complete(byte[] result) {
         succeed();
+        CompletableFuture<Boolean> commit = surroundings.commit();
+        if (commit == null) {
+            return recordSuccess(result);
+        }
+        if (lost) {
+            throw undo(List.of(this), Kind.LOST, new ReservationLostException());
+        }
+        var unused = commit.thenAccept(committed -> endWithTransaction(committed, result));
+        return Results.isAvailable(result) && commit.getNow(true);
+    }
+
+    boolean awaitsCommit() {
+        return surroundings.commit() != null;
+    }
+
+    /** The caller has its value by now, so trouble can only be logged. */
+    private void endWithTransaction(boolean committed, byte[] result) {
+        try {
+            if (committed) {
+                recordSuccess(result);
+            } else {
+                state.set(State.FAILED);
+                endAsFailed(State.RUNNING);
+            }
+        } catch (IdempotencyException e) {
+            Log.write(WARNING, "The end of the transaction of " + this + " was not recorded", e);
+        }
+    }
+
+    private boolean recordSuccess(byte[] result) {
         Kind ending;
         try {
             ending = StoreCalls.despiteInterrupt(() -> record(store(), result));
@@ -92,6 +126,7 @@ final class Lease {
     /** Takes back writes that have no record, in case the caller commits them all the same. */
     static IdempotencyException undo(List<Lease> leases, Kind ending, IdempotencyException reason) {
         IdempotencyStore store = leases.get(0).store();
+        leases.get(0).surroundings.operationFailed();
         try {
             if (store.joinsTransaction()) {
                 StoreCalls.despiteInterrupt(
@@ -163,6 +198,13 @@ final class Lease {
         if (before == State.SUCCEEDED || before == State.FAILED) {
             return;
         }
+        if (before == State.RUNNING) {
+            surroundings.operationFailed();
+        }
+        endAsFailed(before);
+    }
+
+    private void endAsFailed(State before) {
         Kind ending = Kind.FAILED;
         try {
             ending = StoreCalls.despiteInterrupt(() -> {
@@ -180,7 +222,11 @@ final class Lease {
 
     /** For a caller that sends the failure itself. */
     boolean failIfRunning() {
-        return state.compareAndSet(State.RUNNING, State.FAILED);
+        boolean wasRunning = state.compareAndSet(State.RUNNING, State.FAILED);
+        if (wasRunning) {
+            surroundings.operationFailed();
+        }
+        return wasRunning;
     }
 
     /** A store refuses a failure after a takeover, but also after a commit, or when it has sent the failure twice. */

@@ -11,7 +11,8 @@ record Settings(
         Duration maxRunTime,
         Duration waitForResult,
         int maxResultBytes,
-        List<IdempotencyListener> listeners) {
+        List<IdempotencyListener> listeners,
+        TransactionSupport transactions) {
 
     static final Duration SHORTEST = Duration.ofMillis(1);
 
@@ -22,7 +23,13 @@ record Settings(
 
     /** Declared after the limits, which its constructor reads. */
     static final Settings DEFAULTS = new Settings(
-            Duration.ofHours(24), Duration.ofSeconds(30), Duration.ofHours(1), Duration.ZERO, 1 << 20, List.of());
+            Duration.ofHours(24),
+            Duration.ofSeconds(30),
+            Duration.ofHours(1),
+            Duration.ZERO,
+            1 << 20,
+            List.of(),
+            new NoTransactions());
 
     Settings {
         checkSpan("retention", retention, SHORTEST);

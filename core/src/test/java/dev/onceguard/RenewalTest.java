@@ -146,7 +146,8 @@ class RenewalTest extends GuardFixture {
 
     @Test
     void renewalIsDueAtAThirdOfTheLeaseAndMayGoAQuarterEarly() {
-        Upkeep upkeep = new Upkeep(new Settings(LEASE, ofMillis(12), ofMillis(50), Duration.ZERO, 0, List.of()), 7);
+        Upkeep upkeep = new Upkeep(
+                new Settings(LEASE, ofMillis(12), ofMillis(50), Duration.ZERO, 0, List.of(), new NoTransactions()), 7);
         assertThat(upkeep.dueAt()).isEqualTo(4_000_007);
         assertThat(upkeep.isDue(3_000_006)).isFalse();
         assertThat(upkeep.isDue(3_000_007)).isTrue();

@@ -1,5 +1,6 @@
 package dev.onceguard.messaging;
 
+import dev.onceguard.testservers.KafkaBroker;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Semaphore;

@@ -1,5 +1,6 @@
 package dev.onceguard.messaging;
 
+import dev.onceguard.testservers.KafkaBroker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -17,7 +17,6 @@ import jakarta.servlet.ServletResponseWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -256,11 +255,7 @@ final class Exchange implements AsyncListener {
         response.reset();
         outerHeaders.forEach((name, values) -> Replay.setHeader(response, name, values));
         try {
-            Problem.RESERVATION_LOST
-                    .retryAfter(
-                            "This run's answer was not stored. Retry with the same key to get the one that is.",
-                            Duration.ZERO)
-                    .send(response);
+            Problem.of(lost).send(response);
             response.flushBuffer();
         } catch (IOException e) {
             Log.LOGGER.log(System.Logger.Level.DEBUG, "The client has gone", e);

@@ -2,6 +2,7 @@ package dev.onceguard.servlet;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.IdempotencyException;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
@@ -21,7 +22,6 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.HashSet;
 import java.util.Locale;
 import java.util.Optional;
@@ -82,6 +82,21 @@ public final class IdempotencyFilter implements Filter {
      */
     public static Optional<Reservation> reservation(ServletRequest request) {
         return Exchange.of(request).map(Exchange::reservation);
+    }
+
+    /** Whether a response with this status is stored, unless {@link Builder#storeWhen} says otherwise. */
+    public static boolean isStoredByDefault(int status) {
+        return StoragePolicy.isFinalAnswer(status);
+    }
+
+    /** Whether a response header of this name is stored, unless {@link Builder#omitHeaders} names it. */
+    public static boolean isStoredByDefault(String header) {
+        return StoragePolicy.outlivesItsRequest(header);
+    }
+
+    /** Answers with the problem that the filter would send for this exception, for a handler that uses a guard itself. */
+    public static void sendProblem(IdempotencyException exception, HttpServletResponse response) throws IOException {
+        Problem.of(exception).send(response);
     }
 
     @Override
@@ -145,11 +160,9 @@ public final class IdempotencyFilter implements Filter {
         } else if (outcome instanceof Outcome.Replay replay) {
             Replay.send(replay, response);
         } else if (outcome instanceof Outcome.InProgress busy) {
-            throw Problem.IN_PROGRESS.retryAfter(
-                    "The first request with this key is still running. Retry with the same key.", busy.retryAfter());
+            throw Problem.inProgress(busy.retryAfter());
         } else {
-            throw Problem.PAYLOAD_MISMATCH.because(
-                    "This key was first used with another request. Use a new key for a new request.");
+            throw Problem.mismatch();
         }
     }
 
@@ -174,8 +187,7 @@ public final class IdempotencyFilter implements Filter {
             return guard.begin(caller, found, payload);
         } catch (StoreUnavailableException e) {
             Log.LOGGER.log(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
-            throw Problem.STORE_UNAVAILABLE.retryAfter(
-                    "The request did not run. Retry with the same key.", Duration.ofSeconds(1));
+            throw Problem.of(e);
         }
     }
 

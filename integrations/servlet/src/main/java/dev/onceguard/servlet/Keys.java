@@ -23,7 +23,7 @@ final class Keys {
                 }
             }
         } catch (InvalidKeyException e) {
-            throw invalid(e);
+            throw Problem.of(e);
         }
         if (keys.size() > 1) {
             throw Problem.INVALID_KEY.because(
@@ -36,11 +36,7 @@ final class Keys {
         try {
             return text == null ? null : IdempotencyKey.of(text);
         } catch (InvalidKeyException e) {
-            throw invalid(e);
+            throw Problem.of(e);
         }
-    }
-
-    private static Refusal invalid(InvalidKeyException e) {
-        return Problem.INVALID_KEY.because(String.valueOf(e.getMessage()));
     }
 }

@@ -1,5 +1,11 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.InvalidKeyException;
+import dev.onceguard.OperationInProgressException;
+import dev.onceguard.PayloadMismatchException;
+import dev.onceguard.ReservationLostException;
+import dev.onceguard.ResultUnavailableException;
 import java.time.Duration;
 import java.util.Locale;
 
@@ -21,6 +27,38 @@ enum Problem {
     Problem(int status, String title) {
         this.status = status;
         this.title = title;
+    }
+
+    /** Only an invalid key's own message is passed on, since the others may tell of the store. */
+    static Refusal of(IdempotencyException exception) {
+        if (exception instanceof InvalidKeyException) {
+            return INVALID_KEY.because(String.valueOf(exception.getMessage()));
+        } else if (exception instanceof OperationInProgressException busy) {
+            return inProgress(busy.retryAfter());
+        } else if (exception instanceof PayloadMismatchException) {
+            return mismatch();
+        } else if (exception instanceof ResultUnavailableException) {
+            return resultUnavailable();
+        } else if (exception instanceof ReservationLostException) {
+            return RESERVATION_LOST.retryAfter(
+                    "This run's answer was not stored. Retry with the same key to get the one that is.", Duration.ZERO);
+        }
+        return STORE_UNAVAILABLE.retryAfter("Retry with the same key.", Duration.ofSeconds(1));
+    }
+
+    static Refusal inProgress(Duration wait) {
+        return IN_PROGRESS.retryAfter(
+                "The first request with this key is still running. Retry with the same key.", wait);
+    }
+
+    static Refusal mismatch() {
+        return PAYLOAD_MISMATCH.because(
+                "This key was first used with another request. Use a new key for a new request.");
+    }
+
+    static Refusal resultUnavailable() {
+        return RESULT_UNAVAILABLE.because(
+                "The request did not run again. Look its outcome up before sending it with a new key.");
     }
 
     String code() {

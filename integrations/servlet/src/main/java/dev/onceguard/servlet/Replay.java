@@ -84,8 +84,7 @@ final class Replay {
         }
         if (stored == null
                 || stored.headers().keySet().stream().anyMatch(name -> name.startsWith(":") && !MARKS.contains(name))) {
-            throw Problem.RESULT_UNAVAILABLE.because(
-                    "The request did not run again. Look its outcome up before sending it with a new key.");
+            throw Problem.resultUnavailable();
         }
         return stored;
     }

@@ -29,10 +29,14 @@ record StoragePolicy(IntPredicate storeWhen, Set<String> omittedHeaders) {
         return status >= 200 && status < 500 && !TRY_AGAIN.contains(status);
     }
 
+    static boolean outlivesItsRequest(String header) {
+        return !NEVER_STORED.matcher(header.toLowerCase(Locale.ROOT)).matches();
+    }
+
     /** {@code connection} has the values of that header, which may name more headers that end with the connection. */
     boolean storesHeader(String name, List<String> connection) {
         String lowerCase = name.toLowerCase(Locale.ROOT);
-        return !NEVER_STORED.matcher(lowerCase).matches()
+        return outlivesItsRequest(name)
                 && !omittedHeaders.contains(lowerCase)
                 && connection.stream()
                         .flatMap(value -> Stream.of(value.split(",")))

@@ -1,4 +1,4 @@
-package dev.onceguard.messaging;
+package dev.onceguard.testservers;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -27,16 +27,17 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.common.utils.Time;
+import org.jspecify.annotations.Nullable;
 
 /** One real Kafka node in this JVM, on loopback. Each topic is read by a group of the same name. */
-final class KafkaBroker implements AutoCloseable {
+public final class KafkaBroker implements AutoCloseable {
 
-    final String address;
-    final Admin admin;
+    public final String address;
+    public final Admin admin;
     private final KafkaRaftServer server;
     private final KafkaProducer<String, byte[]> producer;
 
-    KafkaBroker(Path folder) throws IOException {
+    public KafkaBroker(Path folder) throws IOException {
         String controller;
         InetAddress loopback = InetAddress.getLoopbackAddress();
         try (ServerSocket one = new ServerSocket(0, 1, loopback);
@@ -75,7 +76,7 @@ final class KafkaBroker implements AutoCloseable {
         }
     }
 
-    static Map<String, Object> consumerSettings(String address, String topic) {
+    public static Map<String, Object> consumerSettings(String address, String topic) {
         return Map.of(
                 "bootstrap.servers",
                 address,
@@ -97,7 +98,7 @@ final class KafkaBroker implements AutoCloseable {
                 ByteArrayDeserializer.class);
     }
 
-    void create(String topic, int partitions) throws Exception {
+    public void create(String topic, int partitions) throws Exception {
         admin.createTopics(List.of(new NewTopic(topic, partitions, (short) 1)))
                 .all()
                 .get();
@@ -105,7 +106,7 @@ final class KafkaBroker implements AutoCloseable {
 
     /** The id goes into the header, and into the key for the tests to read. */
     @SuppressWarnings("FutureReturnValueIgnored") // A lost record shows in the offsets that tests wait for.
-    void send(String topic, int partition, String id, String payload) {
+    public void send(String topic, int partition, @Nullable String id, String payload) {
         ProducerRecord<String, byte[]> record = new ProducerRecord<>(topic, partition, id, payload.getBytes(UTF_8));
         if (id != null) {
             record.headers().add("message-id", id.getBytes(UTF_8));
@@ -113,12 +114,12 @@ final class KafkaBroker implements AutoCloseable {
         producer.send(record);
     }
 
-    void flush() {
+    public void flush() {
         producer.flush();
     }
 
     /** The committed offset of each partition that has one. */
-    Map<Integer, Long> committed(String topic) throws Exception {
+    public Map<Integer, Long> committed(String topic) throws Exception {
         Map<Integer, Long> offsets = new HashMap<>();
         admin.listConsumerGroupOffsets(topic)
                 .partitionsToOffsetAndMetadata()

@@ -1,0 +1,29 @@
+package dev.onceguard;
+
+import dev.onceguard.store.IdempotencyStore;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells a guard of a framework's transaction on the calling thread, so that work which rolls back is never replayed as a
+ * success. The Spring Boot starter has one. Implementations must be thread-safe.
+ */
+public interface TransactionSupport {
+
+    /** Returns the store joined to the current transaction, or the store itself if there is none or it cannot join. */
+    IdempotencyStore join(IdempotencyStore store);
+
+    /**
+     * Returns whether the current transaction commits, or null if there is none. A store that has not joined it gets its
+     * result only after true, and a failure after false.
+     */
+    @Nullable
+    CompletionStage<Boolean> outcome();
+
+    /**
+     * Keeps the current transaction, if there is one, from committing the writes of an operation that has failed.
+     *
+     * @param joined whether the guard itself takes the connection back to where the operation began
+     */
+    void operationFailed(boolean joined);
+}

@@ -1,0 +1,80 @@
+package dev.onceguard.micrometer;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyEvent;
+import dev.onceguard.IdempotencyEvent.Kind;
+import dev.onceguard.IdempotencyListener;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.Locale;
+import java.util.Map;
+
+/**
+ * Reports how a guard's calls end. No tag holds a key or a caller. Thread-safe.
+ *
+ * <pre>{@code
+ * IdempotencyGuard guard = IdempotencyGuard.builder(store).listener(IdempotencyMetrics.of(registry)).build();
+ * }</pre>
+ */
+public final class IdempotencyMetrics implements IdempotencyListener {
+
+    private final Map<Kind, Timer> calls = new EnumMap<>(Kind.class);
+    private final Map<Kind, Counter> alarms = new EnumMap<>(Kind.class);
+
+    /** All are registered at once, since an alert cannot see the first increment of a meter that was absent. */
+    private IdempotencyMetrics(MeterRegistry registry) {
+        for (Kind kind : EnumSet.complementOf(EnumSet.of(Kind.RECORDED_LATE, Kind.ABANDONED))) {
+            calls.put(
+                    kind,
+                    Timer.builder("onceguard.calls")
+                            .description("Guarded calls, from their start to their end")
+                            .tag("outcome", kind.name().toLowerCase(Locale.ROOT))
+                            .register(registry));
+        }
+        count(
+                registry,
+                Kind.LOST,
+                "onceguard.reservations.lost",
+                "Operations that ran while another owner took their key");
+        count(
+                registry,
+                Kind.UNRECORDED,
+                "onceguard.results.unrecorded",
+                "Results that the store failed to take at once");
+        count(
+                registry,
+                Kind.RECORDED_LATE,
+                "onceguard.results.late",
+                "Unrecorded results that reached the store later");
+        count(
+                registry,
+                Kind.ABANDONED,
+                "onceguard.results.abandoned",
+                "Unrecorded results that never will, so that a retry runs again");
+    }
+
+    /** Returns a listener whose meters are in this registry. Several guards may share it. */
+    public static IdempotencyMetrics of(MeterRegistry registry) {
+        return new IdempotencyMetrics(requireNonNull(registry, "registry"));
+    }
+
+    @Override
+    public void onEvent(IdempotencyEvent event) {
+        Timer timer = calls.get(event.kind());
+        if (timer != null) {
+            timer.record(event.duration());
+        }
+        Counter counter = alarms.get(event.kind());
+        if (counter != null) {
+            counter.increment();
+        }
+    }
+
+    private void count(MeterRegistry registry, Kind kind, String name, String description) {
+        alarms.put(kind, Counter.builder(name).description(description).register(registry));
+    }
+}

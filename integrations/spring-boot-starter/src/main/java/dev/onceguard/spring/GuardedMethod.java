@@ -1,0 +1,240 @@
+package dev.onceguard.spring;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.InvalidKeyException;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.Run;
+import java.util.Collections;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.util.function.SingletonSupplier;
+
+/** Runs the calls of one annotated method through the guard. */
+final class GuardedMethod {
+
+    /** What needs beans, which do not exist yet when a method is found. */
+    private record Tools(IdempotencyGuard guard, Json json, Arguments arguments, ResultCodec<Object> codec) {}
+
+    /** Fails a record although the method returned. */
+    @SuppressWarnings("serial") // It never leaves this class.
+    private static final class NotStored extends RuntimeException {
+        final @Nullable Object value;
+
+        NotStored(@Nullable Object value) {
+            super(null, null, true, false);
+            this.value = value;
+        }
+    }
+
+    private static final String TRANSACTION = "onceguard.transaction";
+
+    final Declaration declaration;
+    private final Returned returned;
+    private final Supplier<Tools> tools;
+
+    GuardedMethod(Declaration declaration, BeanFactory beans) {
+        this.declaration = declaration;
+        this.returned = Returned.of(declaration);
+        this.tools = SingletonSupplier.of(() -> {
+            Json json = new Json(beans);
+            return new Tools(guardFrom(beans), json, new Arguments(declaration.method, json), returned.codec(json));
+        });
+    }
+
+    void prepare() {
+        var unused = tools.get();
+    }
+
+    IdempotencyGuard guard() {
+        return tools.get().guard();
+    }
+
+    /** {@code request} is null unless the method is a controller's. */
+    IdempotencyScope scope(@Nullable Object[] arguments, @Nullable Object request) {
+        if (declaration.scope == null && request == null) {
+            return IdempotencyScope.of("onceguard.message", declaration.name);
+        }
+        String caller = declaration.scope != null
+                ? declaration.scope.text(arguments, request)
+                : Requests.callerOf(requireNonNull(request));
+        if (caller == null) {
+            throw new InvalidKeyException("A key belongs to its caller, and this call does not say who that is");
+        }
+        return IdempotencyScope.of(caller, declaration.name);
+    }
+
+    PayloadFingerprint fingerprint(@Nullable Object[] arguments, @Nullable Object request) {
+        return declaration.fingerprint == null
+                ? tools.get().arguments().fingerprint(arguments)
+                : tools.get().json().fingerprint(declaration.fingerprint.evaluate(arguments, request));
+    }
+
+    @Nullable
+    Object invoke(MethodInvocation invocation) throws Throwable {
+        try {
+            return declaration.kind == Declaration.Kind.REQUEST
+                    ? invokeBehindFilter(invocation)
+                    : invokeByArguments(invocation);
+        } catch (NotStored e) {
+            return e.value;
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The future is what the method returns.
+    private @Nullable Object invokeByArguments(MethodInvocation invocation) throws Exception {
+        @Nullable Object[] arguments = invocation.getArguments();
+        Object request = declaration.isController() ? Requests.current(declaration) : null;
+        IdempotencyKey key = key(arguments, request);
+        if (key == null) {
+            return CurrentReservation.proceed(invocation, null);
+        }
+        IdempotencyScope scope = scope(arguments, request);
+        PayloadFingerprint fingerprint = fingerprint(arguments, request);
+        Consumer<Run<?>> onReplay = request != null ? Requests.replayMarker() : run -> Arguments.acknowledge(arguments);
+        Function<Run<Object>, Object> answer = run -> {
+            if (run.replayed()) {
+                onReplay.accept(run);
+            }
+            return run.value();
+        };
+        if (returned.async()) {
+            return guard().runAsync(
+                            scope,
+                            key,
+                            fingerprint,
+                            tools.get().codec(),
+                            reservation -> stageOf(invocation, reservation))
+                    .thenApply(answer)
+                    .exceptionallyCompose(e -> e.getCause() instanceof NotStored refused
+                            ? CompletableFuture.completedFuture(refused.value)
+                            : CompletableFuture.failedFuture(e));
+        }
+        return answer.apply(guard().run(
+                        scope,
+                        key,
+                        fingerprint,
+                        tools.get().codec(),
+                        reservation -> stored(CurrentReservation.proceed(invocation, reservation))));
+    }
+
+    /**
+     * The filter stores the response, but only after the transaction. So a second record, of the returned value, goes with the
+     * transaction, and answers a retry that follows a crash between the two.
+     */
+    private @Nullable Object invokeBehindFilter(MethodInvocation invocation) throws Exception {
+        Object request = Requests.current(declaration);
+        Reservation outer = Requests.reservation(request, declaration);
+        if (outer == null || !SpringTransactions.isActive()) {
+            return CurrentReservation.proceed(invocation, outer);
+        }
+        IdempotencyScope scope = scope(invocation.getArguments(), request);
+        if (outer.attempt() > 1) {
+            return runInTransaction(
+                            invocation, outer, scope, outer.step(TRANSACTION, ResultCodec.string(), key -> key), true)
+                    .value();
+        }
+        Run<Object> run = runInTransaction(invocation, outer, scope, outer.downstreamKey(TRANSACTION), false);
+        if (!run.replayed()) {
+            return run.value();
+        }
+        // A first attempt finds that record only if an operator has made the guard forget the key, to let it run again.
+        return runInTransaction(
+                        invocation,
+                        outer,
+                        scope,
+                        outer.step(
+                                TRANSACTION,
+                                ResultCodec.string(),
+                                key -> UUID.randomUUID().toString()),
+                        true)
+                .value();
+    }
+
+    private Run<Object> runInTransaction(
+            MethodInvocation invocation, Reservation outer, IdempotencyScope scope, String key, boolean replayIsWanted)
+            throws Exception {
+        boolean isValue = returned.canBeStored() && !returned.async() && !Requests.writesResponse(declaration.method);
+        Run<Object> run = guard().run(
+                        scope,
+                        IdempotencyKey.of(key),
+                        PayloadFingerprint.none(),
+                        isValue ? tools.get().codec() : Requests.NO_VALUE,
+                        inner -> stored(CurrentReservation.proceed(invocation, outer)));
+        if (run.replayed() && replayIsWanted) {
+            if (!isValue) {
+                throw new ResultUnavailableException(
+                        "The request's transaction committed, but its answer was lost.", null);
+            }
+            Requests.replayMarker().accept(run);
+        }
+        return run;
+    }
+
+    @SuppressWarnings("unchecked") // The method was declared to return one.
+    private CompletionStage<Object> stageOf(MethodInvocation invocation, Reservation reservation) {
+        try {
+            return ((CompletionStage<Object>) requireNonNull(
+                            CurrentReservation.proceed(invocation, reservation),
+                            "The method returned null, not a future"))
+                    .thenApply(this::stored);
+        } catch (Exception e) {
+            return CompletableFuture.failedFuture(e);
+        }
+    }
+
+    /** A controller's answer that asks for a retry must not be replayed to it. */
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    private Object stored(@Nullable Object value) {
+        if (declaration.isController() && !Requests.isFinalAnswer(value)) {
+            throw new NotStored(value);
+        }
+        return value;
+    }
+
+    private @Nullable IdempotencyKey key(@Nullable Object[] arguments, @Nullable Object request) {
+        String text = declaration.key != null
+                ? declaration.key.text(arguments, request)
+                : Requests.keyHeader(requireNonNull(request));
+        if (text == null && declaration.keyRequired) {
+            throw new InvalidKeyException("The idempotency key is missing");
+        }
+        return text == null
+                ? null
+                : declaration.key != null ? IdempotencyKey.of(text) : IdempotencyKey.fromHeader(text);
+    }
+
+    private IdempotencyGuard guardFrom(BeanFactory beans) {
+        IdempotencyGuard.Builder guard =
+                beans.getBean(IdempotencyGuard.class).toBuilder().transactions(beans.getBean(SpringTransactions.class));
+        if (declaration.retention != null) {
+            guard.retention(declaration.retention);
+        }
+        if (declaration.kind == Declaration.Kind.LISTENER) {
+            // Containers redeliver at once and soon give up, so a message would be dropped while a dead owner's lease
+            // ran out.
+            OnceguardProperties properties = beans.getBean(OnceguardProperties.class);
+            guard.waitForResult(Collections.max(
+                    List.of(properties.waitForResult(), properties.lease().plusSeconds(1))));
+        }
+        try {
+            return guard.build();
+        } catch (IllegalArgumentException e) {
+            throw declaration.mistake("is not valid: " + e.getMessage(), "Correct the annotation.");
+        }
+    }
+}

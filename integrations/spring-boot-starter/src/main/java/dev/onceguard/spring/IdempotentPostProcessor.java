@@ -1,0 +1,53 @@
+package dev.onceguard.spring;
+
+import static java.util.Objects.requireNonNull;
+
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.framework.autoproxy.AbstractBeanFactoryAwareAdvisingPostProcessor;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
+import org.springframework.aop.support.annotation.AnnotationMatchingPointcut;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.core.Ordered;
+
+/**
+ * Checks and advises {@link Idempotent} methods. It adds its advice to the end of any proxy that a bean has by then, and so
+ * runs inside transactions and method security, which no order of an advisor could promise.
+ */
+@SuppressWarnings("serial") // Spring's base class is serializable, but no post-processor is ever serialized.
+final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPostProcessor
+        implements SmartInitializingSingleton {
+
+    private final Operations operations;
+
+    IdempotentPostProcessor(Operations operations) {
+        this.operations = operations;
+        this.advisor = new DefaultPointcutAdvisor(
+                new AnnotationMatchingPointcut(null, Idempotent.class, true), (MethodInterceptor) this::invoke);
+        setProxyTargetClass(true);
+        // Before the processors that hand beans to listener containers and schedulers.
+        setOrder(Ordered.LOWEST_PRECEDENCE - 10);
+    }
+
+    Operations operations() {
+        return operations;
+    }
+
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String name) {
+        operations.register(AopProxyUtils.ultimateTargetClass(bean));
+        return super.postProcessAfterInitialization(bean, name);
+    }
+
+    @Override
+    public void afterSingletonsInstantiated() {
+        operations.prepareAll();
+    }
+
+    private @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
+        Class<?> type = AopProxyUtils.ultimateTargetClass(requireNonNull(invocation.getThis()));
+        return requireNonNull(operations.find(type, invocation.getMethod())).invoke(invocation);
+    }
+}

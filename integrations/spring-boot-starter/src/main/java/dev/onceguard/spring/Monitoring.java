@@ -1,0 +1,86 @@
+package dev.onceguard.spring;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyListener;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.micrometer.IdempotencyMetrics;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.Optional;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.health.contributor.HealthIndicator;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** Meters, a health indicator and an endpoint, each where its library is present. */
+@Configuration(proxyBeanMethods = false)
+class Monitoring {
+
+    private static final String HEALTH = "management.health.onceguard.enabled";
+
+    /** Returns what failed, or nothing if the store answers a read. */
+    private static Optional<String> troubleOf(IdempotencyGuard guard) {
+        try {
+            guard.find(IdempotencyScope.of("onceguard.health"), IdempotencyKey.of("probe"));
+            return Optional.empty();
+        } catch (StoreUnavailableException e) {
+            return Optional.of(String.valueOf(e.getMessage()));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(MeterRegistry.class)
+    static class Meters {
+        @Bean
+        @ConditionalOnMissingBean(IdempotencyMetrics.class)
+        IdempotencyListener onceguardMetrics(ObjectProvider<MeterRegistry> registries) {
+            MeterRegistry registry = registries.getIfUnique();
+            return registry == null ? event -> {} : IdempotencyMetrics.of(registry);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(org.springframework.boot.actuate.health.HealthIndicator.class)
+    @ConditionalOnProperty(name = HEALTH, matchIfMissing = true)
+    static class HealthOnBoot3 {
+        @Bean
+        org.springframework.boot.actuate.health.HealthIndicator onceguardHealthIndicator(IdempotencyGuard guard) {
+            return () -> troubleOf(guard)
+                    .map(error -> org.springframework.boot.actuate.health.Health.down()
+                            .withDetail("error", error))
+                    .orElseGet(org.springframework.boot.actuate.health.Health::up)
+                    .build();
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(HealthIndicator.class)
+    @ConditionalOnMissingClass("org.springframework.boot.actuate.health.HealthIndicator")
+    @ConditionalOnProperty(name = HEALTH, matchIfMissing = true)
+    static class HealthOnBoot4 {
+        @Bean
+        HealthIndicator onceguardHealthIndicator(IdempotencyGuard guard) {
+            return () -> troubleOf(guard)
+                    .map(error -> Health.down().withDetail("error", error))
+                    .orElseGet(Health::up)
+                    .build();
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
+    static class Endpoints {
+        @Bean
+        @ConditionalOnAvailableEndpoint
+        UnfinishedEndpoint onceguardEndpoint(IdempotencyGuard guard) {
+            return new UnfinishedEndpoint(guard);
+        }
+    }
+}

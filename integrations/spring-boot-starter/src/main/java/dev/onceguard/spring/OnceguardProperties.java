@@ -1,0 +1,81 @@
+package dev.onceguard.spring;
+
+import java.net.URI;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.unit.DataSize;
+
+/**
+ * The {@code onceguard.*} properties.
+ *
+ * @param store Store to create, unless the application has one. By default JDBC if there is a DataSource, else Redis, else memory.
+ * @param retention How long a key is remembered after its run ends.
+ * @param lease How long a silent owner keeps its key.
+ * @param maxRunTime How long a running operation's lease is renewed.
+ * @param waitForResult How long a retry waits for the first run before it is told to come back.
+ * @param maxResultSize Largest result that is stored.
+ * @param purgeInterval Time between purges of expired records. Zero turns them off.
+ */
+@ConfigurationProperties("onceguard")
+record OnceguardProperties(
+        @Nullable Store store,
+        @DefaultValue("24h") Duration retention,
+        @DefaultValue("30s") Duration lease,
+        @DefaultValue("1h") Duration maxRunTime,
+        @DefaultValue("0s") Duration waitForResult,
+        @DefaultValue("1MB") DataSize maxResultSize,
+        @DefaultValue("10m") Duration purgeInterval,
+        @DefaultValue Jdbc jdbc,
+        @DefaultValue Redis redis,
+        @DefaultValue Memory memory,
+        @DefaultValue Http http) {
+
+    enum Store {
+        JDBC,
+        REDIS,
+        MEMORY
+    }
+
+    enum InitializeSchema {
+        EMBEDDED,
+        ALWAYS,
+        NEVER
+    }
+
+    /**
+     * The SQL store.
+     *
+     * @param table Table of the records, as name or schema.name.
+     * @param initializeSchema When to create the table at start-up.
+     * @param joinTransactions Whether records join the application's transactions. Turn it off if they are in another database.
+     */
+    record Jdbc(
+            @DefaultValue("onceguard_records") String table,
+            @DefaultValue("embedded") InitializeSchema initializeSchema,
+            @DefaultValue("true") boolean joinTransactions) {}
+
+    /**
+     * The Redis store.
+     *
+     * @param url Server to connect to, such as redis://localhost:6379, unless the application has a UnifiedJedis bean.
+     * @param keyPrefix Start of every record's key.
+     */
+    record Redis(
+            @Nullable URI url, @DefaultValue("onceguard:") String keyPrefix) {}
+
+    /**
+     * The in-memory store.
+     *
+     * @param maxSize Size at which new keys are refused. By default a quarter of the maximum heap.
+     */
+    record Memory(@Nullable DataSize maxSize) {}
+
+    /**
+     * Controllers.
+     *
+     * @param maxRequestSize Largest body of a guarded request.
+     */
+    record Http(@DefaultValue("10MB") DataSize maxRequestSize) {}
+}

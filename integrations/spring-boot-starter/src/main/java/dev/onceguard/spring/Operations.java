@@ -1,0 +1,66 @@
+package dev.onceguard.spring;
+
+import java.lang.reflect.Method;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentMap;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.core.MethodClassKey;
+import org.springframework.core.MethodIntrospector;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.annotation.AnnotationUtils;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
+
+/** The annotated methods of one application context. */
+final class Operations {
+
+    private final ConfigurableListableBeanFactory beans;
+    private final ConcurrentMap<MethodClassKey, Optional<GuardedMethod>> byMethod = new ConcurrentHashMap<>();
+    private final ConcurrentMap<String, Declaration> byName = new ConcurrentHashMap<>();
+
+    Operations(ConfigurableListableBeanFactory beans) {
+        this.beans = beans;
+    }
+
+    void register(Class<?> type) {
+        if (AnnotationUtils.isCandidateClass(type, Idempotent.class)) {
+            ReflectionUtils.MethodFilter annotated =
+                    method -> AnnotatedElementUtils.hasAnnotation(method, Idempotent.class);
+            MethodIntrospector.selectMethods(type, annotated).forEach(method -> find(type, method));
+        }
+    }
+
+    /** Brings out the mistakes that show only once the guard and the mapper exist. */
+    void prepareAll() {
+        byMethod.values().forEach(method -> method.ifPresent(GuardedMethod::prepare));
+    }
+
+    /** Returns null if the method is not annotated. */
+    @Nullable
+    GuardedMethod find(Class<?> beanType, Method called) {
+        Class<?> type = ClassUtils.getUserClass(beanType);
+        return byMethod.computeIfAbsent(
+                        new MethodClassKey(called, type),
+                        key -> describe(type, AopUtils.getMostSpecificMethod(called, type)))
+                .orElse(null);
+    }
+
+    private Optional<GuardedMethod> describe(Class<?> type, Method method) {
+        Idempotent annotation = AnnotatedElementUtils.findMergedAnnotation(method, Idempotent.class);
+        if (annotation == null) {
+            return Optional.empty();
+        }
+        Declaration declaration = new Declaration(type, method, annotation, beans);
+        Declaration namesake = byName.putIfAbsent(declaration.name, declaration);
+        if (namesake != null && !(namesake.method.equals(method) && namesake.type.equals(type))) {
+            throw declaration.mistake(
+                    "has the name \"" + declaration.name + "\", as " + namesake.method
+                            + " has, so each would replay the other's results",
+                    "Give one of them another name.");
+        }
+        return Optional.of(new GuardedMethod(declaration, beans));
+    }
+}

@@ -1,0 +1,108 @@
+package dev.onceguard.spring;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.InvalidKeyException;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import dev.onceguard.servlet.IdempotencyFilter;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.lang.reflect.Method;
+import java.security.Principal;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.ResponseEntity;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.context.request.ServletRequestAttributes;
+
+/** What a controller's {@link GuardedMethod} needs of the servlet API. It takes objects, so that its caller loads without that. */
+final class Requests {
+
+    /** For an answer that is more than the returned value. */
+    static final ResultCodec<Object> NO_VALUE = new ResultCodec<>() {
+        @Override
+        public byte[] encode(Object value) {
+            return new byte[0];
+        }
+
+        @Override
+        public Object decode(byte[] bytes) {
+            return bytes;
+        }
+    };
+
+    /** Names the operation for which the filter has seen the request. */
+    static final String FILTERED = Requests.class.getName() + ".filtered";
+
+    private static final Set<String> OUTPUTS = Set.of(
+            "jakarta.servlet.ServletResponse",
+            "java.io.OutputStream",
+            "java.io.Writer",
+            "org.springframework.ui.Model");
+
+    private Requests() {}
+
+    static Object current(Declaration declaration) {
+        if (RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes attributes) {
+            return attributes.getRequest();
+        }
+        throw declaration.mistake(
+                "is for HTTP requests, and was called outside one",
+                "Move the work to a bean with an annotation of its own.");
+    }
+
+    /** Null if the request may run without a key. */
+    static @Nullable Reservation reservation(Object request, Declaration declaration) {
+        HttpServletRequest http = (HttpServletRequest) request;
+        if (!declaration.name.equals(http.getAttribute(FILTERED))) {
+            throw declaration.mistake(
+                    "was reached by a request that was not mapped to it, and would run unguarded",
+                    "Move the work to a bean with an annotation of its own.");
+        }
+        return IdempotencyFilter.reservation(http).orElse(null);
+    }
+
+    static @Nullable String callerOf(Object request) {
+        Principal principal = ((HttpServletRequest) request).getUserPrincipal();
+        return principal == null ? null : principal.getName();
+    }
+
+    static @Nullable String keyHeader(Object request) {
+        Set<String> values =
+                new HashSet<>(Collections.list(((HttpServletRequest) request).getHeaders(IdempotencyKey.HEADER)));
+        if (values.size() > 1) {
+            throw new InvalidKeyException("The request has two different keys");
+        }
+        return values.stream().findAny().orElse(null);
+    }
+
+    static boolean writesResponse(Method method) {
+        return Stream.of(method.getParameterTypes()).anyMatch(type -> Types.isAny(type, OUTPUTS));
+    }
+
+    static boolean isFinalAnswer(@Nullable Object value) {
+        HttpServletResponse response = response();
+        return value instanceof ResponseEntity<?> entity
+                ? IdempotencyFilter.isStoredByDefault(entity.getStatusCode().value())
+                : response == null || IdempotencyFilter.isStoredByDefault(response.getStatus());
+    }
+
+    /** Takes the response now, since the replay may be known only on another thread. */
+    static Consumer<Run<?>> replayMarker() {
+        HttpServletResponse response = response();
+        return run -> requireNonNull(response).setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
+    }
+
+    private static @Nullable HttpServletResponse response() {
+        return RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes attributes
+                ? attributes.getResponse()
+                : null;
+    }
+}

@@ -1,0 +1,58 @@
+package dev.onceguard.spring;
+
+import dev.onceguard.ResultCodec;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.springframework.core.ResolvableType;
+
+/**
+ * What an annotated method returns.
+ *
+ * @param type the value's, inside the future if there is one
+ */
+record Returned(ResolvableType type, boolean async) {
+
+    /** Their work or their content comes after the method has returned, or is no data. */
+    private static final Set<String> NOT_VALUES = Set.of(
+            "java.util.concurrent.Future",
+            "java.util.concurrent.Callable",
+            "java.util.concurrent.Flow$Publisher",
+            "java.util.stream.BaseStream",
+            "java.util.Iterator",
+            "java.io.InputStream",
+            "org.reactivestreams.Publisher",
+            "org.springframework.core.io.InputStreamSource",
+            "org.springframework.messaging.Message",
+            "org.springframework.web.context.request.async.DeferredResult",
+            "org.springframework.web.context.request.async.WebAsyncTask",
+            "org.springframework.web.servlet.ModelAndView",
+            "org.springframework.web.servlet.View",
+            "org.springframework.web.servlet.mvc.method.annotation.ResponseBodyEmitter",
+            "org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody");
+
+    static Returned of(Declaration declaration) {
+        ResolvableType returned = ResolvableType.forMethodReturnType(declaration.method, declaration.type);
+        Class<?> raw = returned.toClass();
+        return raw == CompletableFuture.class || raw == CompletionStage.class
+                ? new Returned(returned.getGeneric(0), true)
+                : new Returned(returned, false);
+    }
+
+    boolean canBeStored() {
+        return !Types.isAny(value().toClass(), NOT_VALUES);
+    }
+
+    ResultCodec<Object> codec(Json json) {
+        ResultCodec<Object> codec = json.codec(value());
+        return isEntity() ? new ResponseEntityCodec(codec) : codec;
+    }
+
+    private ResolvableType value() {
+        return isEntity() ? type.getGeneric(0) : type;
+    }
+
+    private boolean isEntity() {
+        return type.toClass().getName().equals("org.springframework.http.ResponseEntity");
+    }
+}

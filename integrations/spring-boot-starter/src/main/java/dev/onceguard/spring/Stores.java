@@ -1,0 +1,118 @@
+package dev.onceguard.spring;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.cache.CaffeineIdempotencyStore;
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.redis.RedisIdempotencyStore;
+import dev.onceguard.store.IdempotencyStore;
+import java.sql.SQLException;
+import javax.sql.DataSource;
+import org.apache.commons.logging.LogFactory;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.unit.DataSize;
+import redis.clients.jedis.RedisClient;
+import redis.clients.jedis.UnifiedJedis;
+
+/** The stores that the starter can create, in the order in which they are tried. */
+final class Stores {
+
+    private static final String PROPERTY = "onceguard.store";
+    private static final String REDIS_ADVICE =
+            "Add dev.onceguard:onceguard-store-redis, and set onceguard.redis.url or define a UnifiedJedis bean.";
+
+    private Stores() {}
+
+    static SetupException missing(OnceguardProperties properties) {
+        return properties.store() == OnceguardProperties.Store.JDBC
+                ? new SetupException(
+                        "onceguard.store is jdbc, but the application has no DataSource.",
+                        "Configure spring.datasource.")
+                : new SetupException("Onceguard has no Redis client to keep its records with.", REDIS_ADVICE);
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnMissingBean({IdempotencyStore.class, IdempotencyGuard.class})
+    @ConditionalOnProperty(name = PROPERTY, havingValue = "jdbc", matchIfMissing = true)
+    @ConditionalOnBean(DataSource.class)
+    static class Jdbc {
+
+        @Bean
+        JdbcIdempotencyStore idempotencyStore(ObjectProvider<DataSource> sources, OnceguardProperties properties)
+                throws SQLException {
+            DataSource source = sources.getIfUnique(() -> {
+                throw new SetupException(
+                        "The application has several DataSources, and Onceguard cannot tell which is for its records.",
+                        "Mark one as @Primary, or define a JdbcIdempotencyStore bean.");
+            });
+            return JdbcIdempotencyStore.builder(SpringTransactions.withOwnConnections(source))
+                    .table(properties.jdbc().table())
+                    // A shared statement would go to the database of whichever caller sends it.
+                    .mergeCalls(!source.isWrapperFor(AbstractRoutingDataSource.class))
+                    .build();
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(RedisIdempotencyStore.class)
+    @ConditionalOnMissingBean({IdempotencyStore.class, IdempotencyGuard.class})
+    @ConditionalOnProperty(name = PROPERTY, havingValue = "redis", matchIfMissing = true)
+    static class Redis {
+
+        @Bean
+        @ConditionalOnProperty("onceguard.redis.url")
+        @ConditionalOnMissingBean
+        UnifiedJedis onceguardJedis(OnceguardProperties properties) {
+            return RedisClient.create(requireNonNull(properties.redis().url()));
+        }
+
+        @Bean
+        @ConditionalOnBean(UnifiedJedis.class)
+        RedisIdempotencyStore idempotencyStore(UnifiedJedis jedis, OnceguardProperties properties) {
+            return RedisIdempotencyStore.builder(jedis)
+                    .keyPrefix(properties.redis().keyPrefix())
+                    .build();
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnMissingBean({IdempotencyStore.class, IdempotencyGuard.class})
+    @ConditionalOnProperty(name = PROPERTY, havingValue = "memory", matchIfMissing = true)
+    static class Memory {
+
+        @Bean
+        CaffeineIdempotencyStore idempotencyStore(OnceguardProperties properties, ListableBeanFactory beans) {
+            if (properties.store() == null) {
+                if (properties.redis().url() != null
+                        || hasBean(beans, "org.springframework.data.redis.connection.RedisConnectionFactory")
+                        || hasBean(beans, "redis.clients.jedis.UnifiedJedis")) {
+                    throw new SetupException(
+                            "The application uses Redis, but Onceguard cannot reach it, and will not use memory in its place.",
+                            REDIS_ADVICE + " Or set onceguard.store=memory.");
+                }
+                LogFactory.getLog(Stores.class)
+                        .warn(
+                                "Onceguard found no DataSource and no Redis client, so it keeps its records in memory."
+                                        + " After a restart, or on a second instance, a retry runs again. Set onceguard.store=memory if that is meant.");
+            }
+            CaffeineIdempotencyStore.Builder store = CaffeineIdempotencyStore.builder();
+            DataSize size = properties.memory().maxSize();
+            return (size == null ? store : store.maximumBytes(size.toBytes())).build();
+        }
+
+        private static boolean hasBean(ListableBeanFactory beans, String type) {
+            return ClassUtils.isPresent(type, null)
+                    && beans.getBeanNamesForType(ClassUtils.resolveClassName(type, null), true, false).length > 0;
+        }
+    }
+}

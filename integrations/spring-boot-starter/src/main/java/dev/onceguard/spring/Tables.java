@@ -1,0 +1,52 @@
+package dev.onceguard.spring;
+
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.store.RecordId;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Set;
+import javax.sql.DataSource;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+/** Creates the SQL store's table where that is wanted, and otherwise checks that it is there. */
+final class Tables {
+
+    private static final Set<String> NO_SUCH_TABLE = Set.of("42S02", "42S03", "42S04", "42P01");
+
+    private Tables() {}
+
+    static void prepare(JdbcIdempotencyStore store, @Nullable DataSource source, OnceguardProperties.Jdbc settings) {
+        if (settings.initializeSchema() == OnceguardProperties.InitializeSchema.ALWAYS
+                || (settings.initializeSchema() == OnceguardProperties.InitializeSchema.EMBEDDED
+                        && isEmbedded(source))) {
+            store.migrate();
+            return;
+        }
+        try {
+            store.find(RecordId.of(new byte[32]));
+        } catch (StoreUnavailableException e) {
+            if (e.getCause() instanceof SQLException cause
+                    && NO_SUCH_TABLE.contains(String.valueOf(cause.getSQLState()))) {
+                throw new SetupException(
+                        "Onceguard's table is missing: " + cause.getMessage(),
+                        "Set onceguard.jdbc.initialize-schema=always, or copy your database's script from META-INF/onceguard in the onceguard-store-jdbc jar to your Flyway or Liquibase migrations.");
+            }
+            // An application may start while its database is down.
+            LogFactory.getLog(Tables.class).warn("Onceguard could not check its table: " + e.getMessage());
+        }
+    }
+
+    /** As Boot has it: in memory, and not merely in this process. */
+    private static boolean isEmbedded(@Nullable DataSource source) {
+        if (source == null) {
+            return false;
+        }
+        try (Connection connection = source.getConnection()) {
+            return String.valueOf(connection.getMetaData().getURL()).startsWith("jdbc:h2:mem:");
+        } catch (SQLException e) {
+            return false;
+        }
+    }
+}

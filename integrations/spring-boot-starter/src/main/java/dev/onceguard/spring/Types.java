@@ -1,0 +1,29 @@
+package dev.onceguard.spring;
+
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
+
+/** Asks about the types of libraries that may be absent, by their names. */
+final class Types {
+
+    private Types() {}
+
+    static boolean isAny(Class<?> type, Set<String> names) {
+        return names.contains(type.getName())
+                || Stream.of(type.getInterfaces()).anyMatch(each -> isAny(each, names))
+                || (type.getSuperclass() != null && isAny(type.getSuperclass(), names));
+    }
+
+    static boolean is(Object value, String name) {
+        return isAny(value.getClass(), Set.of(name));
+    }
+
+    /** Calls a public method of the named type. */
+    static @Nullable Object call(Object target, String type, String method) {
+        Class<?> declaring = ClassUtils.resolveClassName(type, target.getClass().getClassLoader());
+        return ReflectionUtils.invokeMethod(ClassUtils.getMethod(declaring, method, new Class<?>[0]), target);
+    }
+}

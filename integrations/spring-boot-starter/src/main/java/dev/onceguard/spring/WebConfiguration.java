@@ -1,0 +1,69 @@
+package dev.onceguard.spring;
+
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.servlet.IdempotencyFilter;
+import jakarta.servlet.DispatcherType;
+import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.util.EnumSet;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.Ordered;
+import org.springframework.web.servlet.HandlerExceptionResolver;
+import org.springframework.web.servlet.ModelAndView;
+import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
+
+/** {@link Idempotent} on controllers. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+@ConditionalOnClass(RequestMappingHandlerMapping.class)
+class WebConfiguration {
+
+    /** Last of all filters, and so after Spring Security. */
+    @Bean
+    FilterRegistrationBean<Filter> onceguardFilter(
+            IdempotentPostProcessor annotations,
+            ObjectProvider<RequestMappingHandlerMapping> mappings,
+            OnceguardProperties properties) {
+        FilterRegistrationBean<Filter> registration = new FilterRegistrationBean<>(new HandlerFilter(
+                annotations.operations(),
+                mappings,
+                properties.http().maxRequestSize().toBytes()));
+        registration.setDispatcherTypes(
+                EnumSet.of(DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ASYNC));
+        registration.setOrder(Ordered.LOWEST_PRECEDENCE);
+        return registration;
+    }
+
+    /** It has no order, so the application's own exception handlers come first. */
+    @Bean
+    HandlerExceptionResolver onceguardProblems() {
+        return WebConfiguration::sendProblem;
+    }
+
+    private static @Nullable ModelAndView sendProblem(
+            HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception exception) {
+        if (!(exception instanceof IdempotencyException refusal) || response.isCommitted()) {
+            return null;
+        }
+        if (refusal instanceof StoreUnavailableException) {
+            LogFactory.getLog(WebConfiguration.class)
+                    .warn("A request is refused with 503, since the store failed", refusal);
+        }
+        try {
+            IdempotencyFilter.sendProblem(refusal, response);
+            return new ModelAndView();
+        } catch (IOException | IllegalStateException e) {
+            return null;
+        }
+    }
+}

@@ -1,0 +1,101 @@
+package dev.onceguard.spring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+
+/** Each wrong annotation stops the application, with a message that says what is wrong. */
+@SuppressWarnings({"UnusedMethod", "UnusedVariable"})
+class MistakesTest {
+
+    record Order(String id) {}
+
+    static class NoKey {
+        @Idempotent(scope = "'a'")
+        void run(String id) {}
+    }
+
+    static class NoScope {
+        @Idempotent(key = "#id")
+        void run(String id) {}
+    }
+
+    static class UnknownVariable {
+        @Idempotent(key = "#di", scope = "'a'")
+        void run(String id) {}
+    }
+
+    static class UnknownProperty {
+        @Idempotent(key = "#order.di", scope = "'a'")
+        void run(Order order) {}
+    }
+
+    static class BareWord {
+        @Idempotent(key = "#id", scope = "shared")
+        void run(String id) {}
+    }
+
+    static class BadSyntax {
+        @Idempotent(key = "#id +", scope = "'a'")
+        void run(String id) {}
+    }
+
+    static class BadRetention {
+        @Idempotent(key = "#id", scope = "'a'", retention = "soon")
+        void run(String id) {}
+    }
+
+    static class NoRetention {
+        @Idempotent(key = "#id", scope = "'a'", retention = "0s")
+        void run(String id) {}
+    }
+
+    static class Hidden {
+        @Idempotent(key = "#id", scope = "'a'")
+        private void run(String id) {}
+    }
+
+    static class Lazily {
+        @Idempotent(key = "#id", scope = "'a'")
+        Stream<String> run(String id) {
+            return Stream.of();
+        }
+    }
+
+    static class Overloaded {
+        @Idempotent(key = "#id", scope = "'a'")
+        void run(String id) {}
+
+        @Idempotent(key = "#id", scope = "'a'")
+        void run(long id) {}
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "NoKey, has no key",
+        "NoScope, has no scope",
+        "UnknownVariable, #di is not a parameter",
+        "UnknownProperty, Order has no property",
+        "BareWord, single quotes",
+        "BadSyntax, is not valid",
+        "BadRetention, soon",
+        "NoRetention, retention must be",
+        "Hidden, private",
+        "Lazily, cannot store a Stream",
+        "Overloaded, replay the other"
+    })
+    void failsAtStartUp(String bean, String message) throws Exception {
+        new ApplicationContextRunner()
+                .withConfiguration(AutoConfigurations.of(OnceguardAutoConfiguration.class))
+                .withPropertyValues("onceguard.store=memory")
+                .withBean(Class.forName(MistakesTest.class.getName() + "$" + bean))
+                .run(context -> assertThat(new SetupException.Analyzer()
+                                .analyze(context.getStartupFailure())
+                                .getDescription())
+                        .contains(bean + ".run()", message));
+    }
+}

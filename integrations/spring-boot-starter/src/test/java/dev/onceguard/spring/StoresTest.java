@@ -1,0 +1,189 @@
+package dev.onceguard.spring;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import dev.onceguard.cache.CaffeineIdempotencyStore;
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.redis.RedisIdempotencyStore;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Valkey;
+import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
+import java.io.PrintStream;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.test.context.FilteredClassLoader;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
+import org.springframework.transaction.support.TransactionTemplate;
+
+class StoresTest {
+
+    private final ApplicationContextRunner runner =
+            new ApplicationContextRunner().withConfiguration(AutoConfigurations.of(OnceguardAutoConfiguration.class));
+
+    @Test
+    void anEmbeddedDatabaseGetsItsTableAndThePropertiesApply() {
+        DataSource source = inMemory();
+        runner.withBean(DataSource.class, () -> source)
+                .withPropertyValues(
+                        "onceguard.jdbc.table=keys_seen", "onceguard.retention=100ms", "onceguard.purge-interval=50ms")
+                .run(context -> {
+                    assertThat(context).hasSingleBean(JdbcIdempotencyStore.class);
+                    run(context.getBean(IdempotencyGuard.class));
+                    while (new JdbcTemplate(source).queryForObject("SELECT COUNT(*) FROM keys_seen", Integer.class)
+                            > 0) {
+                        Thread.sleep(20);
+                    }
+                });
+    }
+
+    @Test
+    void anyOtherDatabaseIsLeftAloneAndBootExplainsWhatIsMissing() {
+        try (TestDatabase database = Database.MYSQL_9.create()) {
+            String output = outputOf(() -> assertThatThrownBy(() -> new App(
+                                    false,
+                                    List.of(),
+                                    "spring.datasource.url=" + database.url(),
+                                    "logging.level.org.springframework.boot.diagnostics=error")
+                            .close())
+                    .hasRootCauseInstanceOf(SetupException.class));
+
+            assertThat(output).contains("APPLICATION FAILED TO START", "table is missing", "initialize-schema=always");
+            assertThat(database.queryLong(
+                            "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE()"))
+                    .isZero();
+        }
+    }
+
+    @Test
+    void theApplicationsOwnStoreComesFirst() {
+        runner.withBean(DataSource.class, StoresTest::inMemory)
+                .withBean(CaffeineIdempotencyStore.class, CaffeineIdempotencyStore::create)
+                .run(context -> assertThat(context)
+                        .hasSingleBean(IdempotencyStore.class)
+                        .hasSingleBean(IdempotencyGuard.class));
+    }
+
+    @Test
+    void redisComesNext() {
+        try (Valkey server = Valkey.start()) {
+            runner.withPropertyValues(
+                            "onceguard.redis.url=redis://127.0.0.1:"
+                                    + server.address().getPort(),
+                            "onceguard.redis.key-prefix=shop:")
+                    .run(context -> {
+                        run(context.getBean(IdempotencyGuard.class));
+                        assertThat(server.<Set<String>>ask(jedis -> jedis.keys("shop:*")))
+                                .hasSize(1);
+                    });
+        }
+    }
+
+    @Test
+    void memoryIsNeverTakenSilentlyNorInPlaceOfAStoreThatWasMeant() {
+        var logger = (ch.qos.logback.classic.Logger) org.slf4j.LoggerFactory.getLogger("dev.onceguard");
+        var log = new ch.qos.logback.core.read.ListAppender<ch.qos.logback.classic.spi.ILoggingEvent>();
+        log.start();
+        logger.setLevel(ch.qos.logback.classic.Level.INFO);
+        logger.addAppender(log);
+        runner.run(context -> assertThat(context).hasSingleBean(CaffeineIdempotencyStore.class));
+        logger.detachAppender(log);
+        assertThat(log.list.toString())
+                .contains("[WARN] Onceguard found no DataSource", "its records in CaffeineIdempotencyStore");
+
+        assertFails(runner.withPropertyValues("onceguard.store=jdbc"), "no DataSource");
+        assertFails(runner.withPropertyValues("onceguard.store=redis"), "no Redis client");
+        assertFails(
+                runner.withClassLoader(new FilteredClassLoader(RedisIdempotencyStore.class))
+                        .withPropertyValues("onceguard.redis.url=redis://127.0.0.1"),
+                "will not use memory");
+        assertFails(
+                runner.withBean("one", DataSource.class, StoresTest::inMemory)
+                        .withBean("other", DataSource.class, StoresTest::inMemory),
+                "several DataSources");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aTransactionAwareDataSourceNeverHasItsTransactionCommitted(boolean join) {
+        DataSource source = new TransactionAwareDataSourceProxy(inMemory());
+        JdbcTemplate jdbc = new JdbcTemplate(source);
+        jdbc.execute(OrderDesk.TABLE);
+        runner.withBean(DataSource.class, () -> source)
+                .withPropertyValues("onceguard.jdbc.join-transactions=" + join)
+                .run(context -> {
+                    IdempotencyGuard guard = context.getBean(IdempotencyGuard.class);
+                    new TransactionTemplate(new DataSourceTransactionManager(source)).executeWithoutResult(status -> {
+                        jdbc.update("INSERT INTO orders VALUES ('1', 'undone')");
+                        run(guard);
+                        guard.purgeExpired();
+                        status.setRollbackOnly();
+                    });
+
+                    assertThat(jdbc.queryForList("SELECT * FROM orders")).isEmpty();
+                    assertThat(run(guard).replayed()).isFalse();
+                });
+    }
+
+    @Test
+    void propertiesHaveMetadataForIdes() throws Exception {
+        assertThat(Collections.list(
+                        getClass().getClassLoader().getResources("META-INF/spring-configuration-metadata.json")))
+                .anySatisfy(file -> {
+                    try (InputStream json = file.openStream()) {
+                        assertThat(new String(json.readAllBytes(), UTF_8))
+                                .contains("onceguard.jdbc.initialize-schema", "When to create the table");
+                    }
+                });
+    }
+
+    private static void assertFails(ApplicationContextRunner runner, String message) {
+        runner.run(context -> assertThat(context).getFailure().rootCause().hasMessageContaining(message));
+    }
+
+    private static Run<String> run(IdempotencyGuard guard) {
+        return guard.run(
+                IdempotencyScope.of("ann"),
+                IdempotencyKey.of("k1"),
+                PayloadFingerprint.none(),
+                ResultCodec.string(),
+                reservation -> "done");
+    }
+
+    private static DataSource inMemory() {
+        return new DriverManagerDataSource("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1");
+    }
+
+    private static String outputOf(Runnable work) {
+        PrintStream before = System.out;
+        ByteArrayOutputStream output = new ByteArrayOutputStream();
+        System.setOut(new PrintStream(output, true, UTF_8));
+        try {
+            work.run();
+        } finally {
+            System.setOut(before);
+        }
+        return output.toString(UTF_8);
+    }
+}
