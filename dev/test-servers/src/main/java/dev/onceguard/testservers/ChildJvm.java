@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** Another JVM on the test class path, which can be killed or paused. It dies with this one. */
@@ -27,6 +28,11 @@ public final class ChildJvm implements AutoCloseable {
 
     /** Runs the class's {@code main} method. */
     public static ChildJvm start(Class<?> main, String... args) {
+        return start(Map.of(), main, args);
+    }
+
+    /** Runs the class's {@code main} method, with more environment variables. */
+    public static ChildJvm start(Map<String, String> environment, Class<?> main, String... args) {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:TieredStopAtLevel=1",
@@ -40,8 +46,9 @@ public final class ChildJvm implements AutoCloseable {
                 main.getName()));
         command.addAll(List.of(args));
         try {
-            Process process =
-                    new ProcessBuilder(command).redirectErrorStream(true).start();
+            ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
+            builder.environment().putAll(environment);
+            Process process = builder.start();
             Watchdog.watch(process);
             return new ChildJvm(process);
         } catch (IOException e) {
@@ -69,6 +76,13 @@ public final class ChildJvm implements AutoCloseable {
     public List<String> lines() {
         synchronized (lines) {
             return List.copyOf(lines);
+        }
+    }
+
+    /** How many lines of output there are so far. */
+    public int lineCount() {
+        synchronized (lines) {
+            return lines.size();
         }
     }
 

@@ -27,7 +27,7 @@ public enum Database {
         return SOURCES.computeIfAbsent(this, unused -> new ServerSource(name(), recipe()));
     }
 
-    private ServerRecipe recipe() {
+    ServerRecipe recipe() {
         return switch (this) {
             case MYSQL_9 -> new MySql("9");
             case MYSQL_8_4 -> new MySql("8.4");

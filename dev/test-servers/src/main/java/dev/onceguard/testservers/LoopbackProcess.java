@@ -1,5 +1,7 @@
 package dev.onceguard.testservers;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -8,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +22,8 @@ final class LoopbackProcess {
     private final Path folder;
     private final int port;
     private volatile @Nullable Process process;
+    private List<String> command = List.of();
+    private BooleanSupplier answers = () -> false;
 
     LoopbackProcess(String name) throws IOException {
         folder = Files.createTempDirectory("onceguard-" + name + "-");
@@ -43,6 +48,8 @@ final class LoopbackProcess {
     }
 
     void start(List<String> command, BooleanSupplier answers) throws IOException {
+        this.command = command;
+        this.answers = answers;
         Path log = folder.resolve("server.log");
         Process started = new ProcessBuilder(command)
                 .redirectErrorStream(true)
@@ -54,6 +61,27 @@ final class LoopbackProcess {
             started.destroyForcibly();
             throw new IOException(
                     command + " ended or did not answer in " + START_LIMIT + ":\n" + Files.readString(log));
+        }
+    }
+
+    /** Sends SIGKILL to the server and its children, and starts it again on the same port and data. */
+    void crashAndRestart() throws IOException {
+        Process running = requireNonNull(process);
+        // Stopped first, so that it starts no child after they were listed.
+        signal("STOP");
+        running.descendants().forEach(ProcessHandle::destroyForcibly);
+        running.destroyForcibly().onExit().join();
+        // PostgreSQL refuses to start until the last child of its predecessor has gone.
+        for (int tries = 1; ; tries++) {
+            try {
+                start(command, answers);
+                return;
+            } catch (IOException e) {
+                if (tries == 20) {
+                    throw e;
+                }
+                LockSupport.parkNanos(Duration.ofMillis(250).toNanos());
+            }
         }
     }
 

@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Consumer;
 import org.testcontainers.mariadb.MariaDBContainer;
 
 /** How to start MariaDB: the installed program if there is one, else Debian's. */
@@ -29,11 +30,12 @@ final class MariaDb implements ServerRecipe {
     }
 
     @Override
-    public String startProcess() throws IOException, NotInstalledException {
+    public String startProcess(Consumer<LoopbackProcess> started) throws IOException, NotInstalledException {
         Path root = Files.isExecutable(Path.of("/", SERVER)) ? Path.of("/") : Debian.unpack("mariadb-server", PACKAGES);
         Path template = Cache.USER.folder("mariadb-data", folder -> initialize(root, folder));
 
         LoopbackProcess server = new LoopbackProcess("mariadb");
+        started.accept(server);
         Path data = server.folder().resolve("data");
         Folders.copy(template.resolve("data"), data);
 

@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Consumer;
 import org.testcontainers.mysql.MySQLContainer;
 
 /** How to start MySQL. */
@@ -16,7 +17,8 @@ final class MySql implements ServerRecipe {
             "--innodb-buffer-pool-size=128M",
             "--loose-mysqlx=OFF");
     private static final List<String> SHORTCUTS = Durability.shortcuts(
-            "--innodb-flush-log-at-trx-commit=0",
+            // Written but not synced, so that a commit outlives the process.
+            "--innodb-flush-log-at-trx-commit=2",
             "--innodb-flush-method=nosync",
             "--innodb-doublewrite=OFF",
             "--skip-log-bin",
@@ -43,11 +45,12 @@ final class MySql implements ServerRecipe {
     }
 
     @Override
-    public String startProcess() throws IOException, NotInstalledException {
+    public String startProcess(Consumer<LoopbackProcess> started) throws IOException, NotInstalledException {
         Path home = CondaForge.install(Cache.USER, "mysql-server", version);
         Path template = Cache.USER.folder("mysql-data-" + version, folder -> initialize(home, folder));
 
         LoopbackProcess server = new LoopbackProcess("mysql");
+        started.accept(server);
         Path data = server.folder().resolve("data");
         Folders.copy(template.resolve("data"), data);
 

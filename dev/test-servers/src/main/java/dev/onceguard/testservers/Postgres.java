@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Consumer;
 import org.testcontainers.postgresql.PostgreSQLContainer;
 
 /** How to start PostgreSQL. It refuses to run as root, so root runs it as {@code nobody}. */
@@ -27,10 +28,11 @@ final class Postgres implements ServerRecipe {
     }
 
     @Override
-    public String startProcess() throws IOException, NotInstalledException {
+    public String startProcess(Consumer<LoopbackProcess> started) throws IOException, NotInstalledException {
         Path bin = CondaForge.install(IS_ROOT ? Cache.SYSTEM : Cache.USER, "postgresql", VERSION)
                 .resolve("bin");
         LoopbackProcess server = new LoopbackProcess("postgres");
+        started.accept(server);
         if (IS_ROOT) {
             Files.setAttribute(server.folder(), "unix:uid", NOBODY);
         }

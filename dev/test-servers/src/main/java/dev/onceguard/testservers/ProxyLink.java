@@ -15,12 +15,14 @@ import org.jspecify.annotations.Nullable;
 
 /** One client's connection through a {@link TcpProxy}. When either side ends, both do. */
 final class ProxyLink {
+    record Doom(String requestText, boolean reachesServer) {}
+
     private static final int BUFFER_BYTES = 16 * 1024;
     private static final int CONNECT_MILLIS = 10_000;
 
     private final Socket client;
     private final Socket server = new Socket();
-    private final AtomicReference<@Nullable String> doomedRequest;
+    private final AtomicReference<@Nullable Doom> doomedRequest;
     private final Supplier<Duration> delay;
     private final Consumer<ProxyLink> onClose;
     private String unmatchedTail = "";
@@ -28,7 +30,7 @@ final class ProxyLink {
 
     ProxyLink(
             Socket client,
-            AtomicReference<@Nullable String> doomedRequest,
+            AtomicReference<@Nullable Doom> doomedRequest,
             Supplier<Duration> delay,
             Consumer<ProxyLink> onClose) {
         this.delay = delay;
@@ -47,7 +49,11 @@ final class ProxyLink {
             int length;
             while ((length = client.getInputStream().read(buffer)) >= 0) {
                 // Before the request is passed on, or the reply could get through first.
-                if (isDoomed(buffer, length)) {
+                Doom doom = doomOf(buffer, length);
+                if (doom != null && !doom.reachesServer()) {
+                    return;
+                }
+                if (doom != null) {
                     dropReply = true;
                 }
                 LockSupport.parkNanos(delay.get().toNanos());
@@ -74,16 +80,17 @@ final class ProxyLink {
         }
     }
 
-    private boolean isDoomed(byte[] request, int length) {
-        String text = doomedRequest.get();
-        if (text == null) {
+    private @Nullable Doom doomOf(byte[] request, int length) {
+        Doom doom = doomedRequest.get();
+        if (doom == null) {
             unmatchedTail = "";
-            return false;
+            return null;
         }
+        String text = doom.requestText();
         // The text may be split over two reads.
         String seen = unmatchedTail + new String(request, 0, length, ISO_8859_1);
         unmatchedTail = seen.substring(Math.max(0, seen.length() - text.length() + 1));
-        return seen.contains(text) && doomedRequest.compareAndSet(text, null);
+        return seen.contains(text) && doomedRequest.compareAndSet(doom, null) ? doom : null;
     }
 
     void close() {

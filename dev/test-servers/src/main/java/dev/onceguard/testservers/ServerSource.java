@@ -38,7 +38,7 @@ final class ServerSource {
         if (given != null && !given.isBlank()) {
             return given;
         }
-        return Docker.isRunning() ? recipe.startContainer() : recipe.startProcess();
+        return Docker.isRunning() ? recipe.startContainer() : recipe.startProcess(process -> {});
     }
 
     private RuntimeException skipOrFail(NotInstalledException missing) {

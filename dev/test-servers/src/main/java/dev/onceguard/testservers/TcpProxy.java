@@ -16,7 +16,7 @@ public final class TcpProxy implements AutoCloseable {
     private final InetSocketAddress target;
     private final ServerSocket listener;
     private final Set<ProxyLink> links = ConcurrentHashMap.newKeySet();
-    private final AtomicReference<@Nullable String> doomedRequest = new AtomicReference<>();
+    private final AtomicReference<ProxyLink.@Nullable Doom> doomedRequest = new AtomicReference<>();
     private volatile Duration delay = Duration.ZERO;
     private boolean cut;
 
@@ -62,10 +62,24 @@ public final class TcpProxy implements AutoCloseable {
      * when the reply comes.
      */
     public void dropReplyTo(String requestText) {
+        doom(requestText, true);
+    }
+
+    /** Closes the connection of the next request that contains this ASCII text, in place of passing it on. */
+    public void dropRequest(String requestText) {
+        doom(requestText, false);
+    }
+
+    /** Whether a request to be dropped, or to lose its reply, has yet to come. */
+    public boolean isWaitingToDrop() {
+        return doomedRequest.get() != null;
+    }
+
+    private void doom(String requestText, boolean reachesServer) {
         if (requestText.isEmpty() || requestText.chars().anyMatch(c -> c > 127)) {
             throw new IllegalArgumentException("The text must be ASCII and not empty, but was: " + requestText);
         }
-        doomedRequest.set(requestText);
+        doomedRequest.set(new ProxyLink.Doom(requestText, reachesServer));
     }
 
     @Override

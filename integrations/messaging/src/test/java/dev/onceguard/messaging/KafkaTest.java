@@ -1,6 +1,5 @@
 package dev.onceguard.messaging;
 
-import dev.onceguard.testservers.KafkaBroker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +10,7 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.testservers.ChildJvm;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.KafkaBroker;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.TestDatabase;
 import java.nio.file.Path;

@@ -1,0 +1,45 @@
+package consumer;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.cache.CaffeineIdempotencyStore;
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.json.Jackson3Codec;
+import dev.onceguard.json.JsonFingerprint;
+import dev.onceguard.store.IdempotencyStore;
+import java.util.List;
+import org.jdbi.v3.core.Jdbi;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Pays twice on each of two stores, and fails unless it has paid once. */
+public final class Main {
+
+    record Receipt(int number) {}
+
+    private Main() {}
+
+    public static void main(String[] args) {
+        JdbcIdempotencyStore sql = JdbcIdempotencyStore.create(Jdbi.create("jdbc:h2:mem:consumer;DB_CLOSE_DELAY=-1"));
+        sql.migrate();
+        for (IdempotencyStore store : List.of(sql, CaffeineIdempotencyStore.create())) {
+            IdempotencyGuard guard = IdempotencyGuard.of(store);
+            Receipt first = pay(guard, "{\"cents\":1,\"to\":\"b\"}", 1);
+            if (!pay(guard, "{\"to\":\"b\",\"cents\":1}", 2).equals(first)) {
+                throw new AssertionError("Paid twice");
+            }
+        }
+        System.out.println("Paid once on Java " + Runtime.version().feature() + ", with core in " + IdempotencyGuard.class.getModule());
+    }
+
+    private static Receipt pay(IdempotencyGuard guard, String json, int number) {
+        return guard.run(
+                        IdempotencyScope.of("client:42", "pay"),
+                        IdempotencyKey.of("k1"),
+                        JsonFingerprint.create().of(json.getBytes(UTF_8)),
+                        Jackson3Codec.of(new JsonMapper(), Receipt.class),
+                        reservation -> new Receipt(number))
+                .value();
+    }
+}
