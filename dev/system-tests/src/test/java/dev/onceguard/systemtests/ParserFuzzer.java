@@ -15,13 +15,13 @@ import dev.onceguard.cache.LockedCacheStore;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
-import java.util.logging.Level;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.Map;
+import java.util.logging.Level;
 import java.util.logging.Logger;
 import java.util.zip.CRC32C;
 
