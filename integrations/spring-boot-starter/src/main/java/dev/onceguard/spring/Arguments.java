@@ -6,8 +6,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
+import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.core.MethodParameter;
 import org.springframework.core.annotation.AnnotatedMethod;
 
@@ -24,7 +28,6 @@ final class Arguments {
             "jakarta.servlet.ServletResponse",
             "jakarta.servlet.http.HttpSession",
             "jakarta.jms.Session",
-            "com.rabbitmq.client.Channel",
             "org.apache.kafka.clients.consumer.Consumer",
             "org.springframework.http.HttpHeaders",
             "org.springframework.kafka.listener.adapter.ConsumerRecordMetadata",
@@ -75,6 +78,23 @@ final class Arguments {
                 Types.call(argument, ACKNOWLEDGMENT, "acknowledge");
             }
         }
+    }
+
+    /** Puts a watcher in place of an acknowledgment, and returns whether the listener has asked for a redelivery. */
+    static BooleanSupplier watchForNack(@Nullable Object[] arguments) {
+        AtomicBoolean nacked = new AtomicBoolean();
+        for (int i = 0; i < arguments.length; i++) {
+            Object argument = arguments[i];
+            if (argument != null && Types.is(argument, ACKNOWLEDGMENT)) {
+                ProxyFactory watcher = new ProxyFactory(argument);
+                watcher.addAdvice((MethodInterceptor) call -> {
+                    nacked.compareAndSet(false, call.getMethod().getName().equals("nack"));
+                    return call.proceed();
+                });
+                arguments[i] = watcher.getProxy(argument.getClass().getClassLoader());
+            }
+        }
+        return nacked::get;
     }
 
     PayloadFingerprint fingerprint(@Nullable Object[] arguments) {

@@ -7,6 +7,7 @@ import dev.onceguard.InvalidKeyException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +52,8 @@ final class Declaration {
     final @Nullable Spel fingerprint;
     final @Nullable Duration retention;
     final boolean keyRequired;
+    final boolean transactional;
+    final boolean named;
 
     Declaration(Class<?> type, Method method, Idempotent annotation, ConfigurableListableBeanFactory beans) {
         this.type = type;
@@ -58,6 +61,11 @@ final class Declaration {
         this.name = annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name();
         this.keyRequired = annotation.keyRequired();
         MergedAnnotations annotations = MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY);
+        this.named = !annotation.name().isEmpty();
+        this.transactional = Stream.of(
+                        annotations, MergedAnnotations.from(type, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY))
+                .flatMap(MergedAnnotations::stream)
+                .anyMatch(each -> each.getType().getSimpleName().equals("Transactional"));
         boolean handler = HANDLERS.stream().anyMatch(annotations::isPresent);
         try {
             IdempotencyScope.of(name);
@@ -86,6 +94,16 @@ final class Declaration {
         return kind == Kind.REQUEST || kind == Kind.HANDLER;
     }
 
+    /** Apart from the other checks, since beans may be defined later. */
+    void checkBeans() {
+        for (Spel spel : Arrays.asList(key, scope, fingerprint)) {
+            String missing = spel == null ? null : spel.missingBean();
+            if (missing != null) {
+                throw mistake("names the bean " + missing + ", which does not exist", "Correct the annotation.");
+            }
+        }
+    }
+
     SetupException mistake(String problem, String action) {
         return new SetupException(
                 "@Idempotent on " + type.getName() + "." + method.getName() + "() " + problem + ".", action);
@@ -99,6 +117,18 @@ final class Declaration {
         }
         if (isController() && !ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", null)) {
             throw mistake("needs Spring MVC", "In WebFlux, use the IdempotencyGuard bean.");
+        }
+        if (kind == Kind.HANDLER && Requests.writesResponse(method)) {
+            throw mistake(
+                    "would store only the returned value, and not what the method puts into its response or model",
+                    "Return a ResponseEntity, or use no parameter in the annotation's expressions.");
+        }
+        if (kind == Kind.LISTENER
+                && Stream.of(method.getParameterTypes())
+                        .anyMatch(each -> each.getName().equals("com.rabbitmq.client.Channel"))) {
+            throw mistake(
+                    "cannot follow what a listener does on its Channel",
+                    "Let the container acknowledge, or use RabbitDeliverCallback.");
         }
         if (key == null && !isController()) {
             throw mistake("has no key", "Say where it is, as in key = \"#order.id\".");

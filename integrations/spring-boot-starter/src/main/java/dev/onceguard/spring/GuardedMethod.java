@@ -11,14 +11,17 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.Run;
+import dev.onceguard.servlet.IdempotencyFilter;
 import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
@@ -57,6 +60,7 @@ final class GuardedMethod {
     }
 
     void prepare() {
+        declaration.checkBeans();
         var unused = tools.get();
     }
 
@@ -112,24 +116,47 @@ final class GuardedMethod {
             }
             return run.value();
         };
-        if (returned.async()) {
-            return guard().runAsync(
+        BooleanSupplier nacked = Arguments.watchForNack(arguments);
+        UnaryOperator<Object> checked = value -> {
+            if (nacked.getAsBoolean()) {
+                throw new NotStored(value);
+            }
+            return stored(value);
+        };
+        ResultCodec<Object> codec = tools.get().codec();
+        if (!returned.async()) {
+            return answer.apply(guard().run(
                             scope,
                             key,
                             fingerprint,
-                            tools.get().codec(),
-                            reservation -> stageOf(invocation, reservation))
-                    .thenApply(answer)
-                    .exceptionallyCompose(e -> e.getCause() instanceof NotStored refused
-                            ? CompletableFuture.completedFuture(refused.value)
-                            : CompletableFuture.failedFuture(e));
+                            codec,
+                            reservation -> checked.apply(CurrentReservation.proceed(invocation, reservation))));
         }
-        return answer.apply(guard().run(
-                        scope,
-                        key,
-                        fingerprint,
-                        tools.get().codec(),
-                        reservation -> stored(CurrentReservation.proceed(invocation, reservation))));
+        Function<Reservation, CompletableFuture<Object>> work =
+                reservation -> futureOf(invocation, reservation).thenApply(checked);
+        CompletableFuture<Run<Object>> run;
+        try {
+            run = declaration.transactional && SpringTransactions.isActive()
+                    ? CompletableFuture.completedFuture(guard().run(
+                                    scope, key, fingerprint, codec, reservation -> valueNow(work.apply(reservation))))
+                    : guard().runAsync(scope, key, fingerprint, codec, work);
+        } catch (RuntimeException e) {
+            run = CompletableFuture.failedFuture(e);
+        }
+        return run.thenApply(answer)
+                .exceptionallyCompose(e -> e.getCause() instanceof NotStored refused
+                        ? CompletableFuture.completedFuture(refused.value)
+                        : CompletableFuture.failedFuture(e));
+    }
+
+    /** The transaction ends when the method returns. A failure after that would free the key and keep the writes. */
+    private Object valueNow(CompletableFuture<Object> future) {
+        if (!future.isDone()) {
+            throw declaration.mistake(
+                    "returned a future that outlasts its transaction",
+                    "Finish the work before returning, as under @Async, or move @Transactional to a method that it calls.");
+        }
+        return future.join();
     }
 
     /**
@@ -175,6 +202,14 @@ final class GuardedMethod {
                         PayloadFingerprint.none(),
                         isValue ? tools.get().codec() : Requests.NO_VALUE,
                         inner -> stored(CurrentReservation.proceed(invocation, outer)));
+        if (!run.replayed() && Requests.statusOf(run.value()) < 400) {
+            // A rollback, or a commit that fails, comes after the method has chosen its answer.
+            var unused = Participation.current().outcome().thenAccept(committed -> {
+                if (!committed) {
+                    outer.close();
+                }
+            });
+        }
         if (run.replayed() && replayIsWanted) {
             if (!isValue) {
                 throw new ResultUnavailableException(
@@ -186,12 +221,12 @@ final class GuardedMethod {
     }
 
     @SuppressWarnings("unchecked") // The method was declared to return one.
-    private CompletionStage<Object> stageOf(MethodInvocation invocation, Reservation reservation) {
+    private static CompletableFuture<Object> futureOf(MethodInvocation invocation, Reservation reservation) {
         try {
             return ((CompletionStage<Object>) requireNonNull(
                             CurrentReservation.proceed(invocation, reservation),
                             "The method returned null, not a future"))
-                    .thenApply(this::stored);
+                    .toCompletableFuture();
         } catch (Exception e) {
             return CompletableFuture.failedFuture(e);
         }
@@ -200,7 +235,7 @@ final class GuardedMethod {
     /** A controller's answer that asks for a retry must not be replayed to it. */
     @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
     private Object stored(@Nullable Object value) {
-        if (declaration.isController() && !Requests.isFinalAnswer(value)) {
+        if (declaration.isController() && !IdempotencyFilter.isStoredByDefault(Requests.statusOf(value))) {
             throw new NotStored(value);
         }
         return value;
@@ -219,8 +254,7 @@ final class GuardedMethod {
     }
 
     private IdempotencyGuard guardFrom(BeanFactory beans) {
-        IdempotencyGuard.Builder guard =
-                beans.getBean(IdempotencyGuard.class).toBuilder().transactions(beans.getBean(SpringTransactions.class));
+        IdempotencyGuard.Builder guard = beans.getBean(IdempotencyGuard.class).toBuilder();
         if (declaration.retention != null) {
             guard.retention(declaration.retention);
         }

@@ -2,6 +2,9 @@ package dev.onceguard.spring;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.IdempotencyGuard;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +24,7 @@ final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPost
         implements SmartInitializingSingleton {
 
     private final Operations operations;
+    private final Set<String> advisedEarly = ConcurrentHashMap.newKeySet();
 
     IdempotentPostProcessor(Operations operations) {
         this.operations = operations;
@@ -35,9 +39,23 @@ final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPost
         return operations;
     }
 
+    /** For a bean that is injected into itself, or is in a cycle. */
+    @Override
+    public Object getEarlyBeanReference(Object bean, String name) {
+        advisedEarly.add(name);
+        return advise(bean, name);
+    }
+
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
-        operations.register(AopProxyUtils.ultimateTargetClass(bean));
+        if (bean instanceof IdempotencyGuard guard) {
+            return operations.followingTransactions(guard);
+        }
+        return advisedEarly.remove(name) ? bean : advise(bean, name);
+    }
+
+    private Object advise(Object bean, String name) {
+        operations.register(name, AopProxyUtils.ultimateTargetClass(bean));
         return super.postProcessAfterInitialization(bean, name);
     }
 

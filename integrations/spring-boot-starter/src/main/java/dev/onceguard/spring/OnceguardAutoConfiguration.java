@@ -51,7 +51,6 @@ public final class OnceguardAutoConfiguration {
             ObjectProvider<IdempotencyStore> stores,
             ObjectProvider<DataSource> dataSource,
             ObjectProvider<IdempotencyListener> listeners,
-            SpringTransactions transactions,
             OnceguardProperties properties) {
         IdempotencyStore store = stores.getIfAvailable(() -> {
             throw Stores.missing(properties);
@@ -66,8 +65,7 @@ public final class OnceguardAutoConfiguration {
                 .lease(properties.lease())
                 .maxRunTime(properties.maxRunTime())
                 .waitForResult(properties.waitForResult())
-                .maxResultBytes(Math.toIntExact(properties.maxResultSize().toBytes()))
-                .transactions(transactions);
+                .maxResultBytes(Math.toIntExact(properties.maxResultSize().toBytes()));
         listeners.orderedStream().forEach(guard::listener);
         return guard.build();
     }

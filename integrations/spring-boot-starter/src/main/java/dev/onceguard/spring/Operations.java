@@ -1,6 +1,10 @@
 package dev.onceguard.spring;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyGuard;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
@@ -20,21 +24,39 @@ final class Operations {
     private final ConfigurableListableBeanFactory beans;
     private final ConcurrentMap<MethodClassKey, Optional<GuardedMethod>> byMethod = new ConcurrentHashMap<>();
     private final ConcurrentMap<String, Declaration> byName = new ConcurrentHashMap<>();
+    private final ConcurrentMap<String, String> beanByName = new ConcurrentHashMap<>();
 
     Operations(ConfigurableListableBeanFactory beans) {
         this.beans = beans;
     }
 
-    void register(Class<?> type) {
+    void register(String beanName, Class<?> type) {
         if (AnnotationUtils.isCandidateClass(type, Idempotent.class)) {
             ReflectionUtils.MethodFilter annotated =
                     method -> AnnotatedElementUtils.hasAnnotation(method, Idempotent.class);
-            MethodIntrospector.selectMethods(type, annotated).forEach(method -> find(type, method));
+            MethodIntrospector.selectMethods(type, annotated)
+                    .forEach(method -> requireOneBean(beanName, requireNonNull(find(type, method)).declaration));
         }
+    }
+
+    /** The application's own guard must not replay what was rolled back either. */
+    IdempotencyGuard followingTransactions(IdempotencyGuard guard) {
+        return guard.toBuilder()
+                .transactions(beans.getBean(SpringTransactions.class))
+                .build();
     }
 
     /** Brings out the mistakes that show only once the guard and the mapper exist. */
     void prepareAll() {
+        for (String name : beans.getBeanDefinitionNames()) {
+            // Lazy beans too.
+            Class<?> type = beans.getBeanDefinition(name).isAbstract() || beans.containsSingleton(name)
+                    ? null
+                    : beans.getType(name, false);
+            if (type != null && !type.isInterface() && !Modifier.isAbstract(type.getModifiers())) {
+                register(name, type);
+            }
+        }
         byMethod.values().forEach(method -> method.ifPresent(GuardedMethod::prepare));
     }
 
@@ -46,6 +68,16 @@ final class Operations {
                         new MethodClassKey(called, type),
                         key -> describe(type, AopUtils.getMostSpecificMethod(called, type)))
                 .orElse(null);
+    }
+
+    private void requireOneBean(String beanName, Declaration declaration) {
+        String bean = beanName.replaceFirst("^scopedTarget\\.", "");
+        String first = beanByName.putIfAbsent(declaration.name, bean);
+        if (first != null && !first.equals(bean) && !declaration.named) {
+            throw declaration.mistake(
+                    "is on the beans " + first + " and " + bean + ", so each would replay the other's results",
+                    "Give each bean a subclass of its own. If they are meant to share their records, set the annotation's name.");
+        }
     }
 
     private Optional<GuardedMethod> describe(Class<?> type, Method method) {

@@ -63,8 +63,8 @@ final class Requests {
         HttpServletRequest http = (HttpServletRequest) request;
         if (!declaration.name.equals(http.getAttribute(FILTERED))) {
             throw declaration.mistake(
-                    "was reached by a request that was not mapped to it, and would run unguarded",
-                    "Move the work to a bean with an annotation of its own.");
+                    "would run unguarded, since the filter onceguardFilter has not seen a request for it",
+                    "With MockMvc, add the filters, as @AutoConfigureMockMvc does. If other code calls this method, move its work to a bean with an annotation of its own.");
         }
         return IdempotencyFilter.reservation(http).orElse(null);
     }
@@ -87,11 +87,11 @@ final class Requests {
         return Stream.of(method.getParameterTypes()).anyMatch(type -> Types.isAny(type, OUTPUTS));
     }
 
-    static boolean isFinalAnswer(@Nullable Object value) {
+    static int statusOf(@Nullable Object value) {
         HttpServletResponse response = response();
         return value instanceof ResponseEntity<?> entity
-                ? IdempotencyFilter.isStoredByDefault(entity.getStatusCode().value())
-                : response == null || IdempotencyFilter.isStoredByDefault(response.getStatus());
+                ? entity.getStatusCode().value()
+                : response == null ? 200 : response.getStatus();
     }
 
     /** Takes the response now, since the replay may be known only on another thread. */

@@ -6,17 +6,24 @@ import static java.util.Objects.requireNonNull;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.security.Principal;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.context.expression.BeanFactoryResolver;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.ParameterNameDiscoverer;
+import org.springframework.expression.EvaluationContext;
+import org.springframework.expression.spel.ExpressionState;
 import org.springframework.expression.spel.SpelNode;
+import org.springframework.expression.spel.ast.BeanReference;
 import org.springframework.expression.spel.ast.CompoundExpression;
+import org.springframework.expression.spel.ast.OpPlus;
 import org.springframework.expression.spel.ast.PropertyOrFieldReference;
 import org.springframework.expression.spel.ast.VariableReference;
 import org.springframework.expression.spel.standard.SpelExpression;
@@ -35,6 +42,7 @@ final class Spel {
     private final Method method;
     private final BeanFactory beans;
     private final Map<String, Integer> positions = new HashMap<>();
+    private final List<String> beanNames = new ArrayList<>();
     private final boolean hasRequest;
     private boolean needsArguments;
 
@@ -65,12 +73,24 @@ final class Spel {
         return text.isEmpty() ? null : new Spel(text, method, handler, beans);
     }
 
+    @Nullable
+    String missingBean() {
+        return beanNames.stream()
+                .filter(name -> !beans.containsBean(name))
+                .findAny()
+                .orElse(null);
+    }
+
     boolean needsArguments() {
         return needsArguments;
     }
 
     @Nullable
     Object evaluate(@Nullable Object[] arguments, @Nullable Object request) {
+        return expression.getValue(contextOf(arguments, request));
+    }
+
+    private EvaluationContext contextOf(@Nullable Object[] arguments, @Nullable Object request) {
         StandardEvaluationContext context = new StandardEvaluationContext();
         context.setBeanResolver(new BeanFactoryResolver(beans));
         if (needsArguments) {
@@ -79,13 +99,25 @@ final class Spel {
         if (hasRequest) {
             context.setVariable(REQUEST, request);
         }
-        return expression.getValue(context);
+        return context;
+    }
+
+    /** SpEL would spell it "null", and so give all calls that lack an id one key. */
+    private static boolean joinsNull(SpelNode node, ExpressionState state) {
+        return node instanceof OpPlus
+                && IntStream.range(0, node.getChildCount())
+                        .mapToObj(node::getChild)
+                        .anyMatch(operand -> operand instanceof OpPlus
+                                ? joinsNull(operand, state)
+                                : operand.getValue(state) == null);
     }
 
     /** The value as a key or a part of a scope. */
     @Nullable
     String text(@Nullable Object[] arguments, @Nullable Object request) {
-        Object value = evaluate(arguments, request);
+        EvaluationContext context = contextOf(arguments, request);
+        Object value =
+                joinsNull(expression.getAST(), new ExpressionState(context)) ? null : expression.getValue(context);
         value = value instanceof Optional<?> optional ? optional.orElse(null) : value;
         if (value instanceof byte[] bytes) {
             // Kafka's headers are bytes. Decoding them could make two of them equal.
@@ -105,7 +137,9 @@ final class Spel {
     }
 
     private void check(SpelNode node) {
-        if (node instanceof VariableReference) {
+        if (node instanceof BeanReference) {
+            beanNames.add(nameOf(node).replace("'", ""));
+        } else if (node instanceof VariableReference) {
             String name = nameOf(node);
             needsArguments |= positions.containsKey(name);
             if (!positions.containsKey(name) && !name.equals("this") && !(hasRequest && name.equals(REQUEST))) {

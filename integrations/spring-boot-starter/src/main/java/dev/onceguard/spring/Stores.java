@@ -17,7 +17,11 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.unit.DataSize;
@@ -43,7 +47,7 @@ final class Stores {
 
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnMissingBean({IdempotencyStore.class, IdempotencyGuard.class})
-    @ConditionalOnProperty(name = PROPERTY, havingValue = "jdbc", matchIfMissing = true)
+    @Conditional(JdbcIsWanted.class)
     @ConditionalOnBean(DataSource.class)
     static class Jdbc {
 
@@ -113,6 +117,17 @@ final class Stores {
         private static boolean hasBean(ListableBeanFactory beans, String type) {
             return ClassUtils.isPresent(type, null)
                     && beans.getBeanNamesForType(ClassUtils.resolveClassName(type, null), true, false).length > 0;
+        }
+    }
+
+    /** A Redis URL is set for Onceguard alone, and so says more than a DataSource does. */
+    static final class JdbcIsWanted implements Condition {
+        @Override
+        public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+            String store = context.getEnvironment().getProperty(PROPERTY);
+            return store != null
+                    ? store.equalsIgnoreCase("jdbc")
+                    : !context.getEnvironment().containsProperty("onceguard.redis.url");
         }
     }
 }

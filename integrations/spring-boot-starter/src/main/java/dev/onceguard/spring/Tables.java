@@ -18,9 +18,14 @@ final class Tables {
     private Tables() {}
 
     static void prepare(JdbcIdempotencyStore store, @Nullable DataSource source, OnceguardProperties.Jdbc settings) {
+        boolean embedded = isEmbedded(source);
+        if (embedded) {
+            LogFactory.getLog(Tables.class)
+                    .warn(
+                            "Onceguard keeps its records in an in-memory database. After a restart, or on a second instance, a retry runs again.");
+        }
         if (settings.initializeSchema() == OnceguardProperties.InitializeSchema.ALWAYS
-                || (settings.initializeSchema() == OnceguardProperties.InitializeSchema.EMBEDDED
-                        && isEmbedded(source))) {
+                || (settings.initializeSchema() == OnceguardProperties.InitializeSchema.EMBEDDED && embedded)) {
             store.migrate();
             return;
         }

@@ -17,6 +17,7 @@ import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -25,6 +26,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.amqp.rabbit.annotation.RabbitListener;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.jms.annotation.JmsListener;
@@ -85,6 +87,21 @@ class MethodsTest {
         }
     }
 
+    static class CallsItself {
+        @Autowired
+        CallsItself self;
+
+        int payTwice(String id) {
+            self.pay(id);
+            return self.pay(id);
+        }
+
+        @Idempotent(key = "'pay-' + #id + '-1'", scope = "'shared'")
+        int pay(String id) {
+            return RUNS.incrementAndGet();
+        }
+    }
+
     static class Renamed {
         @Idempotent(key = "#order.id", scope = "#order.customer", name = "charge")
         int bill(Order order) {
@@ -96,8 +113,11 @@ class MethodsTest {
         @KafkaListener(topics = "orders")
         @Idempotent(key = "#record.key")
         void kafka(ConsumerRecord<String, String> record, Acknowledgment acknowledgment) {
-            RUNS.incrementAndGet();
-            acknowledgment.acknowledge();
+            if (RUNS.incrementAndGet() == 1 && record.value().equals("later")) {
+                acknowledgment.nack(Duration.ZERO);
+            } else {
+                acknowledgment.acknowledge();
+            }
         }
 
         @JmsListener(destination = "orders")
@@ -223,6 +243,46 @@ class MethodsTest {
             listeners.jms("body", "m1", true);
         });
         assertThat(RUNS).hasValue(2);
+    }
+
+    @Test
+    void aMessageThatIsHandedBackRunsAgain() {
+        List<String> calls = new ArrayList<>();
+        Acknowledgment acknowledgment = new Acknowledgment() {
+            @Override
+            public void acknowledge() {
+                calls.add("ack");
+            }
+
+            @Override
+            public void nack(Duration sleep) {
+                calls.add("nack");
+            }
+        };
+        with(Listeners.class, listeners -> {
+            for (int i = 0; i < 3; i++) {
+                listeners.kafka(new ConsumerRecord<>("orders", 0, 0, "m1", "later"), acknowledgment);
+            }
+        });
+
+        assertThat(calls).containsExactly("nack", "ack", "ack");
+        assertThat(RUNS).hasValue(2);
+    }
+
+    @Test
+    void aBeanThatIsInjectedIntoItselfIsGuardedAndANullIsNoPartOfAKey() {
+        node.withAllowCircularReferences(true).withBean(CallsItself.class).run(context -> {
+            assertThat(context.getBean(CallsItself.class).payTwice("k1")).isOne();
+            assertThatThrownBy(() -> context.getBean(CallsItself.class).pay(null))
+                    .isInstanceOf(InvalidKeyException.class);
+        });
+    }
+
+    @Test
+    void twoBeansOfOneClassDoNotShareTheirRecordsUnasked() {
+        node.withBean("one", Listeners.class)
+                .withBean("other", Listeners.class)
+                .run(context -> assertThat(context).getFailure().hasMessageContaining("one and other"));
     }
 
     private <T> void with(Class<T> type, Consumer<T> test) {

@@ -2,11 +2,16 @@ package dev.onceguard.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.rabbitmq.client.Channel;
+import jakarta.servlet.http.HttpServletResponse;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.amqp.rabbit.annotation.RabbitListener;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.context.annotation.Lazy;
+import org.springframework.web.bind.annotation.PostMapping;
 
 /** Each wrong annotation stops the application, with a message that says what is wrong. */
 @SuppressWarnings({"UnusedMethod", "UnusedVariable"})
@@ -66,6 +71,29 @@ class MistakesTest {
         }
     }
 
+    static class UnknownBean {
+        @Idempotent(key = "#id", scope = "@tenants.current()")
+        void run(String id) {}
+    }
+
+    static class WritesResponse {
+        @PostMapping
+        @Idempotent(key = "#id")
+        void run(String id, HttpServletResponse response) {}
+    }
+
+    static class OwnChannel {
+        @RabbitListener
+        @Idempotent(key = "#id")
+        void run(String id, Channel channel) {}
+    }
+
+    @Lazy
+    static class LazyBean {
+        @Idempotent
+        void run() {}
+    }
+
     static class Overloaded {
         @Idempotent(key = "#id", scope = "'a'")
         void run(String id) {}
@@ -86,6 +114,10 @@ class MistakesTest {
         "NoRetention, retention must be",
         "Hidden, private",
         "Lazily, cannot store a Stream",
+        "UnknownBean, tenants",
+        "WritesResponse, only the returned value",
+        "OwnChannel, Channel",
+        "LazyBean, has no key",
         "Overloaded, replay the other"
     })
     void failsAtStartUp(String bean, String message) throws Exception {

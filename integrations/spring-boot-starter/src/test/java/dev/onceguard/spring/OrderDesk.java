@@ -12,12 +12,14 @@ import jakarta.persistence.Table;
 import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.http.ResponseEntity;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.interceptor.TransactionAspectSupport;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -32,6 +34,7 @@ class OrderDesk {
         NONE,
         RUNTIME_EXCEPTION,
         CHECKED_EXCEPTION,
+        ROLLBACK_ONLY,
         LOST_COMMIT,
         HANG_BEFORE_COMMIT,
         HANG_AFTER_COMMIT
@@ -98,6 +101,13 @@ class OrderDesk {
         return write(key);
     }
 
+    @Transactional
+    @Idempotent(key = "#key", scope = "'shared'", fingerprint = "null")
+    public CompletableFuture<String> later(String key, CompletableFuture<Void> rest) throws IOException {
+        String id = write(key);
+        return rest.thenApply(done -> id);
+    }
+
     private String write(String key) throws IOException {
         Order order = new Order();
         order.name = key;
@@ -111,6 +121,8 @@ class OrderDesk {
             throw new IllegalStateException("broken");
         } else if (fault == Fault.CHECKED_EXCEPTION) {
             throw new IOException("broken");
+        } else if (fault == Fault.ROLLBACK_ONLY) {
+            TransactionAspectSupport.currentTransactionStatus().setRollbackOnly();
         } else if (fault != Fault.NONE) {
             TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
                 @Override

@@ -86,9 +86,25 @@ class StoresTest {
     }
 
     @Test
+    void theApplicationsOwnGuardFollowsTransactionsToo() {
+        runner.withBean(IdempotencyGuard.class, () -> IdempotencyGuard.of(CaffeineIdempotencyStore.create()))
+                .run(context -> {
+                    IdempotencyGuard guard = context.getBean(IdempotencyGuard.class);
+                    new TransactionTemplate(new DataSourceTransactionManager(inMemory()))
+                            .executeWithoutResult(status -> {
+                                run(guard);
+                                status.setRollbackOnly();
+                            });
+
+                    assertThat(run(guard).replayed()).isFalse();
+                });
+    }
+
+    @Test
     void redisComesNext() {
         try (Valkey server = Valkey.start()) {
-            runner.withPropertyValues(
+            runner.withBean(DataSource.class, StoresTest::inMemory)
+                    .withPropertyValues(
                             "onceguard.redis.url=redis://127.0.0.1:"
                                     + server.address().getPort(),
                             "onceguard.redis.key-prefix=shop:")

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
@@ -153,6 +154,27 @@ class TransactionsTest {
         });
 
         assertThat(state.get()).hasValue(RecordState.COMPLETED);
+    }
+
+    @Test
+    void aControllersSuccessIsNotStoredIfItsTransactionRollsBack() throws Exception {
+        OrderDesk.NEXT.set(Fault.ROLLBACK_ONLY);
+        assertThat(post().statusCode()).isEqualTo(201);
+
+        assertThat(List.of(post().body())).isEqualTo(orders(key));
+    }
+
+    @Test
+    void aFutureThatFailsOrOutlastsItsTransactionLeavesNoOrder() throws Exception {
+        OrderDesk desk = app.bean(OrderDesk.class);
+        assertThatThrownBy(desk.later(key, CompletableFuture.failedFuture(new IOException()))::join)
+                .hasCauseInstanceOf(IOException.class);
+        assertThatThrownBy(desk.later(key, new CompletableFuture<>())::join).hasMessageContaining("outlasts");
+
+        String id = desk.later(key, CompletableFuture.completedFuture(null)).join();
+
+        assertThat(desk.later(key, null)).isCompletedWithValue(id);
+        assertThat(orders(key)).containsExactly(id);
     }
 
     @Test
