@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -36,10 +37,10 @@ final class Connections {
         boolean reconnected = false;
         for (int tries = 1; ; tries++) {
             try (Source.Loan loan = borrow()) {
-                return inAutoCommit(loan.connection(), work);
+                return discardingIfReadOnly(loan.connection(), work);
             } catch (SQLException e) {
                 Fault fault = classify(e);
-                if (fault == Fault.CONNECTION_LOST && !reconnected) {
+                if ((fault == Fault.CONNECTION_LOST || fault == Fault.READ_ONLY) && !reconnected) {
                     reconnected = true;
                 } else if (fault == Fault.CONFLICT && tries < MAX_TRIES) {
                     long micros = ThreadLocalRandom.current().nextLong(Math.min(200L << tries, LONGEST_PAUSE_MICROS));
@@ -65,6 +66,24 @@ final class Connections {
             return source.lend();
         } catch (SQLException | ConnectionException e) {
             throw new StoreUnavailableException("No connection to the database could be had: " + e.getMessage(), e);
+        }
+    }
+
+    /** A pool would keep a connection to a demoted primary until its lifetime ends, since it still answers a ping. */
+    private <T> T discardingIfReadOnly(Connection connection, Work<T> work) throws SQLException {
+        try {
+            return inAutoCommit(connection, work);
+        } catch (SQLException e) {
+            if (classify(e) == Fault.READ_ONLY) {
+                try {
+                    connection.abort(Runnable::run);
+                    // It is by a failing call that the pool learns of it.
+                    Sql.of("SELECT 1").queryLong(connection);
+                } catch (SQLException expected) {
+                    e.addSuppressed(expected);
+                }
+            }
+            throw e;
         }
     }
 

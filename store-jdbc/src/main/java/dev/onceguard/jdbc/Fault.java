@@ -10,6 +10,8 @@ enum Fault {
     CONNECTION_LOST,
     /** The statement is larger than the driver or the server allows. */
     TOO_LARGE,
+    /** The server takes no writes, as a primary does once a failover has demoted it. */
+    READ_ONLY,
     MISSING_TABLE,
     OTHER
 }

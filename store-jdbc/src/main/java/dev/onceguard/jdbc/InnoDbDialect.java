@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
@@ -127,14 +128,14 @@ abstract class InnoDbDialect implements Dialect {
 
     @Override
     public Fault classify(SQLException error) {
-        // The drivers' own packet limits give no code.
-        if (error.getClass().getSimpleName().matches("PacketTooBigException|.*MaxAllowedPacketException")) {
+        if (Product.isOverPacketLimit(error)) {
             return Fault.TOO_LARGE;
         }
         return switch (error.getErrorCode()) {
             case 1153 -> Fault.TOO_LARGE;
             case DEADLOCK, 3058 -> Fault.CONFLICT;
             case LOCK_WAIT_TIMEOUT -> Fault.LOCK_TIMEOUT;
+            case 1290, 1792, 1836 -> Fault.READ_ONLY;
             case 1146 -> Fault.MISSING_TABLE;
             case 1053, 4031 -> Fault.CONNECTION_LOST; // Shutdown, and closed for being idle.
             default -> String.valueOf(error.getSQLState()).startsWith("08") ? Fault.CONNECTION_LOST : Fault.OTHER;

@@ -130,6 +130,7 @@ final class PostgresDialect implements Dialect {
         return switch (state) {
             case SERIALIZATION_FAILURE, "40P01" -> Fault.CONFLICT;
             case LOCK_NOT_AVAILABLE -> Fault.LOCK_TIMEOUT;
+            case "25006" -> Fault.READ_ONLY;
             case "42P01" -> Fault.MISSING_TABLE;
             case "57P01", "57P02", "57P05" -> Fault.CONNECTION_LOST; // Shutdown, crash, and closed for being idle.
             default -> state.startsWith("08") ? Fault.CONNECTION_LOST : Fault.OTHER;

@@ -1,5 +1,6 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
@@ -96,7 +97,7 @@ final class InnoDbFlavor implements Flavor {
             case 1267, 1270, 1271, 1300, 1366, 3854, 3988 -> true; // Text that the column's character set lacks.
             case 1364, 1644, 3819 -> true; // Refused for want of a default, by a trigger or by a check.
             case 1153, 1118 -> true; // Too large for a packet or a row.
-            default -> error.getClass().getSimpleName().equals("PacketTooBigException") || Flavor.super.isBadRow(error);
+            default -> Product.isOverPacketLimit(error) || Flavor.super.isBadRow(error);
         };
     }
 

@@ -39,10 +39,10 @@ final class PostgresFlavor implements Flavor {
         return "VALUES ";
     }
 
-    /** Also a trigger's own error, and a key too large for its index. */
+    /** Also a trigger's own error, and a key too large for its index. Not a sequence that has run out. */
     @Override
     public boolean isBadRow(SQLException error) {
-        return Flavor.super.isBadRow(error)
+        return (Flavor.super.isBadRow(error) && !"2200H".equals(error.getSQLState()))
                 || "P0001".equals(error.getSQLState())
                 || "54000".equals(error.getSQLState());
     }

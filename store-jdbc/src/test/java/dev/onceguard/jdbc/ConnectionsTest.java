@@ -17,13 +17,18 @@ import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.Run;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TcpProxy;
+import dev.onceguard.testservers.TestDatabase;
 import java.sql.Connection;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.concurrent.Future;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class ConnectionsTest extends MySqlTest {
 
@@ -113,6 +118,36 @@ class ConnectionsTest extends MySqlTest {
         assertThat(first.value()).isSameAs(huge);
         assertThat(first.recorded()).isFalse();
         assertThatThrownBy(() -> run(guard, "k1", "second")).isInstanceOf(ResultUnavailableException.class);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"MYSQL_9", "MARIADB", "POSTGRES"})
+    void connectionThatHasBecomeReadOnlyIsReplaced(Database server) throws Exception {
+        try (TestDatabase demoted = server.create()) {
+            DataSource pool = demoted.pool(config -> config.setMaximumPoolSize(1));
+            IdempotencyGuard guard = IdempotencyGuard.of(migrated(pool));
+            try (Connection connection = pool.getConnection();
+                    Statement statement = connection.createStatement()) {
+                statement.execute(
+                        server == Database.POSTGRES
+                                ? "SET default_transaction_read_only = on"
+                                : "SET SESSION TRANSACTION READ ONLY");
+            }
+
+            assertThat(run(guard, "k1", "first").recorded()).isTrue();
+        }
+    }
+
+    @Test
+    void resultTooLargeForMariaDbsDriverIsRecordedAsGone() {
+        try (TestDatabase mariaDb = Database.MARIADB.create()) {
+            IdempotencyGuard guard = IdempotencyGuard.of(
+                    migrated(mariaDb.pool(config -> config.setJdbcUrl(mariaDb.url("maxAllowedPacket=65535")))));
+
+            assertThat(run(guard, "k1", "x".repeat(200_000)).recorded()).isFalse();
+
+            assertThatThrownBy(() -> run(guard, "k1", "second")).isInstanceOf(ResultUnavailableException.class);
+        }
     }
 
     @Test

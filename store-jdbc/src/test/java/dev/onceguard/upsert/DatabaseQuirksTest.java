@@ -2,8 +2,10 @@ package dev.onceguard.upsert;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
@@ -26,6 +28,18 @@ class DatabaseQuirksTest {
             assertThatIllegalArgumentException()
                     .isThrownBy(NaturalKeyUpsert.into(database.pool(), "t").key("k", row -> row)::build)
                     .withMessageContaining("has no transactions");
+        }
+    }
+
+    @Test
+    void sequenceThatHasRunOutStopsTheLoadAndBlamesNoRow() {
+        try (TestDatabase database = Database.POSTGRES.create()) {
+            database.execute("CREATE TABLE t (id INT GENERATED ALWAYS AS IDENTITY (MAXVALUE 2), k INT UNIQUE)");
+            NaturalKeyUpsert<Integer> upsert = NaturalKeyUpsert.<Integer>into(database.pool(), "t")
+                    .key("k", row -> row)
+                    .build();
+
+            assertThatThrownBy(() -> upsert.upsertAll(List.of(1, 2, 3))).isInstanceOf(StoreUnavailableException.class);
         }
     }
 

@@ -9,6 +9,7 @@ import redis.clients.jedis.JedisCluster;
 import redis.clients.jedis.RedisClusterClient;
 import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.exceptions.JedisConnectionException;
+import redis.clients.jedis.exceptions.JedisDataException;
 import redis.clients.jedis.exceptions.JedisRedirectionException;
 
 /** The servers behind a client, and which of them holds a key. */
@@ -51,7 +52,12 @@ interface Topology {
     default <T> T resending(Supplier<T> work) {
         try {
             return work.get();
-        } catch (JedisConnectionException broken) {
+        } catch (JedisConnectionException | JedisDataException broken) {
+            // After a failover behind one name, open connections still lead to the old primary, which is now a replica.
+            if (broken instanceof JedisDataException
+                    && !String.valueOf(broken.getMessage()).contains("READONLY")) {
+                throw broken;
+            }
             try {
                 reconnect();
             } catch (RuntimeException e) {

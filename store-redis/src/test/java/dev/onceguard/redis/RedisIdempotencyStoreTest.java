@@ -64,6 +64,19 @@ class RedisIdempotencyStoreTest {
     }
 
     @Test
+    void aServerThatHasBecomeAReplicaIsConnectedToAfresh() {
+        store.claim(newClaim());
+        try (Valkey primary = Valkey.start()) {
+            admin.replicaof("127.0.0.1", primary.address().getPort());
+            long before = client.getPool().getCreatedCount();
+
+            assertThatThrownBy(() -> store.claim(newClaim())).hasMessageContaining("READONLY");
+
+            assertThat(client.getPool().getCreatedCount()).isGreaterThan(before);
+        }
+    }
+
+    @Test
     void aPoolFullOfStaleConnectionsCostsNoCall() {
         client.getPool().addObjects(4);
         hangUpOnClients();

@@ -26,6 +26,8 @@ final class AckPolicy<M> {
     enum Verdict {
         ACKNOWLEDGE,
         HAND_BACK,
+        /** Handed back through no fault of its own. */
+        POSTPONE,
         DEAD_LETTER
     }
 
@@ -39,6 +41,7 @@ final class AckPolicy<M> {
     private static final long FIRST_PAUSE = Duration.ofMillis(20).toNanos();
     private static final long LONGEST_PAUSE = Duration.ofSeconds(1).toNanos();
     private static final int MAX_CAUSES = 20;
+    private static final int MYSQL_READ_ONLY = 1290;
 
     private final MessageProcessor<M> processor;
     private final @Nullable RejectionHandler<M> rejections;
@@ -86,7 +89,7 @@ final class AckPolicy<M> {
             Disposition disposition = askPatiently(message, stopping);
             return switch (disposition) {
                 case HANDLED, DUPLICATE -> Verdict.ACKNOWLEDGE;
-                case RETRY_LATER -> Verdict.HAND_BACK;
+                case RETRY_LATER -> Verdict.POSTPONE;
                 case CONFLICT, INVALID -> reject(message, disposition);
             };
         } catch (InterruptedException e) {
@@ -158,9 +161,15 @@ final class AckPolicy<M> {
                 .limit(MAX_CAUSES)
                 .anyMatch(cause -> cause instanceof StoreUnavailableException
                         || cause instanceof ReservationLostException
-                        || cause instanceof SQLTransientConnectionException
-                        || (cause instanceof SQLException sql
-                                && String.valueOf(sql.getSQLState()).startsWith("08")));
+                        || (cause instanceof SQLException sql && isOutage(sql)));
+    }
+
+    /** MariaDB's driver calls a trigger's own error transient too. A server that is starting, stopping or read-only has codes of its own. */
+    private static boolean isOutage(SQLException error) {
+        String state = String.valueOf(error.getSQLState());
+        return (error instanceof SQLTransientConnectionException && !state.matches("4[45].*"))
+                || state.matches("08.*|57P0[123]|25006")
+                || error.getErrorCode() == MYSQL_READ_ONLY;
     }
 
     /** Keeps the types and stack traces. Messages may quote the payload: Jdbi's list every bound value. */

@@ -55,6 +55,9 @@ public final class RabbitDeliverCallback implements DeliverCallback {
         try {
             if (verdict == Verdict.ACKNOWLEDGE) {
                 channel.basicAck(tag, /* multiple= */ false);
+            } else if (verdict == Verdict.POSTPONE) {
+                // From RabbitMQ 4.3 on, only a reject counts against a quorum queue's delivery limit.
+                channel.basicNack(tag, /* multiple= */ false, /* requeue= */ true);
             } else {
                 channel.basicReject(tag, /* requeue= */ verdict == Verdict.HAND_BACK);
             }

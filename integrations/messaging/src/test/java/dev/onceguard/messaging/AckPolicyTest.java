@@ -5,11 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.charset.Charset;
+import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.logging.Logger;
 import java.util.logging.SimpleFormatter;
 import java.util.logging.StreamHandler;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class AckPolicyTest {
 
@@ -34,5 +40,32 @@ class AckPolicyTest {
         assertThat(log.toString(Charset.defaultCharset()))
                 .contains("IllegalStateException", "IOException")
                 .doesNotContain("s3cret");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "08006, 0, POSTPONE",
+        "57P03, 0, POSTPONE",
+        "25006, 0, POSTPONE",
+        "HY000, 1290, POSTPONE",
+        "45000, 1644, HAND_BACK",
+        "23505, 0, HAND_BACK"
+    })
+    void anOutageIsToldFromAFailureOfTheMessage(String state, int code, AckPolicy.Verdict expected) {
+        SQLException error = state.equals("45000")
+                ? new SQLTransientConnectionException("", state, code)
+                : new SQLException("", state, code);
+        List<AckPolicy.Verdict> verdicts = new ArrayList<>();
+
+        new AckPolicy<String>(
+                        message -> {
+                            throw error;
+                        },
+                        null,
+                        Duration.ofMillis(1),
+                        Duration.ofMillis(1))
+                .settle("m1", () -> false, verdicts::add);
+
+        assertThat(verdicts).containsExactly(expected);
     }
 }

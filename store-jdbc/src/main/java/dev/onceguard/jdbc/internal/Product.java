@@ -5,8 +5,10 @@ import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The databases that the store supports, each with its oldest version. */
 public enum Product {
@@ -77,5 +79,13 @@ public enum Product {
                         + "). It supports MySQL 8.0.19, MariaDB 10.6,"
                         + " PostgreSQL 14, H2 2.2, and their later versions.",
                 null);
+    }
+
+    /** The own limits of MySQL's and MariaDB's drivers give no code, and the latter's is only a cause. */
+    public static boolean isOverPacketLimit(SQLException error) {
+        return Stream.<Throwable>iterate(error, Objects::nonNull, Throwable::getCause)
+                .limit(5)
+                .anyMatch(cause ->
+                        cause.getClass().getSimpleName().matches("PacketTooBigException|.*MaxAllowedPacketException"));
     }
 }
