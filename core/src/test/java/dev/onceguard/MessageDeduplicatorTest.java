@@ -207,4 +207,14 @@ class MessageDeduplicatorTest extends GuardFixture {
         assertThat(Thread.interrupted()).isTrue();
         assertThat(dispositions).containsExactly(RETRY_LATER, RETRY_LATER);
     }
+
+@Test
+void anUnreadableIdIsLoggedWithItsReasonButNotWithAParsersMessage() {
+MessageDeduplicator<String> parsing = MessageDeduplicator.<String>builder(guard, "billing").id(text -> text.isBlank() ? text : "" + Integer.parseInt(text)).build();
+
+parsing.handle(" ", (message, reservation) -> {});
+parsing.handle("s3cret", (message, reservation) -> {});
+
+assertThat(logged("is blank") && logged("NumberFormatException")).isTrue();
+}
 }

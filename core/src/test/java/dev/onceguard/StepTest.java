@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import java.util.concurrent.CompletableFuture;
+import java.time.Duration;
 import static dev.onceguard.store.RecordState.FAILED;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofSeconds;
@@ -151,4 +153,13 @@ class StepTest extends GuardFixture {
         assertThatIllegalStateException().isThrownBy(() -> step(reservation, "s0", null));
         assertThat(ran).hasSize(1000);
     }
+
+@Test
+void stepsMayRunOnOneThreadAfterAnother() {
+try (Reservation reservation = reserve()) {
+reservation.step("a", TEXT, key -> "a");
+
+assertThat(CompletableFuture.supplyAsync(() -> reservation.step("a", TEXT, key -> "again"))).succeedsWithin(Duration.ofSeconds(20)).isEqualTo("a");
+}
+}
 }

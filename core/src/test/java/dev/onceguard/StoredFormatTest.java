@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import java.security.MessageDigest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -125,4 +126,14 @@ class StoredFormatTest extends GuardFixture {
                     .hasSameHashCodeAs(response);
         }
     }
+
+@Test
+void aLongFieldIsFramedWithAllFourBytesOfItsLength() {
+byte[] field = new byte[0x01020304];
+MessageDigest digest = Bytes.sha256();
+
+Bytes.digestFramed(digest, field);
+
+assertThat(digest.digest()).isEqualTo(Bytes.sha256().digest(Bytes.frame(List.of(field))));
+}
 }

@@ -90,7 +90,7 @@ public final class IdempotencyFilter implements Filter {
     }
 
     /** Whether a response header of this name is stored, unless {@link Builder#omitHeaders} names it. */
-    public static boolean isStoredByDefault(String header) {
+    public static boolean isHeaderStoredByDefault(String header) {
         return StoragePolicy.outlivesItsRequest(header);
     }
 

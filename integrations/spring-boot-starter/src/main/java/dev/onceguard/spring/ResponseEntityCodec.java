@@ -16,7 +16,7 @@ record ResponseEntityCodec(ResultCodec<Object> body) implements ResultCodec<Obje
         ResponseEntity<?> entity = (ResponseEntity<?>) value;
         Map<String, List<String>> headers = new LinkedHashMap<>();
         entity.getHeaders().forEach(headers::put);
-        headers.keySet().removeIf(name -> !IdempotencyFilter.isStoredByDefault(name));
+        headers.keySet().removeIf(name -> !IdempotencyFilter.isHeaderStoredByDefault(name));
         Object content = entity.getBody();
         return ResultCodec.response()
                 .encode(StoredResponse.of(
