@@ -1,6 +1,5 @@
 package dev.onceguard;
 
-import dev.onceguard.IdempotencyEvent.Kind;
 import static dev.onceguard.IdempotencyEvent.Kind.EXECUTED;
 import static dev.onceguard.IdempotencyEvent.Kind.LOST;
 import static dev.onceguard.IdempotencyEvent.Kind.RESULT_DROPPED;
@@ -11,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.store.ResultTooLargeException;
@@ -130,48 +130,53 @@ class BatchTest extends GuardFixture {
         assertThat(guard.complete(batch.get(0), TEXT, "A")).isTrue();
     }
 
-@Test
-void listenersHearOfEachKeyOfABatch() {
-answerOf("done");
-List<Reservation> batch = reserveAll("a", "b");
-map.advance(ofSeconds(31));
-answerOf("b");
-events.clear();
+    @Test
+    void listenersHearOfEachKeyOfABatch() {
+        answerOf("done");
+        List<Reservation> batch = reserveAll("a", "b");
+        map.advance(ofSeconds(31));
+        answerOf("b");
+        events.clear();
 
-beginAll("done", "b");
-guard.failAll(batch);
+        beginAll("done", "b");
+        guard.failAll(batch);
 
-assertThat(kinds()).containsExactly(Kind.REPLAYED, Kind.REPLAYED, Kind.FAILED, LOST);
-}
+        assertThat(kinds()).containsExactly(Kind.REPLAYED, Kind.REPLAYED, Kind.FAILED, LOST);
+    }
 
-@Test
-void aBatchGivesTheStoreWhatItStillOwesBeforeItClaims() {
-Reservation reservation = reserve();
-store.goDown();
-assertThat(guard.complete(reservation, TEXT, "owed")).isFalse();
-store.recoverForCallersOnly();
+    @Test
+    void aBatchGivesTheStoreWhatItStillOwesBeforeItClaims() {
+        Reservation reservation = reserve();
+        store.goDown();
+        assertThat(guard.complete(reservation, TEXT, "owed")).isFalse();
+        store.recoverForCallersOnly();
 
-assertThat(beginAll(KEY.value()).get(KEY)).isInstanceOf(Outcome.Replay.class);
-}
+        assertThat(beginAll(KEY.value()).get(KEY)).isInstanceOf(Outcome.Replay.class);
+    }
 
-@Test
-void anOutageAtTheEndOfABatchIsReported() {
-List<Reservation> failing = reserveAll("a");
-List<Reservation> succeeding = reserveAll("b");
-store.goDown();
+    @Test
+    void anOutageAtTheEndOfABatchIsReported() {
+        List<Reservation> failing = reserveAll("a");
+        List<Reservation> succeeding = reserveAll("b");
+        store.goDown();
 
-assertThatThrownBy(() -> guard.failAll(failing)).hasMessageContaining("a retry waits for its lease");
-completeAll(succeeding, "B");
+        assertThatThrownBy(() -> guard.failAll(failing)).hasMessageContaining("a retry waits for its lease");
+        completeAll(succeeding, "B");
 
-assertThat(kinds()).containsExactly(Kind.FAILED, Kind.UNRECORDED);
-assertThat(logged("1 operations succeeded")).isTrue();
-}
+        assertThat(kinds()).containsExactly(Kind.FAILED, Kind.UNRECORDED);
+        assertThat(logged("1 operations succeeded")).isTrue();
+    }
 
-@Test
-void aClaimThatFailsAndCannotBeUndoneTellsOfBoth() {
-store.before = method -> { if (store.count("claim") > 500) { throw store.outage; } };
+    @Test
+    void aClaimThatFailsAndCannotBeUndoneTellsOfBoth() {
+        store.before = method -> {
+            if (store.count("claim") > 500) {
+                throw store.outage;
+            }
+        };
 
-assertThatThrownBy(() -> beginAll(IntStream.range(0, 501).mapToObj(i -> "k" + i).toArray(String[]::new)))
-    .satisfies(thrown -> assertThat(thrown.getSuppressed()).hasSize(1));
-}
+        assertThatThrownBy(() ->
+                        beginAll(IntStream.range(0, 501).mapToObj(i -> "k" + i).toArray(String[]::new)))
+                .satisfies(thrown -> assertThat(thrown.getSuppressed()).hasSize(1));
+    }
 }

@@ -1,13 +1,5 @@
 package dev.onceguard;
 
-import java.util.List;
-import java.util.Collections;
-import java.time.Duration;
-import java.util.stream.Stream;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicBoolean;
-import dev.onceguard.store.StoredRecord;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
@@ -15,6 +7,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.store.StoredRecord;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class HousekeepingTest extends GuardFixture {
@@ -56,61 +56,74 @@ class HousekeepingTest extends GuardFixture {
                 .withMessageContaining("from 1 ms");
     }
 
-@Test
-void listingAndErasingPassOnWhatTheStoreAnswers() {
-reserve().close();
-IdempotencyGuard operator = guard.using(new FaultyStore(map) {
-@Override
-public List<StoredRecord> unfinished(Duration olderThan, int limit) { return List.of(stored()); }
+    @Test
+    void listingAndErasingPassOnWhatTheStoreAnswers() {
+        reserve().close();
+        IdempotencyGuard operator = guard.using(new FaultyStore(map) {
+            @Override
+            public List<StoredRecord> unfinished(Duration olderThan, int limit) {
+                return List.of(stored());
+            }
 
-@Override
-public long eraseResults(byte[] scopePrefix, byte[] replacement) { return scopePrefix.length; }
-});
+            @Override
+            public long eraseResults(byte[] scopePrefix, byte[] replacement) {
+                return scopePrefix.length;
+            }
+        });
 
-assertThat(operator.unfinished(ZERO, 1)).map(IdempotencyRecord::key).containsExactly(KEY);
-assertThat(operator.eraseResults(IdempotencyScope.of("abc"))).isEqualTo(7);
-}
+        assertThat(operator.unfinished(ZERO, 1)).map(IdempotencyRecord::key).containsExactly(KEY);
+        assertThat(operator.eraseResults(IdempotencyScope.of("abc"))).isEqualTo(7);
+    }
 
-@Test
-void purgeRestsBetweenBatchesOnlyWhileOperationsRun() throws Exception {
-assertThat(restsWhilePurging()).isFalse();
-try (Reservation running = reserve()) {
-    assertThat(restsWhilePurging()).isTrue();
-}
-}
+    @Test
+    void purgeRestsBetweenBatchesOnlyWhileOperationsRun() throws Exception {
+        assertThat(restsWhilePurging()).isFalse();
+        try (Reservation running = reserve()) {
+            assertThat(restsWhilePurging()).isTrue();
+        }
+    }
 
-/** Each of two batches takes a while, so that a rest after the first is long enough to be seen. */
-private boolean restsWhilePurging() throws Exception {
-AtomicInteger batches = new AtomicInteger();
-FutureTask<Long> purge = new FutureTask<>(guard.using(new FaultyStore(map) {
-@Override
-public int purgeExpired(int limit) { pause(100); return batches.incrementAndGet() == 1 ? limit : 1; }
-})::purgeExpired);
-Thread thread = new Thread(purge);
-thread.start();
-AtomicBoolean rested = new AtomicBoolean();
-await(() -> {
-    List<String> calls = Stream.of(thread.getStackTrace()).map(StackTraceElement::getMethodName).toList();
-    rested.compareAndSet(false, Collections.indexOfSubList(calls, List.of("parkNanos", "purgeExpired")) >= 0);
-    return purge.isDone();
-});
-assertThat(purge.get()).isEqualTo(501);
-return rested.get();
-}
+    /** Each of two batches takes a while, so that a rest after the first is long enough to be seen. */
+    private boolean restsWhilePurging() throws Exception {
+        AtomicInteger batches = new AtomicInteger();
+        FutureTask<Long> purge = new FutureTask<>(guard.using(new FaultyStore(map) {
+            @Override
+            public int purgeExpired(int limit) {
+                pause(100);
+                return batches.incrementAndGet() == 1 ? limit : 1;
+            }
+        })::purgeExpired);
+        Thread thread = new Thread(purge);
+        thread.start();
+        AtomicBoolean rested = new AtomicBoolean();
+        await(() -> {
+            List<String> calls = Stream.of(thread.getStackTrace())
+                    .map(StackTraceElement::getMethodName)
+                    .toList();
+            rested.compareAndSet(false, Collections.indexOfSubList(calls, List.of("parkNanos", "purgeExpired")) >= 0);
+            return purge.isDone();
+        });
+        assertThat(purge.get()).isEqualTo(501);
+        return rested.get();
+    }
 
-@Test
-void closingTheScheduleEndsAPurgeThatHasMoreToDo() {
-AtomicInteger batches = new AtomicInteger();
-IdempotencyGuard endless = guard.using(new FaultyStore(map) {
-@Override
-public int purgeExpired(int limit) { batches.incrementAndGet(); pause(1); return limit; }
-});
-try (PurgeSchedule schedule = endless.purgeEvery(ofMillis(1))) {
-    await(() -> batches.get() > 3);
-}
-int atClose = batches.get();
-pause(100);
+    @Test
+    void closingTheScheduleEndsAPurgeThatHasMoreToDo() {
+        AtomicInteger batches = new AtomicInteger();
+        IdempotencyGuard endless = guard.using(new FaultyStore(map) {
+            @Override
+            public int purgeExpired(int limit) {
+                batches.incrementAndGet();
+                pause(1);
+                return limit;
+            }
+        });
+        try (PurgeSchedule schedule = endless.purgeEvery(ofMillis(1))) {
+            await(() -> batches.get() > 3);
+        }
+        int atClose = batches.get();
+        pause(100);
 
-assertThat(batches).hasValueLessThan(atClose + 2);
-}
+        assertThat(batches).hasValueLessThan(atClose + 2);
+    }
 }

@@ -208,13 +208,15 @@ class MessageDeduplicatorTest extends GuardFixture {
         assertThat(dispositions).containsExactly(RETRY_LATER, RETRY_LATER);
     }
 
-@Test
-void anUnreadableIdIsLoggedWithItsReasonButNotWithAParsersMessage() {
-MessageDeduplicator<String> parsing = MessageDeduplicator.<String>builder(guard, "billing").id(text -> text.isBlank() ? text : "" + Integer.parseInt(text)).build();
+    @Test
+    void anUnreadableIdIsLoggedWithItsReasonButNotWithAParsersMessage() {
+        MessageDeduplicator<String> parsing = MessageDeduplicator.<String>builder(guard, "billing")
+                .id(text -> text.isBlank() ? text : "" + Integer.parseInt(text))
+                .build();
 
-parsing.handle(" ", (message, reservation) -> {});
-parsing.handle("s3cret", (message, reservation) -> {});
+        parsing.handle(" ", (message, reservation) -> {});
+        parsing.handle("s3cret", (message, reservation) -> {});
 
-assertThat(logged("is blank") && logged("NumberFormatException")).isTrue();
-}
+        assertThat(logged("is blank") && logged("NumberFormatException")).isTrue();
+    }
 }

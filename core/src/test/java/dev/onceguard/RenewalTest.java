@@ -178,21 +178,23 @@ class RenewalTest extends GuardFixture {
         }
     }
 
-@Test
-void aLapseIsNoticedOnceAtTheEndOfEachLease() {
-Upkeep upkeep = new Upkeep(new Settings(LEASE, LEASE, LEASE, Duration.ZERO, 0, List.of(), new NoTransactions()), 7);
-long end = 7 + LEASE.toNanos();
+    @Test
+    void aLapseIsNoticedOnceAtTheEndOfEachLease() {
+        Upkeep upkeep =
+                new Upkeep(new Settings(LEASE, LEASE, LEASE, Duration.ZERO, 0, List.of(), new NoTransactions()), 7);
+        long end = 7 + LEASE.toNanos();
 
-assertThat(List.of(upkeep.noticeLapse(end - 1), upkeep.noticeLapse(end), upkeep.noticeLapse(end + 1))).containsExactly(false, true, false);
-upkeep.renewedAt(end);
-assertThat(upkeep.noticeLapse(end + LEASE.toNanos())).isTrue();
-}
+        assertThat(List.of(upkeep.noticeLapse(end - 1), upkeep.noticeLapse(end), upkeep.noticeLapse(end + 1)))
+                .containsExactly(false, true, false);
+        upkeep.renewedAt(end);
+        assertThat(upkeep.noticeLapse(end + LEASE.toNanos())).isTrue();
+    }
 
-@Test
-void aLeaseThatRunsOutForWantOfARenewalIsLogged() {
-store.failOnly("renew");
-try (Reservation reservation = reserve()) {
-    await(() -> logged("has run out for want of a renewal"));
-}
-}
+    @Test
+    void aLeaseThatRunsOutForWantOfARenewalIsLogged() {
+        store.failOnly("renew");
+        try (Reservation reservation = reserve()) {
+            await(() -> logged("has run out for want of a renewal"));
+        }
+    }
 }

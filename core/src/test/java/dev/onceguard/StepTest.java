@@ -1,7 +1,5 @@
 package dev.onceguard;
 
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
 import static dev.onceguard.store.RecordState.FAILED;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofSeconds;
@@ -12,9 +10,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.ResultTooLargeException;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class StepTest extends GuardFixture {
@@ -154,12 +154,14 @@ class StepTest extends GuardFixture {
         assertThat(ran).hasSize(1000);
     }
 
-@Test
-void stepsMayRunOnOneThreadAfterAnother() {
-try (Reservation reservation = reserve()) {
-reservation.step("a", TEXT, key -> "a");
+    @Test
+    void stepsMayRunOnOneThreadAfterAnother() {
+        try (Reservation reservation = reserve()) {
+            reservation.step("a", TEXT, key -> "a");
 
-assertThat(CompletableFuture.supplyAsync(() -> reservation.step("a", TEXT, key -> "again"))).succeedsWithin(Duration.ofSeconds(20)).isEqualTo("a");
-}
-}
+            assertThat(CompletableFuture.supplyAsync(() -> reservation.step("a", TEXT, key -> "again")))
+                    .succeedsWithin(Duration.ofSeconds(20))
+                    .isEqualTo("a");
+        }
+    }
 }

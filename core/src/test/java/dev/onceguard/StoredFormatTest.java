@@ -1,11 +1,11 @@
 package dev.onceguard;
 
-import java.security.MessageDigest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.ByteArrayInputStream;
+import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -127,13 +127,13 @@ class StoredFormatTest extends GuardFixture {
         }
     }
 
-@Test
-void aLongFieldIsFramedWithAllFourBytesOfItsLength() {
-byte[] field = new byte[0x01020304];
-MessageDigest digest = Bytes.sha256();
+    @Test
+    void aLongFieldIsFramedWithAllFourBytesOfItsLength() {
+        byte[] field = new byte[0x01020304];
+        MessageDigest digest = Bytes.sha256();
 
-Bytes.digestFramed(digest, field);
+        Bytes.digestFramed(digest, field);
 
-assertThat(digest.digest()).isEqualTo(Bytes.sha256().digest(Bytes.frame(List.of(field))));
-}
+        assertThat(digest.digest()).isEqualTo(Bytes.sha256().digest(Bytes.frame(List.of(field))));
+    }
 }

@@ -123,41 +123,43 @@ class RuleTest {
     }
 
     @Test
-void onlyAResultUnderThePrefixIsErasedAndOnlyOnce() {
-byte[] gone = {2};
-StoredRecord erased = written(Rule.eraseResult(completed, new byte[] {8}, gone));
+    void onlyAResultUnderThePrefixIsErasedAndOnlyOnce() {
+        byte[] gone = {2};
+        StoredRecord erased = written(Rule.eraseResult(completed, new byte[] {8}, gone));
 
-assertThat(erased.result()).isEqualTo(gone);
-assertUnchanged(Rule.eraseResult(erased, new byte[] {8}, gone), "false");
-assertUnchanged(Rule.eraseResult(completed, new byte[] {8, 0}, gone), "false");
-assertUnchanged(Rule.eraseResult(running, new byte[] {8}, gone), "false");
-assertUnchanged(Rule.eraseResult(null, new byte[] {8}, gone), "false");
-}
+        assertThat(erased.result()).isEqualTo(gone);
+        assertUnchanged(Rule.eraseResult(erased, new byte[] {8}, gone), "false");
+        assertUnchanged(Rule.eraseResult(completed, new byte[] {8, 0}, gone), "false");
+        assertUnchanged(Rule.eraseResult(running, new byte[] {8}, gone), "false");
+        assertUnchanged(Rule.eraseResult(null, new byte[] {8}, gone), "false");
+    }
 
-@Test
-void unfinishedIsRunningOrFailedForLongEnoughAndNotExpired() {
-assertThat(List.of(running, failed, completed)).filteredOn(found -> Rule.isUnfinished(found, ofSeconds(50), at(50))).containsExactly(running, failed);
-assertThat(Rule.isUnfinished(running, ofSeconds(50), at(49))).isFalse();
-assertThat(Rule.isUnfinished(running, ofSeconds(50), at(130))).isFalse();
-}
+    @Test
+    void unfinishedIsRunningOrFailedForLongEnoughAndNotExpired() {
+        assertThat(List.of(running, failed, completed))
+                .filteredOn(found -> Rule.isUnfinished(found, ofSeconds(50), at(50)))
+                .containsExactly(running, failed);
+        assertThat(Rule.isUnfinished(running, ofSeconds(50), at(49))).isFalse();
+        assertThat(Rule.isUnfinished(running, ofSeconds(50), at(130))).isFalse();
+    }
 
-@Test
-void aRecordKeepsEveryNanosecondBesideItsState() {
-Instant start = at(1).minusNanos(1);
-StoredRecord record = failed.toBuilder().startedAt(start).build();
+    @Test
+    void aRecordKeepsEveryNanosecondBesideItsState() {
+        Instant start = at(1).minusNanos(1);
+        StoredRecord record = failed.toBuilder().startedAt(start).build();
 
-assertThat(List.of(record.startedAt(), record.state())).containsExactly(start, RecordState.FAILED);
-}
+        assertThat(List.of(record.startedAt(), record.state())).containsExactly(start, RecordState.FAILED);
+    }
 
-@Test
-void idsThatDifferOnlyAtTheEndAreOrderedByIt() {
-byte[] bytes = new byte[32];
-bytes[31] = -1;
+    @Test
+    void idsThatDifferOnlyAtTheEndAreOrderedByIt() {
+        byte[] bytes = new byte[32];
+        bytes[31] = -1;
 
-assertThat(RecordId.of(bytes)).isGreaterThan(ID).isNotEqualTo(ID);
-}
+        assertThat(RecordId.of(bytes)).isGreaterThan(ID).isNotEqualTo(ID);
+    }
 
-private static Instant at(long second) {
+    private static Instant at(long second) {
         return Instant.ofEpochSecond(second);
     }
 
