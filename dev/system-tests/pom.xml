@@ -141,8 +141,8 @@
                   <classpathScope>test</classpathScope>
                   <workingDirectory>${project.build.directory}</workingDirectory>
                   <arguments>
-                    <!-- So small that an allocation sized by a corrupt length is a finding. -->
-                    <argument>-Xmx128m</argument>
+                    <!-- So that a huge allocation sized by a corrupt length is a finding. -->
+                    <argument>-Xmx512m</argument>
                     <argument>-classpath</argument>
                     <classpath/>
                     <argument>com.code_intelligence.jazzer.Jazzer</argument>

@@ -80,7 +80,16 @@ public final class ParserFuzzer {
         store.renew(owner, bytes);
         store.fail(owner);
         retry();
-        check(!ran || (bytes.length > 8 && bytes[0] == 3));
+        check(!ran || areSteps(bytes));
+    }
+
+    private static boolean areSteps(byte[] bytes) {
+        long at = 1;
+        int fields = 0;
+        for (; at + Integer.BYTES <= bytes.length; fields++) {
+            at += Integer.BYTES + Integer.toUnsignedLong(ByteBuffer.wrap(bytes).getInt((int) at));
+        }
+        return at == bytes.length && bytes[0] == 3 && fields > 0 && fields % 2 == 0;
     }
 
     /** With its checksum put right, the damage reaches the fields, and may spell any record, even an expired one. */

@@ -79,10 +79,10 @@ public final class ChildJvm implements AutoCloseable {
         }
     }
 
-    /** How many lines of output there are so far. */
-    public int lineCount() {
+    /** The output so far, without its first lines. */
+    public List<String> linesAfter(int count) {
         synchronized (lines) {
-            return lines.size();
+            return List.copyOf(lines.subList(count, lines.size()));
         }
     }
 

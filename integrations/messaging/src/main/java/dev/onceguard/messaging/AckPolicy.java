@@ -3,6 +3,7 @@ package dev.onceguard.messaging;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.onceguard.IdempotencyException;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.message.Disposition;
@@ -122,6 +123,10 @@ final class AckPolicy<M> {
             }
             long left = patience - (System.nanoTime() - start);
             if (left <= 0) {
+                if (outage != null && !(outage instanceof IdempotencyException)) {
+                    // The handler's own error may never pass, so it has to count against the delivery limit.
+                    throw outage;
+                }
                 LOG.log(
                         Level.WARNING,
                         "A message has waited for its id or its store in vain, and goes back",

@@ -2,6 +2,8 @@ package dev.onceguard.messaging;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.message.Disposition;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.charset.Charset;
@@ -10,6 +12,7 @@ import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.logging.Logger;
 import java.util.logging.SimpleFormatter;
 import java.util.logging.StreamHandler;
@@ -42,16 +45,34 @@ class AckPolicyTest {
                 .doesNotContain("s3cret");
     }
 
+    @Test
+    void onlyWaitingForTheStoreIsNoFaultOfTheMessage() {
+        List<AckPolicy.Verdict> verdicts = new ArrayList<>();
+        for (Exception failure : List.of(new StoreUnavailableException("down", null), new SQLException("", "25006"))) {
+            new AckPolicy<String>(
+                            message -> {
+                                throw failure;
+                            },
+                            null,
+                            Duration.ofMillis(1),
+                            Duration.ofMillis(1))
+                    .settle("m1", () -> false, verdicts::add);
+        }
+
+        assertThat(verdicts).containsExactly(AckPolicy.Verdict.POSTPONE, AckPolicy.Verdict.HAND_BACK);
+    }
+
     @ParameterizedTest
     @CsvSource({
-        "08006, 0, POSTPONE",
-        "57P03, 0, POSTPONE",
-        "25006, 0, POSTPONE",
-        "HY000, 1290, POSTPONE",
+        "08006, 0, ACKNOWLEDGE",
+        "57P03, 0, ACKNOWLEDGE",
+        "25006, 0, ACKNOWLEDGE",
+        "HY000, 1290, ACKNOWLEDGE",
         "45000, 1644, HAND_BACK",
         "23505, 0, HAND_BACK"
     })
-    void anOutageIsToldFromAFailureOfTheMessage(String state, int code, AckPolicy.Verdict expected) {
+    void anOutageIsWaitedOutAndAFailureOfTheMessageIsNot(String state, int code, AckPolicy.Verdict expected) {
+        AtomicInteger tries = new AtomicInteger();
         SQLException error = state.equals("45000")
                 ? new SQLTransientConnectionException("", state, code)
                 : new SQLException("", state, code);
@@ -59,10 +80,13 @@ class AckPolicyTest {
 
         new AckPolicy<String>(
                         message -> {
-                            throw error;
+                            if (tries.incrementAndGet() == 1) {
+                                throw error;
+                            }
+                            return Disposition.HANDLED;
                         },
                         null,
-                        Duration.ofMillis(1),
+                        Duration.ofMinutes(1),
                         Duration.ofMillis(1))
                 .settle("m1", () -> false, verdicts::add);
 

@@ -22,11 +22,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -59,6 +61,7 @@ final class FaultRun implements AutoCloseable {
     private final long origin;
     private final ChildJvm[] workers = new ChildJvm[WORKERS];
     private final SkewedClock[] clocks = new SkewedClock[WORKERS];
+    private final int[] linesRead = new int[WORKERS];
     private int started;
     private int clockQuestions;
 
@@ -108,10 +111,19 @@ final class FaultRun implements AutoCloseable {
         }
     }
 
-    /** Lets the workers print this many more lines, which shows too that they have recovered. */
-    void awaitEvents(long count) throws InterruptedException {
-        long goal = lines() + count;
-        await(() -> lines() >= goal, "the workers to go on");
+    /** Lets the workers make this many more calls, and waits until each has recovered far enough to be given an answer. */
+    void awaitCalls(long count) throws InterruptedException {
+        IntStream.range(0, WORKERS).forEach(this::readOutput);
+        long goal = history.calls() + count;
+        Set<Integer> answered = new HashSet<>();
+        await(
+                () -> {
+                    IntStream.range(0, WORKERS)
+                            .filter(worker -> readOutput(worker).stream().anyMatch(line -> line.startsWith("answer")))
+                            .forEach(answered::add);
+                    return answered.size() == WORKERS && history.calls() >= goal;
+                },
+                "the workers to go on");
     }
 
     /** Stops the workers, and holds their history against what the database has. */
@@ -176,12 +188,16 @@ final class FaultRun implements AutoCloseable {
 
     private void stop(int index) {
         workers[index].kill();
-        history.read(workers[index].lines());
+        readOutput(index);
+        linesRead[index] = 0;
         workers[index] = null;
     }
 
-    private long lines() {
-        return Stream.of(workers).mapToLong(ChildJvm::lineCount).sum();
+    private List<String> readOutput(int index) {
+        List<String> lines = workers[index].linesAfter(linesRead[index]);
+        linesRead[index] += lines.size();
+        history.read(lines);
+        return lines;
     }
 
     private static void await(BooleanSupplier condition, String what) throws InterruptedException {

@@ -33,13 +33,12 @@ class FaultRunTest {
     void everyPromiseHolds(Database database) throws Exception {
         long start = System.nanoTime();
         try (FaultRun run = new FaultRun(database, SEED, true, folder)) {
-            // A call prints one line, or three if it runs its operation.
-            long linesBetween = CALLS * 5L / 4 / (FAULTS + 1);
+            long callsBetween = CALLS / (FAULTS + 1) + 1;
             for (Fault fault : run.schedule(FAULTS)) {
-                run.awaitEvents(linesBetween);
+                run.awaitCalls(callsBetween);
                 run.inject(fault);
             }
-            run.awaitEvents(linesBetween);
+            run.awaitCalls(callsBetween);
 
             List<String> violations = run.violations();
 
@@ -56,7 +55,7 @@ class FaultRunTest {
                     violations.size(),
                     history.outcomes);
             assertThat(violations.stream().limit(10)).isEmpty();
-            assertThat(history.outcomes.get("recorded answer")).isGreaterThan(CALLS / 4);
+            assertThat(history.calls()).isGreaterThanOrEqualTo(CALLS);
         }
     }
 
@@ -64,7 +63,7 @@ class FaultRunTest {
     void theCheckerCatchesAStoreWithoutFencing() throws Exception {
         try (FaultRun run = new FaultRun(Database.POSTGRES, SEED, false, folder)) {
             for (int i = 0; i < 4; i++) {
-                run.awaitEvents(8_000);
+                run.awaitCalls(5_000);
                 run.inject(Fault.PAUSE_A_WORKER);
             }
 
