@@ -62,9 +62,14 @@ interface Dialect {
     /** Ends a SELECT so that it shows the latest committed rows, or else the snapshot that a write is checked against. */
     String latest();
 
-    /** Tries a cheaper statement than {@link #upsert}, which leaves alone the rows that it meets. Returns whether it met none. */
-    default boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
+    /** Whether {@link #insertNew} is there, and worth trying before {@link #upsert}. */
+    default boolean canInsertNew() {
         return false;
+    }
+
+    /** Sends a cheaper statement than {@link #upsert}, which leaves alone the rows that it meets. Returns whether it met none. */
+    default boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
+        throw new UnsupportedOperationException();
     }
 
     /**

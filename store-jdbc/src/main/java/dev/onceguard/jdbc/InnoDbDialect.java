@@ -78,6 +78,11 @@ abstract class InnoDbDialect implements Dialect {
     }
 
     @Override
+    public boolean canInsertNew() {
+        return true;
+    }
+
+    @Override
     public boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
         return insertOf(claims).add(" ON DUPLICATE KEY UPDATE " + markMet).countUnlessKeyed(connection)
                 == claims.size();

@@ -128,16 +128,27 @@ final class Records {
     /** {@code unseen} says that no row is known for any of them. */
     private void write(List<Claim> claims, boolean unseen, Map<RecordId, ClaimResult> answers) throws SQLException {
         List<Claim> open = claims;
+        if (unseen && !joined && dialect.canInsertNew()) {
+            if (dialect.insertNew(connection, open)) {
+                startAll(open, answers);
+                return;
+            }
+            if (open.size() == 1) {
+                // It has most likely lost a race, which a read settles without a second write.
+                open = answer(open, read(idsOf(open), dialect.latest()), false, answers);
+            }
+        }
         for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
-            if (joined
-                    ? dialect.upsertJoined(connection, open, unseen)
-                    : (unseen && round == 0 && dialect.insertNew(connection, open))
-                            || dialect.upsert(connection, open)) {
-                open.forEach(claim -> answers.put(claim.id(), ClaimResult.started(1, null)));
+            if (joined ? dialect.upsertJoined(connection, open, unseen) : dialect.upsert(connection, open)) {
+                startAll(open, answers);
                 return;
             }
             open = answer(open, read(idsOf(open), dialect.latest()), true, answers);
         }
+    }
+
+    private static void startAll(List<Claim> claims, Map<RecordId, ClaimResult> answers) {
+        claims.forEach(claim -> answers.put(claim.id(), ClaimResult.started(1, null)));
     }
 
     private static List<ClaimResult> inOrder(List<Claim> claims, Map<RecordId, ClaimResult> answers) {
