@@ -33,7 +33,7 @@ class FaultRunTest {
     void everyPromiseHolds(Database database) throws Exception {
         long start = System.nanoTime();
         try (FaultRun run = new FaultRun(database, SEED, true, folder)) {
-            long callsBetween = CALLS / (FAULTS + 1) + 1;
+            int callsBetween = CALLS / (FAULTS + 1) + 1;
             for (Fault fault : run.schedule(FAULTS)) {
                 run.awaitCalls(callsBetween);
                 run.inject(fault);
