@@ -59,7 +59,8 @@ abstract class OrdersTest {
     HikariDataSource pool(int size) {
         return database.pool(config -> {
             config.setMaximumPoolSize(size);
-            config.setMinimumIdle(0);
+            // With none, the pool can leave one of two callers who ask at once without a new connection.
+            config.setMinimumIdle(1);
         });
     }
 
