@@ -24,9 +24,8 @@ import javax.sql.DataSource;
 /** The comparisons on MySQL. Every variant has a pool of ten, with the same driver settings. */
 final class MySqlSuite {
 
-    private static final String DRIVER_SETTINGS = System.getProperty(
-            "driver",
-            "sslMode=DISABLED&useLocalSessionState=true&useServerPrepStmts=true&cachePrepStmts=true&prepStmtCacheSize=250&prepStmtCacheSqlLimit=65536");
+    private static final String DRIVER_SETTINGS =
+            "sslMode=DISABLED&useLocalSessionState=true&useServerPrepStmts=true&cachePrepStmts=true&prepStmtCacheSize=250&prepStmtCacheSqlLimit=65536";
     private static final int BATCH = 500;
 
     private MySqlSuite() {}
