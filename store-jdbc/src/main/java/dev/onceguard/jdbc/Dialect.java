@@ -95,6 +95,11 @@ interface Dialect {
         connection.releaseSavepoint(savepoint);
     }
 
+    /** Whether cancelling a statement ends its wait for a lock, and touches no later statement. */
+    default boolean canCancel() {
+        return true;
+    }
+
     /** The most bytes of values that one statement can carry. */
     int maxStatementBytes();
 

@@ -81,6 +81,12 @@ final class H2Dialect implements Dialect {
         return upsert(connection, claims);
     }
 
+    /** H2 only sets a flag. Unless the statement looks at it in time, it fails the session's next one of the same text. */
+    @Override
+    public boolean canCancel() {
+        return false;
+    }
+
     /** The longest VARBINARY. */
     @Override
     public int maxStatementBytes() {

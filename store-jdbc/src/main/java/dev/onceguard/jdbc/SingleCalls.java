@@ -142,7 +142,7 @@ final class SingleCalls {
     private <T, R> Merger<T, R> merger(Batch<T, R> batch) {
         return new Merger<>(
                 (items, onStall) -> connections.run((connection, dialect) -> {
-                    if (items.size() == 1) {
+                    if (items.size() == 1 || !dialect.canCancel()) {
                         return batch.on(new Records(connection, dialect, false), items);
                     }
                     try (Cancellation cancellation = new Cancellation()) {

@@ -143,6 +143,11 @@ class MergingTest extends OrdersTest {
             completion.get();
         }
         await(() -> recordOf("owned").state() == RecordState.COMPLETED);
+        if (server == Database.H2) {
+            assertThat(slow.cancelled)
+                    .as("H2 would fail a later caller's statement instead")
+                    .hasValue(0);
+        }
     }
 
     @Test

@@ -68,7 +68,7 @@ abstract class FeedTest {
         database = setup.server.create();
         pool = database.pool(config -> {
             config.setJdbcUrl(setup.flags.isEmpty() ? database.url() : database.url(setup.flags));
-            config.setMinimumIdle(0);
+            config.setMinimumIdle(1);
         });
     }
 
