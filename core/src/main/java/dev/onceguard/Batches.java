@@ -29,17 +29,13 @@ final class Batches {
             }
         } catch (Exception e) {
             calls.subList(outcomes.size(), calls.size()).forEach(call -> call.report(Kind.STORE_UNAVAILABLE, 0));
-            StoreUnavailableException failure = StoreCalls.unavailable("Nothing ran, and a retry is safe", e);
-            try {
-                fail(outcomes.stream()
-                        .filter(Outcome.Started.class::isInstance)
-                        .map(outcome ->
-                                ((Outcome.Started) outcome).reservation().lease())
-                        .toList());
-            } catch (StoreUnavailableException also) {
-                failure.addSuppressed(also);
-            }
-            throw failure;
+            throw failing(
+                    outcomes.stream()
+                            .filter(Outcome.Started.class::isInstance)
+                            .map(outcome ->
+                                    ((Outcome.Started) outcome).reservation().lease())
+                            .toList(),
+                    StoreCalls.unavailable("Nothing ran, and a retry is safe", e));
         }
         for (int i = 0; i < calls.size(); i++) {
             calls.get(i).report(outcomes.get(i));
@@ -69,6 +65,10 @@ final class Batches {
         IdempotencyStore store = storeOf(leases);
         leases.forEach(Lease::requireUnended);
         if (leases.stream().anyMatch(Lease::awaitsCommit)) {
+            if (leases.stream().anyMatch(Lease::isLost)) {
+                // Its writes must roll back, and take those of the others with them.
+                throw failing(leases, new ReservationLostException());
+            }
             return IntStream.range(0, leases.size())
                     .mapToObj(i -> leases.get(i).complete(results.get(i)))
                     .toList();
@@ -90,6 +90,15 @@ final class Batches {
         }
         IntStream.range(0, leases.size()).forEach(i -> leases.get(i).end(endings.get(i)));
         return endings.stream().map(ending -> ending == Kind.EXECUTED).toList();
+    }
+
+    private static IdempotencyException failing(List<Lease> leases, IdempotencyException reason) {
+        try {
+            fail(leases);
+        } catch (StoreUnavailableException also) {
+            reason.addSuppressed(also);
+        }
+        return reason;
     }
 
     private static List<Kind> record(IdempotencyStore store, List<Lease> leases, List<byte[]> results) {

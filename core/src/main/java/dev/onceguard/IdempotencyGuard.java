@@ -219,7 +219,8 @@ public final class IdempotencyGuard {
 
     /**
      * Like {@link #complete} for many reservations of one store, in few round trips. One that another owner has taken over
-     * is {@linkplain Reservation#lost() lost}, and stops no other. In a joined transaction it is thrown and undoes them all.
+     * is {@linkplain Reservation#lost() lost}, and stops no other. In a joined transaction it is thrown and undoes them all,
+     * as does a loss that is already known in a transaction that {@link TransactionSupport} tells of.
      *
      * @return those whose values are not {@linkplain Run#recorded() recorded}
      */

@@ -8,6 +8,7 @@ import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordState;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -124,6 +125,25 @@ class TransactionSupportTest extends GuardFixture implements TransactionSupport 
 
         assertThatThrownBy(() -> guard.complete(stale, TEXT, "late")).isInstanceOf(ReservationLostException.class);
         assertThat(doomed).containsExactly(false);
+    }
+
+    @Test
+    void aLostLeaseInABatchEndsTheOthersToo() {
+        Reservation stale = reserve();
+        map.advance(Duration.ofMinutes(1));
+        reserve();
+        assertThatThrownBy(() -> stale.step("a", TEXT, key -> "a")).isInstanceOf(ReservationLostException.class);
+        IdempotencyKey other = IdempotencyKey.of("other");
+        Map<Reservation, String> values = new LinkedHashMap<>();
+        values.put(stale, "late");
+        values.put(((Outcome.Started) guard.begin(SCOPE, other, PAYLOAD)).reservation(), "undone");
+
+        assertThatThrownBy(() -> guard.completeAll(values, TEXT)).isInstanceOf(ReservationLostException.class);
+
+        assertThat(doomed).isNotEmpty();
+        assertThat(guard.find(SCOPE, other).orElseThrow().state()).isEqualTo(RecordState.FAILED);
+        assertThat(found().state()).as("the successor's record").isEqualTo(RecordState.IN_PROGRESS);
+        assertThat(kinds()).containsExactly(Kind.LOST, Kind.FAILED);
     }
 
     @Test
