@@ -39,11 +39,12 @@ final class PostgresFlavor implements Flavor {
         return "VALUES ";
     }
 
-    /** Also a trigger's own error, and a key too large for its index. Not a sequence that has run out. */
+    /** Also a trigger's own error, and a key too large for its index. Not a sequence that has run out, nor the server's ids. */
     @Override
     public boolean isBadRow(SQLException error) {
         return (Flavor.super.isBadRow(error) && !"2200H".equals(error.getSQLState()))
                 || "P0001".equals(error.getSQLState())
-                || "54000".equals(error.getSQLState());
+                || ("54000".equals(error.getSQLState())
+                        && !String.valueOf(error.getMessage()).contains("wraparound"));
     }
 }

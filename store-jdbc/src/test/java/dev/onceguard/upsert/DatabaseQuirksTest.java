@@ -43,6 +43,22 @@ class DatabaseQuirksTest {
         }
     }
 
+    /** A trigger stands in for a server that has used up its transaction ids, which shares its SQL state with a key too large. */
+    @Test
+    void wraparoundStopBlamesNoRow() {
+        try (TestDatabase database = Database.POSTGRES.create()) {
+            database.execute("CREATE TABLE t (k INT UNIQUE)");
+            database.execute("CREATE FUNCTION stop() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+                    + " RAISE 'not accepting commands to avoid wraparound data loss' USING ERRCODE = '54000'; END $$");
+            database.execute("CREATE TRIGGER stop BEFORE INSERT ON t EXECUTE FUNCTION stop()");
+            NaturalKeyUpsert<Integer> upsert = NaturalKeyUpsert.<Integer>into(database.pool(), "t")
+                    .key("k", row -> row)
+                    .build();
+
+            assertThatThrownBy(() -> upsert.upsertAll(List.of(1, 2))).isInstanceOf(StoreUnavailableException.class);
+        }
+    }
+
     @Test
     void emptyKeyIsRejectedWhereItWouldBeStoredAsNull() {
         try (TestDatabase database = Database.H2.create()) {
