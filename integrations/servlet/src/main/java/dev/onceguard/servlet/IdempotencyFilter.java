@@ -84,6 +84,15 @@ public final class IdempotencyFilter implements Filter {
         return Exchange.of(request).map(Exchange::reservation);
     }
 
+    /**
+     * Returns the key in the request's header as the filter reads it, for a handler that uses a guard itself.
+     *
+     * @throws dev.onceguard.InvalidKeyException if it is malformed, or there are two different ones
+     */
+    public static Optional<IdempotencyKey> headerKey(HttpServletRequest request) {
+        return Optional.ofNullable(Keys.parseHeader(request));
+    }
+
     /** Whether a response with this status is stored, unless {@link Builder#storeWhen} says otherwise. */
     public static boolean isStoredByDefault(int status) {
         return StoragePolicy.isFinalAnswer(status);

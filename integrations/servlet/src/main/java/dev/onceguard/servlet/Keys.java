@@ -14,19 +14,23 @@ final class Keys {
     private Keys() {}
 
     static @Nullable IdempotencyKey fromHeader(HttpServletRequest request) throws Refusal {
-        Set<IdempotencyKey> keys = new HashSet<>();
         try {
-            for (String header : Collections.list(request.getHeaders(IdempotencyKey.HEADER))) {
-                // A proxy may fold repeated headers into one.
-                for (String value : header.strip().startsWith("\"") ? new String[] {header} : header.split(", ")) {
-                    keys.add(IdempotencyKey.fromHeader(value));
-                }
-            }
+            return parseHeader(request);
         } catch (InvalidKeyException e) {
             throw Problem.of(e);
         }
+    }
+
+    static @Nullable IdempotencyKey parseHeader(HttpServletRequest request) {
+        Set<IdempotencyKey> keys = new HashSet<>();
+        for (String header : Collections.list(request.getHeaders(IdempotencyKey.HEADER))) {
+            // A proxy may fold repeated headers into one.
+            for (String value : header.strip().startsWith("\"") ? new String[] {header} : header.split(", ")) {
+                keys.add(IdempotencyKey.fromHeader(value));
+            }
+        }
         if (keys.size() > 1) {
-            throw Problem.INVALID_KEY.because(
+            throw new InvalidKeyException(
                     "The request has two different keys. Send one, in quotes if it holds a comma and a space.");
         }
         return keys.stream().findAny().orElse(null);

@@ -9,12 +9,10 @@ import dev.onceguard.InvalidKeyException;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
-import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.Run;
 import dev.onceguard.servlet.IdempotencyFilter;
 import java.util.Collections;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BooleanSupplier;
@@ -43,8 +41,6 @@ final class GuardedMethod {
             this.value = value;
         }
     }
-
-    private static final String TRANSACTION = "onceguard.transaction";
 
     final Declaration declaration;
     private final Returned returned;
@@ -159,65 +155,19 @@ final class GuardedMethod {
         return future.join();
     }
 
-    /**
-     * The filter stores the response, but only after the transaction. So a second record, of the returned value, goes with the
-     * transaction, and answers a retry that follows a crash between the two.
-     */
     private @Nullable Object invokeBehindFilter(MethodInvocation invocation) throws Exception {
         Object request = Requests.current(declaration);
         Reservation outer = Requests.reservation(request, declaration);
         if (outer == null || !SpringTransactions.isActive()) {
             return CurrentReservation.proceed(invocation, outer);
         }
-        IdempotencyScope scope = scope(invocation.getArguments(), request);
-        if (outer.attempt() > 1) {
-            return runInTransaction(
-                            invocation, outer, scope, outer.step(TRANSACTION, ResultCodec.string(), key -> key), true)
-                    .value();
-        }
-        Run<Object> run = runInTransaction(invocation, outer, scope, outer.downstreamKey(TRANSACTION), false);
-        if (!run.replayed()) {
-            return run.value();
-        }
-        // A first attempt finds that record only if an operator has made the guard forget the key, to let it run again.
-        return runInTransaction(
-                        invocation,
-                        outer,
-                        scope,
-                        outer.step(
-                                TRANSACTION,
-                                ResultCodec.string(),
-                                key -> UUID.randomUUID().toString()),
-                        true)
-                .value();
-    }
-
-    private Run<Object> runInTransaction(
-            MethodInvocation invocation, Reservation outer, IdempotencyScope scope, String key, boolean replayIsWanted)
-            throws Exception {
         boolean isValue = returned.canBeStored() && !returned.async() && !Requests.writesResponse(declaration.method);
-        Run<Object> run = guard().run(
-                        scope,
-                        IdempotencyKey.of(key),
-                        PayloadFingerprint.none(),
-                        isValue ? tools.get().codec() : Requests.NO_VALUE,
-                        inner -> stored(CurrentReservation.proceed(invocation, outer)));
-        if (!run.replayed() && Requests.statusOf(run.value()) < 400) {
-            // A rollback, or a commit that fails, comes after the method has chosen its answer.
-            var unused = Participation.current().outcome().thenAccept(committed -> {
-                if (!committed) {
-                    outer.close();
-                }
-            });
-        }
-        if (run.replayed() && replayIsWanted) {
-            if (!isValue) {
-                throw new ResultUnavailableException(
-                        "The request's transaction committed, but its answer was lost.", null);
-            }
-            Requests.replayMarker().accept(run);
-        }
-        return run;
+        return new RequestTransaction(
+                        guard(),
+                        scope(invocation.getArguments(), request),
+                        outer,
+                        isValue ? tools.get().codec() : null)
+                .run(inner -> stored(CurrentReservation.proceed(invocation, outer)));
     }
 
     @SuppressWarnings("unchecked") // The method was declared to return one.
@@ -242,15 +192,17 @@ final class GuardedMethod {
     }
 
     private @Nullable IdempotencyKey key(@Nullable Object[] arguments, @Nullable Object request) {
-        String text = declaration.key != null
-                ? declaration.key.text(arguments, request)
-                : Requests.keyHeader(requireNonNull(request));
-        if (text == null && declaration.keyRequired) {
+        IdempotencyKey key;
+        if (declaration.key == null) {
+            key = Requests.headerKey(requireNonNull(request));
+        } else {
+            String text = declaration.key.text(arguments, request);
+            key = text == null ? null : IdempotencyKey.of(text);
+        }
+        if (key == null && declaration.keyRequired) {
             throw new InvalidKeyException("The idempotency key is missing");
         }
-        return text == null
-                ? null
-                : declaration.key != null ? IdempotencyKey.of(text) : IdempotencyKey.fromHeader(text);
+        return key;
     }
 
     private IdempotencyGuard guardFrom(BeanFactory beans) {

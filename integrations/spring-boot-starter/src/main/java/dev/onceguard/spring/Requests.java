@@ -3,17 +3,13 @@ package dev.onceguard.spring;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyKey;
-import dev.onceguard.InvalidKeyException;
 import dev.onceguard.Reservation;
-import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
 import dev.onceguard.servlet.IdempotencyFilter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.lang.reflect.Method;
 import java.security.Principal;
-import java.util.Collections;
-import java.util.HashSet;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -24,19 +20,6 @@ import org.springframework.web.context.request.ServletRequestAttributes;
 
 /** What a controller's {@link GuardedMethod} needs of the servlet API. It takes objects, so that its caller loads without that. */
 final class Requests {
-
-    /** For an answer that is more than the returned value. */
-    static final ResultCodec<Object> NO_VALUE = new ResultCodec<>() {
-        @Override
-        public byte[] encode(Object value) {
-            return new byte[0];
-        }
-
-        @Override
-        public Object decode(byte[] bytes) {
-            return bytes;
-        }
-    };
 
     /** Names the operation for which the filter has seen the request. */
     static final String FILTERED = Requests.class.getName() + ".filtered";
@@ -74,13 +57,8 @@ final class Requests {
         return principal == null ? null : principal.getName();
     }
 
-    static @Nullable String keyHeader(Object request) {
-        Set<String> values =
-                new HashSet<>(Collections.list(((HttpServletRequest) request).getHeaders(IdempotencyKey.HEADER)));
-        if (values.size() > 1) {
-            throw new InvalidKeyException("The request has two different keys");
-        }
-        return values.stream().findAny().orElse(null);
+    static @Nullable IdempotencyKey headerKey(Object request) {
+        return IdempotencyFilter.headerKey((HttpServletRequest) request).orElse(null);
     }
 
     static boolean writesResponse(Method method) {

@@ -98,6 +98,12 @@ class ControllerTest {
             return file.getSize();
         }
 
+        @PostMapping("/open/items")
+        @Idempotent(scope = "#item.item")
+        int byArgument(@RequestBody Item item) {
+            return RUNS.incrementAndGet();
+        }
+
         @PostMapping("/items/{status}")
         @Idempotent(key = "#item.item")
         ResponseEntity<Item> byBody(@RequestBody Item item, @PathVariable int status) {
@@ -174,6 +180,19 @@ class ControllerTest {
                     .body());
         }
         assertThat(bodies).containsExactly("1", "1", "2", "3", "4");
+    }
+
+    @Test
+    void theHeaderIsReadAsTheFilterReadsItWhenTheScopeComesFromAnArgument() throws Exception {
+        app.post("/open/items", null, key, TEN);
+
+        assertThat(replayed(app.post("/open/items", null, key + ", " + key, TEN)))
+                .isTrue();
+        assertThat(replayed(App.send(App.request(app.port(), "/open/items", null, key, TEN)
+                        .header("Idempotency-Key", '"' + key + '"'))))
+                .isTrue();
+        assertProblem(app.post("/open/items", null, key + ", other", TEN), 400, "invalid-key");
+        assertThat(RUNS).hasValue(1);
     }
 
     @Test

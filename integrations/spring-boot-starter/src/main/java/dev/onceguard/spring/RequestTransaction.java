@@ -1,0 +1,88 @@
+package dev.onceguard.spring;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.Operation;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.Run;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The transaction of a controller that the filter guards. The filter stores the response, but only after the transaction.
+ * So a second record, of the returned value, goes with the transaction, and answers a retry that follows a crash between
+ * the two.
+ */
+final class RequestTransaction {
+
+    private static final String STEP = "onceguard.transaction";
+
+    private static final ResultCodec<Object> NO_VALUE = new ResultCodec<>() {
+        @Override
+        public byte[] encode(Object value) {
+            return new byte[0];
+        }
+
+        @Override
+        public Object decode(byte[] bytes) {
+            return bytes;
+        }
+    };
+
+    private final IdempotencyGuard guard;
+    private final IdempotencyScope scope;
+    private final Reservation request;
+    private final @Nullable ResultCodec<Object> codec;
+
+    /** {@code codec} is null if the answer is more than the returned value. */
+    RequestTransaction(
+            IdempotencyGuard guard, IdempotencyScope scope, Reservation request, @Nullable ResultCodec<Object> codec) {
+        this.guard = guard;
+        this.scope = scope;
+        this.request = request;
+        this.codec = codec;
+    }
+
+    Object run(Operation<Object, Exception> method) throws Exception {
+        if (request.attempt() > 1) {
+            return answer(runUnder(request.step(STEP, ResultCodec.string(), key -> key), method));
+        }
+        Run<Object> run = runUnder(request.downstreamKey(STEP), method);
+        if (!run.replayed()) {
+            return run.value();
+        }
+        // A first attempt finds that record only if an operator has made the guard forget the key, to let it run again.
+        String fresh = request.step(
+                STEP, ResultCodec.string(), key -> UUID.randomUUID().toString());
+        return answer(runUnder(fresh, method));
+    }
+
+    private Run<Object> runUnder(String key, Operation<Object, Exception> method) throws Exception {
+        Run<Object> run = guard.run(
+                scope, IdempotencyKey.of(key), PayloadFingerprint.none(), codec != null ? codec : NO_VALUE, method);
+        if (!run.replayed() && Requests.statusOf(run.value()) < 400) {
+            // A rollback, or a commit that fails, comes after the method has chosen its answer.
+            var unused = Participation.current().outcome().thenAccept(committed -> {
+                if (!committed) {
+                    request.close();
+                }
+            });
+        }
+        return run;
+    }
+
+    private Object answer(Run<Object> run) {
+        if (run.replayed()) {
+            if (codec == null) {
+                throw new ResultUnavailableException(
+                        "The request's transaction committed, but its answer was lost.", null);
+            }
+            Requests.replayMarker().accept(run);
+        }
+        return run.value();
+    }
+}
