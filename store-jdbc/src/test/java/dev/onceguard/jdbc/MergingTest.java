@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import java.util.List;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.run;
@@ -124,25 +125,27 @@ class MergingTest extends OrdersTest {
     @Test
     void lockedRowsHoldUpOnlyTheirOwnCallers() throws Exception {
         run(guard, "done", "first");
-        Reservation owner = ((Outcome.Started) begin(node, "owned")).reservation();
+        // Several, since the first completion may find no company, and only a shared statement is cancelled.
+List<String> owned = List.of("owned0", "owned1", "owned2", "owned3");
+List<Reservation> owners = owned.stream().map(key -> ((Outcome.Started) begin(node, key)).reservation()).toList();
         try (Traffic traffic = new Traffic();
                 Connection tx = transaction()) {
             order(tx, "held", "first");
-            lock(tx, "owned");
+            for (String key : owned) { lock(tx, key); }
             lock(tx, "done");
 
             traffic.awaitRuns(CALLS);
             assertThat(run(node, "done", "second").value()).isEqualTo("first");
             Future<Outcome> duplicate = Threads.start(() -> begin(node, "held"));
-            Future<Boolean> completion = Threads.start(() -> node.complete(owner, ResultCodec.string(), "late"));
+            Future<?> completions = Threads.start(() -> Threads.race(owners.size(), i -> node.complete(owners.get(i), ResultCodec.string(), "late")));
             await(() -> slow.cancelled.get() > 0 || server == Database.H2);
             traffic.awaitRuns(CALLS);
             tx.commit();
 
             assertThat(duplicate.get()).isInstanceOfAny(Outcome.Replay.class, Outcome.InProgress.class);
-            completion.get();
+            completions.get();
         }
-        await(() -> recordOf("owned").state() == RecordState.COMPLETED);
+        await(() -> owned.stream().allMatch(key -> recordOf(key).state() == RecordState.COMPLETED));
         if (server == Database.H2) {
             assertThat(slow.cancelled)
                     .as("H2 would fail a later caller's statement instead")
