@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
@@ -77,7 +78,7 @@ interface Dialect {
      *
      * @return true if every claim is known to have started attempt 1, and false if the rows must be read to tell
      */
-    boolean upsert(Connection connection, List<Claim> claims) throws SQLException;
+    boolean upsert(Connection connection, List<Claim> claims, Takeover takeover) throws SQLException;
 
     /**
      * Like {@link #upsert}, in a transaction of the caller's, whose session it leaves as it was. A rival that cannot be

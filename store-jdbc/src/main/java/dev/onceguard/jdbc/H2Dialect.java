@@ -1,11 +1,13 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** H2, in SQL that its compatibility modes leave alone. */
 final class H2Dialect implements Dialect {
@@ -14,16 +16,18 @@ final class H2Dialect implements Dialect {
 
     private final TableName name;
     private final String table;
-    private final String merge;
+    private final Function<Takeover, String> merge;
 
     H2Dialect(TableName name) {
         this.name = name;
         this.table = name.quoted('"');
-        ClaimUpsert upsert = new ClaimUpsert("met", column -> "offered." + column);
-        this.merge = ") AS offered (" + ClaimUpsert.COLUMNS + ") ON met.id = offered.id"
-                + " WHEN MATCHED AND (" + upsert.won() + ") THEN UPDATE SET " + upsert.assignments()
-                + " WHEN NOT MATCHED THEN INSERT (" + ClaimUpsert.COLUMNS + ") VALUES (offered."
-                + ClaimUpsert.COLUMNS.replace(", ", ", offered.") + ")";
+        this.merge = ClaimUpsert.spell(
+                "met",
+                column -> "offered." + column,
+                upsert -> ") AS offered (" + ClaimUpsert.COLUMNS + ") ON met.id = offered.id"
+                        + " WHEN MATCHED AND (" + upsert.won() + ") THEN UPDATE SET " + upsert.assignments()
+                        + " WHEN NOT MATCHED THEN INSERT (" + ClaimUpsert.COLUMNS + ") VALUES (offered."
+                        + ClaimUpsert.COLUMNS.replace(", ", ", offered.") + ")");
     }
 
     @Override
@@ -60,11 +64,11 @@ final class H2Dialect implements Dialect {
 
     /** One claim at a time, because a MERGE that loses the race to insert one row fails for all of them. */
     @Override
-    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
+    public boolean upsert(Connection connection, List<Claim> claims, Takeover takeover) throws SQLException {
         for (Claim claim : claims) {
             try {
                 ClaimUpsert.addRows(Sql.of("MERGE INTO " + table + " AS met USING (VALUES "), List.of(claim), this)
-                        .add(merge)
+                        .add(merge.apply(takeover))
                         .update(connection);
             } catch (SQLException e) {
                 if (e.getErrorCode() != DUPLICATE_KEY) {
@@ -78,7 +82,7 @@ final class H2Dialect implements Dialect {
     /** A duplicate or a lock timeout undoes only its own statement. */
     @Override
     public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
-        return upsert(connection, claims);
+        return upsert(connection, claims, Takeover.ALLOWED);
     }
 
     /** H2 only sets a flag. Unless the statement looks at it in time, it fails the session's next one of the same text. */

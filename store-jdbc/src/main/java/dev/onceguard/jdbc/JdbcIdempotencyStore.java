@@ -9,6 +9,7 @@ import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import java.sql.Connection;
+import java.time.Duration;
 import java.util.List;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
@@ -26,9 +27,9 @@ public final class JdbcIdempotencyStore extends SqlStore {
     private final Connections connections;
     private final SingleCalls singles;
 
-    private JdbcIdempotencyStore(Connections connections, boolean mergeCalls) {
+    private JdbcIdempotencyStore(Connections connections, boolean mergeCalls, Duration leastPatience) {
         this.connections = connections;
-        this.singles = new SingleCalls(connections, mergeCalls);
+        this.singles = new SingleCalls(connections, mergeCalls, leastPatience);
     }
 
     /** Returns a store on the table {@code onceguard_records}. It does not connect until it is used. */
@@ -100,6 +101,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
         private final Source source;
         private String table = TableName.DEFAULT;
         private boolean mergeCalls = true;
+        private Duration leastPatience = Duration.ofMillis(100);
 
         private Builder(Source source) {
             this.source = source;
@@ -123,13 +125,19 @@ public final class JdbcIdempotencyStore extends SqlStore {
             return this;
         }
 
+        /** For tests that count statements, to which a pause of the machine would add resent ones. */
+        Builder leastPatience(Duration leastPatience) {
+            this.leastPatience = leastPatience;
+            return this;
+        }
+
         /**
          * Returns the store.
          *
          * @throws IllegalArgumentException if the table's name is not valid
          */
         public JdbcIdempotencyStore build() {
-            return new JdbcIdempotencyStore(new Connections(source, TableName.parse(table)), mergeCalls);
+            return new JdbcIdempotencyStore(new Connections(source, TableName.parse(table)), mergeCalls, leastPatience);
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
@@ -11,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** PostgreSQL. It keeps no state in the session, so it works behind a transaction pooler. */
 final class PostgresDialect implements Dialect {
@@ -23,13 +25,15 @@ final class PostgresDialect implements Dialect {
     private static final long MIGRATION_LOCK = 0x4F6E636567756172L;
 
     private final String table;
-    private final String onConflict;
+    private final Function<Takeover, String> onConflict;
 
     PostgresDialect(TableName name) {
         this.table = name.quoted('"');
-        ClaimUpsert upsert = new ClaimUpsert("met", column -> "excluded." + column);
-        this.onConflict = " ON CONFLICT (id) DO UPDATE SET " + upsert.assignments() + " WHERE " + upsert.won()
-                + " RETURNING id, attempt = 1 AND result IS NULL";
+        this.onConflict = ClaimUpsert.spell(
+                "met",
+                column -> "excluded." + column,
+                upsert -> " ON CONFLICT (id) DO UPDATE SET " + upsert.assignments() + " WHERE " + upsert.won()
+                        + " RETURNING id, attempt = 1 AND result IS NULL");
     }
 
     @Override
@@ -56,8 +60,8 @@ final class PostgresDialect implements Dialect {
     }
 
     @Override
-    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
-        Map<RecordId, Boolean> won = send(connection, claims);
+    public boolean upsert(Connection connection, List<Claim> claims, Takeover takeover) throws SQLException {
+        Map<RecordId, Boolean> won = send(connection, claims, takeover);
         return won.size() == claims.size() && !won.containsValue(false);
     }
 
@@ -67,7 +71,7 @@ final class PostgresDialect implements Dialect {
         Savepoint before = connection.setSavepoint();
         Map<RecordId, Boolean> won;
         try {
-            won = send(connection, claims);
+            won = send(connection, claims, Takeover.ALLOWED);
         } catch (SQLException e) {
             try (Undo undo = () -> rollBackTo(connection, before)) {
                 throw classify(e) == Fault.CONFLICT ? new SQLException(e.getMessage(), LOCK_NOT_AVAILABLE, e) : e;
@@ -87,7 +91,8 @@ final class PostgresDialect implements Dialect {
     }
 
     /** Returns the claims that won, each with whether its record is new. */
-    private Map<RecordId, Boolean> send(Connection connection, List<Claim> claims) throws SQLException {
+    private Map<RecordId, Boolean> send(Connection connection, List<Claim> claims, Takeover takeover)
+            throws SQLException {
         // The time stands once, and not in each row, where it would be planned and computed again.
         Sql insert = Sql.of(
                 "INSERT INTO " + table + " AS met (" + ClaimUpsert.COLUMNS + ") SELECT id, scope, key, fingerprint, "
@@ -95,7 +100,8 @@ final class PostgresDialect implements Dialect {
                         + " OFFSET 0) AS clock (now), (VALUES ");
         Map<RecordId, Boolean> won = new HashMap<>();
         ClaimUpsert.addRows(insert, claims, "(?, ?, ?, ?, ?, ?, ?)")
-                .add(") AS offered (id, scope, key, fingerprint, token, lease, lifetime) ORDER BY id" + onConflict)
+                .add(") AS offered (id, scope, key, fingerprint, token, lease, lifetime) ORDER BY id"
+                        + onConflict.apply(takeover))
                 .query(connection, row -> Map.entry(Row.readId(row), row.getBoolean(2)))
                 .forEach(entry -> won.put(entry.getKey(), entry.getValue()));
         return won;

@@ -4,6 +4,7 @@ import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
 
+import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
@@ -91,7 +92,9 @@ final class Records {
                 dialect.requireTransactionIntact(connection, e);
             }
         }
-        return inOrder(claims, answers);
+        return claims.stream()
+                .map(claim -> answers.getOrDefault(claim.id(), BUSY))
+                .toList();
     }
 
     /** The first half of a claim. It waits for no lock. Ids may repeat. */
@@ -112,17 +115,34 @@ final class Records {
         return sights;
     }
 
-    /** The second half, for claims of different callers: a lock timeout on one must not make the others busy. */
-    List<ClaimResult> claimByWriting(List<Claim> claims, boolean unseen) throws SQLException {
+    /** The second half, for one claim. */
+    ClaimResult claimByWriting(Claim claim, boolean unseen) throws SQLException {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
         try {
-            write(claims, unseen, answers);
+            write(List.of(claim), unseen, answers);
         } catch (SQLException e) {
-            if (claims.size() > 1 || dialect.classify(e) != Fault.LOCK_TIMEOUT) {
+            if (dialect.classify(e) != Fault.LOCK_TIMEOUT) {
                 throw e;
             }
         }
-        return inOrder(claims, answers);
+        return answers.getOrDefault(claim.id(), BUSY);
+    }
+
+    /**
+     * The second half, for new keys of different callers. It takes no row over, and leaves such a claim unanswered: its
+     * caller may have stopped waiting, run alone and failed, and nobody would then own the next attempt.
+     */
+    List<Optional<ClaimResult>> claimTogether(List<Claim> claims) throws SQLException {
+        Map<RecordId, ClaimResult> answers = new HashMap<>();
+        if ((dialect.canInsertNew() && dialect.insertNew(connection, claims))
+                || dialect.upsert(connection, claims, Takeover.NEVER)) {
+            startAll(claims, answers);
+        } else {
+            answer(claims, read(idsOf(claims), dialect.latest()), true, answers);
+        }
+        return claims.stream()
+                .map(claim -> Optional.ofNullable(answers.get(claim.id())))
+                .toList();
     }
 
     /** {@code unseen} says that no row is known for any of them. */
@@ -139,7 +159,9 @@ final class Records {
             }
         }
         for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
-            if (joined ? dialect.upsertJoined(connection, open, unseen) : dialect.upsert(connection, open)) {
+            if (joined
+                    ? dialect.upsertJoined(connection, open, unseen)
+                    : dialect.upsert(connection, open, Takeover.ALLOWED)) {
                 startAll(open, answers);
                 return;
             }
@@ -149,12 +171,6 @@ final class Records {
 
     private static void startAll(List<Claim> claims, Map<RecordId, ClaimResult> answers) {
         claims.forEach(claim -> answers.put(claim.id(), ClaimResult.started(1, null)));
-    }
-
-    private static List<ClaimResult> inOrder(List<Claim> claims, Map<RecordId, ClaimResult> answers) {
-        return claims.stream()
-                .map(claim -> answers.getOrDefault(claim.id(), BUSY))
-                .toList();
     }
 
     /** Answers the claims that these rows settle, and returns those that need a write. */

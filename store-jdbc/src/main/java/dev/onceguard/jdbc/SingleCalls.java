@@ -8,6 +8,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -25,8 +26,6 @@ final class SingleCalls {
     /** A claim to be written, and what a read found for it, or null if there was none. */
     private record Write(Claim claim, Records.@Nullable Sight sight) {}
 
-    private static final Duration LEAST_PATIENCE = Duration.ofMillis(100);
-
     /** After so many new keys in a row, the next is taken to be new too. */
     private static final int STREAK = 200;
 
@@ -35,21 +34,22 @@ final class SingleCalls {
 
     private final Connections connections;
     private final boolean merging;
+    private final Duration leastPatience;
     private final AtomicInteger newInARow = new AtomicInteger();
     private final Merger<Claim, Records.Sight> reads;
-    private final Merger<Write, ClaimResult> claims;
+    private final Merger<Write, Optional<ClaimResult>> claims;
     private final Merger<Completion, Boolean> completions;
     private final Merger<Records.Extension, Boolean> renewals;
 
     /** The claim that is writing each id. It ends with whether it gave up waiting for a lock. */
     private final Map<RecordId, CompletableFuture<Boolean>> writers = new ConcurrentHashMap<>();
 
-    SingleCalls(Connections connections, boolean merging) {
+    SingleCalls(Connections connections, boolean merging, Duration leastPatience) {
         this.connections = connections;
+        this.leastPatience = leastPatience;
         this.merging = merging;
         this.reads = merger((records, some) -> records.look(some, merging ? MOST_SHARED_BYTES : Records.WHOLE));
-        this.claims = merger(
-                inChunks(write -> write.claim().id(), write -> Records.bytesOf(write.claim()), SingleCalls::write));
+        this.claims = merger(SingleCalls::write);
         this.completions = merger(inChunks(done -> done.owner().id(), done -> done.result().length, Records::complete));
         this.renewals = merger(inChunks(lease -> lease.owner().id(), Records.Extension::bytes, Records::renew));
     }
@@ -106,7 +106,9 @@ final class SingleCalls {
         try {
             // A row that exists may be locked, and a statement that waits for it keeps the other rows locked too.
             Records.Sight sight = write.sight();
-            ClaimResult result = send(claims, write, sight == null || !sight.hasRow());
+            ClaimResult result = send(claims, write, sight == null || !sight.hasRow())
+                    .or(() -> claims.sendAlone(new Write(write.claim(), null)))
+                    .orElseThrow();
             gaveUp = result == Records.BUSY;
             noteWhetherNew(result.kind() == ClaimResult.Kind.STARTED && result.attempt() == 1);
             return result;
@@ -117,13 +119,14 @@ final class SingleCalls {
     }
 
     /** A claim that travels alone, as all do after a shared write has stalled or failed, is never written unread. */
-    private static List<ClaimResult> write(Records records, List<Write> writes) throws SQLException {
+    private static List<Optional<ClaimResult>> write(Records records, List<Write> writes) throws SQLException {
         List<Claim> claims = writes.stream().map(Write::claim).toList();
-        if (writes.size() == 1 && writes.get(0).sight() == null) {
-            return records.claim(claims);
+        if (claims.size() > 1) {
+            return Chunks.send(claims, Claim::id, Records::bytesOf, records::claimTogether);
         }
-        return records.claimByWriting(
-                claims, writes.stream().map(Write::sight).noneMatch(sight -> sight != null && sight.hasRow()));
+        Records.Sight sight = writes.get(0).sight();
+        return List.of(Optional.of(
+                sight == null ? records.claim(claims).get(0) : records.claimByWriting(claims.get(0), !sight.hasRow())));
     }
 
     boolean complete(Completion completion) {
@@ -150,7 +153,7 @@ final class SingleCalls {
                         return batch.on(new Records(cancellation.watch(connection), dialect, false), items);
                     }
                 }),
-                new Patience(System::nanoTime, LEAST_PATIENCE));
+                new Patience(System::nanoTime, leastPatience));
     }
 
     private static <T, R> Batch<T, R> inChunks(Function<T, RecordId> id, ToIntFunction<T> bytes, Batch<T, R> chunk) {

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import java.util.List;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.run;
@@ -19,7 +18,11 @@ import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.testservers.Database;
 import java.sql.Connection;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -47,6 +50,10 @@ class MergingTest extends OrdersTest {
 
     @Test
     void callersShareCommitsAndReadsAndEachGetsItsOwnAnswer() throws Exception {
+        node = IdempotencyGuard.of(JdbcIdempotencyStore.builder(slow.source)
+                .leastPatience(Duration.ofMinutes(1))
+                .build());
+
         eachKey("k", key -> assertFirstRun(run(node, key, key)));
         // H2 claims one row at a time.
         assertThat(slow.writes.getAndSet(0)).isLessThan(CALLS / 2 + (server == Database.H2 ? CALLS : 0));
@@ -126,18 +133,23 @@ class MergingTest extends OrdersTest {
     void lockedRowsHoldUpOnlyTheirOwnCallers() throws Exception {
         run(guard, "done", "first");
         // Several, since the first completion may find no company, and only a shared statement is cancelled.
-List<String> owned = List.of("owned0", "owned1", "owned2", "owned3");
-List<Reservation> owners = owned.stream().map(key -> ((Outcome.Started) begin(node, key)).reservation()).toList();
+        List<String> owned = List.of("owned0", "owned1", "owned2", "owned3");
+        List<Reservation> owners = owned.stream()
+                .map(key -> ((Outcome.Started) begin(node, key)).reservation())
+                .toList();
         try (Traffic traffic = new Traffic();
                 Connection tx = transaction()) {
             order(tx, "held", "first");
-            for (String key : owned) { lock(tx, key); }
+            for (String key : owned) {
+                lock(tx, key);
+            }
             lock(tx, "done");
 
             traffic.awaitRuns(CALLS);
             assertThat(run(node, "done", "second").value()).isEqualTo("first");
             Future<Outcome> duplicate = Threads.start(() -> begin(node, "held"));
-            Future<?> completions = Threads.start(() -> Threads.race(owners.size(), i -> node.complete(owners.get(i), ResultCodec.string(), "late")));
+            Future<?> completions = Threads.start(
+                    () -> Threads.race(owners.size(), i -> node.complete(owners.get(i), ResultCodec.string(), "late")));
             await(() -> slow.cancelled.get() > 0 || server == Database.H2);
             traffic.awaitRuns(CALLS);
             tx.commit();
@@ -150,6 +162,30 @@ List<Reservation> owners = owned.stream().map(key -> ((Outcome.Started) begin(no
             assertThat(slow.cancelled)
                     .as("H2 would fail a later caller's statement instead")
                     .hasValue(0);
+        }
+    }
+
+    @Test
+    void aSharedClaimThatComesLateDoesNotTakeTheKeysOfThoseWhoLeftIt() throws Exception {
+        int callers = 8;
+        int stalled = 2; // The first may have gone alone.
+        CountDownLatch resume = new CountDownLatch(1);
+        AtomicInteger writes = new AtomicInteger();
+        slow.beforeWrite = () -> writes.incrementAndGet() <= stalled && resume.await(1, TimeUnit.MINUTES);
+        CountDownLatch othersFailed = new CountDownLatch(callers - stalled);
+
+        Future<?> all = Threads.start(() -> Threads.race(callers, thread -> {
+            node.fail(((Outcome.Started) begin(node, "k" + thread)).reservation());
+            othersFailed.countDown();
+            return null;
+        }));
+        othersFailed.await();
+        resume.countDown();
+        all.get();
+
+        for (int i = 0; i < callers; i++) {
+            assertThat(guarded(node, "k" + i, r -> "attempt " + r.attempt()).value())
+                    .isEqualTo("attempt 2");
         }
     }
 

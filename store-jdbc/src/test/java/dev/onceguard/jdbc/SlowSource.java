@@ -4,6 +4,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -16,6 +17,7 @@ final class SlowSource {
     final AtomicInteger writes = new AtomicInteger();
     final AtomicInteger cancelled = new AtomicInteger();
     final DataSource source;
+    volatile Callable<?> beforeWrite = () -> null;
 
     SlowSource(DataSource pool) {
         source = watch(DataSource.class, pool);
@@ -25,7 +27,12 @@ final class SlowSource {
         return type.cast(Proxy.newProxyInstance(
                 type.getClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
                     if (method.getName().equals("prepareStatement")) {
-                        (((String) arguments[0]).startsWith("SELECT") ? reads : writes).incrementAndGet();
+                        if (((String) arguments[0]).startsWith("SELECT")) {
+                            reads.incrementAndGet();
+                        } else {
+                            writes.incrementAndGet();
+                            beforeWrite.call();
+                        }
                         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(3));
                     } else if (method.getName().equals("cancel")) {
                         cancelled.incrementAndGet();
