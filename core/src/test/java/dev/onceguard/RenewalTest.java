@@ -165,6 +165,8 @@ class RenewalTest extends GuardFixture {
 
     @Test
     void renewalThatThrowsForOneLeaseSkipsOnlyThatOne() {
+        configure(b -> b.maxRunTime(Duration.ZERO)); // No renewal but the test's own.
+
         try (Reservation reservation = reserve()) {
             Ownership owner =
                     Ownership.of(stored().id(), stored().token(), Duration.ofSeconds(1), Duration.ofSeconds(1));

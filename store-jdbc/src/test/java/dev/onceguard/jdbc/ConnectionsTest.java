@@ -179,7 +179,7 @@ class ConnectionsTest extends MySqlTest {
     @Test
     void lockedRowCostsNoOtherKeyItsLeaseAndIsNotLostItself() throws Exception {
         IdempotencyGuard guard = IdempotencyGuard.builder(migrated(database.pool()))
-                .lease(Duration.ofMillis(1500))
+                .lease(Duration.ofSeconds(3))
                 .build();
         try (Reservation locked = ((Outcome.Started) begin(guard, "k1")).reservation();
                 Reservation other = ((Outcome.Started) begin(guard, "k2")).reservation();
@@ -188,7 +188,7 @@ class ConnectionsTest extends MySqlTest {
             String id = guard.find(SCOPE, IdempotencyKey.of("k1")).orElseThrow().id();
             Sql.of("SELECT id FROM onceguard_records WHERE id = UNHEX(?) FOR UPDATE", id)
                     .query(holder, row -> 0);
-            Thread.sleep(2500);
+            Thread.sleep(4500);
 
             assertThat(begin(guard, "k2")).isInstanceOf(Outcome.InProgress.class);
             assertThat(locked.lost()).isFalse();

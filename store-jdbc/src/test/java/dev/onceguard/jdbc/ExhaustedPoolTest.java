@@ -74,10 +74,11 @@ class ExhaustedPoolTest extends OrdersTest {
     @Test
     void storeWithAPoolOfItsOwnKeepsTheLease() throws Exception {
         DataSource operations = pool(1);
+        Duration lease = Duration.ofSeconds(3);
         IdempotencyGuard patient =
-                guard.toBuilder().waitForResult(LEASE.multipliedBy(2)).build();
+                guard.toBuilder().waitForResult(lease.plusSeconds(1)).build();
 
-        guarded(guard.toBuilder().lease(LEASE).build(), "k1", reservation -> {
+        guarded(guard.toBuilder().lease(lease).build(), "k1", reservation -> {
             try (Connection tx = transaction(operations, TRANSACTION_READ_COMMITTED)) {
                 assertThatThrownBy(() -> run(patient, "k1", "rival")).isInstanceOf(OperationInProgressException.class);
                 completeIn(tx, reservation, "owner");

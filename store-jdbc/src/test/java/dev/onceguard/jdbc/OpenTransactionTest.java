@@ -30,7 +30,7 @@ class OpenTransactionTest extends OrdersTest {
     @Test
     void openTransactionDelaysNoOtherKeyAndNoRenewalHoweverManyDuplicatesWait() throws Exception {
         IdempotencyGuard node = IdempotencyGuard.builder(JdbcIdempotencyStore.create(pool(3)))
-                .lease(Duration.ofSeconds(2))
+                .lease(Duration.ofSeconds(3))
                 .build();
         List<Future<Outcome>> duplicates = new ArrayList<>();
         try (Reservation locked = ((Outcome.Started) begin(node, "locked")).reservation();

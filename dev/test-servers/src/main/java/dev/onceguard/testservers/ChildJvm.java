@@ -103,9 +103,12 @@ public final class ChildJvm implements AutoCloseable {
         awaitExit();
     }
 
-    /** Sends SIGSTOP. */
+    /** Sends SIGSTOP. Where the system shows threads, it returns only once each has stopped. */
     public void pause() {
         signal("STOP");
+        if (!Wait.until(() -> !Commands.hasRunningThread(process), LIMIT)) {
+            throw failure("did not stop in " + LIMIT);
+        }
     }
 
     /** Sends SIGCONT. */

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Runs programs that end by themselves. */
 final class Commands {
@@ -28,6 +29,24 @@ final class Commands {
             return process.isAlive() && kill.start().onExit().join().exitValue() == 0;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
+        }
+    }
+
+    /** False also where there is no {@code /proc} to tell. */
+    static boolean hasRunningThread(Process process) {
+        try (Stream<Path> threads = Files.list(Path.of("/proc", String.valueOf(process.pid()), "task"))) {
+            return threads.anyMatch(Commands::isRunning);
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    private static boolean isRunning(Path thread) {
+        try {
+            return Files.readAllLines(thread.resolve("status")).stream()
+                    .anyMatch(line -> line.matches("State:\\s+[RSD].*"));
+        } catch (IOException e) {
+            return false; // It has ended.
         }
     }
 

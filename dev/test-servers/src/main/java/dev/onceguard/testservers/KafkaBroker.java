@@ -6,8 +6,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.Writer;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -38,13 +36,8 @@ public final class KafkaBroker implements AutoCloseable {
     private final KafkaProducer<String, byte[]> producer;
 
     public KafkaBroker(Path folder) throws IOException {
-        String controller;
-        InetAddress loopback = InetAddress.getLoopbackAddress();
-        try (ServerSocket one = new ServerSocket(0, 1, loopback);
-                ServerSocket other = new ServerSocket(0, 1, loopback)) {
-            address = "127.0.0.1:" + one.getLocalPort();
-            controller = "127.0.0.1:" + other.getLocalPort();
-        }
+        address = "127.0.0.1:" + Ports.reserve();
+        String controller = "127.0.0.1:" + Ports.reserve();
         Properties settings = new Properties();
         settings.put("process.roles", "broker,controller");
         settings.put("node.id", "1");

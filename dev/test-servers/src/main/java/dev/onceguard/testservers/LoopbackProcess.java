@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -27,16 +25,8 @@ final class LoopbackProcess {
 
     LoopbackProcess(String name) throws IOException {
         folder = Files.createTempDirectory("onceguard-" + name + "-");
-        port = freePort();
+        port = Ports.reserve();
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
-    }
-
-    static int freePort() {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
     Path folder() {

@@ -63,7 +63,7 @@ public final class RabbitMq implements AutoCloseable {
                         "ERL_EPMD_PORT=" + portMapper.port(),
                         "ERL_AFLAGS=-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false",
                         "RABBITMQ_NODENAME=onceguard@localhost",
-                        "RABBITMQ_DIST_PORT=" + LoopbackProcess.freePort(),
+                        "RABBITMQ_DIST_PORT=" + Ports.reserve(),
                         "RABBITMQ_CONFIG_FILE=" + config,
                         "RABBITMQ_ENABLED_PLUGINS_FILE=" + folder.resolve("plugins"),
                         "RABBITMQ_MNESIA_BASE=" + folder.resolve("data"),

@@ -80,7 +80,7 @@ public final class ValkeyCluster implements AutoCloseable {
 
     private void addNode() {
         // The default, 10000 above the client port, may be taken or out of range.
-        String busPort = String.valueOf(LoopbackProcess.freePort());
+        String busPort = String.valueOf(Ports.reserve());
         Valkey node = Valkey.start(
                 "--cluster-enabled", "yes", "--cluster-port", busPort, "--cluster-node-timeout", NODE_TIMEOUT_MILLIS);
         int index = nodes.size();

@@ -40,6 +40,8 @@ class StripeTest {
 
     private final AtomicInteger charges = new AtomicInteger();
     private final CompletableFuture<Integer> firstStatus = new CompletableFuture<>();
+    private final AtomicInteger requests = new AtomicInteger();
+    private final CompletableFuture<Void> charging = new CompletableFuture<>();
     private volatile Runnable duringFirstCharge = () -> {};
 
     @Parameter
@@ -135,6 +137,10 @@ class StripeTest {
 
     private void install(ServletContext context) {
         Filter observer = (request, response, chain) -> {
+            if (requests.incrementAndGet() > 1) {
+                // On a cold server the retry could overtake the first request.
+                charging.orTimeout(30, SECONDS).join();
+            }
             chain.doFilter(request, response);
             firstStatus.complete(((HttpServletResponse) response).getStatus());
         };
@@ -153,6 +159,7 @@ class StripeTest {
             String amount = request.getParameter("amount");
             int number = charges.incrementAndGet();
             if (number == 1) {
+                charging.complete(null);
                 duringFirstCharge.run();
             }
             response.setContentType("application/json");
