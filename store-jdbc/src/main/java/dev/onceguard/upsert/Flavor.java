@@ -5,6 +5,7 @@ import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import javax.sql.DataSource;
 
 /** What differs between databases for an upsert. The defaults are standard SQL. */
 interface Flavor {
@@ -92,4 +93,7 @@ interface Flavor {
     default boolean isBadRow(SQLException error) {
         return String.valueOf(error.getSQLState()).matches("2[23].*");
     }
+
+    /** Throws if an error that looks like a bad row's would meet any row. */
+    default void ruleOutTheServer(SQLException badRow, DataSource source) throws SQLException {}
 }

@@ -37,14 +37,7 @@ final class Loader {
         try {
             outcomes = commitDespiteRaces(rows, likelyNew);
         } catch (SQLException e) {
-            if (!flavor.isBadRow(e)) {
-                throw new StoreUnavailableException(
-                        "The load of " + table.name() + " stopped at row "
-                                + rows.get(0).index()
-                                + ". The rows before it are committed, and running the feed again is safe. "
-                                + firstLine(e),
-                        e);
-            }
+            requireBadRow(e, rows.get(0));
             if (rows.size() == 1) {
                 FeedRow<T> row = rows.get(0);
                 String reason = (flavor.isDuplicate(e)
@@ -60,6 +53,21 @@ final class Loader {
         }
         for (int i = 0; i < rows.size(); i++) {
             report.accept(rows.get(i).result(outcomes.get(i)));
+        }
+    }
+
+    private void requireBadRow(SQLException error, FeedRow<?> first) {
+        try {
+            if (!flavor.isBadRow(error)) {
+                throw error;
+            }
+            flavor.ruleOutTheServer(error, source);
+        } catch (SQLException e) {
+            throw new StoreUnavailableException(
+                    "The load of " + table.name() + " stopped at row " + first.index()
+                            + ". The rows before it are committed, and running the feed again is safe. "
+                            + firstLine(e),
+                    e);
         }
     }
 

@@ -1,9 +1,14 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.jdbc.internal.Sql;
+import java.sql.Connection;
 import java.sql.SQLException;
+import javax.sql.DataSource;
 
 /** PostgreSQL. */
 final class PostgresFlavor implements Flavor {
+
+    private static final String PROGRAM_LIMIT = "54000";
 
     @Override
     public String tablesQuery() {
@@ -39,12 +44,21 @@ final class PostgresFlavor implements Flavor {
         return "VALUES ";
     }
 
-    /** Also a trigger's own error, and a key too large for its index. Not a sequence that has run out, nor the server's ids. */
+    /** Also a trigger's own error, and a key too large for its index. Not a sequence that has run out. */
     @Override
     public boolean isBadRow(SQLException error) {
         return (Flavor.super.isBadRow(error) && !"2200H".equals(error.getSQLState()))
                 || "P0001".equals(error.getSQLState())
-                || ("54000".equals(error.getSQLState())
-                        && !String.valueOf(error.getMessage()).contains("wraparound"));
+                || PROGRAM_LIMIT.equals(error.getSQLState());
+    }
+
+    /** A server that has used up its transaction ids answers with the state of a key too large. */
+    @Override
+    public void ruleOutTheServer(SQLException badRow, DataSource source) throws SQLException {
+        if (PROGRAM_LIMIT.equals(badRow.getSQLState())) {
+            try (Connection connection = source.getConnection()) {
+                Sql.of("SELECT txid_current()").queryLong(connection);
+            }
+        }
     }
 }

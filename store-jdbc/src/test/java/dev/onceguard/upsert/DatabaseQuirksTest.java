@@ -9,9 +9,11 @@ import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import java.math.BigInteger;
 import java.sql.Connection;
 import java.time.Instant;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -43,19 +45,34 @@ class DatabaseQuirksTest {
         }
     }
 
-    /** A trigger stands in for a server that has used up its transaction ids, which shares its SQL state with a key too large. */
+    /** A function stands in for a server that has used up its transaction ids, whose error has the state of a key too large. */
     @Test
     void wraparoundStopBlamesNoRow() {
         try (TestDatabase database = Database.POSTGRES.create()) {
-            database.execute("CREATE TABLE t (k INT UNIQUE)");
-            database.execute("CREATE FUNCTION stop() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
-                    + " RAISE 'not accepting commands to avoid wraparound data loss' USING ERRCODE = '54000'; END $$");
-            database.execute("CREATE TRIGGER stop BEFORE INSERT ON t EXECUTE FUNCTION stop()");
-            NaturalKeyUpsert<Integer> upsert = NaturalKeyUpsert.<Integer>into(database.pool(), "t")
+            database.execute("CREATE FUNCTION public.txid_current() RETURNS BIGINT LANGUAGE plpgsql AS"
+                    + " $$ BEGIN RAISE 'in any language' USING ERRCODE = '54000'; END $$");
+            database.execute("CREATE TABLE t (k INT UNIQUE, xid BIGINT DEFAULT public.txid_current())");
+            HikariDataSource pool =
+                    database.pool(config -> config.setConnectionInitSql("SET search_path = public, pg_catalog"));
+            NaturalKeyUpsert<Integer> upsert = NaturalKeyUpsert.<Integer>into(pool, "t")
                     .key("k", row -> row)
                     .build();
 
             assertThatThrownBy(() -> upsert.upsertAll(List.of(1, 2))).isInstanceOf(StoreUnavailableException.class);
+        }
+    }
+
+    @Test
+    void keyTooLargeForItsIndexIsRejectedAlone() {
+        try (TestDatabase database = Database.POSTGRES.create()) {
+            database.execute("CREATE TABLE wraparound (k TEXT UNIQUE)");
+            NaturalKeyUpsert<String> upsert = NaturalKeyUpsert.<String>into(database.pool(), "wraparound")
+                    .key("k", row -> row)
+                    .build();
+            String incompressible = new BigInteger(20_000, new Random(1)).toString(36);
+
+            assertThat(upsert.upsertAll(List.of(incompressible, "a")))
+                    .hasToString("1 inserted, 0 updated, 0 unchanged, 0 stale, 1 rejected");
         }
     }
 
