@@ -16,6 +16,8 @@
     <maven.deploy.skip>true</maven.deploy.skip>
     <maven.compiler.parameters>true</maven.compiler.parameters>
     <maven.install.skip>true</maven.install.skip>
+    <!-- Boot's own, to match the rest of Jackson 3 that it brings. -->
+    <jackson3.version>3.1.8</jackson3.version>
   </properties>
 
   <dependencyManagement>
@@ -79,6 +81,11 @@
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-data-jpa</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-validation</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -188,6 +188,9 @@ final class GuardedMethod {
         if (declaration.isController() && !IdempotencyFilter.isStoredByDefault(Requests.statusOf(value))) {
             throw new NotStored(value);
         }
+        if (value != null) {
+            SpringTransactions.flush();
+        }
         return value;
     }
 

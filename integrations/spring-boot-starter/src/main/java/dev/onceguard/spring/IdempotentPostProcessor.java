@@ -8,6 +8,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.autoproxy.AbstractBeanFactoryAwareAdvisingPostProcessor;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
@@ -17,7 +18,7 @@ import org.springframework.core.Ordered;
 
 /**
  * Checks and advises {@link Idempotent} methods. It adds its advice to the end of any proxy that a bean has by then, and so
- * runs inside transactions and method security, which no order of an advisor could promise.
+ * runs inside transactions, method security and validation, which no order of an advisor could promise.
  */
 @SuppressWarnings("serial") // Spring's base class is serializable, but no post-processor is ever serialized.
 final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPostProcessor
@@ -37,6 +38,13 @@ final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPost
 
     Operations operations() {
         return operations;
+    }
+
+    /** Moves the advice behind any that a later processor has added, as that of validation does. */
+    void moveInnermost(Object bean) {
+        if (bean instanceof Advised proxy && !proxy.isFrozen() && proxy.removeAdvisor(requireNonNull(advisor))) {
+            proxy.addAdvisor(advisor);
+        }
     }
 
     /** For a bean that is injected into itself, or is in a cycle. */

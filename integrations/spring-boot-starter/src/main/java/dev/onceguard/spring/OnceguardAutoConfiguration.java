@@ -8,6 +8,7 @@ import javax.sql.DataSource;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.AutoConfigureOrder;
@@ -37,6 +38,19 @@ public final class OnceguardAutoConfiguration {
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static IdempotentPostProcessor idempotentPostProcessor(ConfigurableListableBeanFactory beans) {
         return new IdempotentPostProcessor(new Operations(beans));
+    }
+
+    /** It has no order, and so comes after all that have one. */
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static BeanPostProcessor idempotentAdviceOrder(IdempotentPostProcessor annotations) {
+        return new BeanPostProcessor() {
+            @Override
+            public Object postProcessAfterInitialization(Object bean, String name) {
+                annotations.moveInnermost(bean);
+                return bean;
+            }
+        };
     }
 
     @Bean

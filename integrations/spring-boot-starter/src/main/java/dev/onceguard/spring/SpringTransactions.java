@@ -8,6 +8,7 @@ import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -49,6 +50,15 @@ final class SpringTransactions implements TransactionSupport {
                 && !TransactionSynchronizationManager.isCurrentTransactionReadOnly();
     }
 
+    /** JPA sets an entity's version and timestamps only as it writes it. A result stored before that would lack them. */
+    static void flush() {
+        if (isActive()) {
+            annotationsTransaction()
+                    .filter(status -> !status.isRollbackOnly())
+                    .ifPresent(DefaultTransactionStatus::flush);
+        }
+    }
+
     @Override
     public IdempotencyStore join(IdempotencyStore store) {
         if (!isActive() || !(store instanceof JdbcIdempotencyStore jdbc)) {
@@ -86,14 +96,20 @@ final class SpringTransactions implements TransactionSupport {
 
     /** So that a checked exception reaches its caller, and is not replaced by that of a forbidden commit. */
     private static void rollBackQuietly() {
+        // The commit of any other transaction will throw.
+        annotationsTransaction()
+                .filter(status -> isCurrent(status.getTransaction()))
+                .ifPresent(DefaultTransactionStatus::setRollbackOnly);
+    }
+
+    private static Optional<DefaultTransactionStatus> annotationsTransaction() {
         try {
-            if (TransactionAspectSupport.currentTransactionStatus() instanceof DefaultTransactionStatus status
-                    && status.hasTransaction()
-                    && isCurrent(status.getTransaction())) {
-                status.setRollbackOnly();
-            }
+            return TransactionAspectSupport.currentTransactionStatus() instanceof DefaultTransactionStatus status
+                            && status.hasTransaction()
+                    ? Optional.of(status)
+                    : Optional.empty();
         } catch (NoTransactionException e) {
-            // The transaction is not an annotation's. Its commit will throw.
+            return Optional.empty();
         }
     }
 

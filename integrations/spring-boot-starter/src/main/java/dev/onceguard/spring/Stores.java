@@ -23,7 +23,6 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
-import org.springframework.util.ClassUtils;
 import org.springframework.util.unit.DataSize;
 import redis.clients.jedis.RedisClient;
 import redis.clients.jedis.UnifiedJedis;
@@ -52,14 +51,20 @@ final class Stores {
     static class Jdbc {
 
         @Bean
-        JdbcIdempotencyStore idempotencyStore(ObjectProvider<DataSource> sources, OnceguardProperties properties)
-                throws SQLException {
+        StoreConnections onceguardConnections(ObjectProvider<DataSource> sources, ListableBeanFactory beans) {
             DataSource source = sources.getIfUnique(() -> {
                 throw new SetupException(
                         "The application has several DataSources, and Onceguard cannot tell which is for its records.",
                         "Mark one as @Primary, or define a JdbcIdempotencyStore bean.");
             });
-            return JdbcIdempotencyStore.builder(SpringTransactions.withOwnConnections(source))
+            return StoreConnections.of(source, beans);
+        }
+
+        @Bean
+        JdbcIdempotencyStore idempotencyStore(StoreConnections connections, OnceguardProperties properties)
+                throws SQLException {
+            DataSource source = connections.source();
+            return JdbcIdempotencyStore.builder(source)
                     .table(properties.jdbc().table())
                     // A shared statement would go to the database of whichever caller sends it.
                     .mergeCalls(!source.isWrapperFor(AbstractRoutingDataSource.class))
@@ -98,8 +103,8 @@ final class Stores {
         CaffeineIdempotencyStore idempotencyStore(OnceguardProperties properties, ListableBeanFactory beans) {
             if (properties.store() == null) {
                 if (properties.redis().url() != null
-                        || hasBean(beans, "org.springframework.data.redis.connection.RedisConnectionFactory")
-                        || hasBean(beans, "redis.clients.jedis.UnifiedJedis")) {
+                        || Types.hasBean(beans, "org.springframework.data.redis.connection.RedisConnectionFactory")
+                        || Types.hasBean(beans, "redis.clients.jedis.UnifiedJedis")) {
                     throw new SetupException(
                             "The application uses Redis, but Onceguard cannot reach it, and will not use memory in its place.",
                             REDIS_ADVICE + " Or set onceguard.store=memory.");
@@ -112,11 +117,6 @@ final class Stores {
             CaffeineIdempotencyStore.Builder store = CaffeineIdempotencyStore.builder();
             DataSize size = properties.memory().maxSize();
             return (size == null ? store : store.maximumBytes(size.toBytes())).build();
-        }
-
-        private static boolean hasBean(ListableBeanFactory beans, String type) {
-            return ClassUtils.isPresent(type, null)
-                    && beans.getBeanNamesForType(ClassUtils.resolveClassName(type, null), true, false).length > 0;
         }
     }
 

@@ -3,6 +3,7 @@ package dev.onceguard.spring;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
@@ -25,5 +26,10 @@ final class Types {
     static @Nullable Object call(Object target, String type, String method) {
         Class<?> declaring = ClassUtils.resolveClassName(type, target.getClass().getClassLoader());
         return ReflectionUtils.invokeMethod(ClassUtils.getMethod(declaring, method, new Class<?>[0]), target);
+    }
+
+    static boolean hasBean(ListableBeanFactory beans, String type) {
+        return ClassUtils.isPresent(type, null)
+                && beans.getBeanNamesForType(ClassUtils.resolveClassName(type, null), true, false).length > 0;
     }
 }

@@ -11,6 +11,7 @@ import org.springframework.amqp.rabbit.annotation.RabbitListener;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.annotation.Lazy;
+import org.springframework.jms.listener.adapter.JmsResponse;
 import org.springframework.web.bind.annotation.PostMapping;
 
 /** Each wrong annotation stops the application, with a message that says what is wrong. */
@@ -71,6 +72,13 @@ class MistakesTest {
         }
     }
 
+    static class Replies {
+        @Idempotent(key = "#id", scope = "'a'")
+        JmsResponse<String> run(String id) {
+            return JmsResponse.forQueue(id, "replies");
+        }
+    }
+
     static class UnknownBean {
         @Idempotent(key = "#id", scope = "@tenants.current()")
         void run(String id) {}
@@ -114,6 +122,7 @@ class MistakesTest {
         "NoRetention, retention must be",
         "Hidden, private",
         "Lazily, cannot store a Stream",
+        "Replies, cannot store a JmsResponse",
         "UnknownBean, tenants",
         "WritesResponse, only the returned value",
         "OwnChannel, Channel",
