@@ -64,13 +64,17 @@ class FailoverTest {
         }
     }
 
-    private static void failOver(ValkeyCluster cluster, Replication replication, Load load) throws InterruptedException { Valkey primary = cluster.primaries().get(0);
+    private static void failOver(ValkeyCluster cluster, Replication replication, Load load)
+            throws InterruptedException {
+        Valkey primary = cluster.primaries().get(0);
         Valkey replica = cluster.replicasOf(primary).get(0);
         if (replication == Replication.STALLED) {
             // Not SIGSTOP: the kernel would keep the primary's writes and hand them over later.
             replica.ask(node -> node.clientPause(Duration.ofMinutes(1).toMillis(), ClientPauseMode.WRITE));
             int enough = load.keys() + 50;
-do { Thread.sleep(STALL.toMillis()); } while (load.keys() < enough);
+            do {
+                Thread.sleep(STALL.toMillis());
+            } while (load.keys() < enough);
         }
         primary.kill();
         replica.await("the link to drop", node -> !node.info("replication").contains("master_link_status:up"));
