@@ -6,17 +6,10 @@ import static dev.onceguard.jdbc.Row.IN_PROGRESS;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import java.util.List;
-import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /** {@link dev.onceguard.store.Rule#claim} in SQL: the rows that an upsert offers, and what it does to those it meets. */
 final class ClaimUpsert {
-
-    /** Whether a row that has failed, or whose lease has run out, goes to the claim that meets it. */
-    enum Takeover {
-        ALLOWED,
-        NEVER
-    }
 
     static final String COLUMNS =
             "id, scope, idempotency_key, fingerprint, state, token, attempt, started_at, lease_ends_at, expires_at";
@@ -27,7 +20,8 @@ final class ClaimUpsert {
     private final String free;
     private final String won;
 
-    private ClaimUpsert(String table, UnaryOperator<String> offered, Takeover takeover) {
+    /** {@code offered} spells a column of the row that the statement offers. Its {@code started_at} is the time now. */
+    ClaimUpsert(String table, UnaryOperator<String> offered) {
         this.table = table;
         this.offered = offered;
         String now = offered.apply("started_at");
@@ -37,23 +31,9 @@ final class ClaimUpsert {
         String abandoned =
                 inProgress + " AND " + stored("lease_ends_at") + " <= " + now + " AND NOT (" + sameToken + ")";
         this.expired = stored("expires_at") + " <= " + now;
-        this.free = takeover == Takeover.NEVER
-                ? expired
-                : expired + " OR (" + samePayload + " AND (" + stored("state") + " = " + FAILED + " OR (" + abandoned
-                        + ")))";
+        this.free = expired + " OR (" + samePayload + " AND (" + stored("state") + " = " + FAILED + " OR (" + abandoned
+                + ")))";
         this.won = free + " OR (" + samePayload + " AND " + inProgress + " AND " + sameToken + ")";
-    }
-
-    /**
-     * Spells a dialect's clause once for each kind of takeover.
-     *
-     * @param offered spells a column of the row that the statement offers, whose {@code started_at} is the time now
-     */
-    static Function<Takeover, String> spell(
-            String table, UnaryOperator<String> offered, Function<ClaimUpsert, String> clause) {
-        String allowed = clause.apply(new ClaimUpsert(table, offered, Takeover.ALLOWED));
-        String never = clause.apply(new ClaimUpsert(table, offered, Takeover.NEVER));
-        return takeover -> takeover == Takeover.ALLOWED ? allowed : never;
     }
 
     static Sql addRows(Sql sql, List<Claim> claims, Dialect dialect) {

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
@@ -63,22 +62,20 @@ interface Dialect {
     /** Ends a SELECT so that it shows the latest committed rows, or else the snapshot that a write is checked against. */
     String latest();
 
-    /** Whether {@link #insertNew} is there, and worth trying before {@link #upsert}. */
-    default boolean canInsertNew() {
+    /** Whether {@link #insertNew} is so much cheaper than {@link #upsert} that it is worth trying first. */
+    default boolean insertsFirst() {
         return false;
     }
 
-    /** Sends a cheaper statement than {@link #upsert}, which leaves alone the rows that it meets. Returns whether it met none. */
-    default boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
-        throw new UnsupportedOperationException();
-    }
+    /** Inserts the rows that are missing, and leaves alone those that it meets. Returns true if it is known to have met none. */
+    boolean insertNew(Connection connection, List<Claim> claims) throws SQLException;
 
     /**
      * Sends the {@link ClaimUpsert}.
      *
      * @return true if every claim is known to have started attempt 1, and false if the rows must be read to tell
      */
-    boolean upsert(Connection connection, List<Claim> claims, Takeover takeover) throws SQLException;
+    boolean upsert(Connection connection, List<Claim> claims) throws SQLException;
 
     /**
      * Like {@link #upsert}, in a transaction of the caller's, whose session it leaves as it was. A rival that cannot be

@@ -1,13 +1,11 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 
 /** H2, in SQL that its compatibility modes leave alone. */
 final class H2Dialect implements Dialect {
@@ -16,18 +14,17 @@ final class H2Dialect implements Dialect {
 
     private final TableName name;
     private final String table;
-    private final Function<Takeover, String> merge;
+    private final String insert;
+    private final String merge;
 
     H2Dialect(TableName name) {
         this.name = name;
         this.table = name.quoted('"');
-        this.merge = ClaimUpsert.spell(
-                "met",
-                column -> "offered." + column,
-                upsert -> ") AS offered (" + ClaimUpsert.COLUMNS + ") ON met.id = offered.id"
-                        + " WHEN MATCHED AND (" + upsert.won() + ") THEN UPDATE SET " + upsert.assignments()
-                        + " WHEN NOT MATCHED THEN INSERT (" + ClaimUpsert.COLUMNS + ") VALUES (offered."
-                        + ClaimUpsert.COLUMNS.replace(", ", ", offered.") + ")");
+        ClaimUpsert upsert = new ClaimUpsert("met", column -> "offered." + column);
+        this.insert = ") AS offered (" + ClaimUpsert.COLUMNS + ") ON met.id = offered.id"
+                + " WHEN NOT MATCHED THEN INSERT (" + ClaimUpsert.COLUMNS + ") VALUES (offered."
+                + ClaimUpsert.COLUMNS.replace(", ", ", offered.") + ")";
+        this.merge = insert + " WHEN MATCHED AND (" + upsert.won() + ") THEN UPDATE SET " + upsert.assignments();
     }
 
     @Override
@@ -62,13 +59,25 @@ final class H2Dialect implements Dialect {
         return " FOR UPDATE";
     }
 
-    /** One claim at a time, because a MERGE that loses the race to insert one row fails for all of them. */
     @Override
-    public boolean upsert(Connection connection, List<Claim> claims, Takeover takeover) throws SQLException {
+    public boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
+        return send(connection, claims, insert) == claims.size();
+    }
+
+    @Override
+    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
+        send(connection, claims, merge);
+        return false;
+    }
+
+    /** One claim at a time, because a MERGE that loses the race to insert one row fails for all of them. */
+    private int send(Connection connection, List<Claim> claims, String clauses) throws SQLException {
+        int written = 0;
         for (Claim claim : claims) {
             try {
-                ClaimUpsert.addRows(Sql.of("MERGE INTO " + table + " AS met USING (VALUES "), List.of(claim), this)
-                        .add(merge.apply(takeover))
+                written += ClaimUpsert.addRows(
+                                Sql.of("MERGE INTO " + table + " AS met USING (VALUES "), List.of(claim), this)
+                        .add(clauses)
                         .update(connection);
             } catch (SQLException e) {
                 if (e.getErrorCode() != DUPLICATE_KEY) {
@@ -76,13 +85,13 @@ final class H2Dialect implements Dialect {
                 }
             }
         }
-        return false;
+        return written;
     }
 
     /** A duplicate or a lock timeout undoes only its own statement. */
     @Override
     public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
-        return upsert(connection, claims, Takeover.ALLOWED);
+        return upsert(connection, claims);
     }
 
     /** H2 only sets a flag. Unless the statement looks at it in time, it fails the session's next one of the same text. */

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
@@ -10,7 +9,6 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /** What MySQL and MariaDB share, through the driver of either. */
@@ -23,7 +21,7 @@ abstract class InnoDbDialect implements Dialect {
 
     private final TableName name;
     private final String table;
-    private final Function<Takeover, String> onDuplicate;
+    private final String onDuplicate;
     private final String markMet;
     private final int maxStatementBytes;
 
@@ -32,8 +30,7 @@ abstract class InnoDbDialect implements Dialect {
             throws SQLException {
         this.name = name;
         this.table = name.quoted('`');
-        this.onDuplicate = ClaimUpsert.spell(
-                table, offered, upsert -> rowAlias + " ON DUPLICATE KEY UPDATE " + upsert.assignments());
+        this.onDuplicate = rowAlias + " ON DUPLICATE KEY UPDATE " + new ClaimUpsert(table, offered).assignments();
         // Update counts depend on driver flags, so a row that is met marks the statement by setting its generated key.
         this.markMet = "scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);
         // Drivers may send each byte as two.
@@ -81,7 +78,7 @@ abstract class InnoDbDialect implements Dialect {
     }
 
     @Override
-    public boolean canInsertNew() {
+    public boolean insertsFirst() {
         return true;
     }
 
@@ -92,18 +89,15 @@ abstract class InnoDbDialect implements Dialect {
     }
 
     @Override
-    public boolean upsert(Connection connection, List<Claim> claims, Takeover takeover) throws SQLException {
-        return insertOf(claims)
-                        .add(onDuplicate.apply(takeover) + ", " + markMet)
-                        .countUnlessKeyed(connection)
-                == claims.size();
+    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
+        return insertOf(claims).add(onDuplicate + ", " + markMet).countUnlessKeyed(connection) == claims.size();
     }
 
     /** The mark overwrites the caller's own LAST_INSERT_ID(), so it is set only where that is put back for free. */
     @Override
     public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
         if (!unseen || claims.size() > 1) {
-            insertOf(claims).add(onDuplicate.apply(Takeover.ALLOWED)).update(connection);
+            insertOf(claims).add(onDuplicate).update(connection);
             return false;
         }
         // Two that wait for one insert deadlock if it rolls back, so they queue for a named lock and wait one at a
@@ -112,7 +106,7 @@ abstract class InnoDbDialect implements Dialect {
                 connection,
                 "onceguard." + claims.get(0).id().toString().substring(0, 48),
                 "@@innodb_lock_wait_timeout")) {
-            return insertNew(connection, claims) || upsert(connection, claims, Takeover.ALLOWED);
+            return insertNew(connection, claims) || upsert(connection, claims);
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
@@ -12,7 +11,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 
 /** PostgreSQL. It keeps no state in the session, so it works behind a transaction pooler. */
 final class PostgresDialect implements Dialect {
@@ -25,15 +23,13 @@ final class PostgresDialect implements Dialect {
     private static final long MIGRATION_LOCK = 0x4F6E636567756172L;
 
     private final String table;
-    private final Function<Takeover, String> onConflict;
+    private final String onConflict;
 
     PostgresDialect(TableName name) {
         this.table = name.quoted('"');
-        this.onConflict = ClaimUpsert.spell(
-                "met",
-                column -> "excluded." + column,
-                upsert -> " ON CONFLICT (id) DO UPDATE SET " + upsert.assignments() + " WHERE " + upsert.won()
-                        + " RETURNING id, attempt = 1 AND result IS NULL");
+        ClaimUpsert upsert = new ClaimUpsert("met", column -> "excluded." + column);
+        this.onConflict = " ON CONFLICT (id) DO UPDATE SET " + upsert.assignments() + " WHERE " + upsert.won()
+                + " RETURNING id, attempt = 1 AND result IS NULL";
     }
 
     @Override
@@ -60,8 +56,13 @@ final class PostgresDialect implements Dialect {
     }
 
     @Override
-    public boolean upsert(Connection connection, List<Claim> claims, Takeover takeover) throws SQLException {
-        Map<RecordId, Boolean> won = send(connection, claims, takeover);
+    public boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
+        return insertOf(claims).add(" ON CONFLICT (id) DO NOTHING").update(connection) == claims.size();
+    }
+
+    @Override
+    public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
+        Map<RecordId, Boolean> won = send(connection, claims);
         return won.size() == claims.size() && !won.containsValue(false);
     }
 
@@ -71,7 +72,7 @@ final class PostgresDialect implements Dialect {
         Savepoint before = connection.setSavepoint();
         Map<RecordId, Boolean> won;
         try {
-            won = send(connection, claims, Takeover.ALLOWED);
+            won = send(connection, claims);
         } catch (SQLException e) {
             try (Undo undo = () -> rollBackTo(connection, before)) {
                 throw classify(e) == Fault.CONFLICT ? new SQLException(e.getMessage(), LOCK_NOT_AVAILABLE, e) : e;
@@ -91,20 +92,23 @@ final class PostgresDialect implements Dialect {
     }
 
     /** Returns the claims that won, each with whether its record is new. */
-    private Map<RecordId, Boolean> send(Connection connection, List<Claim> claims, Takeover takeover)
-            throws SQLException {
+    private Map<RecordId, Boolean> send(Connection connection, List<Claim> claims) throws SQLException {
+        Map<RecordId, Boolean> won = new HashMap<>();
+        insertOf(claims)
+                .add(onConflict)
+                .query(connection, row -> Map.entry(Row.readId(row), row.getBoolean(2)))
+                .forEach(entry -> won.put(entry.getKey(), entry.getValue()));
+        return won;
+    }
+
+    private Sql insertOf(List<Claim> claims) {
         // The time stands once, and not in each row, where it would be planned and computed again.
         Sql insert = Sql.of(
                 "INSERT INTO " + table + " AS met (" + ClaimUpsert.COLUMNS + ") SELECT id, scope, key, fingerprint, "
                         + Row.IN_PROGRESS + ", token, 1, now, now + lease, now + lifetime FROM (SELECT " + now()
                         + " OFFSET 0) AS clock (now), (VALUES ");
-        Map<RecordId, Boolean> won = new HashMap<>();
-        ClaimUpsert.addRows(insert, claims, "(?, ?, ?, ?, ?, ?, ?)")
-                .add(") AS offered (id, scope, key, fingerprint, token, lease, lifetime) ORDER BY id"
-                        + onConflict.apply(takeover))
-                .query(connection, row -> Map.entry(Row.readId(row), row.getBoolean(2)))
-                .forEach(entry -> won.put(entry.getKey(), entry.getValue()));
-        return won;
+        return ClaimUpsert.addRows(insert, claims, "(?, ?, ?, ?, ?, ?, ?)")
+                .add(") AS offered (id, scope, key, fingerprint, token, lease, lifetime) ORDER BY id");
     }
 
     private static void rollBackTo(Connection connection, Savepoint savepoint) throws SQLException {

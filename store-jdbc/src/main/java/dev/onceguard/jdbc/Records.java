@@ -4,7 +4,6 @@ import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
 
-import dev.onceguard.jdbc.ClaimUpsert.Takeover;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
@@ -129,26 +128,33 @@ final class Records {
     }
 
     /**
-     * The second half, for new keys of different callers. It takes no row over, and leaves such a claim unanswered: its
-     * caller may have stopped waiting, run alone and failed, and nobody would then own the next attempt.
+     * The second half, for new keys of different callers. It changes no row that exists, and leaves unanswered a claim that
+     * needs to: its caller may have stopped waiting and gone on alone, and a late write would undo its failure or renewal.
      */
     List<Optional<ClaimResult>> claimTogether(List<Claim> claims) throws SQLException {
-        Map<RecordId, ClaimResult> answers = new HashMap<>();
-        if ((dialect.canInsertNew() && dialect.insertNew(connection, claims))
-                || dialect.upsert(connection, claims, Takeover.NEVER)) {
-            startAll(claims, answers);
-        } else {
-            answer(claims, read(idsOf(claims), dialect.latest()), true, answers);
+        long sentAt = System.nanoTime();
+        if (dialect.insertNew(connection, claims)) {
+            return Collections.nCopies(claims.size(), Optional.of(ClaimResult.started(1, null)));
         }
+        Map<RecordId, Row> rows = read(idsOf(claims), dialect.latest());
+        Duration taken = Duration.ofNanos(System.nanoTime() - sentAt);
         return claims.stream()
-                .map(claim -> Optional.ofNullable(answers.get(claim.id())))
+                .map(claim -> {
+                    Row row = rows.get(claim.id());
+                    // A claim that is being repeated meets its own row, whose older lease must start afresh.
+                    boolean leaseIsFresh = row != null
+                            && !row.now()
+                                    .plus(claim.owner().lease())
+                                    .isAfter(row.record().leaseEndsAt().plus(taken));
+                    return Optional.ofNullable(settle(claim, row, leaseIsFresh));
+                })
                 .toList();
     }
 
     /** {@code unseen} says that no row is known for any of them. */
     private void write(List<Claim> claims, boolean unseen, Map<RecordId, ClaimResult> answers) throws SQLException {
         List<Claim> open = claims;
-        if (unseen && !joined && dialect.canInsertNew()) {
+        if (unseen && !joined && dialect.insertsFirst()) {
             if (dialect.insertNew(connection, open)) {
                 startAll(open, answers);
                 return;
@@ -159,9 +165,7 @@ final class Records {
             }
         }
         for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
-            if (joined
-                    ? dialect.upsertJoined(connection, open, unseen)
-                    : dialect.upsert(connection, open, Takeover.ALLOWED)) {
+            if (joined ? dialect.upsertJoined(connection, open, unseen) : dialect.upsert(connection, open)) {
                 startAll(open, answers);
                 return;
             }

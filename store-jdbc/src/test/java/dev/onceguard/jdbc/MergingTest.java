@@ -15,11 +15,17 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.testservers.Database;
 import java.sql.Connection;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -190,6 +196,21 @@ class MergingTest extends OrdersTest {
     }
 
     @Test
+    void aSharedClaimChangesNoRowAndIsNotAnsweredWithAnOlderLease() throws Exception {
+        Claim repeated = claimOf(1);
+        store.claim(repeated);
+        database.execute("UPDATE onceguard_records SET lease_ends_at = lease_ends_at - 1800000000");
+        Instant leaseEnd = store.find(repeated.id()).orElseThrow().leaseEndsAt();
+
+        List<Optional<ClaimResult>> answers = store.run((connection, dialect) ->
+                new Records(connection, dialect, false).claimTogether(List.of(repeated, claimOf(2))));
+
+        assertThat(answers.get(0)).isEmpty();
+        assertThat(answers.get(1)).map(ClaimResult::kind).hasValue(ClaimResult.Kind.STARTED);
+        assertThat(store.find(repeated.id()).orElseThrow().leaseEndsAt()).isEqualTo(leaseEnd);
+    }
+
+    @Test
     void largeResultsInterruptsAndRefusedRowsHarmNoOtherCaller() throws Exception {
         database.execute(
                 "ALTER TABLE onceguard_records ADD CONSTRAINT no_seven CHECK (OCTET_LENGTH(idempotency_key) <> 70)");
@@ -208,6 +229,16 @@ class MergingTest extends OrdersTest {
             }
         }
         assertThat(run(node, "large0", "again").value()).isEqualTo(large);
+    }
+
+    private static Claim claimOf(int number) {
+        byte[] bytes = new byte[32];
+        bytes[0] = (byte) number;
+        return Claim.of(
+                Ownership.of(RecordId.of(bytes), number, Duration.ofHours(1), Duration.ofHours(1)),
+                bytes,
+                bytes,
+                bytes);
     }
 
     private static void assertFirstRun(Run<String> run) {
