@@ -188,8 +188,8 @@ final class GuardedMethod {
         if (declaration.isController() && !IdempotencyFilter.isStoredByDefault(Requests.statusOf(value))) {
             throw new NotStored(value);
         }
-        if (value != null) {
-            SpringTransactions.flush();
+        if (value != null && declaration.transactional) {
+            SpringTransactions.flushIfOwn();
         }
         return value;
     }

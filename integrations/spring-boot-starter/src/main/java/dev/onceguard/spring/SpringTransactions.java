@@ -50,11 +50,14 @@ final class SpringTransactions implements TransactionSupport {
                 && !TransactionSynchronizationManager.isCurrentTransactionReadOnly();
     }
 
-    /** JPA sets an entity's version and timestamps only as it writes it. A result stored before that would lack them. */
-    static void flush() {
+    /**
+     * JPA sets an entity's version and timestamps only as it writes it, and a result stored before that would lack them. A
+     * caller's transaction is left alone, since its entities may be half built.
+     */
+    static void flushIfOwn() {
         if (isActive()) {
             annotationsTransaction()
-                    .filter(status -> !status.isRollbackOnly())
+                    .filter(status -> status.isNewTransaction() && !status.isRollbackOnly())
                     .ifPresent(DefaultTransactionStatus::flush);
         }
     }

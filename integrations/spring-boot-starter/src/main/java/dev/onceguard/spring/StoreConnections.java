@@ -2,10 +2,13 @@ package dev.onceguard.spring;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.Credentials;
+import java.sql.Connection;
+import java.sql.SQLException;
 import javax.sql.DataSource;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 
 /**
  * Where the SQL store borrows its connections. Under JPA's open-in-view a request keeps its connection to the end, so as
@@ -19,10 +22,12 @@ record StoreConnections(DataSource source, Runnable closer) implements AutoClose
         DataSource source = SpringTransactions.withOwnConnections(application);
         if (Types.hasBean(beans, OPEN_IN_VIEW + "Interceptor") || Types.hasBean(beans, OPEN_IN_VIEW + "Filter")) {
             Log log = LogFactory.getLog(StoreConnections.class);
-            // Not what a wrapper hides, since that may route or sign in for each caller.
-            if (source.getClass().getName().equals("com.zaxxer.hikari.HikariDataSource")) {
+            // Any other wrapper may route or sign in for each caller.
+            DataSource pool =
+                    source instanceof LazyConnectionDataSourceProxy lazy ? lazy.getTargetDataSource() : source;
+            if (pool != null && pool.getClass().getName().equals("com.zaxxer.hikari.HikariDataSource")) {
                 log.info("Onceguard has a small connection pool of its own, since spring.jpa.open-in-view is on.");
-                return SecondPool.beside(source);
+                return SecondPool.beside(pool);
             }
             log.warn(
                     "With spring.jpa.open-in-view, a request keeps its connection while Onceguard borrows another, which"
@@ -55,6 +60,19 @@ record StoreConnections(DataSource source, Runnable closer) implements AutoClose
             second.setMaximumPoolSize(MOST_CONNECTIONS);
             second.setMinimumIdle(1);
             return new StoreConnections(second, second::close);
+        }
+
+        /** Spring may close this pool before the beans that are still finishing their work, but not theirs. */
+        @Override
+        public Connection getConnection() throws SQLException {
+            try {
+                return super.getConnection();
+            } catch (SQLException e) {
+                if (!isClosed()) {
+                    throw e;
+                }
+                return first.getConnection();
+            }
         }
 
         /** They may be rotated while the application runs. */

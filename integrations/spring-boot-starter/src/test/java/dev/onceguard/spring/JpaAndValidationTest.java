@@ -7,16 +7,20 @@ import com.zaxxer.hikari.HikariDataSource;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.Id;
+import jakarta.persistence.ManyToOne;
 import jakarta.persistence.PersistenceContext;
 import jakarta.persistence.Version;
 import jakarta.validation.ConstraintViolationException;
 import jakarta.validation.constraints.Positive;
+import java.sql.Connection;
 import java.util.List;
+import java.util.function.IntSupplier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.springframework.http.ResponseEntity;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.validation.annotation.Validated;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -37,6 +41,9 @@ class JpaAndValidationTest {
         public int version;
 
         public int cents;
+
+        @ManyToOne
+        public Account parent;
     }
 
     @Validated
@@ -52,9 +59,32 @@ class JpaAndValidationTest {
             return account;
         }
 
+        @Transactional
+        @Idempotent(key = "#key", scope = "'bank'")
+        public int fee(String key) {
+            return 3;
+        }
+
         @Idempotent(key = "#key", scope = "'bank'")
         public int quote(String key, @Positive int cents) {
             return cents;
+        }
+    }
+
+    static class Teller {
+        @PersistenceContext
+        EntityManager entities;
+
+        /** The account is not fit to be written until the fee is known. */
+        @Transactional
+        public void open(String id, IntSupplier fee) {
+            Account account = new Account();
+            account.id = id;
+            entities.persist(account);
+            account.parent = new Account();
+            account.parent.id = id + "-parent";
+            account.parent.cents = fee.getAsInt();
+            entities.persist(account.parent);
         }
     }
 
@@ -72,7 +102,7 @@ class JpaAndValidationTest {
     static void start() {
         app = new App(
                 true,
-                List.of(Bank.class, Api.class),
+                List.of(Bank.class, Teller.class, Api.class),
                 "spring.jpa.hibernate.ddl-auto=create-drop",
                 "spring.datasource.hikari.maximum-pool-size=1",
                 "spring.datasource.hikari.connection-timeout=5000");
@@ -111,6 +141,31 @@ class JpaAndValidationTest {
 
         assertThat(List.of(first.version, replay.version, first.cents, replay.cents))
                 .containsOnly(1);
+    }
+
+    @Test
+    void aCallersHalfBuiltEntitiesAreNotFlushed() {
+        Bank bank = app.bean(Bank.class);
+
+        app.bean(Teller.class).open("a", () -> bank.quote("for a", 2));
+        app.bean(Teller.class).open("b", () -> bank.fee("for b"));
+
+        assertThat(app.bean(JdbcTemplate.class)
+                        .queryForList("SELECT cents FROM account WHERE id LIKE '%parent'", Integer.class))
+                .containsExactlyInAnyOrder(2, 3);
+    }
+
+    @Test
+    void theStoresPoolIsMadeBehindALazyProxyAndLendsTheApplicationsConnectionsOnceItIsClosed() throws Exception {
+        StoreConnections connections =
+                StoreConnections.of(new LazyConnectionDataSourceProxy(app.bean(HikariDataSource.class)), app.context);
+        assertThat(connections.source()).isInstanceOf(HikariDataSource.class);
+
+        connections.close();
+
+        try (Connection connection = connections.source().getConnection()) {
+            assertThat(connection.isValid(5)).isTrue();
+        }
     }
 
     @Test
