@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.jdbc.internal.Product;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -36,6 +37,15 @@ interface Dialect {
     /** A DELETE up to its WHERE, for rows that are reached by their ids. */
     default String deleteById() {
         return "DELETE FROM " + table();
+    }
+
+    /** An UPDATE with an open WHERE, which touches only the rows whose ids the query gives as {@code found}. */
+    default Sql updateFound(Sql query, Sql assignments) {
+        return Sql.of("UPDATE " + table() + " SET ")
+                .add(assignments)
+                .add(" WHERE id IN (")
+                .add(query)
+                .add(")");
     }
 
     /** The database's time, in microseconds since 1970. */

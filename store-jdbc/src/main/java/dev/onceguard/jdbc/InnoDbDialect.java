@@ -56,6 +56,16 @@ abstract class InnoDbDialect implements Dialect {
         return "DELETE " + table + " FROM " + tableById();
     }
 
+    /** The query must come first, since an UPDATE locks each row before it tests it. */
+    @Override
+    public Sql updateFound(Sql query, Sql assignments) {
+        return Sql.of("UPDATE (")
+                .add(query)
+                .add(") AS query STRAIGHT_JOIN " + tableById() + " SET ")
+                .add(assignments)
+                .add(" WHERE id = found");
+    }
+
     @Override
     public String now() {
         return "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))";

@@ -142,10 +142,7 @@ final class Records {
                 .map(claim -> {
                     Row row = rows.get(claim.id());
                     // A claim that is being repeated meets its own row, whose older lease must start afresh.
-                    boolean leaseIsFresh = row != null
-                            && !row.now()
-                                    .plus(claim.owner().lease())
-                                    .isAfter(row.record().leaseEndsAt().plus(taken));
+                    boolean leaseIsFresh = row != null && row.leaseBeganWithin(taken, claim.owner());
                     return Optional.ofNullable(settle(claim, row, leaseIsFresh));
                 })
                 .toList();
@@ -223,21 +220,26 @@ final class Records {
         Set<RecordId> unlocked = new HashSet<>(sql.selectUnlockedIds(ids).query(connection, Row::readId));
         List<Ownership> sent =
                 owners.stream().filter(owner -> unlocked.contains(owner.id())).toList();
-        // A row can still be locked between the two statements.
+        long sentAt = System.nanoTime();
+        // It skips a row that was locked meanwhile. The timeout is for a lock on the whole table.
         int updated = sent.isEmpty()
                 ? 0
-                : sql.renew(sent, List.of()).timeout(RENEWAL_TIMEOUT_SECONDS).update(connection);
+                : sql.renewUnlocked(sent).timeout(RENEWAL_TIMEOUT_SECONDS).update(connection);
         if (updated == owners.size()) {
             return Collections.nCopies(updated, Renewal.RENEWED);
         }
         Map<RecordId, Row> rows = read(ids, "");
+        Duration taken = Duration.ofNanos(System.nanoTime() - sentAt);
         return owners.stream()
                 .map(owner -> {
                     Row row = rows.get(owner.id());
                     if (row != null && !unlocked.contains(owner.id())) {
                         return Renewal.SKIPPED;
                     }
-                    return row != null && row.isIn(IN_PROGRESS, owner) ? Renewal.RENEWED : Renewal.LOST;
+                    if (row == null || !row.isIn(IN_PROGRESS, owner)) {
+                        return Renewal.LOST;
+                    }
+                    return row.leaseBeganWithin(taken, owner) ? Renewal.RENEWED : Renewal.SKIPPED;
                 })
                 .toList();
     }

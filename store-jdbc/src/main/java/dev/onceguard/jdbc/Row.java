@@ -57,6 +57,11 @@ record Row(StoredRecord record, Instant now) {
         return record.state() == state && record.token() == owner.token() && now.isBefore(record.expiresAt());
     }
 
+    /** Tells whether a write that was sent so long ago started this lease. */
+    boolean leaseBeganWithin(Duration span, Ownership owner) {
+        return !record.leaseEndsAt().minus(owner.lease()).isBefore(now.minus(span));
+    }
+
     private static Instant instant(long micros) {
         return Instant.EPOCH.plus(micros, ChronoUnit.MICROS);
     }

@@ -28,8 +28,10 @@ final class Statements {
         return whereIdIn(Sql.of(Row.select(dialect, result) + dialect.tableById()), ids);
     }
 
+    /** The limit keeps an optimizer from merging it into a statement around it. */
     Sql selectUnlockedIds(List<RecordId> ids) {
-        return whereIdIn(Sql.of("SELECT id FROM " + dialect.tableById()), ids).add(" FOR UPDATE SKIP LOCKED");
+        return whereIdIn(Sql.of("SELECT id AS found FROM " + dialect.tableById()), ids)
+                .add(" LIMIT " + Chunks.MAX_ROWS + " FOR UPDATE SKIP LOCKED");
     }
 
     Sql complete(List<Completion> completions) {
@@ -44,9 +46,7 @@ final class Statements {
     }
 
     Sql renew(List<Ownership> owners, List<Records.Extension> withSteps) {
-        Sql sql = Sql.of("UPDATE " + dialect.tableById() + " SET lease_ends_at = " + now + " + ");
-        perRow(sql, owners, Ownership::id, owner -> Row.micros(owner.lease())).add(", expires_at = " + now + " + ");
-        perRow(sql, owners, Ownership::id, Row::lifetime);
+        Sql sql = Sql.of("UPDATE " + dialect.tableById() + " SET ").add(freshLeases(owners));
         if (!withSteps.isEmpty()) {
             sql.add(", result = CASE id");
             withSteps.forEach(each -> sql.add(
@@ -56,6 +56,13 @@ final class Statements {
             sql.add(" ELSE result END");
         }
         return whereHeld(sql, owners);
+    }
+
+    Sql renewUnlocked(List<Ownership> owners) {
+        return andHeld(
+                dialect.updateFound(
+                        selectUnlockedIds(owners.stream().map(Ownership::id).toList()), freshLeases(owners)),
+                owners);
     }
 
     Sql deleteUnlessLeased(RecordId id) {
@@ -84,9 +91,18 @@ final class Statements {
         return perRow(sql, owners, Ownership::id, owner -> Row.micros(owner.retention()));
     }
 
+    private Sql freshLeases(List<Ownership> owners) {
+        Sql sql = Sql.of("lease_ends_at = " + now + " + ");
+        perRow(sql, owners, Ownership::id, owner -> Row.micros(owner.lease())).add(", expires_at = " + now + " + ");
+        return perRow(sql, owners, Ownership::id, Row::lifetime);
+    }
+
     private Sql whereHeld(Sql sql, List<Ownership> owners) {
-        whereIdIn(sql, owners.stream().map(Ownership::id).toList())
-                .add(" AND state = " + IN_PROGRESS + " AND expires_at > " + now + " AND token = ");
+        return andHeld(whereIdIn(sql, owners.stream().map(Ownership::id).toList()), owners);
+    }
+
+    private Sql andHeld(Sql sql, List<Ownership> owners) {
+        sql.add(" AND state = " + IN_PROGRESS + " AND expires_at > " + now + " AND token = ");
         return perRow(sql, owners, Ownership::id, Ownership::token);
     }
 

@@ -15,8 +15,10 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.RecordState;
@@ -32,10 +34,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @ParameterizedClass
 @EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|MARIADB|POSTGRES|H2")
@@ -208,6 +213,27 @@ class MergingTest extends OrdersTest {
         assertThat(answers.get(0)).isEmpty();
         assertThat(answers.get(1)).map(ClaimResult::kind).hasValue(ClaimResult.Kind.STARTED);
         assertThat(store.find(repeated.id()).orElseThrow().leaseEndsAt()).isEqualTo(leaseEnd);
+    }
+
+    /** A statement that waited would keep the other rows locked, for as long as its process is paused. */
+    @ParameterizedTest
+    @ValueSource(ints = {1, 3})
+    void aRenewalSkipsARowThatIsLockedJustBeforeItsWrite(int leases) throws Exception {
+        List<Claim> claims =
+                IntStream.range(0, leases).mapToObj(MergingTest::claimOf).toList();
+        JdbcIdempotencyStore renewing = JdbcIdempotencyStore.create(slow.source);
+        renewing.claimAll(claims);
+        database.execute("UPDATE onceguard_records SET lease_ends_at = lease_ends_at - 1800000000");
+        try (Connection tx = transaction()) {
+            slow.beforeWrite = () -> Sql.of(
+                            "SELECT attempt FROM onceguard_records WHERE id = ? FOR UPDATE",
+                            claims.get(0).id().bytes())
+                    .queryLong(tx);
+
+            assertThat(renewing.renewAll(claims.stream().map(Claim::owner).toList()))
+                    .isEqualTo(List.of(Renewal.SKIPPED, Renewal.RENEWED, Renewal.RENEWED)
+                            .subList(0, leases));
+        }
     }
 
     @Test

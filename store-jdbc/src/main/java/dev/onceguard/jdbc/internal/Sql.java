@@ -39,6 +39,10 @@ public final class Sql {
         return this;
     }
 
+    public Sql add(Sql more) {
+        return add(more.text.toString(), more.values.toArray());
+    }
+
     /** Lets {@code each} add to this statement for every item, with commas between. */
     public <T> Sql addEach(List<T> items, Consumer<T> each) {
         String separator = "";
