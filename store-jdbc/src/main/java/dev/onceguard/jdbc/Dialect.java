@@ -39,14 +39,8 @@ interface Dialect {
         return "DELETE FROM " + table();
     }
 
-    /** An UPDATE with an open WHERE, which touches only the rows whose ids the query gives as {@code found}. */
-    default Sql updateFound(Sql query, Sql assignments) {
-        return Sql.of("UPDATE " + table() + " SET ")
-                .add(assignments)
-                .add(" WHERE id IN (")
-                .add(query)
-                .add(")");
-    }
+    /** Updates those rows that meet the condition and whose ids the query gives as {@code found}. It runs the query once, and locks no others. */
+    Sql updateFound(Sql query, Sql condition, Sql assignments);
 
     /** The database's time, in microseconds since 1970. */
     String now();

@@ -32,6 +32,17 @@ final class H2Dialect implements Dialect {
         return table;
     }
 
+    /** An UPDATE would run the query again for each row. */
+    @Override
+    public Sql updateFound(Sql query, Sql condition, Sql assignments) {
+        return Sql.of("MERGE INTO " + table + " USING (")
+                .add(query)
+                .add(") AS query ON id = found WHEN MATCHED AND ")
+                .add(condition)
+                .add(" THEN UPDATE SET ")
+                .add(assignments);
+    }
+
     /** It stands still within a transaction. To a joined caller a lease can then seem longer than it is, never shorter. */
     @Override
     public String now() {

@@ -58,12 +58,13 @@ abstract class InnoDbDialect implements Dialect {
 
     /** The query must come first, since an UPDATE locks each row before it tests it. */
     @Override
-    public Sql updateFound(Sql query, Sql assignments) {
+    public Sql updateFound(Sql query, Sql condition, Sql assignments) {
         return Sql.of("UPDATE (")
                 .add(query)
                 .add(") AS query STRAIGHT_JOIN " + tableById() + " SET ")
                 .add(assignments)
-                .add(" WHERE id = found");
+                .add(" WHERE id = found AND ")
+                .add(condition);
     }
 
     @Override

@@ -37,6 +37,16 @@ final class PostgresDialect implements Dialect {
         return table;
     }
 
+    @Override
+    public Sql updateFound(Sql query, Sql condition, Sql assignments) {
+        return Sql.of("UPDATE " + table + " SET ")
+                .add(assignments)
+                .add(" WHERE id = ANY (ARRAY(")
+                .add(query)
+                .add(")) AND ")
+                .add(condition);
+    }
+
     /** Not now(), which stands still within a transaction. */
     @Override
     public String now() {

@@ -59,10 +59,8 @@ final class Statements {
     }
 
     Sql renewUnlocked(List<Ownership> owners) {
-        return andHeld(
-                dialect.updateFound(
-                        selectUnlockedIds(owners.stream().map(Ownership::id).toList()), freshLeases(owners)),
-                owners);
+        return dialect.updateFound(
+                selectUnlockedIds(owners.stream().map(Ownership::id).toList()), held(owners), freshLeases(owners));
     }
 
     Sql deleteUnlessLeased(RecordId id) {
@@ -98,11 +96,13 @@ final class Statements {
     }
 
     private Sql whereHeld(Sql sql, List<Ownership> owners) {
-        return andHeld(whereIdIn(sql, owners.stream().map(Ownership::id).toList()), owners);
+        return whereIdIn(sql, owners.stream().map(Ownership::id).toList())
+                .add(" AND ")
+                .add(held(owners));
     }
 
-    private Sql andHeld(Sql sql, List<Ownership> owners) {
-        sql.add(" AND state = " + IN_PROGRESS + " AND expires_at > " + now + " AND token = ");
+    private Sql held(List<Ownership> owners) {
+        Sql sql = Sql.of("state = " + IN_PROGRESS + " AND expires_at > " + now + " AND token = ");
         return perRow(sql, owners, Ownership::id, Ownership::token);
     }
 
