@@ -421,7 +421,7 @@
               <doclint>all,-missing</doclint>
               <failOnWarnings>true</failOnWarnings>
               <detectOfflineLinks>false</detectOfflineLinks>
-              <excludePackageNames>*.internal</excludePackageNames>
+              <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
               <quiet>true</quiet>
             </configuration>
             <executions>
@@ -459,6 +459,7 @@
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
                 <excludes>
                   <exclude>dev.onceguard.jdbc.internal</exclude>
+                  <exclude>dev.onceguard.spring.internal</exclude>
                 </excludes>
               </parameter>
             </configuration>

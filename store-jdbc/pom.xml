@@ -14,6 +14,7 @@
   <properties>
     <!-- One test JVM leaves a core idle while it waits for its servers. -->
     <forkCount>2</forkCount>
+    <spring.version>6.2.19</spring.version>
   </properties>
 
   <dependencies>
@@ -33,6 +34,18 @@
     <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-test-servers</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-jdbc</artifactId>
+      <version>${spring.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-context</artifactId>
+      <version>${spring.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -5,4 +5,6 @@ module dev.onceguard {
     exports dev.onceguard;
     exports dev.onceguard.message;
     exports dev.onceguard.store;
+
+    uses dev.onceguard.TransactionSupport;
 }

@@ -20,7 +20,6 @@ final class AsyncRun<T extends @Nullable Object> {
     private final CompletableFuture<Run<T>> answer = new CompletableFuture<>();
 
     AsyncRun(Call call, ResultCodec<T> codec, Function<? super Reservation, ? extends CompletionStage<T>> operation) {
-        StoreCalls.requireOwnTransactions(call.store(), "runAsync()");
         this.call = call;
         this.codec = requireNonNull(codec, "codec");
         this.operation = requireNonNull(operation, "operation");
@@ -28,6 +27,7 @@ final class AsyncRun<T extends @Nullable Object> {
 
     CompletableFuture<Run<T>> start() {
         settling(this::claim);
+        call.surroundings().callerHasLeft();
         return answer;
     }
 

@@ -9,7 +9,6 @@ import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import java.security.SecureRandom;
-import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +21,7 @@ final class Call {
     private static final long SHORTEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(250);
 
+    private final Surroundings surroundings;
     private final IdempotencyStore store;
     private final Settings settings;
     private final LeaseKeeper keeper;
@@ -30,7 +30,7 @@ final class Call {
     private final long calledAt;
 
     Call(
-            IdempotencyStore store,
+            Surroundings surroundings,
             Settings settings,
             LeaseKeeper keeper,
             IdempotencyScope scope,
@@ -39,7 +39,8 @@ final class Call {
             long calledAt,
             long token) {
         this.calledAt = calledAt;
-        this.store = store;
+        this.surroundings = surroundings;
+        this.store = surroundings.store();
         this.settings = settings;
         this.keeper = keeper;
         this.scope = requireNonNull(scope, "scope");
@@ -171,17 +172,11 @@ final class Call {
     }
 
     void report(Kind kind, int attempt) {
-        if (settings.listeners().isEmpty()) {
-            return;
-        }
-        var event = new IdempotencyEvent(kind, scope, attempt, Duration.ofNanos(System.nanoTime() - calledAt));
-        for (IdempotencyListener listener : settings.listeners()) {
-            try {
-                listener.onEvent(event);
-            } catch (Throwable e) {
-                Log.write(WARNING, "The listener " + listener.getClass().getName() + " threw on " + kind, e);
-            }
-        }
+        settings.report(kind, scope, attempt, calledAt);
+    }
+
+    Surroundings surroundings() {
+        return surroundings;
     }
 
     IdempotencyStore store() {

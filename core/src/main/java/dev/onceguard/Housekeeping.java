@@ -1,8 +1,11 @@
 package dev.onceguard;
 
+import static java.lang.System.Logger.Level.DEBUG;
+
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Removal;
+import dev.onceguard.store.Rule;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -38,7 +41,7 @@ record Housekeeping(IdempotencyStore store, LeaseKeeper keeper) {
 
     long eraseResults(IdempotencyScope prefix) {
         byte[] framed = prefix.framed();
-        return optional("Some results may still be there", () -> store.eraseResults(framed, Results.unavailable()));
+        return optional("Some results may still be there", () -> store.eraseResults(framed, Rule.erased()));
     }
 
     boolean forget(RecordId id) {
@@ -47,6 +50,16 @@ record Housekeeping(IdempotencyStore store, LeaseKeeper keeper) {
             throw new OperationInProgressException(removal.leaseLeft().get());
         }
         return removal.isRemoved();
+    }
+
+    /** Makes the calling thread's database known to a store that has several, so that a purge covers it. */
+    Housekeeping includingCallers() {
+        try {
+            var unused = store.pinned();
+        } catch (RuntimeException e) {
+            Log.write(DEBUG, "The purge leaves out the database of the calling thread, which may have none", e);
+        }
+        return this;
     }
 
     long purgeExpired(BooleanSupplier stop) {

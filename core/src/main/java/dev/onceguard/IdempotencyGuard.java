@@ -39,11 +39,13 @@ public final class IdempotencyGuard {
     private final IdempotencyStore store;
     private final Settings settings;
     private final LeaseKeeper keeper;
+    private final TransactionSupport transactions;
 
     private IdempotencyGuard(IdempotencyStore store, Settings settings, LeaseKeeper keeper) {
         this.store = requireNonNull(store, "store");
         this.settings = settings;
         this.keeper = keeper;
+        this.transactions = Transactions.of(settings.transactions(), store);
     }
 
     /** Returns a guard with the {@linkplain Builder default settings}. */
@@ -92,7 +94,7 @@ public final class IdempotencyGuard {
             throws X {
         requireNonNull(codec, "codec");
         requireNonNull(operation, "operation");
-        Call call = call(currentStore(), scope, key, fingerprint);
+        Call call = call(Surroundings::capture, scope, key, fingerprint);
         Outcome outcome = call.claimAndWait();
         if (!(outcome instanceof Outcome.Started started)) {
             return call.answer(outcome, codec);
@@ -147,6 +149,7 @@ public final class IdempotencyGuard {
      *
      * <p>Calls to the store block. The claim is made on the calling thread, and the result is stored on the thread that
      * completes the stage. A call that has to {@linkplain Builder#waitForResult wait} goes on on a thread of the guard.
+     * Whichever thread ends it, the call belongs to the database and the transaction of the thread that made it.
      *
      * @throws IllegalStateException if the store has joined a transaction
      */
@@ -156,7 +159,13 @@ public final class IdempotencyGuard {
             PayloadFingerprint fingerprint,
             ResultCodec<T> codec,
             Function<? super Reservation, ? extends CompletionStage<T>> operation) {
-        return new AsyncRun<>(call(store, scope, key, fingerprint), codec, operation).start();
+        StoreCalls.requireOwnTransactions(store, "runAsync()");
+        try {
+            return new AsyncRun<>(call(Surroundings::captureForAsync, scope, key, fingerprint), codec, operation)
+                    .start();
+        } catch (StoreUnavailableException e) {
+            return CompletableFuture.failedFuture(e);
+        }
     }
 
     /**
@@ -166,7 +175,7 @@ public final class IdempotencyGuard {
      * @throws StoreUnavailableException if the store failed
      */
     public Outcome begin(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        Call call = call(currentStore(), scope, key, fingerprint);
+        Call call = call(Surroundings::capture, scope, key, fingerprint);
         Outcome outcome = call.claimAndWait();
         call.report(outcome);
         return outcome;
@@ -202,18 +211,18 @@ public final class IdempotencyGuard {
      */
     public Map<IdempotencyKey, Outcome> beginAll(
             IdempotencyScope scope, Map<IdempotencyKey, PayloadFingerprint> payloads) {
-        IdempotencyStore current = currentStore();
         List<IdempotencyKey> keys = new ArrayList<>();
         List<Call> calls = new ArrayList<>();
         long now = System.nanoTime();
+        Surroundings surroundings = capture(Surroundings::capture, scope, payloads.size(), now);
         // A token need only differ from others for the same key, and one for all makes shorter statements.
         long token = Call.newToken(now);
         payloads.forEach((key, fingerprint) -> {
             keys.add(key);
-            calls.add(new Call(current, settings, keeper, scope, key, fingerprint, now, token));
+            calls.add(new Call(surroundings, settings, keeper, scope, key, fingerprint, now, token));
         });
         Map<IdempotencyKey, Outcome> outcomes = new LinkedHashMap<>();
-        Batches.begin(current, calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
+        Batches.begin(surroundings.store(), calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
         return Collections.unmodifiableMap(outcomes);
     }
 
@@ -269,8 +278,8 @@ public final class IdempotencyGuard {
 
     /**
      * Erases the stored results and steps of every scope that starts with these whole parts. The keys stay taken: their
-     * retries get a {@link ResultUnavailableException} and do not run. An operation that is running still stores its
-     * steps and result afterwards, so erase again once it has ended. It reads every record of the store.
+     * retries get a {@link ResultUnavailableException} and do not run. An operation that is running goes on, and
+     * its steps and result are not kept. It reads every record of the store.
      *
      * @return how many records had something to erase
      * @throws UnsupportedOperationException if the store cannot erase
@@ -293,13 +302,14 @@ public final class IdempotencyGuard {
 
     /**
      * Deletes expired records in small batches, until none is left or the thread is interrupted. It only frees space:
-     * an expired record counts as absent anyway. Several nodes may purge at once, beside live traffic.
+     * an expired record counts as absent anyway. Several nodes may purge at once, beside live traffic. With a database
+     * per tenant, one call purges them all.
      *
      * @return how many records this call deleted
      * @throws StoreUnavailableException if the store failed
      */
     public long purgeExpired() {
-        return housekeeping().purgeExpired(Thread.currentThread()::isInterrupted);
+        return housekeeping().includingCallers().purgeExpired(Thread.currentThread()::isInterrupted);
     }
 
     /**
@@ -319,14 +329,25 @@ public final class IdempotencyGuard {
         return new Housekeeping(store, keeper);
     }
 
-    private IdempotencyStore currentStore() {
-        return store.joinsTransaction() ? store : settings.transactions().join(store);
+    private Call call(Capture how, IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
+        long now = System.nanoTime();
+        return new Call(
+                capture(how, scope, 1, now), settings, keeper, scope, key, fingerprint, now, Call.newToken(now));
     }
 
-    private Call call(
-            IdempotencyStore target, IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        long now = System.nanoTime();
-        return new Call(target, settings, keeper, scope, key, fingerprint, now, Call.newToken(now));
+    private Surroundings capture(Capture how, IdempotencyScope scope, int calls, long calledAt) {
+        try {
+            return how.of(store, transactions);
+        } catch (StoreUnavailableException e) {
+            for (int i = 0; i < calls; i++) {
+                settings.report(IdempotencyEvent.Kind.STORE_UNAVAILABLE, scope, 0, calledAt);
+            }
+            throw e;
+        }
+    }
+
+    private interface Capture {
+        Surroundings of(IdempotencyStore store, TransactionSupport transactions);
     }
 
     /** Collects a guard's settings, which {@link #build} checks. No span may exceed 100 years. Not thread-safe. */
@@ -397,7 +418,7 @@ public final class IdempotencyGuard {
             return this;
         }
 
-        /** Makes the guard follow a framework's transactions. By default it knows only of those that a store has joined. */
+        /** Makes the guard follow this framework's transactions, in place of those that it finds on the class path. */
         public Builder transactions(TransactionSupport transactions) {
             this.transactions = requireNonNull(transactions, "transactions");
             return this;

@@ -44,8 +44,7 @@ final class Lease {
         this.call = call;
         this.attempt = attempt;
         this.upkeep = new Upkeep(call.settings(), claimedAt);
-        this.surroundings =
-                new Surroundings(call.settings().transactions(), call.store().joinsTransaction());
+        this.surroundings = call.surroundings();
     }
 
     static Lease start(Call call, int attempt, long claimedAt) {
@@ -150,10 +149,12 @@ final class Lease {
             ending = StoreCalls.despiteInterrupt(
                     () -> isHandedOver() && !joined.renew(owner(), null) ? Kind.LOST : record(joined, result));
         } catch (Exception e) {
+            surroundings.operationFailed();
             throw notRecordedInTransaction(e);
         }
         call.keeper().release(this);
         if (ending == Kind.LOST) {
+            surroundings.operationFailed();
             throw new ReservationLostException();
         }
         endingOnCommit = ending;

@@ -90,8 +90,8 @@ public final class Reservation implements AutoCloseable {
      * @param joined the store that granted this reservation, joined to the transaction
      * @return {@code value}
      * @throws ReservationLostException if another owner has taken over, or an earlier call's transaction did commit.
-     *     Let it roll the transaction back.
-     * @throws StoreUnavailableException if the store failed. Let it roll the transaction back.
+     *     The transaction's writes are then rolled back.
+     * @throws StoreUnavailableException if the store failed. The transaction's writes are then rolled back.
      * @throws IllegalArgumentException if the store has not joined a transaction
      * @throws IllegalStateException if the reservation has ended, or is itself in a joined transaction
      */

@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import static java.lang.System.Logger.Level.WARNING;
+
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +31,7 @@ record Settings(
             Duration.ZERO,
             1 << 20,
             List.of(),
-            new NoTransactions());
+            Transactions.onClassPath());
 
     Settings {
         checkSpan("retention", retention, SHORTEST);
@@ -41,6 +43,20 @@ record Settings(
                     "maxResultBytes must be from 0 to " + LARGEST_RESULT + " (1 GiB), but is " + maxResultBytes);
         }
         listeners = List.copyOf(listeners);
+    }
+
+    void report(IdempotencyEvent.Kind kind, IdempotencyScope scope, int attempt, long calledAt) {
+        if (listeners.isEmpty()) {
+            return;
+        }
+        var event = new IdempotencyEvent(kind, scope, attempt, Duration.ofNanos(System.nanoTime() - calledAt));
+        for (IdempotencyListener listener : listeners) {
+            try {
+                listener.onEvent(event);
+            } catch (Throwable e) {
+                Log.write(WARNING, "The listener " + listener.getClass().getName() + " threw on " + kind, e);
+            }
+        }
     }
 
     static void checkSpan(String name, @Nullable Duration span, Duration shortest) {

@@ -6,11 +6,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Tells a guard of a framework's transaction on the calling thread, so that work which rolls back is never replayed as a
- * success. The Spring Boot starter has one. Implementations must be thread-safe.
+ * success. Implementations must be thread-safe.
+ *
+ * <p>A guard follows those that {@link java.util.ServiceLoader} finds, such as the Spring Boot starter's, unless its builder is
+ * given one.
  */
 public interface TransactionSupport {
 
-    /** Returns the store joined to the current transaction, or the store itself if there is none or it cannot join. */
+    /**
+     * Returns the store {@linkplain IdempotencyStore#tryJoining joined} to the current transaction, or the store itself if
+     * there is none or it cannot join.
+     */
     IdempotencyStore join(IdempotencyStore store);
 
     /**

@@ -147,7 +147,9 @@ class RenewalTest extends GuardFixture {
     @Test
     void renewalIsDueAtAThirdOfTheLeaseAndMayGoAQuarterEarly() {
         Upkeep upkeep = new Upkeep(
-                new Settings(LEASE, ofMillis(12), ofMillis(50), Duration.ZERO, 0, List.of(), new NoTransactions()), 7);
+                new Settings(
+                        LEASE, ofMillis(12), ofMillis(50), Duration.ZERO, 0, List.of(), new Transactions(List.of())),
+                7);
         assertThat(upkeep.dueAt()).isEqualTo(4_000_007);
         assertThat(upkeep.isDue(3_000_006)).isFalse();
         assertThat(upkeep.isDue(3_000_007)).isTrue();
@@ -182,8 +184,8 @@ class RenewalTest extends GuardFixture {
 
     @Test
     void aLapseIsNoticedOnceAtTheEndOfEachLease() {
-        Upkeep upkeep =
-                new Upkeep(new Settings(LEASE, LEASE, LEASE, Duration.ZERO, 0, List.of(), new NoTransactions()), 7);
+        Upkeep upkeep = new Upkeep(
+                new Settings(LEASE, LEASE, LEASE, Duration.ZERO, 0, List.of(), new Transactions(List.of())), 7);
         long end = 7 + LEASE.toNanos();
 
         assertThat(List.of(upkeep.noticeLapse(end - 1), upkeep.noticeLapse(end), upkeep.noticeLapse(end + 1)))

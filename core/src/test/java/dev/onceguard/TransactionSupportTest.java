@@ -90,6 +90,45 @@ class TransactionSupportTest extends GuardFixture implements TransactionSupport 
         assertThat(found().state()).isEqualTo(RecordState.FAILED);
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aFutureThatEndsInAStrangersTransactionNeitherFollowsNorHarmsIt(boolean succeeds) {
+        commit = null;
+        CompletableFuture<String> work = new CompletableFuture<>();
+        var unused = guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, reservation -> work);
+        commit = new CompletableFuture<>();
+
+        var unusedToo = succeeds ? work.complete("done") : work.completeExceptionally(new IllegalStateException());
+        commit.complete(false);
+
+        assertThat(found().state()).isEqualTo(succeeds ? RecordState.COMPLETED : RecordState.FAILED);
+        assertThat(doomed).isEmpty();
+    }
+
+    @Test
+    void aFutureFollowsTheTransactionOfItsCallEvenIfItHadToWait() {
+        configure(settings -> settings.waitForResult(Duration.ofMinutes(1)));
+        CompletableFuture<Boolean> callers = commit;
+        commit = null;
+        Reservation ahead = reserve();
+        commit = callers;
+        var waiting = guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, r -> CompletableFuture.completedFuture("undone"));
+        commit = null;
+
+        ahead.close();
+        waiting.join();
+        callers.complete(false);
+
+        assertThat(found().state()).isEqualTo(RecordState.FAILED);
+    }
+
+    @Test
+    void anAsynchronousOperationThatFailsAtOnceKeepsItsCallersTransactionFromCommitting() {
+        var unused = guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, r -> CompletableFuture.failedFuture(new Exception()));
+
+        assertThat(doomed).containsExactly(false);
+    }
+
     @Test
     void aBatchWaitsForTheCommit() {
         assertThat(guard.completeAll(Map.of(reserve(), "done"), TEXT)).isEmpty();

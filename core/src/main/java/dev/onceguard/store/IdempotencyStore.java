@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Arrays cross this port without being copied, so neither side may change one. The batch forms take distinct ids,
  * answer in the order asked, and need to be atomic only per record.
+ *
+ * <p>To decorate a store, extend {@link ForwardingIdempotencyStore}.
  */
 public interface IdempotencyStore {
 
@@ -119,6 +121,32 @@ public interface IdempotencyStore {
      */
     default boolean joinsTransaction() {
         return false;
+    }
+
+    /**
+     * Returns the store that serves the calling thread, in a form that any thread may use. The guard asks once per call,
+     * and sends that call's claim, renewals and result there. A store that picks a database by thread returns one and the
+     * same object for each database. The default returns this store.
+     */
+    default IdempotencyStore pinned() {
+        return this;
+    }
+
+    /**
+     * Returns this store inside an open transaction, or empty if it cannot join one of that kind, which is the default.
+     *
+     * @param transaction what stands for it, such as a {@code java.sql.Connection}
+     */
+    default Optional<IdempotencyStore> tryJoining(Object transaction) {
+        return Optional.empty();
+    }
+
+    /**
+     * Finds this store, or what stands behind it, by type: the store that a decorator wraps, a store's {@code DataSource},
+     * or a {@code TransactionSupport} for the transactions that it can see. The default finds only this store.
+     */
+    default <T> Optional<T> unwrap(Class<T> type) {
+        return type.isInstance(this) ? Optional.of(type.cast(this)) : Optional.empty();
     }
 
     /** What became of one lease in {@link #renewAll}. */

@@ -18,7 +18,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Rule {
 
+    private static final byte[] ERASED = {2};
+
     private Rule() {}
+
+    /** Returns the bytes that stand in place of an erased result. No owner's result or steps replace them. */
+    public static byte[] erased() {
+        return ERASED.clone();
+    }
 
     /** Decides a claim. */
     public static Decision<ClaimResult> claim(@Nullable StoredRecord found, Claim claim, Instant now) {
@@ -48,8 +55,7 @@ public final class Rule {
             return unchanged(false);
         }
         if (isHeldBy(found, owner, now)) {
-            return new Decision<>(
-                    true, withLeaseEnd(found.toBuilder().state(COMPLETED).result(result), now, owner));
+            return new Decision<>(true, withLeaseEnd(withResult(found, result).state(COMPLETED), now, owner));
         }
         return unchanged(found.state() == COMPLETED && found.token() == owner.token());
     }
@@ -68,8 +74,7 @@ public final class Rule {
         if (found == null || !isHeldBy(found, owner, now)) {
             return unchanged(false);
         }
-        StoredRecord.Builder renewed = found.toBuilder().result(steps != null ? steps : found.result());
-        return new Decision<>(true, withLeaseEnd(renewed, now.plus(owner.lease()), owner));
+        return new Decision<>(true, withLeaseEnd(withResult(found, steps), now.plus(owner.lease()), owner));
     }
 
     /** Decides what a look-up shows. */
@@ -85,10 +90,14 @@ public final class Rule {
         return isLeased(found, now) ? Removal.refused(Duration.between(now, found.leaseEndsAt())) : Removal.removed();
     }
 
-    /** Decides whether a record's result or steps give way to {@code replacement}. Nothing else about it changes. */
+    /**
+     * Decides whether a record's result or steps give way to {@code replacement}, which the guard gives as {@link
+     * #erased()}. A record in progress takes it even if it has no steps, to keep out the result that is yet to come. Nothing
+     * else about a record changes.
+     */
     public static Decision<Boolean> eraseResult(@Nullable StoredRecord found, byte[] scopePrefix, byte[] replacement) {
         if (found == null
-                || found.result() == null
+                || (found.result() == null && found.state() != IN_PROGRESS)
                 || Arrays.equals(found.result(), replacement)
                 || !Arrays.equals(
                         Arrays.copyOf(found.scope(), Math.min(found.scope().length, scopePrefix.length)),
@@ -116,6 +125,12 @@ public final class Rule {
 
     private static boolean isHeldBy(StoredRecord found, Ownership owner, Instant now) {
         return found.state() == IN_PROGRESS && found.token() == owner.token() && !isExpired(found, now);
+    }
+
+    private static StoredRecord.Builder withResult(StoredRecord found, byte @Nullable [] result) {
+        return result == null || Arrays.equals(found.result(), ERASED)
+                ? found.toBuilder()
+                : found.toBuilder().result(result);
     }
 
     private static StoredRecord.Builder firstAttempt(Claim claim, Instant now) {

@@ -130,7 +130,10 @@ class RuleTest {
         assertThat(erased.result()).isEqualTo(gone);
         assertUnchanged(Rule.eraseResult(erased, new byte[] {8}, gone), "false");
         assertUnchanged(Rule.eraseResult(completed, new byte[] {8, 0}, gone), "false");
-        assertUnchanged(Rule.eraseResult(running, new byte[] {8}, gone), "false");
+        assertUnchanged(
+                Rule.eraseResult(running.toBuilder().state(RecordState.FAILED).build(), new byte[] {8}, gone), "false");
+        assertThat(written(Rule.eraseResult(running, new byte[] {8}, gone)).result())
+                .isEqualTo(gone);
         assertUnchanged(Rule.eraseResult(null, new byte[] {8}, gone), "false");
     }
 

@@ -3,6 +3,8 @@ package dev.onceguard.jdbc;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.connection.Lender;
+import dev.onceguard.jdbc.internal.connection.Loan;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.ThreadLocalRandom;
@@ -21,22 +23,32 @@ final class Connections {
     private static final int MAX_TRIES = 20;
     private static final long LONGEST_PAUSE_MICROS = 50_000;
 
-    private final Source source;
+    private final Lender source;
     private final TableName table;
+    private final @Nullable String schema;
 
     /** Found on first use, so that an application can start while its database is down. */
     private volatile @Nullable Dialect dialect;
 
-    Connections(Source source, TableName table) {
+    private volatile boolean formatChecked;
+
+    /** {@code schema} is a tenant's, as the database spells it, or null to leave the table's name as it is. */
+    Connections(Lender source, TableName table, @Nullable String schema) {
         this.source = source;
         this.table = table;
+        this.schema = schema;
+    }
+
+    void migrate() {
+        run((connection, dialect) -> new Schema(connection, dialect).migrate());
+        formatChecked = true;
     }
 
     /** Every statement of the store is safe to send twice, so work is simply run again after a race or a lost reply. */
     <T> T run(Work<T> work) {
         boolean reconnected = false;
         for (int tries = 1; ; tries++) {
-            try (Source.Loan loan = borrow()) {
+            try (Loan loan = borrow()) {
                 return discardingIfReadOnly(loan.connection(), work);
             } catch (SQLException e) {
                 Fault fault = classify(e);
@@ -46,7 +58,7 @@ final class Connections {
                     long micros = ThreadLocalRandom.current().nextLong(Math.min(200L << tries, LONGEST_PAUSE_MICROS));
                     LockSupport.parkNanos(TimeUnit.MICROSECONDS.toNanos(micros));
                 } else {
-                    throw explain(e);
+                    throw explain(e, false);
                 }
             }
         }
@@ -55,18 +67,28 @@ final class Connections {
     /** Runs work in a transaction of the caller's, which only the caller can retry. */
     <T> T runIn(Connection connection, Work<T> work) {
         try {
-            return work.on(connection, dialect(connection));
+            Dialect found = dialect(connection);
+            if (!found.keepsCommits(connection)) {
+                // The remedy would commit the caller's transaction, so another connection applies it.
+                run((own, unused) -> true);
+            }
+            return work.on(connection, found);
         } catch (SQLException e) {
-            throw explain(e);
+            throw explain(e, true);
         }
     }
 
-    private Source.Loan borrow() {
+    private Loan borrow() {
         try {
             return source.lend();
         } catch (SQLException | ConnectionException e) {
-            throw new StoreUnavailableException("No connection to the database could be had: " + e.getMessage(), e);
+            throw noConnection(e);
         }
+    }
+
+    static StoreUnavailableException noConnection(Exception cause) {
+        return new StoreUnavailableException(
+                "No connection to the database could be had: " + cause.getMessage(), cause);
     }
 
     /** A pool would keep a connection to a demoted primary until its lifetime ends, since it still answers a ping. */
@@ -90,19 +112,31 @@ final class Connections {
     /** Each statement commits by itself, so a process that pauses between two of them holds no lock. */
     private <T> T inAutoCommit(Connection connection, Work<T> work) throws SQLException {
         if (connection.getAutoCommit()) {
-            return work.on(connection, dialect(connection));
+            return work.on(connection, durable(connection));
         }
         connection.setAutoCommit(true);
         try (Undo undo = () -> connection.setAutoCommit(false)) {
-            return work.on(connection, dialect(connection));
+            return work.on(connection, durable(connection));
         }
+    }
+
+    private Dialect durable(Connection own) throws SQLException {
+        Dialect found = dialect(own);
+        if (!found.keepsCommits(own)) {
+            found.keepCommits(own);
+        }
+        return found;
     }
 
     private Dialect dialect(Connection connection) throws SQLException {
         Dialect known = dialect;
         if (known == null) {
-            known = Dialect.detect(connection, table);
+            known = Dialect.detect(connection, table, schema);
             dialect = known;
+        }
+        if (!formatChecked) {
+            // A table that is missing now may yet be made by a later release.
+            formatChecked = new Schema(connection, known).version() > 0;
         }
         return known;
     }
@@ -112,22 +146,33 @@ final class Connections {
         return known == null ? Fault.OTHER : known.classify(error);
     }
 
-    private StoreUnavailableException explain(SQLException error) {
+    private StoreUnavailableException explain(SQLException error, boolean joined) {
         Fault fault = classify(error);
         String state = String.valueOf(error.getSQLState());
         // Errors about values, constraints and locked rows may quote the row, with its key and result.
         boolean mayQuoteRow = fault == Fault.CONFLICT || fault == Fault.LOCK_TIMEOUT || state.matches("2[23].*");
         SQLException cause = mayQuoteRow ? withoutMessage(error) : error;
         String message = switch (fault) {
-            case MISSING_TABLE ->
-                "The table " + table + " does not exist. Call JdbcIdempotencyStore.migrate() at start-up, or apply"
-                        + " the script in the jar's META-INF/onceguard with your migration tool.";
+            case MISSING_TABLE -> missingTable(joined);
             case CONFLICT ->
                 "The database aborted the transaction in favour of another. A retry of the whole transaction is safe.";
             case LOCK_TIMEOUT -> "A statement on " + table + " gave up waiting for another transaction's lock.";
             default -> "A statement on " + table + " failed with SQL state " + state + ": " + cause.getMessage();
         };
         return new StoreUnavailableException(message, cause);
+    }
+
+    private String missingTable(boolean joined) {
+        String create = "Call JdbcIdempotencyStore.migrate() at start-up, or apply the script in the jar's"
+                + " META-INF/onceguard with your migration tool.";
+        if (!joined || table.schema() != null) {
+            return "The table " + table + " does not exist" + (schema == null ? "" : " in the schema " + schema) + ". "
+                    + create;
+        }
+        return "The table " + table + " does not exist in the schema of this transaction. If transactions switch to"
+                + " their tenant's schema, as under Hibernate, name the table with its own: table(\"schema." + table
+                + "\"), or onceguard.jdbc.table in Spring Boot. The tenants then share it, so put the tenant in each"
+                + " scope. If no schema has the table: " + create;
     }
 
     private static SQLException withoutMessage(SQLException error) {

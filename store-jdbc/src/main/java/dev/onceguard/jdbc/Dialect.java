@@ -8,6 +8,7 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What differs between databases, for one table. {@link Records} has the algorithm that they share. */
 interface Dialect {
@@ -16,8 +17,8 @@ interface Dialect {
         void run() throws SQLException;
     }
 
-    static Dialect detect(Connection connection, TableName table) throws SQLException {
-        TableName name = table.foldedFor(connection.getMetaData());
+    static Dialect detect(Connection connection, TableName table, @Nullable String schema) throws SQLException {
+        TableName name = table.foldedFor(connection.getMetaData()).in(schema);
         return switch (Product.detect(connection)) {
             case MYSQL -> new MySqlDialect(connection, name);
             case MARIADB -> new MariaDbDialect(connection, name);
@@ -32,6 +33,11 @@ interface Dialect {
     /** The table for a statement that must reach its rows by their ids, and lock no others. */
     default String tableById() {
         return table();
+    }
+
+    /** Keeps the planner from scanning the table for this statement, where {@link #tableById} cannot. */
+    default Sql byIndex(Sql statement, boolean joined) {
+        return statement;
     }
 
     /** A DELETE up to its WHERE, for rows that are reached by their ids. */
@@ -75,6 +81,12 @@ interface Dialect {
     boolean insertNew(Connection connection, List<Claim> claims) throws SQLException;
 
     /**
+     * Like {@link #insertNew}, for the claims of different callers. While it waits for one row it holds the others, so the
+     * server itself soon ends the wait. A cancel would need a new connection, which may lead to another server.
+     */
+    boolean insertShared(Connection connection, List<Claim> claims) throws SQLException;
+
+    /**
      * Sends the {@link ClaimUpsert}.
      *
      * @return true if every claim is known to have started attempt 1, and false if the rows must be read to tell
@@ -97,9 +109,21 @@ interface Dialect {
         connection.releaseSavepoint(savepoint);
     }
 
-    /** Whether cancelling a statement ends its wait for a lock, and touches no later statement. */
-    default boolean canCancel() {
+    /** Whether a commit outlives the process that made it. */
+    default boolean keepsCommits(Connection connection) throws SQLException {
         return true;
+    }
+
+    /** Makes {@link #keepsCommits} true, on a connection in auto-commit. */
+    default void keepCommits(Connection connection) throws SQLException {}
+
+    default boolean canReadUncommitted() {
+        return true;
+    }
+
+    /** Names the other transactions that may have claimed a key, unless their rows {@linkplain #canReadUncommitted show}. */
+    default List<String> unseenWriters(Connection connection) throws SQLException {
+        return List.of();
     }
 
     /** The most bytes of values that one statement can carry. */

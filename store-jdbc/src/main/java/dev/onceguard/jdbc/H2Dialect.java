@@ -1,21 +1,28 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.WeakHashMap;
 
 /** H2, in SQL that its compatibility modes leave alone. */
 final class H2Dialect implements Dialect {
 
     private static final int DUPLICATE_KEY = 23505;
+    private static final int ADMIN_RIGHTS_REQUIRED = 90040;
 
     private final TableName name;
     private final String table;
     private final String insert;
     private final String merge;
+    private final Set<Connection> keepingCommits =
+            Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
     H2Dialect(TableName name) {
         this.name = name;
@@ -75,6 +82,12 @@ final class H2Dialect implements Dialect {
         return send(connection, claims, insert) == claims.size();
     }
 
+    /** Each row commits by itself, so none is held during a wait. */
+    @Override
+    public boolean insertShared(Connection connection, List<Claim> claims) throws SQLException {
+        return insertNew(connection, claims);
+    }
+
     @Override
     public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
         send(connection, claims, merge);
@@ -105,10 +118,34 @@ final class H2Dialect implements Dialect {
         return upsert(connection, claims);
     }
 
-    /** H2 only sets a flag. Unless the statement looks at it in time, it fails the session's next one of the same text. */
+    /** By default a commit reaches the file up to half a second later. H2 forgets the setting when it closes the file. */
     @Override
-    public boolean canCancel() {
-        return false;
+    public boolean keepsCommits(Connection connection) throws SQLException {
+        Connection physical = connection.unwrap(Connection.class);
+        if (!keepingCommits.contains(physical)
+                && Sql.of("SELECT COUNT(*) FROM INFORMATION_SCHEMA.SETTINGS"
+                                        + " WHERE SETTING_NAME = 'WRITE_DELAY' AND SETTING_VALUE <> '0'")
+                                .queryLong(connection)
+                        > 0) {
+            return false;
+        }
+        keepingCommits.add(physical);
+        return true;
+    }
+
+    @Override
+    public void keepCommits(Connection connection) throws SQLException {
+        try {
+            Sql.of("SET WRITE_DELAY 0").update(connection);
+        } catch (SQLException e) {
+            if (e.getErrorCode() != ADMIN_RIGHTS_REQUIRED) {
+                throw e;
+            }
+            throw new StoreUnavailableException(
+                    "H2 delays its writes, so a crash would forget keys, and this user may not change that. Let an"
+                            + " administrator open the database with ;WRITE_DELAY=0 in its URL.",
+                    e);
+        }
     }
 
     /** The longest VARBINARY. */

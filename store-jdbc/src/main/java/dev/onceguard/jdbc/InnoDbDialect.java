@@ -99,6 +99,17 @@ abstract class InnoDbDialect implements Dialect {
                 == claims.size();
     }
 
+    /** MySQL takes no timeout for one statement, and none below a second. */
+    @Override
+    public boolean insertShared(Connection connection, List<Claim> claims) throws SQLException {
+        Sql.of("SET @onceguard_lock_wait = @@innodb_lock_wait_timeout, SESSION innodb_lock_wait_timeout = 1")
+                .update(connection);
+        try (Undo restore = () -> Sql.of("SET SESSION innodb_lock_wait_timeout = @onceguard_lock_wait")
+                .update(connection)) {
+            return insertNew(connection, claims);
+        }
+    }
+
     @Override
     public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
         return insertOf(claims).add(onDuplicate + ", " + markMet).countUnlessKeyed(connection) == claims.size();
@@ -149,7 +160,7 @@ abstract class InnoDbDialect implements Dialect {
         }
         return switch (error.getErrorCode()) {
             case 1153 -> Fault.TOO_LARGE;
-            case DEADLOCK, 3058 -> Fault.CONFLICT;
+            case DEADLOCK, 3058, 1412 -> Fault.CONFLICT; // The last is for a table that is newer than the snapshot.
             case LOCK_WAIT_TIMEOUT -> Fault.LOCK_TIMEOUT;
             case 1290, 1792, 1836 -> Fault.READ_ONLY;
             case 1146 -> Fault.MISSING_TABLE;
@@ -160,6 +171,15 @@ abstract class InnoDbDialect implements Dialect {
 
     @Override
     public Optional<String> tableComment(Connection connection) throws SQLException {
+        try {
+            // The catalogue would start a transaction's snapshot, which cannot see a table that is created after it.
+            Sql.of("SELECT 1 FROM " + table + " WHERE 1 = 0").query(connection, row -> true);
+        } catch (SQLException e) {
+            if (classify(e) == Fault.MISSING_TABLE) {
+                return Optional.empty();
+            }
+            throw e;
+        }
         Sql select = Sql.of("SELECT table_comment FROM information_schema.tables WHERE table_name = ?", name.name())
                 .add(" AND table_schema = ");
         String schema = name.schema();

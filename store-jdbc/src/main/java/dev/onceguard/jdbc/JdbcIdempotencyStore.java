@@ -3,14 +3,18 @@ package dev.onceguard.jdbc;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.connection.Source;
+import dev.onceguard.jdbc.internal.connection.SourceTransactions;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore;
-import dev.onceguard.store.Ownership;
+import dev.onceguard.store.StoredRecord;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.jspecify.annotations.Nullable;
@@ -18,18 +22,19 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps records in one table on MySQL, MariaDB, PostgreSQL or H2, whose clock decides every deadline. Thread-safe.
  *
- * <p>The store borrows a connection for each step and commits on it, so its source must hand out connections of their
- * own. One that returns the connection of the caller's open transaction, as Spring's {@code
- * TransactionAwareDataSourceProxy} does, would have the caller's work committed: pass the pool behind it.
+ * <p>The store borrows a connection for each step and commits on it, but never commits a transaction that it did not begin.
+ * If the source picks a database or a schema by thread, all that belongs to a call goes where its caller's thread would go.
  */
 public final class JdbcIdempotencyStore extends SqlStore {
 
-    private final Connections connections;
-    private final SingleCalls singles;
+    private final Source source;
+    private final Tables tables;
+    private final SourceTransactions transactions;
 
-    private JdbcIdempotencyStore(Connections connections, boolean mergeCalls, Duration leastPatience) {
-        this.connections = connections;
-        this.singles = new SingleCalls(connections, mergeCalls, leastPatience);
+    private JdbcIdempotencyStore(Source source, Tables tables) {
+        this.source = source;
+        this.tables = tables;
+        this.transactions = new SourceTransactions(source);
     }
 
     /** Returns a store on the table {@code onceguard_records}. It does not connect until it is used. */
@@ -37,7 +42,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
         return builder(dataSource).build();
     }
 
-    /** Like {@link #create(DataSource)}. The store opens handles of its own, even inside one of the caller's. */
+    /** Like {@link #create(DataSource)}. A guard on it joins the transaction that this Jdbi has open on the calling thread. */
     public static JdbcIdempotencyStore create(Jdbi jdbi) {
         return builder(jdbi).build();
     }
@@ -54,13 +59,14 @@ public final class JdbcIdempotencyStore extends SqlStore {
 
     /**
      * Creates the table, or brings it to this release's format. It changes nothing when the table is up to date, and
-     * several nodes may call it at once.
+     * several nodes may call it at once. With a database per tenant, it does so for the calling thread's now, and for each
+     * other when that is first used.
      *
      * @throws StoreUnavailableException if the database fails or is not supported, or if the table is not Onceguard's or
      *     is from a later release
      */
     public void migrate() {
-        connections.run((connection, dialect) -> new Schema(connection, dialect).migrate());
+        tables.migrate();
     }
 
     /**
@@ -72,27 +78,67 @@ public final class JdbcIdempotencyStore extends SqlStore {
      * @throws IllegalArgumentException if the connection is in auto-commit
      */
     public IdempotencyStore joining(Connection connection) {
-        return new JoinedStore(connections, requireNonNull(connection, "connection"));
+        return new JoinedStore(tables.of(requireNonNull(connection, "connection")), connection);
+    }
+
+    /** Joins a {@link Connection}, as {@link #joining} does. */
+    @Override
+    public Optional<IdempotencyStore> tryJoining(Object transaction) {
+        return transaction instanceof Connection connection ? Optional.of(joining(connection)) : Optional.empty();
     }
 
     @Override
+    public IdempotencyStore pinned() {
+        return tables.current();
+    }
+
+    @Override
+    public <T> Optional<T> unwrap(Class<T> type) {
+        return Stream.of(this, source.dataSource().orElse(null), transactions.canShowAny() ? transactions : null)
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst();
+    }
+
+    /** A guard claims through {@link #pinned} or {@link #joining}, unless a wrapper keeps it from them. */
+    @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return claims.size() == 1 ? List.of(singles.claim(claims.get(0))) : super.claimAll(claims);
+        if (transactions.isOpen()) {
+            throw hidden("of the open transaction", null);
+        }
+        return tables.currentIfEveryThreads().claimAll(claims);
     }
 
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
-        return completions.size() == 1 ? List.of(singles.complete(completions.get(0))) : super.completeAll(completions);
+        return tables.current().completeAll(completions);
     }
 
     @Override
-    public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return singles.renew(new Records.Extension(owner, steps));
+    public int purgeExpired(int limit) {
+        return tables.purgeExpired(limit);
+    }
+
+    @Override
+    public List<StoredRecord> unfinished(Duration olderThan, int limit) {
+        return tables.current().unfinished(olderThan, limit);
+    }
+
+    @Override
+    public long eraseResults(byte[] scopePrefix, byte[] replacement) {
+        return tables.current().eraseResults(scopePrefix, replacement);
     }
 
     @Override
     <T> T run(Connections.Work<T> work) {
-        return connections.run(work);
+        return tables.current().run(work);
+    }
+
+    static StoreUnavailableException hidden(String fact, @Nullable Throwable cause) {
+        return new StoreUnavailableException(
+                "A wrapper around the SQL store keeps it from telling the guard " + fact
+                        + ". Let the wrapper extend ForwardingIdempotencyStore.",
+                cause);
     }
 
     /** Collects a store's settings. Not thread-safe. */
@@ -100,7 +146,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
 
         private final Source source;
         private String table = TableName.DEFAULT;
-        private boolean mergeCalls = true;
+        private @Nullable Boolean mergeCalls;
         private Duration leastPatience = Duration.ofMillis(100);
 
         private Builder(Source source) {
@@ -117,8 +163,9 @@ public final class JdbcIdempotencyStore extends SqlStore {
         }
 
         /**
-         * Sets whether callers who arrive during a round trip share the next one, which is the default. Their statement then runs on one
-         * of their threads, so turn this off for a source that picks a database by the calling thread.
+         * Sets whether callers who arrive during a round trip share the next one. By default they do on the common pools,
+         * also behind a wrapper. True is your word that the source leads every thread to the same database and schema: the
+         * store then uses it as it is, and does not ask for each call where it leads.
          */
         public Builder mergeCalls(boolean mergeCalls) {
             this.mergeCalls = mergeCalls;
@@ -137,7 +184,19 @@ public final class JdbcIdempotencyStore extends SqlStore {
          * @throws IllegalArgumentException if the table's name is not valid
          */
         public JdbcIdempotencyStore build() {
-            return new JdbcIdempotencyStore(new Connections(source, TableName.parse(table)), mergeCalls, leastPatience);
+            TableName name = TableName.parse(table);
+            Boolean merge = mergeCalls;
+            Duration patience = leastPatience;
+            TenantTables.Factory factory = (lender, schema, isPool) -> {
+                Connections connections = new Connections(lender, name, schema);
+                return new TableStore(
+                        connections, new SingleCalls(connections, merge != null ? merge : isPool, patience));
+            };
+            return new JdbcIdempotencyStore(
+                    source,
+                    source.isPool() || Boolean.TRUE.equals(merge)
+                            ? new Tables.One(factory.create(source, null, true))
+                            : new TenantTables(source, name, factory));
         }
     }
 }

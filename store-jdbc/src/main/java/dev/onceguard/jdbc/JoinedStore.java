@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.connection.OpenTransaction;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -10,14 +12,20 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The store inside a transaction of the caller's, which it never ends.
+ * The store inside a transaction of the caller's, which it never commits.
  *
  * <p>A savepoint follows each claim that starts something, and a failure rolls back to it. Otherwise a caller that
- * commits after an exception would keep the operation's writes, under a record that lets it run again.
+ * commits after an exception would keep the operation's writes, under a record that lets it run again. A completion for a
+ * lease has no such savepoint, so one that does not go through takes the whole transaction with it.
  */
 final class JoinedStore extends SqlStore {
 
@@ -34,6 +42,8 @@ final class JoinedStore extends SqlStore {
 
     /** Oldest first. */
     private final List<Group> groups = new ArrayList<>();
+
+    private final Set<Long> ownTokens = new HashSet<>();
 
     JoinedStore(Connections connections, Connection connection) {
         this.connections = connections;
@@ -58,6 +68,7 @@ final class JoinedStore extends SqlStore {
             if (results.get(i).kind() == ClaimResult.Kind.STARTED) {
                 Ownership owner = claims.get(i).owner();
                 started.add(owner);
+                ownTokens.add(owner.token());
                 tokens.put(owner.id(), owner.token());
             }
         }
@@ -74,6 +85,9 @@ final class JoinedStore extends SqlStore {
             throw new IllegalStateException(
                     "A completion that no open claim of this transaction covers could be undone by their failure. Complete or fail the joined reservations first.");
         }
+        if (completions.stream().anyMatch(done -> isLeased(done.owner()))) {
+            return orAbandon(() -> super.completeAll(completions), answers -> !answers.contains(false));
+        }
         List<Boolean> completed = super.completeAll(completions);
         // After a refusal the savepoint stays, for the failure that follows.
         if (index >= 0 && !completed.contains(false)) {
@@ -85,6 +99,41 @@ final class JoinedStore extends SqlStore {
             }
         }
         return completed;
+    }
+
+    @Override
+    public boolean renew(Ownership owner, byte @Nullable [] steps) {
+        return isLeased(owner) ? orAbandon(() -> super.renew(owner, steps), held -> held) : super.renew(owner, steps);
+    }
+
+    private boolean isLeased(Ownership owner) {
+        return !ownTokens.contains(owner.token());
+    }
+
+    private <T> T orAbandon(Supplier<T> write, Predicate<T> accepted) {
+        T answer;
+        try {
+            answer = write.get();
+        } catch (StoreUnavailableException e) {
+            try {
+                abandon();
+            } catch (StoreUnavailableException also) {
+                e.addSuppressed(also);
+            }
+            throw e;
+        }
+        if (!accepted.test(answer)) {
+            abandon();
+        }
+        return answer;
+    }
+
+    private void abandon() {
+        groups.clear();
+        run((joined, dialect) -> {
+            OpenTransaction.abandon(joined);
+            return true;
+        });
     }
 
     /** A rollback to a later savepoint would undo this group's completion and keep its writes, so they become one. */

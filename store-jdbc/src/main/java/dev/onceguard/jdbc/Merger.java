@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,14 +17,14 @@ import org.jspecify.annotations.Nullable;
  * ends, the first of those who came meanwhile leads the next, on its own thread, and takes the others along.
  *
  * <p>No caller's trouble may become another's. If a shared trip fails, each of its callers sends its own item again, so
- * sending must be safe to repeat. If a trip stalls, those who wait start the next without it, and those in it abort it. If that does not end it either, they leave it and go alone.
- * Waiting is not interruptible, just as the trip itself would not be.
+ * sending must be safe to repeat. If a trip stalls, those who wait start the next without it, and after twice that time
+ * those in it leave it and go alone. Waiting is not interruptible, just as the trip itself would not be.
  */
 final class Merger<T, R> {
 
     interface Sender<T, R> {
-        /** Answers in the order of the items. {@code onStall} takes what another thread can do to make this call throw. */
-        List<R> send(List<T> items, Consumer<Runnable> onStall);
+        /** Answers in the order of the items. */
+        List<R> send(List<T> items);
     }
 
     private enum Turn {
@@ -58,7 +57,6 @@ final class Merger<T, R> {
 
     private final class Trip {
         final long startedAt = patience.now();
-        volatile Runnable abort = () -> {};
     }
 
     private final Sender<T, R> sender;
@@ -96,7 +94,7 @@ final class Merger<T, R> {
     }
 
     R sendAlone(T item) {
-        return sender.send(List.of(item), abort -> {}).get(0);
+        return sender.send(List.of(item)).get(0);
     }
 
     private void awaitTurn(Call call) {
@@ -109,9 +107,6 @@ final class Merger<T, R> {
                 moveOnFrom(awaited);
                 if (own != null && left <= -patience.nanos()) {
                     break;
-                }
-                if (own != null) {
-                    own.abort.run();
                 }
                 left = patience.nanos();
             }
@@ -152,7 +147,7 @@ final class Merger<T, R> {
         boolean interrupted = calls.size() > 1 && Thread.interrupted();
         Turn outcome = Turn.ALONE;
         try {
-            List<R> answers = sender.send(items, abort -> trip.abort = abort);
+            List<R> answers = sender.send(items);
             for (int i = 0; i < calls.size(); i++) {
                 calls.get(i).answer = answers.get(i);
             }

@@ -37,6 +37,20 @@ final class PostgresDialect implements Dialect {
         return table;
     }
 
+    /**
+     * The driver keeps a statement's plan, and one that was made for a small table scans it for ever. The setting travels in
+     * the statement's round trip, and ends with its transaction.
+     */
+    @Override
+    public Sql byIndex(Sql statement, boolean joined) {
+        String noScans = "set_config('enable_seqscan', 'off', true)";
+        return joined
+                ? statement.between(
+                        "SELECT set_config('onceguard.seqscan', current_setting('enable_seqscan'), true), " + noScans,
+                        "SELECT set_config('enable_seqscan', current_setting('onceguard.seqscan'), true)")
+                : statement.between("SELECT " + noScans, "");
+    }
+
     @Override
     public Sql updateFound(Sql query, Sql condition, Sql assignments) {
         return Sql.of("UPDATE " + table + " SET ")
@@ -67,7 +81,19 @@ final class PostgresDialect implements Dialect {
 
     @Override
     public boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
-        return insertOf(claims).add(" ON CONFLICT (id) DO NOTHING").update(connection) == claims.size();
+        return insertIfAbsent(claims).update(connection) == claims.size();
+    }
+
+    @Override
+    public boolean insertShared(Connection connection, List<Claim> claims) throws SQLException {
+        return insertIfAbsent(claims)
+                        .between("SELECT set_config('lock_timeout', '100ms', true)", "")
+                        .update(connection)
+                == claims.size();
+    }
+
+    private Sql insertIfAbsent(List<Claim> claims) {
+        return insertOf(claims).add(" ON CONFLICT (id) DO NOTHING");
     }
 
     @Override
@@ -136,6 +162,21 @@ final class PostgresDialect implements Dialect {
                     ? new SQLException(lockTimeout.getMessage(), SERIALIZATION_FAILURE, lockTimeout)
                     : e;
         }
+    }
+
+    @Override
+    public boolean canReadUncommitted() {
+        return false;
+    }
+
+    @Override
+    public List<String> unseenWriters(Connection connection) throws SQLException {
+        return Sql.of(
+                        "SELECT virtualtransaction FROM pg_locks WHERE relation = to_regclass(?) AND mode = 'RowExclusiveLock'"
+                                + " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+                                + " AND pid IS DISTINCT FROM pg_backend_pid()",
+                        table)
+                .query(connection, row -> row.getString(1));
     }
 
     /** A message holds 1 GiB, and a result may come back with each byte as two. */

@@ -38,14 +38,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Records {
 
-    /** A lease to start afresh, with the steps that replace the stored ones, or null. */
-    @SuppressWarnings("ArrayRecordComponent") // Never compared.
-    record Extension(Ownership owner, byte @Nullable [] steps) {
-        int bytes() {
-            return steps == null ? 0 : steps.length;
-        }
-    }
-
     /** What a read found for a claim: whether it has a row, and the answer, unless that takes a write or a longer read. */
     record Sight(boolean hasRow, boolean cutShort, @Nullable ClaimResult answer) {}
 
@@ -59,8 +51,6 @@ final class Records {
     private static final Duration BUSY_RETRY = Duration.ofSeconds(1);
 
     static final ClaimResult BUSY = ClaimResult.inProgress(BUSY_RETRY);
-
-    private static final int RENEWAL_TIMEOUT_SECONDS = 1;
 
     private final Connection connection;
     private final Dialect dialect;
@@ -133,10 +123,10 @@ final class Records {
      */
     List<Optional<ClaimResult>> claimTogether(List<Claim> claims) throws SQLException {
         long sentAt = System.nanoTime();
-        if (dialect.insertNew(connection, claims)) {
+        if (dialect.insertShared(connection, claims)) {
             return Collections.nCopies(claims.size(), Optional.of(ClaimResult.started(1, null)));
         }
-        Map<RecordId, Row> rows = read(idsOf(claims), dialect.latest());
+        Map<RecordId, Row> rows = read(idsOf(claims), dialect.onlyIfCommitted());
         Duration taken = Duration.ofNanos(System.nanoTime() - sentAt);
         return claims.stream()
                 .map(claim -> {
@@ -205,26 +195,32 @@ final class Records {
         return confirm(writeResult(sql.complete(completions), size), owners, COMPLETED);
     }
 
-    List<Boolean> renew(List<Extension> extensions) throws SQLException {
-        List<Ownership> owners = extensions.stream().map(Extension::owner).toList();
-        List<Extension> withSteps = extensions.stream()
-                .filter(extension -> extension.steps() != null)
+    /** Completes for different callers. It waits for no lock, and leaves unanswered what it did not complete. */
+    List<Optional<Boolean>> completeTogether(List<Completion> completions) throws SQLException {
+        List<Ownership> owners = completions.stream().map(Completion::owner).toList();
+        if (update(sql.completeUnlocked(completions)) == owners.size()) {
+            return Collections.nCopies(owners.size(), Optional.of(true));
+        }
+        Map<RecordId, Row> rows = read(owners.stream().map(Ownership::id).toList(), dialect.onlyIfCommitted());
+        return areIn(COMPLETED, owners, rows).stream()
+                .map(completed -> Optional.of(completed).filter(Boolean::booleanValue))
                 .toList();
-        int size = extensions.stream().mapToInt(Extension::bytes).max().orElse(0);
-        return confirm(writeResult(sql.renew(owners, withSteps), size), owners, IN_PROGRESS);
+    }
+
+    boolean renew(Ownership owner, byte @Nullable [] steps) throws SQLException {
+        int updated = writeResult(sql.renew(owner, steps), steps == null ? 0 : steps.length);
+        return confirm(updated, List.of(owner), IN_PROGRESS).get(0);
     }
 
     /** Leaves out rows that another transaction holds, since waiting for one would cost all the others their leases. */
     List<Renewal> renewUnlocked(List<Ownership> owners) throws SQLException {
         List<RecordId> ids = owners.stream().map(Ownership::id).toList();
-        Set<RecordId> unlocked = new HashSet<>(sql.selectUnlockedIds(ids).query(connection, Row::readId));
+        Set<RecordId> unlocked = new HashSet<>(ids(sql.selectUnlockedIds(ids)));
         List<Ownership> sent =
                 owners.stream().filter(owner -> unlocked.contains(owner.id())).toList();
         long sentAt = System.nanoTime();
-        // It skips a row that was locked meanwhile. The timeout is for a lock on the whole table.
-        int updated = sent.isEmpty()
-                ? 0
-                : sql.renewUnlocked(sent).timeout(RENEWAL_TIMEOUT_SECONDS).update(connection);
+        // It skips a row that was locked meanwhile.
+        int updated = sent.isEmpty() ? 0 : update(sql.renewUnlocked(sent));
         if (updated == owners.size()) {
             return Collections.nCopies(updated, Renewal.RENEWED);
         }
@@ -246,11 +242,11 @@ final class Records {
 
     List<Boolean> fail(List<Ownership> owners) throws SQLException {
         if (owners.size() == 1) {
-            return List.of(sql.fail(owners).update(connection) == 1);
+            return List.of(update(sql.fail(owners)) == 1);
         }
         // Afterwards, a row that had failed before would look like one that failed now.
         Map<RecordId, Row> before = read(owners.stream().map(Ownership::id).toList(), dialect.latest());
-        List<Boolean> failed = confirm(sql.fail(owners).update(connection), owners, FAILED);
+        List<Boolean> failed = confirm(update(sql.fail(owners)), owners, FAILED);
         List<Boolean> held = areIn(IN_PROGRESS, owners, before);
         return IntStream.range(0, owners.size())
                 .mapToObj(i -> held.get(i) && failed.get(i))
@@ -266,7 +262,7 @@ final class Records {
         for (int round = 0; round < MAX_ROUNDS; round++) {
             Row row = read(List.of(id), dialect.latest()).get(id);
             Removal removal = row == null ? Removal.absent() : Rule.remove(row.record(), row.now());
-            if (!removal.isRemoved() || sql.deleteUnlessLeased(id).update(connection) == 1) {
+            if (!removal.isRemoved() || update(sql.deleteUnlessLeased(id)) == 1) {
                 return removal;
             }
         }
@@ -278,10 +274,9 @@ final class Records {
         int purged = 0;
         while (purged < limit) {
             int wanted = Math.min(limit - purged, Chunks.MAX_ROWS);
-            List<RecordId> ids = sql.selectExpiredIds(wanted).query(connection, Row::readId);
-            List<RecordId> unlocked =
-                    ids.isEmpty() ? ids : sql.selectUnlockedIds(ids).query(connection, Row::readId);
-            int deleted = unlocked.isEmpty() ? 0 : sql.deleteIfExpired(unlocked).update(connection);
+            List<RecordId> ids = ids(sql.selectExpiredIds(wanted));
+            List<RecordId> unlocked = ids.isEmpty() ? ids : ids(sql.selectUnlockedIds(ids));
+            int deleted = unlocked.isEmpty() ? 0 : update(sql.deleteIfExpired(unlocked));
             purged += deleted;
             // If none of them was left, another node is purging, and it will go on to the end.
             if (ids.size() < wanted || deleted == 0) {
@@ -313,8 +308,18 @@ final class Records {
 
     private Map<RecordId, Row> read(Sql select) throws SQLException {
         Map<RecordId, Row> rows = new HashMap<>();
-        select.query(connection, Row::read).forEach(row -> rows.put(row.record().id(), row));
+        dialect.byIndex(select, joined)
+                .query(connection, Row::read)
+                .forEach(row -> rows.put(row.record().id(), row));
         return rows;
+    }
+
+    private List<RecordId> ids(Sql select) throws SQLException {
+        return dialect.byIndex(select, joined).query(connection, Row::readId);
+    }
+
+    private int update(Sql statement) throws SQLException {
+        return dialect.byIndex(statement, joined).update(connection);
     }
 
     private static List<RecordId> idsOf(List<Claim> claims) {
@@ -327,7 +332,7 @@ final class Records {
             throw new ResultTooLargeException(size, dialect.maxStatementBytes());
         }
         try {
-            return update.update(connection);
+            return update(update);
         } catch (SQLException e) {
             if (dialect.classify(e) == Fault.TOO_LARGE) {
                 throw new ResultTooLargeException(size);

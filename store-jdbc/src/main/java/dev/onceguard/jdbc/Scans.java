@@ -1,7 +1,6 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.store.RecordId;
 import dev.onceguard.store.StoredRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -10,7 +9,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 
 /**
@@ -19,12 +17,12 @@ import java.util.function.Consumer;
  */
 final class Scans {
 
-    private interface Visit<T> {
+    interface Visit<T> {
         T on(Connection connection, Dialect dialect, byte[] after, byte[] upTo) throws SQLException;
     }
 
     private static final int RANGE = Chunks.MAX_ROWS;
-    private static final String IN_RANGE = " WHERE id > ? AND id <= ?";
+    static final String IN_RANGE = " WHERE id > ? AND id <= ?";
 
     private final SqlStore store;
 
@@ -37,7 +35,7 @@ final class Scans {
         walk(
                 (connection, dialect, after, upTo) -> Sql.of(Row.select(dialect, "NULL") + dialect.tableById())
                         .add(IN_RANGE, after, upTo)
-                        .add(" AND state <> " + Row.COMPLETED + " AND expires_at > " + dialect.now())
+                        .add(" AND state <> " + Row.COMPLETED + " AND " + Statements.EXPIRY + " > " + dialect.now())
                         .add(" AND started_at <= " + dialect.now() + " - ?", Row.micros(olderThan))
                         .query(connection, row -> Row.read(row).record()),
                 found -> {
@@ -49,39 +47,7 @@ final class Scans {
         return oldest;
     }
 
-    long eraseResults(byte[] scopePrefix, byte[] replacement) {
-        // No frame starts with 0xFF, so every scope with this prefix sorts below this.
-        byte[] pastPrefix = Arrays.copyOf(scopePrefix, scopePrefix.length + 1);
-        pastPrefix[scopePrefix.length] = (byte) 0xFF;
-        LongAdder erased = new LongAdder();
-        walk(
-                (connection, dialect, after, upTo) -> {
-                    List<RecordId> ids = Sql.of("SELECT id FROM " + dialect.tableById())
-                            .add(IN_RANGE, after, upTo)
-                            .add(" AND scope >= ? AND scope < ? AND result <> ?", scopePrefix, pastPrefix, replacement)
-                            .query(connection, Row::readId);
-                    return ids.isEmpty() ? 0 : erase(connection, new Statements(dialect), ids, replacement);
-                },
-                count -> erased.add(count));
-        return erased.sum();
-    }
-
-    /** Waits for locked rows one at a time, so that it holds no other row meanwhile. */
-    private static int erase(Connection connection, Statements sql, List<RecordId> ids, byte[] replacement)
-            throws SQLException {
-        List<RecordId> unlocked = sql.selectUnlockedIds(ids).query(connection, Row::readId);
-        int erased = unlocked.isEmpty()
-                ? 0
-                : sql.replaceResults(unlocked, replacement).update(connection);
-        for (RecordId id : ids) {
-            if (!unlocked.contains(id)) {
-                erased += sql.replaceResults(List.of(id), replacement).update(connection);
-            }
-        }
-        return erased;
-    }
-
-    private <T> void walk(Visit<T> visit, Consumer<T> collect) {
+    <T> void walk(Visit<T> visit, Consumer<T> collect) {
         byte[] highest = new byte[32];
         Arrays.fill(highest, (byte) 0xFF);
         byte[] reached = {};

@@ -46,7 +46,12 @@ final class Schema {
         return SCRIPTS.size();
     }
 
-    private int version() throws SQLException {
+    boolean isCurrent() throws SQLException {
+        return version() == SCRIPTS.size();
+    }
+
+    /** Returns 0 if there is no table, and refuses one from a later release. */
+    int version() throws SQLException {
         Optional<String> comment = dialect.tableComment(connection);
         if (comment.isEmpty()) {
             return 0;

@@ -12,8 +12,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
-import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The calls for one key each, on the store's own connections. Each kind shares its round trips through a {@link Merger}. */
@@ -38,8 +36,7 @@ final class SingleCalls {
     private final AtomicInteger newInARow = new AtomicInteger();
     private final Merger<Claim, Records.Sight> reads;
     private final Merger<Write, Optional<ClaimResult>> claims;
-    private final Merger<Completion, Boolean> completions;
-    private final Merger<Records.Extension, Boolean> renewals;
+    private final Merger<Completion, Optional<Boolean>> completions;
 
     /** The claim that is writing each id. It ends with whether it gave up waiting for a lock. */
     private final Map<RecordId, CompletableFuture<Boolean>> writers = new ConcurrentHashMap<>();
@@ -50,8 +47,7 @@ final class SingleCalls {
         this.merging = merging;
         this.reads = merger((records, some) -> records.look(some, merging ? MOST_SHARED_BYTES : Records.WHOLE));
         this.claims = merger(SingleCalls::write);
-        this.completions = merger(inChunks(done -> done.owner().id(), done -> done.result().length, Records::complete));
-        this.renewals = merger(inChunks(lease -> lease.owner().id(), Records.Extension::bytes, Records::renew));
+        this.completions = merger(SingleCalls::complete);
     }
 
     /**
@@ -130,12 +126,15 @@ final class SingleCalls {
     }
 
     boolean complete(Completion completion) {
-        return send(completions, completion, completion.result().length <= MOST_SHARED_BYTES);
+        return send(completions, completion, completion.result().length <= MOST_SHARED_BYTES)
+                .or(() -> completions.sendAlone(completion))
+                .orElseThrow();
     }
 
-    /** Steps go alone. A shared statement that was given up may still land later, and would put older steps back. */
-    boolean renew(Records.Extension extension) {
-        return send(renewals, extension, extension.steps() == null);
+    private static List<Optional<Boolean>> complete(Records records, List<Completion> all) throws SQLException {
+        return all.size() == 1
+                ? List.of(Optional.of(records.complete(all).get(0)))
+                : Chunks.send(all, done -> done.owner().id(), done -> done.result().length, records::completeTogether);
     }
 
     private <T, R> R send(Merger<T, R> merger, T item, boolean mayShare) {
@@ -144,19 +143,8 @@ final class SingleCalls {
 
     private <T, R> Merger<T, R> merger(Batch<T, R> batch) {
         return new Merger<>(
-                (items, onStall) -> connections.run((connection, dialect) -> {
-                    if (items.size() == 1 || !dialect.canCancel()) {
-                        return batch.on(new Records(connection, dialect, false), items);
-                    }
-                    try (Cancellation cancellation = new Cancellation()) {
-                        onStall.accept(cancellation::cancel);
-                        return batch.on(new Records(cancellation.watch(connection), dialect, false), items);
-                    }
-                }),
+                items -> connections.run(
+                        (connection, dialect) -> batch.on(new Records(connection, dialect, false), items)),
                 new Patience(System::nanoTime, leastPatience));
-    }
-
-    private static <T, R> Batch<T, R> inChunks(Function<T, RecordId> id, ToIntFunction<T> bytes, Batch<T, R> chunk) {
-        return (records, items) -> Chunks.send(items, id, bytes, some -> chunk.on(records, some));
     }
 }

@@ -59,8 +59,7 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return withRecords(records -> records.renew(List.of(new Records.Extension(owner, steps))))
-                .get(0);
+        return withRecords(records -> records.renew(owner, steps));
     }
 
     @Override
@@ -91,7 +90,7 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
-        return new Scans(this).eraseResults(scopePrefix, replacement);
+        return new Erasure(this, scopePrefix, replacement).run();
     }
 
     final <T> T withRecords(Action<T> action) {

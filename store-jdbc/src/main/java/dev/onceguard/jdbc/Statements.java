@@ -3,18 +3,22 @@ package dev.onceguard.jdbc;
 import static dev.onceguard.jdbc.Row.COMPLETED;
 import static dev.onceguard.jdbc.Row.FAILED;
 import static dev.onceguard.jdbc.Row.IN_PROGRESS;
-import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
+import dev.onceguard.store.Rule;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The SQL that every database shares. Each write checks its own condition, so none trusts an earlier read. */
 final class Statements {
+
+    /** As a sum, so that no planner takes the index on it for a statement that has ids. */
+    static final String EXPIRY = "expires_at + 0";
 
     private final Dialect dialect;
     private final String now;
@@ -35,43 +39,45 @@ final class Statements {
     }
 
     Sql complete(List<Completion> completions) {
-        List<Ownership> owners = completions.stream().map(Completion::owner).toList();
-        Sql sql = end(owners, COMPLETED).add(", result = ");
-        return whereHeld(
-                perRow(sql, completions, completion -> completion.owner().id(), Completion::result), owners);
+        return whereHeld(update().add(completed(completions)), ownersOf(completions));
+    }
+
+    Sql completeUnlocked(List<Completion> completions) {
+        return updateUnlocked(ownersOf(completions), completed(completions));
     }
 
     Sql fail(List<Ownership> owners) {
-        return whereHeld(end(owners, FAILED), owners);
+        return whereHeld(update().add(ended(owners, FAILED)), owners);
     }
 
-    Sql renew(List<Ownership> owners, List<Records.Extension> withSteps) {
-        Sql sql = Sql.of("UPDATE " + dialect.tableById() + " SET ").add(freshLeases(owners));
-        if (!withSteps.isEmpty()) {
-            sql.add(", result = CASE id");
-            withSteps.forEach(each -> sql.add(
-                    " WHEN ? THEN " + dialect.bytesParameter(),
-                    each.owner().id().bytes(),
-                    requireNonNull(each.steps())));
-            sql.add(" ELSE result END");
+    Sql renew(Ownership owner, byte @Nullable [] steps) {
+        Sql sql = update().add(freshLeases(List.of(owner)));
+        if (steps != null) {
+            sql.add(resultUnlessErased(Sql.of(dialect.bytesParameter(), steps)));
         }
-        return whereHeld(sql, owners);
+        return whereHeld(sql, List.of(owner));
     }
 
     Sql renewUnlocked(List<Ownership> owners) {
-        return dialect.updateFound(
-                selectUnlockedIds(owners.stream().map(Ownership::id).toList()), held(owners), freshLeases(owners));
+        return updateUnlocked(owners, freshLeases(owners));
     }
 
     Sql deleteUnlessLeased(RecordId id) {
         return whereIdIn(Sql.of(dialect.deleteById()), List.of(id))
-                .add(" AND expires_at > " + now + " AND (state <> " + IN_PROGRESS + " OR lease_ends_at <= " + now
+                .add(" AND " + EXPIRY + " > " + now + " AND (state <> " + IN_PROGRESS + " OR lease_ends_at <= " + now
                         + ")");
     }
 
     Sql replaceResults(List<RecordId> ids, byte[] replacement) {
-        return whereIdIn(Sql.of("UPDATE " + dialect.tableById() + " SET result = ?", replacement), ids)
-                .add(" AND result <> ?", replacement);
+        return whereIdIn(update().add("result = ?", replacement), ids).add(andErasable(replacement));
+    }
+
+    Sql selectErasableIds(List<RecordId> ids, byte[] replacement) {
+        return whereIdIn(Sql.of("SELECT id FROM " + dialect.tableById()), ids).add(andErasable(replacement));
+    }
+
+    static Sql andErasable(byte[] replacement) {
+        return Sql.of(" AND (result <> ? OR (result IS NULL AND state = " + IN_PROGRESS + "))", replacement);
     }
 
     Sql selectExpiredIds(int limit) {
@@ -80,13 +86,37 @@ final class Statements {
     }
 
     Sql deleteIfExpired(List<RecordId> ids) {
-        return whereIdIn(Sql.of(dialect.deleteById()), ids).add(" AND expires_at <= " + now);
+        return whereIdIn(Sql.of(dialect.deleteById()), ids).add(" AND " + EXPIRY + " <= " + now);
     }
 
-    private Sql end(List<Ownership> owners, int state) {
-        Sql sql = Sql.of("UPDATE " + dialect.tableById() + " SET state = " + state + ", lease_ends_at = " + now)
-                .add(", expires_at = " + now + " + ");
+    private Sql update() {
+        return Sql.of("UPDATE " + dialect.tableById() + " SET ");
+    }
+
+    private Sql updateUnlocked(List<Ownership> owners, Sql assignments) {
+        return dialect.updateFound(
+                selectUnlockedIds(owners.stream().map(Ownership::id).toList()), held(owners), assignments);
+    }
+
+    private Sql completed(List<Completion> completions) {
+        return ended(ownersOf(completions), COMPLETED)
+                .add(resultUnlessErased(perRow(
+                        new Sql(), completions, completion -> completion.owner().id(), Completion::result)));
+    }
+
+    private Sql resultUnlessErased(Sql result) {
+        return Sql.of(", result = CASE WHEN result = ? THEN result ELSE ", Rule.erased())
+                .add(result)
+                .add(" END");
+    }
+
+    private Sql ended(List<Ownership> owners, int state) {
+        Sql sql = Sql.of("state = " + state + ", lease_ends_at = " + now + ", expires_at = " + now + " + ");
         return perRow(sql, owners, Ownership::id, owner -> Row.micros(owner.retention()));
+    }
+
+    private static List<Ownership> ownersOf(List<Completion> completions) {
+        return completions.stream().map(Completion::owner).toList();
     }
 
     private Sql freshLeases(List<Ownership> owners) {
@@ -102,7 +132,7 @@ final class Statements {
     }
 
     private Sql held(List<Ownership> owners) {
-        Sql sql = Sql.of("state = " + IN_PROGRESS + " AND expires_at > " + now + " AND token = ");
+        Sql sql = Sql.of("state = " + IN_PROGRESS + " AND " + EXPIRY + " > " + now + " AND token = ");
         return perRow(sql, owners, Ownership::id, Ownership::token);
     }
 
@@ -115,11 +145,11 @@ final class Statements {
     /** Adds an expression that gives each row its own value. CASE is the one form that every driver can bind. */
     private <T> Sql perRow(Sql sql, List<T> items, Function<T, RecordId> id, Function<T, Object> value) {
         Object first = value.apply(items.get(0));
+        String parameter = first instanceof byte[] ? dialect.bytesParameter() : dialect.numberParameter();
         if (items.stream().allMatch(item -> Objects.deepEquals(first, value.apply(item)))) {
-            return sql.add("?", first);
+            return sql.add(parameter, first);
         }
-        String when =
-                " WHEN ? THEN " + (first instanceof byte[] ? dialect.bytesParameter() : dialect.numberParameter());
+        String when = " WHEN ? THEN " + parameter;
         sql.add("CASE id");
         items.forEach(item -> sql.add(when, id.apply(item).bytes(), value.apply(item)));
         return sql.add(" END");

@@ -34,8 +34,14 @@ record TableName(@Nullable String schema, String name) {
         return database.storesLowerCaseIdentifiers() ? parse(toString().toLowerCase(Locale.ROOT)) : this;
     }
 
+    /** A tenant's schema may have any name. */
+    TableName in(@Nullable String tenantSchema) {
+        return tenantSchema == null ? this : new TableName(tenantSchema, name);
+    }
+
     String quoted(char quote) {
-        return quote + toString().replace(".", quote + "." + quote) + quote;
+        String mark = String.valueOf(quote);
+        return (schema == null ? "" : mark + schema.replace(mark, mark + mark) + mark + ".") + mark + name + mark;
     }
 
     @Override

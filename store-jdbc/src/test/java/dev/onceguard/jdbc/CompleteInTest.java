@@ -11,9 +11,11 @@ import dev.onceguard.Outcome;
 import dev.onceguard.Reservation;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.Run;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.testservers.Database;
 import java.io.IOException;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -76,7 +78,32 @@ class CompleteInTest extends OrdersTest {
     }
 
     @Test
-    void staleOwnerIsRefused() throws Exception {
+    void aTransactionThatGoesOnAfterTheStoreFailedCommitsNoOrder() throws Exception {
+        database.execute("ALTER TABLE onceguard_records ADD CONSTRAINT never_done CHECK (state <> 1)");
+        try (Reservation reservation = ((Outcome.Started) begin(guard, "k1")).reservation();
+                Connection tx = transaction()) {
+            assertThatThrownBy(() -> completeIn(tx, reservation, "unrecorded"))
+                    .isInstanceOf(StoreUnavailableException.class);
+            tx.commit();
+        }
+        assertThat(orders()).isEmpty();
+    }
+
+    @Test
+    void aTransactionThatIsRepeatedAfterItsCommitCannotCommitAgain() throws Exception {
+        try (Reservation reservation = ((Outcome.Started) begin(guard, "k1")).reservation();
+                Connection tx = transaction()) {
+            completeIn(tx, reservation, "first");
+            tx.commit();
+            assertThatThrownBy(() -> completeIn(tx, reservation, "second"))
+                    .isInstanceOf(ReservationLostException.class);
+            tx.commit();
+        }
+        assertThat(orders()).containsExactly("first");
+    }
+
+    @Test
+    void staleOwnerIsRefusedAndCannotCommitEvenIfItCatchesThat() throws Exception {
         IdempotencyGuard paused = guard.toBuilder().maxRunTime(Duration.ZERO).build();
         try (Reservation stale = ((Outcome.Started) begin(paused, "k1")).reservation();
                 Connection tx = transaction()) {
@@ -85,8 +112,14 @@ class CompleteInTest extends OrdersTest {
             tx.commit();
 
             assertThatThrownBy(() -> completeIn(tx, stale, "stale")).isInstanceOf(ReservationLostException.class);
-            tx.rollback();
+            if (server != Database.H2) {
+                assertThatThrownBy(() -> insert(tx, "afterwards")).isInstanceOf(SQLException.class);
+            }
+            tx.commit();
+            insert(tx, "next transaction");
+            tx.commit();
         }
+        assertThat(orders()).containsExactlyInAnyOrder("successor", "next transaction");
         assertThat(run(guard, "k1", "third").value()).isEqualTo("successor");
     }
 }

@@ -7,6 +7,10 @@ import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
+import dev.onceguard.store.IdempotencyStore;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import javax.sql.DataSource;
 
@@ -30,6 +34,22 @@ final class Fixture {
 
     static Outcome begin(IdempotencyGuard guard, String key) {
         return guard.begin(SCOPE, IdempotencyKey.of(key), PAYLOAD);
+    }
+
+    /** A decorator that was written against the port alone. */
+    static IdempotencyStore hiding(IdempotencyStore store) {
+        return (IdempotencyStore) Proxy.newProxyInstance(
+                IdempotencyStore.class.getClassLoader(),
+                new Class<?>[] {IdempotencyStore.class},
+                (proxy, method, args) -> {
+                    try {
+                        return method.isDefault()
+                                ? InvocationHandler.invokeDefault(proxy, method, args)
+                                : method.invoke(store, args);
+                    } catch (InvocationTargetException e) {
+                        throw e.getCause();
+                    }
+                });
     }
 
     static String shiftBack(Duration span) {

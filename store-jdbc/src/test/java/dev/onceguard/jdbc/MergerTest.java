@@ -2,11 +2,7 @@ package dev.onceguard.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.onceguard.testservers.Database;
-import dev.onceguard.testservers.TestDatabase;
 import java.lang.management.ManagementFactory;
-import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,7 +11,6 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntConsumer;
@@ -43,7 +38,7 @@ class MergerTest {
             AtomicInteger sent = new AtomicInteger();
             AtomicInteger arrived = new AtomicInteger();
             Merger<Integer, Integer> merger = new Merger<>(
-                    (items, onStall) -> {
+                    items -> {
                         check(underWay.incrementAndGet() == 1);
                         while (arrived.get() < CALLERS) {
                             Thread.onSpinWait();
@@ -71,7 +66,7 @@ class MergerTest {
     void anItemThatFailsItsTripFailsOnlyItsOwnCaller() {
         Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
             Merger<Integer, Integer> merger = new Merger<>(
-                    (items, onStall) -> {
+                    items -> {
                         if (items.contains(1)) {
                             throw new IllegalArgumentException();
                         }
@@ -98,15 +93,14 @@ class MergerTest {
             AtomicLong clock = new AtomicLong();
             AtomicInteger answered = new AtomicInteger();
             Merger<Integer, Integer> merger = new Merger<>(
-                    (items, onStall) -> {
+                    items -> {
                         if (items.contains(0)) {
-                            AtomicBoolean aborted = new AtomicBoolean();
-                            onStall.accept(() -> aborted.set(true));
-                            clock.addAndGet(TimeUnit.MINUTES.toNanos(1));
+                            clock.addAndGet(TimeUnit.MINUTES.toNanos(2));
+                            if (items.size() > 1) {
+                                throw new IllegalStateException("as the server ends a shared statement's wait");
+                            }
                             while (answered.get() < CALLERS - 1) {
-                                if (aborted.get()) {
-                                    throw new IllegalStateException();
-                                }
+                                Thread.onSpinWait();
                             }
                         }
                         return answersTo(items);
@@ -127,7 +121,7 @@ class MergerTest {
         List<Integer> trips = new CopyOnWriteArrayList<>();
         List<Thread> callers = new CopyOnWriteArrayList<>();
         Merger<Integer, Integer> merger = new Merger<>(
-                (items, onStall) -> {
+                items -> {
                     check(!Thread.currentThread().isInterrupted());
                     trips.add(items.size());
                     if (items.contains(0)) {
@@ -171,7 +165,7 @@ class MergerTest {
         AtomicLong clock = new AtomicLong();
         Semaphore release = new Semaphore(0);
         Merger<Integer, Integer> merger = new Merger<>(
-                (items, onStall) -> {
+                items -> {
                     if (items.size() > 1 && error) {
                         throw new StackOverflowError();
                     }
@@ -207,25 +201,6 @@ class MergerTest {
         assertThat(patience.nanos()).isEqualTo(2000);
         IntStream.range(0, 10).forEach(trip -> patience.learnFrom(-1));
         assertThat(patience.nanos()).isEqualTo(100);
-    }
-
-    @Test
-    void aConnectionThatWasGivenBackIsNotCancelled() throws Exception {
-        try (TestDatabase database = Database.H2.create()) {
-            SlowSource slow = new SlowSource(database.pool());
-            Cancellation cancellation = new Cancellation();
-            try (Connection connection = slow.source.getConnection();
-                    PreparedStatement statement = cancellation.watch(connection).prepareStatement("SELECT 1")) {
-                OrdersTest.await(() -> {
-                    cancellation.cancel();
-                    return slow.cancelled.get() == 1;
-                });
-                cancellation.close();
-                Thread.sleep(100);
-                cancellation.cancel();
-            }
-            assertThat(slow.cancelled).hasValue(1);
-        }
     }
 
     private static List<Integer> answersTo(List<Integer> items) {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
+import com.zaxxer.hikari.HikariDataSource;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.Outcome;
@@ -18,6 +19,7 @@ import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
@@ -26,8 +28,10 @@ import dev.onceguard.testservers.Database;
 import java.sql.Connection;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -56,12 +60,13 @@ class MergingTest extends OrdersTest {
     @BeforeEach
     void connect() {
         slow = new SlowSource(pool(10));
-        node = IdempotencyGuard.of(JdbcIdempotencyStore.create(slow.source));
+        node = IdempotencyGuard.of(slow.store().mergeCalls(true).build());
     }
 
     @Test
     void callersShareCommitsAndReadsAndEachGetsItsOwnAnswer() throws Exception {
-        node = IdempotencyGuard.of(JdbcIdempotencyStore.builder(slow.source)
+        node = IdempotencyGuard.of(slow.store()
+                .mergeCalls(true)
                 .leastPatience(Duration.ofMinutes(1))
                 .build());
 
@@ -78,8 +83,8 @@ class MergingTest extends OrdersTest {
 
     @Test
     void withoutMergingEachCallerCommitsTwice() throws Exception {
-        IdempotencyGuard apart = IdempotencyGuard.of(
-                JdbcIdempotencyStore.builder(slow.source).mergeCalls(false).build());
+        IdempotencyGuard apart =
+                IdempotencyGuard.of(slow.store().mergeCalls(false).build());
 
         eachKey("k", key -> assertFirstRun(run(apart, key, key)));
 
@@ -143,7 +148,7 @@ class MergingTest extends OrdersTest {
     @Test
     void lockedRowsHoldUpOnlyTheirOwnCallers() throws Exception {
         run(guard, "done", "first");
-        // Several, since the first completion may find no company, and only a shared statement is cancelled.
+        // Several, since the first completion may find no company.
         List<String> owned = List.of("owned0", "owned1", "owned2", "owned3");
         List<Reservation> owners = owned.stream()
                 .map(key -> ((Outcome.Started) begin(node, key)).reservation())
@@ -161,7 +166,7 @@ class MergingTest extends OrdersTest {
             Future<Outcome> duplicate = Threads.start(() -> begin(node, "held"));
             Future<?> completions = Threads.start(
                     () -> Threads.race(owners.size(), i -> node.complete(owners.get(i), ResultCodec.string(), "late")));
-            await(() -> slow.cancelled.get() > 0 || server == Database.H2);
+            awaitWaitingOrDone(Collections.nCopies(owned.size(), completions));
             traffic.awaitRuns(CALLS);
             tx.commit();
 
@@ -169,11 +174,46 @@ class MergingTest extends OrdersTest {
             completions.get();
         }
         await(() -> owned.stream().allMatch(key -> recordOf(key).state() == RecordState.COMPLETED));
-        if (server == Database.H2) {
-            assertThat(slow.cancelled)
-                    .as("H2 would fail a later caller's statement instead")
-                    .hasValue(0);
+        assertThat(slow.cancelled).as("a cancel may reach another server").hasValue(0);
+    }
+
+    @Test
+    void theServerEndsASharedClaimsWaitAndTheSessionKeepsItsOwnTimeout() throws Exception {
+        HikariDataSource one = pool(1);
+        String timeout = isInnoDb()
+                ? "SELECT @@innodb_lock_wait_timeout"
+                : server == Database.H2 ? "SELECT LOCK_TIMEOUT()" : "SHOW lock_timeout";
+        JdbcIdempotencyStore sharing = JdbcIdempotencyStore.create(one);
+        Callable<List<String>> setting =
+                () -> sharing.run((c, dialect) -> Sql.of(timeout).query(c, row -> row.getString(1)));
+        List<String> before = setting.call();
+        try (Connection tx = transaction()) {
+            store.joining(tx).claim(claimOf(2));
+
+            assertThatThrownBy(() ->
+                            sharing.withRecords(records -> records.claimTogether(List.of(claimOf(1), claimOf(2)))))
+                    .hasMessageContaining("gave up waiting");
+
+            assertThat(store.claim(claimOf(1)).kind()).isEqualTo(ClaimResult.Kind.STARTED);
         }
+        assertThat(setting.call()).isEqualTo(before);
+    }
+
+    @Test
+    void aSharedCompletionPassesOverALockedRow() throws Exception {
+        List<Claim> claims = List.of(claimOf(1), claimOf(2), claimOf(3));
+        store.claimAll(claims);
+        try (Connection tx = transaction()) {
+            store.joining(tx).renew(claims.get(1).owner(), null);
+
+            List<Optional<Boolean>> answers = store.withRecords(records -> records.completeTogether(claims.stream()
+                    .map(claim -> Completion.of(claim.owner(), claim.key()))
+                    .toList()));
+
+            assertThat(answers).containsExactly(Optional.of(true), Optional.empty(), Optional.of(true));
+        }
+        assertThat(store.find(claims.get(2).id()).orElseThrow().result())
+                .isEqualTo(claims.get(2).key());
     }
 
     @Test
@@ -221,7 +261,7 @@ class MergingTest extends OrdersTest {
     void aRenewalSkipsARowThatIsLockedJustBeforeItsWrite(int leases) throws Exception {
         List<Claim> claims =
                 IntStream.range(0, leases).mapToObj(MergingTest::claimOf).toList();
-        JdbcIdempotencyStore renewing = JdbcIdempotencyStore.create(slow.source);
+        JdbcIdempotencyStore renewing = slow.store().build();
         renewing.claimAll(claims);
         database.execute("UPDATE onceguard_records SET lease_ends_at = lease_ends_at - 1800000000");
         try (Connection tx = transaction()) {

@@ -96,6 +96,22 @@ class MigrationTest {
     }
 
     @Test
+    void theFirstUseRefusesItTooAndWritesNothing() throws Exception {
+        DataSource pool = database.pool();
+        migrated(pool);
+        comment("Onceguard format 2");
+
+        assertThatThrownBy(() -> run(IdempotencyGuard.of(JdbcIdempotencyStore.create(pool)), "k1", "first"))
+                .hasMessageContainingAll("has format 2", "Upgrade");
+        try (Connection tx = pool.getConnection()) {
+            tx.setAutoCommit(false);
+            assertThatThrownBy(() -> JdbcIdempotencyStore.create(pool).joining(tx))
+                    .hasMessageContaining("has format 2");
+        }
+        assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records")).isZero();
+    }
+
+    @Test
     void tableThatLostItsCommentStillOpens() {
         JdbcIdempotencyStore store = migrated(database.pool());
         run(IdempotencyGuard.of(store), "k1", "first");

@@ -5,7 +5,9 @@ import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
+import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
+import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.Completion;
@@ -49,7 +51,7 @@ class ScansTest extends OrdersTest {
                 .containsExactlyInAnyOrderElementsOf(
                         claims.stream().skip(RECORDS).map(Claim::id).toList());
         assertThat(store.unfinished(Duration.ZERO, 7)).hasSize(7);
-        assertThat(store.eraseResults(new byte[] {0}, new byte[] {2})).isEqualTo(RECORDS / 2);
+        assertThat(store.eraseResults(new byte[] {0}, new byte[] {2})).isEqualTo(RECORDS);
         assertThat(store.eraseResults(new byte[] {0}, new byte[] {2})).isZero();
     }
 
@@ -67,6 +69,33 @@ class ScansTest extends OrdersTest {
             assertThat(erased.get()).isEqualTo(2);
         }
         assertThat(isErased("locked")).isTrue();
+    }
+
+    @Test
+    void anErasureHoldsForAnAttemptThatIsRunning() {
+        guarded(guard, "k1", reservation -> {
+            assertThat(guard.eraseResults(SCOPE)).isOne();
+            return reservation.step("charge", ResultCodec.string(), key -> "secret");
+        });
+
+        assertThat(isErased("k1")).isTrue();
+    }
+
+    @Test
+    void anErasureDoesNotReturnWhileAJoinedAttemptIsUncommitted() throws Exception {
+        run(guard, "earlier", "secret");
+        SlowSource watched = new SlowSource(pool);
+        IdempotencyGuard operator =
+                IdempotencyGuard.of(watched.store().mergeCalls(true).build());
+        try (Connection tx = transaction()) {
+            order(tx, "k1", "secret");
+            Future<Long> erased = Threads.start(() -> operator.eraseResults(SCOPE));
+            await(() -> erased.isDone() || watched.reads.get() > 15);
+            tx.commit();
+
+            assertThat(erased.get()).isEqualTo(2);
+        }
+        assertThat(isErased("k1")).isTrue();
     }
 
     @Test

@@ -23,18 +23,25 @@ final class SlowSource {
         source = watch(DataSource.class, pool);
     }
 
+    JdbcIdempotencyStore.Builder store() {
+        return JdbcIdempotencyStore.builder(source);
+    }
+
     private <T> T watch(Class<T> type, Object target) {
         return type.cast(Proxy.newProxyInstance(
                 type.getClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
-                    if (method.getName().equals("prepareStatement")) {
-                        if (((String) arguments[0]).startsWith("SELECT")) {
+                    if (method.getName().equals("isWrapperFor")) {
+                        return false; // Or the store would go round it.
+                    } else if (method.getName().equals("prepareStatement")) {
+                        String sql = ((String) arguments[0]).replaceFirst("^SELECT set_config.*?; ", "");
+                        if (sql.startsWith("SELECT")) {
                             reads.incrementAndGet();
-                        } else {
+                        } else if (!sql.startsWith("SET")) {
                             writes.incrementAndGet();
                             beforeWrite.call();
                         }
                         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(3));
-                    } else if (method.getName().equals("cancel")) {
+                    } else if (method.getName().matches("cancel|setQueryTimeout")) {
                         cancelled.incrementAndGet();
                     }
                     try {

@@ -44,12 +44,16 @@ local function write(record, ...)
   redis.call('PEXPIREAT', KEY, digits(record.expiresAt))
 end
 
+local function isErased()
+  return redis.call('HGET', KEY, 'result') == '\2'
+end
+
 -- Writes what an owner can change, even on a full server, because an operation that has run must be recorded. The
 -- server refuses only a script's first write, and never a deletion, so this begins by deleting a field that no record has.
 local function update(record, result)
   local leaseEndsAt, expiresAt = digits(record.leaseEndsAt), digits(record.expiresAt)
   redis.call('HDEL', KEY, '')
-  if result then
+  if result and not isErased() then
     redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt, 'result', result)
   else
     redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt)

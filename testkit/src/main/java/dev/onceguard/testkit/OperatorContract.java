@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.RecordState;
+import dev.onceguard.store.Rule;
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
 import java.util.List;
@@ -16,7 +17,7 @@ import org.junit.jupiter.api.Test;
 /** Listing and erasing. They are optional, so a store that lacks one skips its tests. */
 abstract class OperatorContract extends RemovalContract {
 
-    private static final byte[] ERASED = {2};
+    private static final byte[] ERASED = Rule.erased();
     private static final byte[] CUSTOMER = {0, 0, 0, 2, 'a', '%'};
 
     @Test
@@ -51,6 +52,7 @@ abstract class OperatorContract extends RemovalContract {
         others.forEach(other -> assertTrue(complete(other)));
         assertTrue(complete(exact) && complete(narrower));
         assertTrue(store().renew(withSteps.owner(), STEPS) && store().fail(withSteps.owner()));
+        assertTrue(store().fail(withNothing.owner()));
         StoredRecord before = recordOf(exact);
 
         assertEquals(3, store().eraseResults(CUSTOMER, ERASED));
@@ -62,6 +64,25 @@ abstract class OperatorContract extends RemovalContract {
         assertArrayEquals(null, recordOf(withNothing).result());
         others.forEach(this::assertReplays);
         assertEquals(0, store().eraseResults(CUSTOMER, ERASED));
+    }
+
+    @Test
+    final void anOwnerThatIsRunningCannotUndoAnErasure() {
+        assumeSupported(() -> store().eraseResults(CUSTOMER, ERASED));
+        Attempt single = startedIn(CUSTOMER);
+        List<Attempt> batch = List.of(startedIn(CUSTOMER), startedIn(CUSTOMER));
+        assertTrue(store().renew(batch.get(0).owner(), STEPS));
+
+        assertEquals(3, store().eraseResults(CUSTOMER, ERASED));
+
+        assertTrue(store().renew(single.owner(), STEPS), "the owner keeps its key");
+        assertArrayEquals(ERASED, recordOf(single).result(), "steps after the erasure");
+        assertTrue(complete(single));
+        assertEquals(
+                List.of(true, true),
+                store().completeAll(batch.stream().map(Attempt::completion).toList()));
+        assertReplay(ERASED, claim(rival(single)));
+        batch.forEach(attempt -> assertReplay(ERASED, claim(rival(attempt))));
     }
 
     private Attempt startedIn(byte[] scope) {

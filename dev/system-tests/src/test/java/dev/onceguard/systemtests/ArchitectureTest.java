@@ -35,13 +35,15 @@ class ArchitectureTest {
         "testkit, . store testkit",
         "cache, . store cache",
         "redis, . store redis",
-        "jdbc, . store jdbc jdbc.internal",
-        "upsert, . upsert jdbc.internal",
+        "jdbc, . store jdbc jdbc.internal jdbc.internal.connection",
+        "jdbc.internal.connection, . store jdbc.internal jdbc.internal.connection",
+        "upsert, . upsert jdbc.internal jdbc.internal.connection",
         "json, . json",
         "servlet, . servlet",
         "micrometer, . micrometer",
         "messaging, . store message messaging",
-        "spring, . store jdbc cache redis json servlet micrometer spring"
+        "spring, . store jdbc cache redis json servlet micrometer spring spring.internal.transaction",
+        "spring.internal.transaction, . store spring.internal.transaction"
     })
     void everyArrowPointsAtCore(String name, String allowed) {
         Set<String> usable = Stream.of(allowed.split(" ", -1))
@@ -89,7 +91,7 @@ class ArchitectureTest {
         return PUBLISHED.stream()
                 .filter(type -> type.isTopLevelClass()
                         && type.getModifiers().contains(JavaModifier.PUBLIC)
-                        && !type.getPackageName().endsWith(".internal"));
+                        && !type.getPackageName().contains(".internal"));
     }
 
     private static String packageOf(String name) {

@@ -11,6 +11,7 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
 import dev.onceguard.servlet.IdempotencyFilter;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

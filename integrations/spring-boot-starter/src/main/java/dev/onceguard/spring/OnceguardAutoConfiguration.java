@@ -3,6 +3,7 @@ package dev.onceguard.spring;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import dev.onceguard.store.IdempotencyStore;
 import javax.sql.DataSource;
 import org.apache.commons.logging.LogFactory;
@@ -71,9 +72,8 @@ public final class OnceguardAutoConfiguration {
         });
         LogFactory.getLog(OnceguardAutoConfiguration.class)
                 .info("Onceguard keeps its records in " + store.getClass().getSimpleName());
-        if (store instanceof JdbcIdempotencyStore jdbc) {
-            Tables.prepare(jdbc, dataSource.getIfUnique(), properties.jdbc());
-        }
+        store.unwrap(JdbcIdempotencyStore.class)
+                .ifPresent(jdbc -> Tables.prepare(jdbc, dataSource.getIfUnique(), properties.jdbc()));
         IdempotencyGuard.Builder guard = IdempotencyGuard.builder(store)
                 .retention(properties.retention())
                 .lease(properties.lease())

@@ -50,11 +50,13 @@ record OnceguardProperties(
      * @param table Table of the records, as name or schema.name.
      * @param initializeSchema When to create the table at start-up.
      * @param joinTransactions Whether records join the application's transactions. Turn it off if they are in another database.
+     * @param mergeCalls Whether concurrent calls share statements. True says that the DataSource leads every thread to the same database and schema. By default the store finds out.
      */
     record Jdbc(
             @DefaultValue("onceguard_records") String table,
             @DefaultValue("embedded") InitializeSchema initializeSchema,
-            @DefaultValue("true") boolean joinTransactions) {}
+            @DefaultValue("true") boolean joinTransactions,
+            @Nullable Boolean mergeCalls) {}
 
     /**
      * The Redis store.

@@ -3,6 +3,7 @@ package dev.onceguard.spring;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Optional;

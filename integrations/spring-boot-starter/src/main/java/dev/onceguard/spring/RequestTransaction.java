@@ -9,6 +9,7 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.Run;
+import dev.onceguard.spring.internal.transaction.Participation;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 

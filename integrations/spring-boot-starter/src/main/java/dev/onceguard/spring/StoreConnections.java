@@ -2,30 +2,28 @@ package dev.onceguard.spring;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.Credentials;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
-import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 
 /**
  * Where the SQL store borrows its connections. Under JPA's open-in-view a request keeps its connection to the end, so as
  * many requests as the application's pool has connections would all wait for a second one.
  */
-record StoreConnections(DataSource source, Runnable closer) implements AutoCloseable {
+record StoreConnections(DataSource source, boolean isOwnPool, Runnable closer) implements AutoCloseable {
 
     private static final String OPEN_IN_VIEW = "org.springframework.orm.jpa.support.OpenEntityManagerInView";
 
     static StoreConnections of(DataSource application, ListableBeanFactory beans) {
-        DataSource source = SpringTransactions.withOwnConnections(application);
         if (Types.hasBean(beans, OPEN_IN_VIEW + "Interceptor") || Types.hasBean(beans, OPEN_IN_VIEW + "Filter")) {
             Log log = LogFactory.getLog(StoreConnections.class);
             // Any other wrapper may route or sign in for each caller.
-            DataSource pool =
-                    source instanceof LazyConnectionDataSourceProxy lazy ? lazy.getTargetDataSource() : source;
-            if (pool != null && pool.getClass().getName().equals("com.zaxxer.hikari.HikariDataSource")) {
+            DataSource pool = SpringTransactions.behindProxies(application);
+            if (pool.getClass().getName().equals("com.zaxxer.hikari.HikariDataSource")) {
                 log.info("Onceguard has a small connection pool of its own, since spring.jpa.open-in-view is on.");
                 return SecondPool.beside(pool);
             }
@@ -33,7 +31,7 @@ record StoreConnections(DataSource source, Runnable closer) implements AutoClose
                     "With spring.jpa.open-in-view, a request keeps its connection while Onceguard borrows another, which"
                             + " can exhaust the pool. Turn it off, or define a JdbcIdempotencyStore bean on a pool of its own.");
         }
-        return new StoreConnections(source, () -> {});
+        return new StoreConnections(application, false, () -> {});
     }
 
     @Override
@@ -59,7 +57,8 @@ record StoreConnections(DataSource source, Runnable closer) implements AutoClose
             second.setPoolName(first.getPoolName() == null ? "onceguard" : first.getPoolName() + "-onceguard");
             second.setMaximumPoolSize(MOST_CONNECTIONS);
             second.setMinimumIdle(1);
-            return new StoreConnections(second, second::close);
+            second.setAutoCommit(true);
+            return new StoreConnections(second, true, second::close);
         }
 
         /** Spring may close this pool before the beans that are still finishing their work, but not theirs. */

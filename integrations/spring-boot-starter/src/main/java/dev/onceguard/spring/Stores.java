@@ -7,7 +7,6 @@ import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.redis.RedisIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
-import java.sql.SQLException;
 import javax.sql.DataSource;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -22,7 +21,6 @@ import org.springframework.context.annotation.ConditionContext;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.type.AnnotatedTypeMetadata;
-import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 import org.springframework.util.unit.DataSize;
 import redis.clients.jedis.RedisClient;
 import redis.clients.jedis.UnifiedJedis;
@@ -61,14 +59,12 @@ final class Stores {
         }
 
         @Bean
-        JdbcIdempotencyStore idempotencyStore(StoreConnections connections, OnceguardProperties properties)
-                throws SQLException {
-            DataSource source = connections.source();
-            return JdbcIdempotencyStore.builder(source)
-                    .table(properties.jdbc().table())
-                    // A shared statement would go to the database of whichever caller sends it.
-                    .mergeCalls(!source.isWrapperFor(AbstractRoutingDataSource.class))
-                    .build();
+        JdbcIdempotencyStore idempotencyStore(StoreConnections connections, OnceguardProperties properties) {
+            JdbcIdempotencyStore.Builder store = JdbcIdempotencyStore.builder(connections.source())
+                    .table(properties.jdbc().table());
+            Boolean mergeCalls =
+                    connections.isOwnPool() ? Boolean.TRUE : properties.jdbc().mergeCalls();
+            return (mergeCalls == null ? store : store.mergeCalls(mergeCalls)).build();
         }
     }
 

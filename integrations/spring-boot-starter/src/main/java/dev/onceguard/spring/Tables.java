@@ -50,7 +50,7 @@ final class Tables {
         }
         try (Connection connection = source.getConnection()) {
             return String.valueOf(connection.getMetaData().getURL()).startsWith("jdbc:h2:mem:");
-        } catch (SQLException e) {
+        } catch (SQLException | IllegalStateException e) { // The latter from a router that has no default.
             return false;
         }
     }

@@ -13,6 +13,7 @@ import dev.onceguard.Run;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.redis.RedisIdempotencyStore;
+import dev.onceguard.store.ForwardingIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
@@ -20,6 +21,9 @@ import dev.onceguard.testservers.Valkey;
 import java.io.ByteArrayOutputStream;
 import java.io.InputStream;
 import java.io.PrintStream;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -36,6 +40,7 @@ import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.util.ReflectionUtils;
 
 class StoresTest {
 
@@ -98,6 +103,57 @@ class StoresTest {
 
                     assertThat(run(guard).replayed()).isFalse();
                 });
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void soDoesAGuardThatNoContextKnowsOf(boolean onTheSameDatabase) {
+        DataSource source = inMemory();
+        JdbcIdempotencyStore store = JdbcIdempotencyStore.create(onTheSameDatabase ? source : inMemory());
+        store.migrate();
+        IdempotencyGuard guard = IdempotencyGuard.of(store);
+
+        new TransactionTemplate(new DataSourceTransactionManager(source)).executeWithoutResult(status -> {
+            run(guard);
+            assertThat(guard.unfinished(Duration.ZERO, 1)).as("a lease").hasSize(onTheSameDatabase ? 0 : 1);
+            status.setRollbackOnly();
+        });
+
+        assertThat(run(guard).replayed()).isFalse();
+    }
+
+    @Test
+    void aDecoratedStoreGetsItsTableAndJoins() {
+        DataSource source = inMemory();
+        runner.withBean(DataSource.class, () -> source)
+                .withBean(
+                        IdempotencyStore.class,
+                        () -> new ForwardingIdempotencyStore(JdbcIdempotencyStore.create(source)) {})
+                .run(context -> new TransactionTemplate(new DataSourceTransactionManager(source))
+                        .executeWithoutResult(status -> {
+                            run(context.getBean(IdempotencyGuard.class));
+                            assertThat(new JdbcTemplate(source)
+                                            .queryForList("SELECT state FROM onceguard_records", Integer.class))
+                                    .as("completed, before the commit")
+                                    .containsExactly(1);
+                        }));
+    }
+
+    @Test
+    void aDecoratorThatCannotJoinIsRefusedInATransaction() {
+        DataSource source = inMemory();
+        JdbcIdempotencyStore store = JdbcIdempotencyStore.create(source);
+        store.migrate();
+        IdempotencyStore hiding = (IdempotencyStore) Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {IdempotencyStore.class},
+                (proxy, method, arguments) -> method.isDefault()
+                        ? InvocationHandler.invokeDefault(proxy, method, arguments)
+                        : ReflectionUtils.invokeMethod(method, store, arguments));
+
+        assertThatThrownBy(() -> new TransactionTemplate(new DataSourceTransactionManager(source))
+                        .execute(status -> run(IdempotencyGuard.of(hiding))))
+                .hasMessageContaining("ForwardingIdempotencyStore");
     }
 
     @Test

@@ -8,6 +8,9 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyRecord;
 import dev.onceguard.IdempotencyScope;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
 import dev.onceguard.spring.OrderDesk.Fault;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.testservers.Database;
@@ -138,6 +141,45 @@ class TransactionsTest {
         assertThat(orders(key)).isEmpty();
         // Only where a savepoint undoes everything may the rest of the transaction stand.
         assertThat(atCommit == null).isEqualTo(!jpa && store.equals("jdbc"));
+    }
+
+    @Test
+    void norCanOneThatSwallowsItInATemplate() {
+        IdempotencyGuard guard = app.bean(IdempotencyGuard.class);
+
+        Throwable atCommit = catchThrowable(() -> transactions(TransactionDefinition.PROPAGATION_REQUIRED)
+                .executeWithoutResult(status -> assertThatThrownBy(() -> guard.runVoid(
+                                IdempotencyScope.of("ann"),
+                                IdempotencyKey.of(key),
+                                PayloadFingerprint.none(),
+                                reservation -> {
+                                    app.bean(JdbcTemplate.class).update("INSERT INTO orders VALUES (?, ?)", key, key);
+                                    throw new IOException();
+                                }))
+                        .isInstanceOf(IOException.class)));
+
+        assertThat(orders(key)).isEmpty();
+        assertThat(atCommit == null).isEqualTo(!jpa && store.equals("jdbc"));
+    }
+
+    @Test
+    void aFutureThatAStrangersTransactionCompletesOutlivesItsRollback() {
+        IdempotencyGuard guard = app.bean(IdempotencyGuard.class);
+        CompletableFuture<String> work = new CompletableFuture<>();
+        Supplier<CompletableFuture<Run<String>>> call = () -> guard.runAsync(
+                IdempotencyScope.of("ann"),
+                IdempotencyKey.of(key),
+                PayloadFingerprint.none(),
+                ResultCodec.string(),
+                reservation -> work);
+        var unused = call.get();
+
+        transactions(TransactionDefinition.PROPAGATION_REQUIRED).executeWithoutResult(status -> {
+            work.complete("done");
+            status.setRollbackOnly();
+        });
+
+        assertThat(call.get().join().replayed()).isTrue();
     }
 
     @Test

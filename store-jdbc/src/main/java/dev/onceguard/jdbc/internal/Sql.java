@@ -27,7 +27,7 @@ public final class Sql {
     private final StringBuilder text = new StringBuilder();
     private final List<Object> values = new ArrayList<>();
 
-    private int timeoutSeconds;
+    private boolean comesSecond;
 
     public static Sql of(String text, Object... values) {
         return new Sql().add(text, values);
@@ -54,16 +54,17 @@ public final class Sql {
         return this;
     }
 
-    /** Gives up on the statement if it takes longer. */
-    public Sql timeout(int seconds) {
-        timeoutSeconds = seconds;
+    /** Sends a query before this statement, and another after it unless that is empty, in one round trip. For PostgreSQL. */
+    public Sql between(String before, String after) {
+        text.insert(0, before + "; ").append(after.isEmpty() ? "" : "; " + after);
+        comesSecond = true;
         return this;
     }
 
     public int update(Connection connection) throws SQLException {
         try (PreparedStatement statement = connection.prepareStatement(text.toString())) {
             bind(statement);
-            return statement.executeUpdate();
+            return comesSecond ? atSecondResult(statement).getUpdateCount() : statement.executeUpdate();
         }
     }
 
@@ -86,7 +87,7 @@ public final class Sql {
         }
         try (PreparedStatement statement = connection.prepareStatement(query)) {
             bind(statement);
-            try (ResultSet rows = statement.executeQuery()) {
+            try (ResultSet rows = comesSecond ? atSecondResult(statement).getResultSet() : statement.executeQuery()) {
                 List<T> read = new ArrayList<>();
                 while (rows.next()) {
                     read.add(reader.read(rows));
@@ -100,10 +101,13 @@ public final class Sql {
         return query(connection, row -> row.getLong(1)).get(0);
     }
 
+    private static Statement atSecondResult(PreparedStatement statement) throws SQLException {
+        statement.execute();
+        statement.getMoreResults();
+        return statement;
+    }
+
     private void bind(PreparedStatement statement) throws SQLException {
-        if (timeoutSeconds > 0) {
-            statement.setQueryTimeout(timeoutSeconds);
-        }
         int index = 1;
         for (Object value : values) {
             if (value instanceof byte[] bytes) {

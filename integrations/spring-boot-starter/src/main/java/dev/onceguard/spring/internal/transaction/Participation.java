@@ -1,6 +1,5 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.transaction;
 
-import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
 import java.util.ArrayList;
@@ -8,14 +7,14 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.springframework.core.Ordered;
-import org.springframework.transaction.UnexpectedRollbackException;
+import org.springframework.transaction.support.ResourceHolderSupport;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** The guard's part in one Spring transaction. Spring suspends and drops it with that transaction. */
-final class Participation implements TransactionSynchronization {
+public final class Participation implements TransactionSynchronization {
 
-    private final IdentityHashMap<JdbcIdempotencyStore, IdempotencyStore> joined = new IdentityHashMap<>();
+    private final IdentityHashMap<IdempotencyStore, IdempotencyStore> joined = new IdentityHashMap<>();
     private final List<CompletableFuture<Boolean>> outcomes = new ArrayList<>();
 
     /** How many outcomes there were at each of Spring's savepoints. One that is not here is older than them all. */
@@ -25,7 +24,7 @@ final class Participation implements TransactionSynchronization {
 
     private Participation() {}
 
-    static Participation current() {
+    public static Participation current() {
         for (TransactionSynchronization each : TransactionSynchronizationManager.getSynchronizations()) {
             if (each instanceof Participation participation) {
                 return participation;
@@ -37,11 +36,12 @@ final class Participation implements TransactionSynchronization {
     }
 
     /** Once for the transaction, so that nested calls know of each other's savepoints. */
-    IdempotencyStore join(JdbcIdempotencyStore store, Connection connection) {
-        return joined.computeIfAbsent(store, unused -> store.joining(connection));
+    IdempotencyStore join(IdempotencyStore store, Connection connection) {
+        return joined.computeIfAbsent(
+                store, unused -> store.tryJoining(connection).orElse(store));
     }
 
-    CompletableFuture<Boolean> outcome() {
+    public CompletableFuture<Boolean> outcome() {
         CompletableFuture<Boolean> outcome = new CompletableFuture<>();
         outcomes.add(outcome);
         return outcome;
@@ -49,6 +49,12 @@ final class Participation implements TransactionSynchronization {
 
     void forbidCommit() {
         commitForbidden = true;
+        for (Object resource :
+                TransactionSynchronizationManager.getResourceMap().values()) {
+            if (resource instanceof ResourceHolderSupport holder) {
+                holder.setRollbackOnly();
+            }
+        }
     }
 
     /** First, so that the record is there by the time that other callbacks tell the world. */
@@ -68,10 +74,11 @@ final class Participation implements TransactionSynchronization {
                 .forEach(outcome -> outcome.complete(false));
     }
 
+    /** Spring does not roll back after an exception of its own hierarchy, and the pool's reset would then commit. */
     @Override
     public void beforeCommit(boolean readOnly) {
         if (commitForbidden) {
-            throw new UnexpectedRollbackException(
+            throw new IllegalStateException(
                     "The transaction was rolled back, because a guarded operation in it failed and may run again");
         }
     }

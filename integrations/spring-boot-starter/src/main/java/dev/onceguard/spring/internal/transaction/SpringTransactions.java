@@ -1,19 +1,20 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.transaction;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.TransactionSupport;
-import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.JdbcTransactionObjectSupport;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.transaction.NoTransactionException;
 import org.springframework.transaction.interceptor.TransactionAspectSupport;
@@ -21,30 +22,23 @@ import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Lets a guard follow the transaction that Spring has bound to the calling thread. */
-final class SpringTransactions implements TransactionSupport {
+public final class SpringTransactions implements TransactionSupport {
 
-    /** The keys under which a transaction manager may hold the application's connection. */
-    private final List<DataSource> sources;
+    /** On which source's transactions a store may keep its records. */
+    private final Function<IdempotencyStore, Optional<DataSource>> sourceOf;
 
-    /** {@code source} is where a SQL store may join a transaction, or null. */
-    SpringTransactions(@Nullable DataSource source) {
-        this.sources = source == null ? List.of() : List.of(source, withOwnConnections(source));
+    /** For a guard that was built by hand, whose store joins only the transactions of its own source. */
+    public SpringTransactions() {
+        this.sourceOf = store -> store.unwrap(DataSource.class);
     }
 
-    /** Spring's proxy hands out the connection of the open transaction, on which the store would commit the caller's work. */
-    static DataSource withOwnConnections(DataSource source) {
-        try {
-            return source.isWrapperFor(TransactionAwareDataSourceProxy.class)
-                    ? withOwnConnections(requireNonNull(
-                            source.unwrap(TransactionAwareDataSourceProxy.class).getTargetDataSource()))
-                    : source;
-        } catch (SQLException e) {
-            throw new IllegalStateException("The DataSource does not say what it wraps", e);
-        }
+    /** {@code source} is where a SQL store may join a transaction, or null. */
+    public SpringTransactions(@Nullable DataSource source) {
+        this.sourceOf = store -> Optional.ofNullable(source);
     }
 
     /** A read-only transaction has no writes to lose. After the end of one, Spring still calls it active for a while. */
-    static boolean isActive() {
+    public static boolean isActive() {
         return TransactionSynchronizationManager.isSynchronizationActive()
                 && TransactionSynchronizationManager.isActualTransactionActive()
                 && !TransactionSynchronizationManager.isCurrentTransactionReadOnly();
@@ -54,7 +48,7 @@ final class SpringTransactions implements TransactionSupport {
      * JPA sets an entity's version and timestamps only as it writes it, and a result stored before that would lack them. A
      * caller's transaction is left alone, since its entities may be half built.
      */
-    static void flushIfOwn() {
+    public static void flushIfOwn() {
         if (isActive()) {
             annotationsTransaction()
                     .filter(status -> status.isNewTransaction() && !status.isRollbackOnly())
@@ -64,16 +58,42 @@ final class SpringTransactions implements TransactionSupport {
 
     @Override
     public IdempotencyStore join(IdempotencyStore store) {
-        if (!isActive() || !(store instanceof JdbcIdempotencyStore jdbc)) {
-            return store;
-        }
-        for (DataSource source : sources) {
-            if (TransactionSynchronizationManager.getResource(source) instanceof ConnectionHolder holder
+        return (isActive() ? sourceOf.apply(store) : Optional.<DataSource>empty())
+                .flatMap(SpringTransactions::transactionOn)
+                .map(holder -> Participation.current().join(store, holder.getConnection()))
+                .orElse(store);
+    }
+
+    /** The transaction manager may know the source with more of Spring's proxies around it, or with fewer wrappers. */
+    private static Optional<ConnectionHolder> transactionOn(DataSource source) {
+        for (var resource : TransactionSynchronizationManager.getResourceMap().entrySet()) {
+            if (resource.getKey() instanceof DataSource key
+                    && resource.getValue() instanceof ConnectionHolder holder
+                    && leadsTo(source, behindProxies(key))
                     && !isInAutoCommit(holder)) {
-                return Participation.current().join(jdbc, holder.getConnection());
+                return Optional.of(holder);
             }
         }
-        return store;
+        return Optional.empty();
+    }
+
+    private static boolean leadsTo(DataSource source, DataSource bound) {
+        DataSource bare = behindProxies(source);
+        try {
+            return bare == bound
+                    || (bare.isWrapperFor(TransactionAwareDataSourceProxy.class)
+                            && behindProxies(bare.unwrap(TransactionAwareDataSourceProxy.class)) == bound);
+        } catch (SQLException | RuntimeException doesNotSay) {
+            return false;
+        }
+    }
+
+    /** Leaves out the proxies that change when a connection is had, and not where it leads. A subclass may do more. */
+    public static DataSource behindProxies(DataSource source) {
+        return source.getClass() == TransactionAwareDataSourceProxy.class
+                        || source.getClass() == LazyConnectionDataSourceProxy.class
+                ? behindProxies(requireNonNull(((DelegatingDataSource) source).getTargetDataSource()))
+                : source;
     }
 
     @Override

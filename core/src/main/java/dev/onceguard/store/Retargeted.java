@@ -1,0 +1,88 @@
+package dev.onceguard.store;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A decorator around the pinned or joined form of its store. */
+final class Retargeted implements IdempotencyStore {
+
+    private final ForwardingIdempotencyStore decorator;
+    private final IdempotencyStore target;
+
+    Retargeted(ForwardingIdempotencyStore decorator, IdempotencyStore target) {
+        this.decorator = decorator;
+        this.target = target;
+    }
+
+    @Override
+    public ClaimResult claim(Claim claim) {
+        return decorator.callWith(target, () -> decorator.claim(claim));
+    }
+
+    @Override
+    public boolean complete(Ownership owner, byte[] result) {
+        return decorator.callWith(target, () -> decorator.complete(owner, result));
+    }
+
+    @Override
+    public boolean fail(Ownership owner) {
+        return decorator.callWith(target, () -> decorator.fail(owner));
+    }
+
+    @Override
+    public boolean renew(Ownership owner, byte @Nullable [] steps) {
+        return decorator.callWith(target, () -> decorator.renew(owner, steps));
+    }
+
+    @Override
+    public Optional<StoredRecord> find(RecordId id) {
+        return decorator.callWith(target, () -> decorator.find(id));
+    }
+
+    @Override
+    public Removal remove(RecordId id) {
+        return decorator.callWith(target, () -> decorator.remove(id));
+    }
+
+    @Override
+    public int purgeExpired(int limit) {
+        return decorator.callWith(target, () -> decorator.purgeExpired(limit));
+    }
+
+    @Override
+    public List<ClaimResult> claimAll(List<Claim> claims) {
+        return decorator.callWith(target, () -> decorator.claimAll(claims));
+    }
+
+    @Override
+    public List<Boolean> completeAll(List<Completion> completions) {
+        return decorator.callWith(target, () -> decorator.completeAll(completions));
+    }
+
+    @Override
+    public List<Boolean> failAll(List<Ownership> owners) {
+        return decorator.callWith(target, () -> decorator.failAll(owners));
+    }
+
+    @Override
+    public List<Renewal> renewAll(List<Ownership> owners) {
+        return decorator.callWith(target, () -> decorator.renewAll(owners));
+    }
+
+    @Override
+    public List<StoredRecord> unfinished(Duration olderThan, int limit) {
+        return decorator.callWith(target, () -> decorator.unfinished(olderThan, limit));
+    }
+
+    @Override
+    public long eraseResults(byte[] scopePrefix, byte[] replacement) {
+        return decorator.callWith(target, () -> decorator.eraseResults(scopePrefix, replacement));
+    }
+
+    @Override
+    public boolean joinsTransaction() {
+        return decorator.callWith(target, () -> decorator.joinsTransaction());
+    }
+}

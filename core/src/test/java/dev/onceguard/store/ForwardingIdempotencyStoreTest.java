@@ -1,0 +1,82 @@
+package dev.onceguard.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.lang.reflect.Array;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ForwardingIdempotencyStoreTest {
+
+    private static final Set<String> VIEWS = Set.of("pinned", "tryJoining", "unwrap");
+
+    private final List<String> calls = new ArrayList<>();
+    private final IdempotencyStore joined = recording("joined", null);
+    private final IdempotencyStore tenant = recording("tenant", null);
+    private final IdempotencyStore store = recording("store", tenant);
+
+    /** Also fails when the port gains a method that is not forwarded. */
+    @Test
+    void everyMethodReachesTheMethodOfTheSameNameInEveryViewThroughNestedDecorators() throws Exception {
+        IdempotencyStore decorated = new ForwardingIdempotencyStore(new ForwardingIdempotencyStore(store) {}) {};
+        Map<String, IdempotencyStore> views = Map.of(
+                "store", decorated,
+                "tenant", decorated.pinned(),
+                "joined", decorated.tryJoining("a transaction").orElseThrow());
+
+        for (Method method : IdempotencyStore.class.getMethods()) {
+            for (String name : VIEWS.contains(method.getName()) ? Set.<String>of() : views.keySet()) {
+                calls.clear();
+                method.invoke(
+                        views.get(name),
+                        Stream.of(method.getParameterTypes())
+                                .map(ForwardingIdempotencyStoreTest::zero)
+                                .toArray());
+                assertThat(calls).containsExactly(name + "." + method.getName());
+            }
+        }
+    }
+
+    @Test
+    void theDecoratorItselfSeesTheCallsOfItsViews() {
+        IdempotencyStore decorated = new ForwardingIdempotencyStore(store) {
+            @Override
+            public boolean fail(Ownership owner) {
+                calls.add("decorator");
+                return super.fail(owner);
+            }
+        };
+
+        decorated.pinned().fail(null);
+        decorated.fail(null);
+
+        assertThat(calls).containsExactly("decorator", "tenant.fail", "decorator", "store.fail");
+        assertThat(decorated.pinned()).isSameAs(decorated.pinned());
+    }
+
+    private IdempotencyStore recording(String name, IdempotencyStore pinned) {
+        return (IdempotencyStore) Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {IdempotencyStore.class},
+                (proxy, method, arguments) -> switch (method.getName()) {
+                    case "pinned" -> pinned;
+                    case "tryJoining" -> Optional.of(joined);
+                    case "hashCode" -> System.identityHashCode(proxy);
+                    default -> {
+                        calls.add(name + "." + method.getName());
+                        yield zero(method.getReturnType());
+                    }
+                });
+    }
+
+    private static Object zero(Class<?> type) {
+        return Array.get(Array.newInstance(type, 1), 0);
+    }
+}

@@ -1,0 +1,164 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.connection.Lender;
+import dev.onceguard.jdbc.internal.connection.Route;
+import dev.onceguard.jdbc.internal.connection.Source;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** The tables behind a source that may pick a database by thread. Each call asks the source where it leads. */
+final class TenantTables implements Tables {
+
+    interface Factory {
+        TableStore create(Lender lender, @Nullable String schema, boolean isPool);
+    }
+
+    private static final class Tenant {
+        final Route route;
+        final TableStore table;
+        volatile boolean reachable;
+        volatile boolean migrated;
+        volatile boolean everyThreads;
+
+        Tenant(Route route, TableStore table) {
+            this.route = route;
+            this.table = table;
+        }
+    }
+
+    private interface Question<T> {
+        T ask() throws SQLException;
+    }
+
+    private final Source source;
+    private final String table;
+    private final Factory factory;
+    private final Map<Route, Tenant> tenants = new ConcurrentHashMap<>();
+
+    /** Tenants come and go, and most sources cannot list them, so each is migrated when it is first met. */
+    private volatile boolean migrating;
+
+    /** Where the last purge reached its limit. */
+    private volatile int purgeFrom;
+
+    TenantTables(Source source, TableName table, Factory factory) {
+        this.source = source;
+        this.table = table.toString();
+        this.factory = factory;
+    }
+
+    @Override
+    public TableStore current() {
+        return reach().table;
+    }
+
+    @Override
+    public TableStore currentIfEveryThreads() {
+        Tenant tenant = reach();
+        if (!tenant.everyThreads) {
+            try {
+                tenant.everyThreads = Route.withoutTenant(source, table).equals(tenant.route);
+            } catch (CompletionException e) {
+                throw JdbcIdempotencyStore.hidden("which database is this thread's", e.getCause());
+            }
+        }
+        if (!tenant.everyThreads) {
+            throw JdbcIdempotencyStore.hidden("which database is this thread's", null);
+        }
+        return tenant.table;
+    }
+
+    @Override
+    public Connections of(Connection joined) {
+        Tenant tenant = tenantAt(ask(() -> Route.of(source, joined, table)));
+        // Only if it has to, since DDL takes a connection of its own.
+        if (migrating && !tenant.migrated) {
+            tenant.migrated = tenant.table.connections.runIn(
+                    joined, (connection, dialect) -> new Schema(connection, dialect).isCurrent());
+            migrateOnce(tenant);
+        }
+        return tenant.table.connections;
+    }
+
+    @Override
+    public void migrate() {
+        migrating = true;
+        if (source.leadsSomewhere()) {
+            reach().table.connections.migrate();
+        }
+    }
+
+    /** One tenant's failure is thrown only when the others have had their turn. */
+    @Override
+    public int purgeExpired(int limit) {
+        tenants.keySet().removeIf(route -> route.source().isClosed());
+        List<TableStore> tables = new ArrayList<>();
+        tenants.values().forEach(tenant -> tables.add(tenant.table));
+        source.targets().stream()
+                .filter(target -> tenants.keySet().stream()
+                        .noneMatch(route -> route.source().equals(target)))
+                .forEach(target -> tables.add(factory.create(target, null, false)));
+        if (tables.isEmpty()) {
+            return current().purgeExpired(limit);
+        }
+        RuntimeException failure = null;
+        int purged = 0;
+        for (int i = 0, from = purgeFrom; i < tables.size() && purged < limit; i++) {
+            int index = (from + i) % tables.size();
+            purgeFrom = index;
+            try {
+                purged += tables.get(index).purgeIfOurs(limit - purged);
+            } catch (RuntimeException e) {
+                failure = e;
+            }
+        }
+        if (failure != null && purged < limit) {
+            throw failure;
+        }
+        return purged;
+    }
+
+    private Tenant reach() {
+        Tenant tenant = tenantAt(ask(() -> Route.current(source, table)));
+        if (!tenant.reachable) {
+            tenant.reachable = ask(() -> {
+                tenant.route.requireOpenToEveryThread();
+                return true;
+            });
+        }
+        migrateOnce(tenant);
+        return tenant;
+    }
+
+    private void migrateOnce(Tenant tenant) {
+        if (migrating && !tenant.migrated) {
+            tenant.table.connections.migrate();
+            tenant.migrated = true;
+        }
+    }
+
+    private Tenant tenantAt(Route route) {
+        return tenants.computeIfAbsent(
+                route,
+                unused -> new Tenant(
+                        route,
+                        factory.create(route, route.schema(), route.source().isPool())));
+    }
+
+    private static <T> T ask(Question<T> question) {
+        try {
+            return question.ask();
+        } catch (StoreUnavailableException e) {
+            throw e;
+        } catch (SQLException | RuntimeException e) {
+            throw Connections.noConnection(e);
+        }
+    }
+}

@@ -1,0 +1,8 @@
+package dev.onceguard.jdbc.internal.connection;
+
+import java.sql.SQLException;
+
+/** Lends connections that are in nobody's transaction, so that the borrower may commit on them. */
+public interface Lender {
+    Loan lend() throws SQLException;
+}

@@ -1,0 +1,130 @@
+package dev.onceguard.jdbc.internal.connection;
+
+import dev.onceguard.StoreUnavailableException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import javax.sql.DataSource;
+import org.jdbi.v3.core.ConnectionFactory;
+import org.jdbi.v3.core.Handle;
+import org.jdbi.v3.core.Jdbi;
+import org.jspecify.annotations.Nullable;
+
+/** The application's DataSource or Jdbi. Two are equal if they stand for the same one. */
+public final class Source implements Lender {
+
+    private final @Nullable Jdbi jdbi;
+
+    /** Null for a Jdbi that does not show one. */
+    private final @Nullable DataSource dataSource;
+
+    private final boolean lendsSpringsTransactions;
+
+    private Source(@Nullable Jdbi jdbi, @Nullable DataSource given, boolean followsSpring) {
+        this.jdbi = jdbi;
+        this.dataSource = given == null ? null : Spring.behindProxies(given);
+        this.lendsSpringsTransactions = followsSpring || (given != null && Spring.lendsTransactions(given));
+    }
+
+    public static Source of(DataSource dataSource) {
+        return new Source(null, dataSource, false);
+    }
+
+    public static Source of(Jdbi jdbi) {
+        Optional<ConnectionFactory> factory = Reflection.onlyField(jdbi, ConnectionFactory.class);
+        return new Source(
+                jdbi,
+                factory.flatMap(found -> Reflection.onlyField(found, DataSource.class))
+                        .orElse(null),
+                factory.filter(found -> found.getClass().getSimpleName().equals("SpringConnectionFactory"))
+                        .isPresent());
+    }
+
+    /** Whether every thread gets a connection of its own to the same database. A Jdbi's plugins may see to the opposite. */
+    public boolean isPool() {
+        return jdbi == null && dataSource != null && Pools.isKnown(dataSource);
+    }
+
+    @Override
+    public Loan lend() throws SQLException {
+        return isPool() ? lendAsItComes() : lendAsItComes().checked(Source::requireNoTransaction);
+    }
+
+    /** The connection may be that of the calling thread's transaction. */
+    Loan lendAsItComes() throws SQLException {
+        if (jdbi != null) {
+            // Not withHandle, which would join a handle that this thread has open.
+            Handle handle = jdbi.open();
+            return new Loan(handle.getConnection(), handle::close);
+        }
+        Connection connection = dataSource().orElseThrow().getConnection();
+        return new Loan(connection, connection::close);
+    }
+
+    private static void requireNoTransaction(Connection connection) throws SQLException {
+        if (OpenTransaction.isOn(connection)) {
+            throw new StoreUnavailableException(
+                    "The source lent a connection inside an open transaction, which Onceguard did not begin and will not"
+                            + " commit. Pass the pool behind that source, or make the call outside the transaction.",
+                    null);
+        }
+    }
+
+    /** The innermost source that can be found on the calling thread's way to its database. */
+    Source innermost() {
+        if (dataSource == null || isPool()) {
+            return this;
+        }
+        Optional<DataSource> routed = Spring.currentTarget(dataSource);
+        return routed.isPresent()
+                ? of(routed.get()).innermost()
+                : of(Pools.behind(dataSource).orElse(dataSource));
+    }
+
+    /** The sources among which this one is known to choose. */
+    public List<Source> targets() {
+        return dataSource().stream()
+                .flatMap(source -> Spring.allTargets(source).stream())
+                .map(Source::of)
+                .toList();
+    }
+
+    /** False for a router that has no default, on a thread that has no tenant. */
+    public boolean leadsSomewhere() {
+        try {
+            var unused = innermost();
+            return true;
+        } catch (IllegalStateException e) {
+            return false;
+        }
+    }
+
+    /** True only of a pool that says so, as those of tenants who have left do. */
+    public boolean isClosed() {
+        return dataSource != null && Pools.isClosed(dataSource);
+    }
+
+    public Optional<DataSource> dataSource() {
+        return Optional.ofNullable(dataSource);
+    }
+
+    Optional<Jdbi> jdbi() {
+        return Optional.ofNullable(jdbi);
+    }
+
+    boolean lendsSpringsTransactions() {
+        return lendsSpringsTransactions;
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // A dynamic proxy may hand equals() on to its target.
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Source source && jdbi == source.jdbi && dataSource == source.dataSource;
+    }
+
+    @Override
+    public int hashCode() {
+        return System.identityHashCode(dataSource);
+    }
+}
