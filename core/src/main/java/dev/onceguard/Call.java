@@ -103,7 +103,7 @@ final class Call {
     Outcome outcomeOf(ClaimResult result, long sentAt) {
         return switch (result.kind()) {
             case STARTED -> start(result, sentAt);
-            case REPLAY -> new Outcome.Replay(result.result());
+            case REPLAY -> Outcome.Replay.of(result.result());
             case IN_PROGRESS -> new Outcome.InProgress(result.leaseLeft());
             case MISMATCH -> new Outcome.Mismatch();
         };
@@ -123,7 +123,7 @@ final class Call {
         } catch (RuntimeException e) {
             Log.write(WARNING, "Record " + claim.id() + " stays taken until its lease ends", e);
         }
-        return new Outcome.Replay(Results.unavailable());
+        return Outcome.Replay.unfinished();
     }
 
     boolean isHalfSpent(long sentAt) {

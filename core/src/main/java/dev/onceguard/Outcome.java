@@ -27,22 +27,41 @@ public sealed interface Outcome {
         }
     }
 
-    /** The operation has completed before. */
+    /** The operation ran before and does not run again. Check {@link #completed} unless you read the {@link #value}. */
     final class Replay implements Outcome {
 
         private final byte @Nullable [] stored;
+        private final boolean completed;
 
-        Replay(byte @Nullable [] stored) {
+        private Replay(byte @Nullable [] stored, boolean completed) {
             this.stored = stored;
+            this.completed = completed;
+        }
+
+        static Replay of(byte @Nullable [] stored) {
+            return new Replay(stored, true);
+        }
+
+        static Replay unfinished() {
+            return new Replay(null, false);
+        }
+
+        /** False if the operation stopped after a step and cannot go on, since its steps were erased or are unreadable. */
+        public boolean completed() {
+            return completed;
         }
 
         /**
          * Returns the first answer, which is null if the operation returned null.
          *
-         * @throws ResultUnavailableException if it was not kept, or the codec cannot decode it
+         * @throws ResultUnavailableException if there is none, it was not kept, or the codec cannot decode it
          */
         public <T extends @Nullable Object> T value(ResultCodec<T> codec) {
-            return Results.decode(Objects.requireNonNull(codec, "codec"), stored);
+            Objects.requireNonNull(codec, "codec");
+            if (!completed) {
+                throw ResultUnavailableException.unfinished("its steps were erased or cannot be read", null);
+            }
+            return Results.decodeAnswer(codec, stored);
         }
 
         boolean isAvailable() {
@@ -51,7 +70,7 @@ public sealed interface Outcome {
 
         @Override
         public String toString() {
-            return "Replay";
+            return completed ? "Replay" : "Replay[not completed]";
         }
     }
 

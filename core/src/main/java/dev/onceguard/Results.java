@@ -44,8 +44,20 @@ final class Results {
         return unavailable();
     }
 
-    @SuppressWarnings("NullAway") // Null was stored only if T admits it.
+    /** Decodes the result of a step, without which its operation cannot complete. */
     static <T extends @Nullable Object> T decode(ResultCodec<T> codec, byte @Nullable [] stored) {
+        try {
+            return decodeAnswer(codec, stored);
+        } catch (ResultUnavailableException e) {
+            throw ResultUnavailableException.unfinished(
+                    isAvailable(stored) ? "this codec cannot decode a step's result" : "a step's result was not kept",
+                    e.getCause());
+        }
+    }
+
+    /** Decodes the result of an operation that has completed. */
+    @SuppressWarnings("NullAway") // Null was stored only if T admits it.
+    static <T extends @Nullable Object> T decodeAnswer(ResultCodec<T> codec, byte @Nullable [] stored) {
         if (!isAvailable(stored)) {
             throw new ResultUnavailableException(
                     "The operation ran before and did not run again, but its result was not kept.", null);

@@ -16,6 +16,7 @@ import dev.onceguard.message.Disposition;
 import dev.onceguard.message.MessageDeduplicator;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -141,6 +142,43 @@ class MessageDeduplicatorTest extends GuardFixture {
                 .isInstanceOf(ResultUnavailableException.class);
 
         assertThat(handle("m1 x")).isEqualTo(HANDLED);
+    }
+
+    @Test
+    void messageThatFailedAfterAStepIsSetAsideOnceItsStepsAreErasedOrUnreadable() {
+        for (String hex : List.of("02", "", "09", "0300")) {
+            String id = "m" + hex;
+            try (Reservation first = takenElsewhere(id)) {
+                map.renew(first.lease().owner(), HexFormat.of().parseHex(hex));
+            }
+
+            assertThat(handle(id + " x")).as(hex).isEqualTo(INVALID);
+            assertThat(handleAll(id + " x", id + " x", id + " y")).as(hex).containsExactly(INVALID, INVALID, CONFLICT);
+        }
+        assertThat(handled).isEmpty();
+        assertThat(kinds()).doesNotContain(IdempotencyEvent.Kind.REPLAYED);
+        assertThat(logged("forget its id")).isTrue();
+    }
+
+    @Test
+    void messageThatNeedsAStepsResultThatWasNotKeptIsSetAside() {
+        configure(settings -> settings.maxResultBytes(1));
+        billing = builder("billing").build();
+        try (Reservation first = takenElsewhere("m1")) {
+            first.step("charge", TEXT, key -> "too long");
+        }
+
+        assertThat(billing.handle("m1 x", (m, reservation) -> reservation.step("charge", TEXT, key -> "again")))
+                .isEqualTo(INVALID);
+    }
+
+    @Test
+    void messageThatCompletedStaysADuplicateWithoutItsResult() {
+        configure(settings -> settings.maxResultBytes(1));
+        guard.complete(takenElsewhere("m1"), TEXT, "too long");
+
+        assertThat(handle("m1 x")).isEqualTo(DUPLICATE);
+        assertThat(handleAll("m1 x")).containsExactly(DUPLICATE);
     }
 
     @Test

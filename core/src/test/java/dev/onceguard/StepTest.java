@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
@@ -136,6 +137,23 @@ class StepTest extends GuardFixture {
             guard.forget(SCOPE, KEY);
         }
         assertThat(ran).isEmpty();
+    }
+
+    @Test
+    void noCallerIsToldThatAnOperationWithErasedStepsHasCompleted() {
+        try (Reservation first = reserve()) {
+            map.renew(first.lease().owner(), Results.unavailable());
+        }
+        events.clear();
+
+        assertThatThrownBy(this::retry)
+                .hasMessageContaining("stopped after a step")
+                .isInstanceOfSatisfying(
+                        ResultUnavailableException.class,
+                        gone -> assertThat(gone.completed()).isFalse());
+        assertThat(List.of(begin(), guard.beginAll(SCOPE, Map.of(KEY, PAYLOAD)).get(KEY)))
+                .allMatch(outcome -> outcome instanceof Outcome.Replay replay && !replay.completed());
+        assertThat(kinds()).hasSize(3).containsOnly(IdempotencyEvent.Kind.RESULT_UNAVAILABLE);
     }
 
     @Test

@@ -13,31 +13,29 @@ import dev.onceguard.IdempotencyScope;
 import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
-import dev.onceguard.ResultCodec;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.message.MessageDeduplicator.BatchHandler;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** One call of {@code handleAll}: its messages, and what has become of each so far. */
 final class Batch<M> {
 
+    private record Place(int index, @Nullable Object lane) {}
+
+    /** A key with one payload: its first message, which alone is claimed, and where in the batch it occurs. */
     private final class Entry {
         final M message;
-        final @Nullable Object lane;
-
-        /** The first entry with this key and payload, which alone is claimed. */
-        Entry first = this;
-
-        @Nullable
-        Identity identity;
+        final Identity identity;
+        final List<Place> places = new ArrayList<>(1);
 
         @Nullable
         Disposition disposition;
@@ -45,17 +43,20 @@ final class Batch<M> {
         @Nullable
         Reservation reservation;
 
-        Entry(M message, @Nullable Object lane) {
+        Entry(M message, Identity identity) {
             this.message = message;
-            this.lane = lane;
+            this.identity = identity;
         }
     }
 
     private final IdempotencyGuard guard;
     private final IdempotencyScope scope;
-    private final List<Entry> entries = new ArrayList<>();
-    private final Map<IdempotencyKey, Entry> firstByKey = new HashMap<>();
-    private boolean ordered;
+    private final Map<Identity, Entry> entries = new LinkedHashMap<>();
+
+    /** For each lane, the index of its first message that is to be retried later. */
+    private final Map<Object, Integer> blockedFrom = new HashMap<>();
+
+    private int size;
 
     Batch(IdempotencyGuard guard, IdempotencyScope scope) {
         this.guard = guard;
@@ -63,50 +64,42 @@ final class Batch<M> {
     }
 
     void add(M message, @Nullable Identity identity, @Nullable Object lane) {
-        Entry entry = new Entry(message, lane);
-        entries.add(entry);
-        ordered |= lane != null;
-        entry.identity = identity;
-        Entry first = identity == null ? null : firstByKey.putIfAbsent(identity.key(), entry);
-        if (identity == null) {
-            entry.disposition = INVALID;
-        } else if (first != null && identity.equals(first.identity)) {
-            entry.first = first;
-        } else if (first != null) {
-            entry.disposition = CONFLICT;
+        Place place = new Place(size++, lane);
+        if (identity != null) {
+            entries.computeIfAbsent(identity, first -> new Entry(message, first))
+                    .places
+                    .add(place);
         }
     }
 
     <X extends Exception> List<Disposition> handle(BatchHandler<M, X> handler) throws X {
-        List<Entry> fresh = claim(entries);
+        Claims claims = new Claims(guard, scope);
+        List<Entry> fresh = claim(List.copyOf(entries.values()), claims);
         try {
             run(handler, fresh);
         } catch (Throwable e) {
-            try {
-                guard.failAll(reservationsOf(fresh));
-            } catch (StoreUnavailableException also) {
-                e.addSuppressed(also);
-            }
+            claims.failAfter(e);
             throw e;
         }
-        complete(fresh);
+        complete(fresh, claims);
         return dispositions();
     }
 
     List<Disposition> handleIsolating(BatchHandler<M, ?> handler, BiPredicate<? super M, ? super Exception> isPoison) {
-        isolate(entries, handler, isPoison);
+        isolate(List.copyOf(entries.values()), handler, isPoison);
         return dispositions();
     }
 
     /** Halves a batch that fails until the culprit stands alone. Each try has claims, and so a savepoint, of its own. */
     private void isolate(
             List<Entry> part, BatchHandler<M, ?> handler, BiPredicate<? super M, ? super Exception> isPoison) {
-        List<Entry> fresh = claim(part);
+        Claims claims = new Claims(guard, scope);
+        List<Entry> fresh = claim(part, claims);
         try {
             run(handler, fresh);
         } catch (Throwable e) {
             try {
-                guard.failAll(reservationsOf(fresh));
+                claims.fail();
             } catch (StoreUnavailableException notUndone) {
                 notUndone.addSuppressed(e);
                 throw notUndone;
@@ -116,7 +109,7 @@ final class Batch<M> {
             } else if (e instanceof InterruptedException) {
                 Thread.currentThread().interrupt();
             } else if (fresh.size() == 1) {
-                fresh.get(0).disposition = isPoison.test(fresh.get(0).message, (Exception) e) ? INVALID : RETRY_LATER;
+                settle(fresh.get(0), isPoison.test(fresh.get(0).message, (Exception) e) ? INVALID : RETRY_LATER);
             } else {
                 isolate(fresh.subList(0, fresh.size() / 2), handler, isPoison);
                 if (!Thread.currentThread().isInterrupted()) {
@@ -125,53 +118,81 @@ final class Batch<M> {
             }
             return;
         }
-        complete(fresh);
+        complete(fresh, claims);
     }
 
     /** Claims the entries that are still open, and returns those that are this consumer's to handle. */
-    private List<Entry> claim(List<Entry> part) {
-        holdBack();
-        List<Entry> open = part.stream()
-                .filter(entry -> entry.first == entry && entry.disposition == null)
-                .toList();
-        if (open.isEmpty()) {
-            return List.of();
+    private List<Entry> claim(List<Entry> part, Claims claims) {
+        Map<IdempotencyKey, Deque<Entry>> rivals = new LinkedHashMap<>();
+        for (Entry entry : holdBack(part)) {
+            rivals.computeIfAbsent(entry.identity.key(), key -> new ArrayDeque<>(1))
+                    .add(entry);
         }
-        Map<IdempotencyKey, PayloadFingerprint> payloads = new LinkedHashMap<>();
-        open.forEach(entry -> payloads.put(requireNonNull(entry.identity).key(), entry.identity.fingerprint()));
-        List<Entry> fresh = new ArrayList<>();
-        guard.beginAll(scope, payloads).forEach((key, outcome) -> {
-            Entry entry = requireNonNull(firstByKey.get(key));
-            if (outcome instanceof Outcome.Started started) {
-                entry.reservation = started.reservation();
-                fresh.add(entry);
-            } else {
-                entry.disposition = outcome instanceof Outcome.Replay
-                        ? DUPLICATE
-                        : outcome instanceof Outcome.Mismatch ? CONFLICT : RETRY_LATER;
-            }
-        });
-        holdBack();
-        if (fresh.stream().allMatch(entry -> entry.disposition == null)) {
+        while (!rivals.isEmpty()) {
+            rivals = claimFirstOfEach(rivals, claims);
+        }
+        List<Entry> started = open(part);
+        List<Entry> fresh = holdBack(started);
+        if (fresh.size() == started.size()) {
             return fresh;
         }
         // All are given back, not just those that must wait: in a transaction, claims made together fail together.
-        guard.failAll(reservationsOf(fresh));
-        return claim(fresh);
+        claims.fail();
+        return claim(fresh, claims);
     }
 
-    /** Defers every open entry that stands behind a deferred one in its lane. */
-    private void holdBack() {
-        if (!ordered) {
-            return;
-        }
-        Set<Object> blocked = new HashSet<>();
-        for (Entry entry : entries) {
-            if (entry.first == entry && entry.disposition == null && blocked.contains(entry.lane)) {
-                entry.disposition = RETRY_LATER;
+    /**
+     * Only the store knows which payload an id belongs to, so the payloads of one id ask in turn. Returns those that have
+     * yet to.
+     */
+    private Map<IdempotencyKey, Deque<Entry>> claimFirstOfEach(
+            Map<IdempotencyKey, Deque<Entry>> rivals, Claims claims) {
+        Map<IdempotencyKey, PayloadFingerprint> payloads = new LinkedHashMap<>();
+        rivals.forEach(
+                (key, waiting) -> payloads.put(key, waiting.element().identity.fingerprint()));
+        Map<IdempotencyKey, Deque<Entry>> left = new LinkedHashMap<>();
+        claims.begin(payloads).forEach((key, outcome) -> {
+            Deque<Entry> waiting = requireNonNull(rivals.get(key));
+            Entry entry = waiting.remove();
+            if (outcome instanceof Outcome.Started started) {
+                entry.reservation = started.reservation();
+            } else if (outcome instanceof Outcome.Replay replay) {
+                settle(entry, replay.completed() ? DUPLICATE : Unfinished.setAside());
+            } else {
+                settle(entry, outcome instanceof Outcome.Mismatch ? CONFLICT : RETRY_LATER);
             }
-            if (entry.first.disposition == RETRY_LATER && entry.lane != null) {
-                blocked.add(entry.lane);
+            // InProgress proves no match: a store says it too of a record in an open transaction, which it cannot read.
+            if (outcome instanceof Outcome.Started || outcome instanceof Outcome.Replay) {
+                waiting.forEach(rival -> settle(rival, CONFLICT));
+            } else if (!waiting.isEmpty()) {
+                left.put(key, waiting);
+            }
+        });
+        return left;
+    }
+
+    /** Defers every open entry that stands behind a deferred one in its lane, and returns those that stay open. */
+    private List<Entry> holdBack(List<Entry> part) {
+        for (Entry entry : open(part)) {
+            Place first = entry.places.get(0);
+            if (blockedFrom.getOrDefault(first.lane(), size) < first.index()) {
+                settle(entry, RETRY_LATER);
+            }
+        }
+        return open(part);
+    }
+
+    private List<Entry> open(List<Entry> part) {
+        return part.stream().filter(entry -> entry.disposition == null).toList();
+    }
+
+    private void settle(Entry entry, Disposition disposition) {
+        entry.disposition = disposition;
+        if (disposition == RETRY_LATER) {
+            for (Place place : entry.places) {
+                if (place.lane() != null) {
+                    blockedFrom.merge(place.lane(), place.index(), Math::min);
+                }
             }
         }
     }
@@ -182,25 +203,21 @@ final class Batch<M> {
         }
     }
 
-    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
-    private void complete(List<Entry> fresh) {
-        Map<Reservation, byte @Nullable []> nothing = new LinkedHashMap<>();
-        reservationsOf(fresh).forEach(reservation -> nothing.put(reservation, null));
-        guard.completeAll(nothing, ResultCodec.bytes());
-        fresh.forEach(entry -> entry.disposition = entry.reservation.lost() ? RETRY_LATER : HANDLED);
+    private void complete(List<Entry> fresh, Claims claims) {
+        claims.complete();
+        fresh.forEach(entry -> settle(entry, requireNonNull(entry.reservation).lost() ? RETRY_LATER : HANDLED));
     }
 
-    private List<Reservation> reservationsOf(List<Entry> fresh) {
-        return fresh.stream().map(entry -> requireNonNull(entry.reservation)).toList();
-    }
-
-    /** An entry is still open only if an interrupt ended the work. */
+    /** A message with no entry has no identity. An entry is still open only if an interrupt ended the work. */
     private List<Disposition> dispositions() {
-        return entries.stream()
-                .map(entry -> {
-                    Disposition first = entry.first.disposition;
-                    return first == null ? RETRY_LATER : first == HANDLED && entry.first != entry ? DUPLICATE : first;
-                })
-                .toList();
+        List<Disposition> all = new ArrayList<>(Collections.nCopies(size, INVALID));
+        for (Entry entry : entries.values()) {
+            Disposition next = entry.disposition == null ? RETRY_LATER : entry.disposition;
+            for (Place place : entry.places) {
+                all.set(place.index(), next);
+                next = next == HANDLED ? DUPLICATE : next;
+            }
+        }
+        return Collections.unmodifiableList(all);
     }
 }

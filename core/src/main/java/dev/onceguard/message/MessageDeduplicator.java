@@ -79,6 +79,9 @@ public final class MessageDeduplicator<M> {
             });
             return ran.get() ? Disposition.HANDLED : Disposition.DUPLICATE;
         } catch (OperationInProgressException | PayloadMismatchException | ResultUnavailableException e) {
+            if (e instanceof ResultUnavailableException gone && !gone.completed()) {
+                return Unfinished.setAside();
+            }
             // From a guard inside the handler, these say nothing about this message.
             if (ran.get()) {
                 throw e;
@@ -95,8 +98,8 @@ public final class MessageDeduplicator<M> {
     }
 
     /**
-     * Calls the handler once with all the messages that are new, in their order, or not at all if none is. A repeat
-     * within the batch is a {@link Disposition#CONFLICT} if its payload differs, and otherwise follows the first.
+     * Calls the handler once with all the messages that are new, in their order, or not at all if none is. Each gets
+     * the disposition that it would get if they were handled one by one.
      *
      * @return a disposition for each message, in their order
      * @throws X what the handler throws. A later delivery hands it all these messages again.

@@ -10,6 +10,8 @@ import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.message.Disposition;
 import dev.onceguard.message.MessageDeduplicator;
 import dev.onceguard.testservers.ChildJvm;
@@ -123,6 +125,25 @@ abstract class QueueContract<M> {
                 PATIENT));
         queue.awaitEmpty();
         assertThat(events).containsExactlyInAnyOrder("billed", "CONFLICT second", "INVALID second");
+    }
+
+    @Test
+    void aMessageThatFailedAfterAStepAndWasThenErasedIsSetAside() throws Exception {
+        IdempotencyGuard guard = IdempotencyGuard.of(CaffeineIdempotencyStore.create());
+        MessageDeduplicator<M> dedup = queue.deduplicator(guard, "billing").build();
+        queue.send(List.of("m1"), "body");
+        consume(message -> {
+            try {
+                return dedup.handle(message, (fresh, reservation) -> {
+                    reservation.step("charge", ResultCodec.string(), key -> "" + events.add("charged"));
+                    throw new IllegalStateException();
+                });
+            } finally {
+                guard.eraseResults(IdempotencyScope.of("onceguard.message"));
+            }
+        });
+        queue.awaitEmpty();
+        assertThat(events).containsExactly("charged", "INVALID body");
     }
 
     @Test
