@@ -48,6 +48,11 @@ public final class KafkaBroker implements AutoCloseable {
         settings.put("log.cleaner.dedupe.buffer.size", "2097152");
         settings.put("offsets.topic.replication.factor", "1");
         settings.put("offsets.topic.num.partitions", "1");
+        settings.put("transaction.state.log.replication.factor", "1");
+        settings.put("transaction.state.log.min.isr", "1");
+        settings.put("transaction.state.log.num.partitions", "1");
+        settings.put("group.consumer.min.heartbeat.interval.ms", "100");
+        settings.put("group.consumer.heartbeat.interval.ms", "100");
         settings.put("group.initial.rebalance.delay.ms", "0");
         settings.put("controlled.shutdown.enable", "false");
         format(folder.resolve("server.properties"), settings);
@@ -111,13 +116,14 @@ public final class KafkaBroker implements AutoCloseable {
         producer.flush();
     }
 
-    /** The committed offset of each partition that has one. */
+    /** The committed offset of each partition in which the group has got past the beginning. */
     public Map<Integer, Long> committed(String topic) throws Exception {
         Map<Integer, Long> offsets = new HashMap<>();
         admin.listConsumerGroupOffsets(topic)
                 .partitionsToOffsetAndMetadata()
                 .get()
                 .forEach((partition, offset) -> offsets.put(partition.partition(), offset.offset()));
+        offsets.values().removeIf(offset -> offset == 0);
         return offsets;
     }
 

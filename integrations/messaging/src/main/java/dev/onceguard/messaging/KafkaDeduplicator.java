@@ -12,6 +12,7 @@ import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -35,6 +36,10 @@ import org.jspecify.annotations.Nullable;
 public final class KafkaDeduplicator<K, V> {
 
     private static final System.Logger LOG = System.getLogger("dev.onceguard.messaging");
+
+    /** Clients before 4.0 lack the method. */
+    private static final boolean HAS_NEXT_OFFSETS = Arrays.stream(ConsumerRecords.class.getMethods())
+            .anyMatch(method -> method.getName().equals("nextOffsets"));
 
     private final MessageDeduplicator<ConsumerRecord<K, V>> messages;
     private final RejectionHandler<? super ConsumerRecord<K, V>> rejections;
@@ -81,6 +86,7 @@ public final class KafkaDeduplicator<K, V> {
     /**
      * Runs the work, unless there are no records, and then rejects those that no retry can help. A partition stops at its
      * first record that must be retried or could not be rejected. If the work throws, all stop where they began.
+     * Even an {@link Error} is returned, so that the seeks are made before {@link KafkaPoller#apply} throws it.
      *
      * @return what to commit and where to seek, with the exceptions of the work and of the rejection handler
      */
@@ -88,7 +94,7 @@ public final class KafkaDeduplicator<K, V> {
         requireNonNull(work, "work");
         List<ConsumerRecord<K, V>> records = new ArrayList<>(polled.count());
         polled.forEach(records::add);
-        List<Exception> failures = new ArrayList<>();
+        List<Throwable> failures = new ArrayList<>();
         List<Disposition> dispositions = run(work, List.copyOf(records), failures);
 
         Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>();
@@ -107,10 +113,20 @@ public final class KafkaDeduplicator<K, V> {
                 commits.putIfAbsent(partition, offsetOf(record));
             }
         }
+        nextOffsetsOf(polled).forEach((partition, next) -> {
+            if (!seeks.containsKey(partition)) {
+                commits.put(partition, next);
+            }
+        });
         return new KafkaProgress(commits, seeks, failures);
     }
 
-    private List<Disposition> run(Work<K, V> work, List<ConsumerRecord<K, V>> records, List<Exception> failures) {
+    /** These pass transactions' markers and aborted records too, without which a group's lag would never end. */
+    private static Map<TopicPartition, OffsetAndMetadata> nextOffsetsOf(ConsumerRecords<?, ?> polled) {
+        return HAS_NEXT_OFFSETS ? polled.nextOffsets() : Map.of();
+    }
+
+    private List<Disposition> run(Work<K, V> work, List<ConsumerRecord<K, V>> records, List<Throwable> failures) {
         if (records.isEmpty()) {
             return List.of();
         }
@@ -121,27 +137,27 @@ public final class KafkaDeduplicator<K, V> {
                         + records.size() + " records. Return what handleAll gives for all of them.");
             }
             return dispositions;
-        } catch (Exception e) {
+        } catch (Throwable e) {
             note("Handling " + records.size() + " records", e, failures);
             return Collections.nCopies(records.size(), RETRY_LATER);
         }
     }
 
     /** Returns whether the offset may move past the record. */
-    private boolean settle(ConsumerRecord<K, V> record, Disposition disposition, List<Exception> failures) {
+    private boolean settle(ConsumerRecord<K, V> record, Disposition disposition, List<Throwable> failures) {
         if (disposition != CONFLICT && disposition != INVALID) {
             return disposition != RETRY_LATER;
         }
         try {
             rejections.reject(record, disposition);
             return true;
-        } catch (Exception e) {
+        } catch (Throwable e) {
             note("Rejecting offset " + record.offset() + " of " + partitionOf(record), e, failures);
             return false;
         }
     }
 
-    private static void note(String what, Exception failure, List<Exception> failures) {
+    private static void note(String what, Throwable failure, List<Throwable> failures) {
         if (failure instanceof InterruptedException) {
             Thread.currentThread().interrupt();
         }

@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.List;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.Jdbi;
 
@@ -29,6 +30,13 @@ record KafkaBillingExample(Jdbi jdbi, JdbcIdempotencyStore store, Biller biller)
         while (true) {
             poller.apply(kafka.handle(poller.poll(Duration.ofSeconds(1)), this::billOnce));
         }
+    }
+
+    void onPoll(
+            KafkaPoller<String, byte[]> poller,
+            KafkaDeduplicator<String, byte[]> kafka,
+            ConsumerRecords<String, byte[]> polled) {
+        poller.apply(kafka.handle(poller.adopt(polled), this::billOnce));
     }
 
     private List<Disposition> billOnce(

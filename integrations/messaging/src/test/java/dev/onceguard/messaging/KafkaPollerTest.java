@@ -5,6 +5,7 @@ import static dev.onceguard.message.Disposition.RETRY_LATER;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
@@ -24,6 +25,7 @@ import org.apache.kafka.clients.consumer.MockConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RebalanceInProgressException;
+import org.apache.kafka.common.errors.WakeupException;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.record.TimestampType;
 import org.junit.jupiter.api.BeforeEach;
@@ -131,6 +133,54 @@ class KafkaPollerTest {
         assertThat(poll()).hasSize(2);
         assertWaits(1);
         assertThat(poll()).hasSize(2);
+    }
+
+    @Test
+    void errorIsReturnedWithItsSeeksAndThrownOnceTheyAreMade() {
+        Error error = new StackOverflowError();
+        KafkaProgress progress = kafka.handle(poll(), (messages, records) -> {
+            throw error;
+        });
+
+        assertThat(progress.seeks()).isEqualTo(Map.of(ORDERS, offset(0)));
+        assertThat(progress.commits()).isEqualTo(Map.of(ORDERS, offset(0)));
+        assertThat(progress.failures().get(0)).hasCause(error);
+        assertThatThrownBy(() -> poller.apply(progress)).isSameAs(error);
+    }
+
+    @Test
+    void commitsPassTheMarkersBehindAPollButNoRecordThatIsRetried() {
+        TopicPartition idle = new TopicPartition("orders", 1);
+        Map<TopicPartition, OffsetAndMetadata> next = Map.of(ORDERS, offset(3), idle, offset(9));
+        ConsumerRecords<String, String> polled =
+                new ConsumerRecords<>(Map.of(ORDERS, List.of(record("orders", 0, 0))), next);
+
+        assertThat(kafka.handle(polled, (messages, records) -> List.of(HANDLED)).commits())
+                .isEqualTo(next);
+        assertThat(kafka.handle(polled, (messages, records) -> List.of(RETRY_LATER))
+                        .commits())
+                .isEqualTo(Map.of(ORDERS, offset(0), idle, offset(9)));
+    }
+
+    @Test
+    void pollThatDiesAfterMovingItsPositionGoesBack() {
+        poller.apply(progress(HANDLED, HANDLED));
+        consumer.schedulePollTask(() -> {
+            consumer.seek(ORDERS, 5);
+            throw new StackOverflowError();
+        });
+
+        assertThatThrownBy(this::poll).isInstanceOf(StackOverflowError.class);
+        assertThat(consumer.position(ORDERS)).isEqualTo(2);
+    }
+
+    @Test
+    void wakeupDoesNotKeepANewGroupFromCommittingItsStart() {
+        consumer.seek(ORDERS, 5);
+        consumer.wakeup();
+
+        assertThatThrownBy(this::poll).isInstanceOf(WakeupException.class);
+        assertThat(consumer.committed(Set.of(ORDERS))).isEqualTo(Map.of(ORDERS, new OffsetAndMetadata(5)));
     }
 
     @Test

@@ -1,0 +1,69 @@
+package dev.onceguard.messaging;
+
+import java.lang.System.Logger.Level;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.apache.kafka.clients.consumer.CommitFailedException;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RebalanceInProgressException;
+
+/** The group's offsets in one consumer's partitions: those that the broker has, and those that it is owed. */
+final class KafkaCommits {
+
+    private static final System.Logger LOG = System.getLogger("dev.onceguard.messaging");
+
+    private final Consumer<?, ?> consumer;
+    private final Map<TopicPartition, Long> committed = new HashMap<>();
+    private final Map<TopicPartition, OffsetAndMetadata> owed = new HashMap<>();
+
+    KafkaCommits(Consumer<?, ?> consumer) {
+        this.consumer = consumer;
+    }
+
+    /** Returns those in which the group has no offset. The broker is asked once for each assignment. */
+    Set<TopicPartition> withoutOffset(Set<TopicPartition> partitions) {
+        Set<TopicPartition> unknown = new HashSet<>(partitions);
+        unknown.removeAll(committed.keySet());
+        if (!unknown.isEmpty()) {
+            consumer.committed(unknown).forEach((partition, offset) -> {
+                if (offset != null) {
+                    committed.put(partition, offset.offset());
+                }
+            });
+            unknown.removeAll(committed.keySet());
+        }
+        return unknown;
+    }
+
+    void owe(TopicPartition partition, OffsetAndMetadata offset) {
+        if (Long.valueOf(offset.offset()).equals(committed.get(partition))) {
+            owed.remove(partition);
+        } else {
+            // Of two equal offsets, the earlier one came from a record and has its leader epoch.
+            owed.merge(partition, offset, (earlier, later) -> earlier.offset() == later.offset() ? earlier : later);
+        }
+    }
+
+    /** What a rebalance refuses stays owed. */
+    void commit() {
+        if (owed.isEmpty()) {
+            return;
+        }
+        try {
+            consumer.commitSync(Map.copyOf(owed));
+            owed.forEach((partition, offset) -> committed.put(partition, offset.offset()));
+            owed.clear();
+        } catch (CommitFailedException | RebalanceInProgressException e) {
+            LOG.log(Level.INFO, "A rebalance refused a commit. Records that come again will be duplicates.");
+        }
+    }
+
+    void retain(Set<TopicPartition> assigned) {
+        committed.keySet().retainAll(assigned);
+        owed.keySet().retainAll(assigned);
+    }
+}
