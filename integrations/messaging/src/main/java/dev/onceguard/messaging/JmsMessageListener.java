@@ -9,6 +9,7 @@ import jakarta.jms.BytesMessage;
 import jakarta.jms.JMSException;
 import jakarta.jms.JMSRuntimeException;
 import jakarta.jms.Message;
+import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageListener;
 import jakarta.jms.Session;
 import jakarta.jms.StreamMessage;
@@ -22,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * that manages it.
  */
 public final class JmsMessageListener implements MessageListener {
+
+    private static final long RECEIVE_MILLIS = 500;
 
     private final Session session;
     private final int mode;
@@ -66,8 +69,30 @@ public final class JmsMessageListener implements MessageListener {
     }
 
     /**
-     * From now on, a message that has to wait goes back within about two seconds. Call it from any thread before closing
-     * the connection, which waits for the listener.
+     * Receives and settles messages on the calling thread, in place of {@code setMessageListener}, until
+     * {@link #stopWaiting}. A message that is held then takes no thread that the client shares among its sessions.
+     *
+     * @param consumer belongs to this listener's session
+     * @throws IllegalStateException if the session acknowledges a message as soon as it is received
+     * @throws JMSException if receiving fails, as it does once the consumer is closed
+     */
+    public void receiveFrom(MessageConsumer consumer) throws JMSException {
+        if (mode != Session.SESSION_TRANSACTED && mode != Session.CLIENT_ACKNOWLEDGE) {
+            throw new IllegalStateException(
+                    "This session would acknowledge each message before it is handled. Create it"
+                            + " with SESSION_TRANSACTED or CLIENT_ACKNOWLEDGE.");
+        }
+        while (!stopping && !Thread.currentThread().isInterrupted()) {
+            Message message = consumer.receive(RECEIVE_MILLIS);
+            if (message != null) {
+                onMessage(message);
+            }
+        }
+    }
+
+    /**
+     * From now on, a message that has to wait goes back within about two seconds, and {@link #receiveFrom} returns. Call
+     * it from any thread before closing the connection, which waits for the listener.
      */
     public void stopWaiting() {
         stopping = true;

@@ -11,21 +11,31 @@ import dev.onceguard.messaging.AckPolicy.Verdict;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Acknowledges a RabbitMQ delivery once it is handled, found to be a duplicate or set aside, and otherwise requeues it.
  * Consume with {@code autoAck} false. It does not throw, which would close the channel, and it stops waiting when the
  * channel closes.
+ *
+ * <p>The processor runs on a thread of this callback's own, one delivery at a time and in their order. So a message that
+ * is held keeps no other channel waiting.
  */
 public final class RabbitDeliverCallback implements DeliverCallback {
 
     private final Channel channel;
     private final AckPolicy<Delivery> policy;
+    private final RabbitWorker worker = new RabbitWorker();
+
+    /** A channel that has recovered is open again, but the broker has requeued what it had delivered before. */
+    private final AtomicInteger closures = new AtomicInteger();
 
     private RabbitDeliverCallback(Channel channel, AckPolicy<Delivery> policy) {
         this.channel = channel;
         this.policy = policy;
+        channel.addShutdownListener(cause -> closures.incrementAndGet());
     }
 
     /**
@@ -44,10 +54,21 @@ public final class RabbitDeliverCallback implements DeliverCallback {
 
     @Override
     public void handle(String consumerTag, Delivery delivery) {
+        int closuresBefore = closures.get();
         // The client still hands out what a closed channel had prefetched, though the broker has requeued it.
         if (channel.isOpen()) {
-            long tag = delivery.getEnvelope().getDeliveryTag();
-            policy.settle(delivery, () -> !channel.isOpen(), verdict -> tell(tag, verdict));
+            BooleanSupplier requeued = () -> !channel.isOpen() || closures.get() != closuresBefore;
+            worker.submit(delivery.getBody().length, () -> settle(delivery, requeued));
+        }
+    }
+
+    private void settle(Delivery delivery, BooleanSupplier requeued) {
+        long tag = delivery.getEnvelope().getDeliveryTag();
+        if (!requeued.getAsBoolean()) {
+            policy.settle(delivery, requeued, verdict -> tell(tag, verdict));
+        } else if (channel.isOpen()) {
+            // The client ignores a tag from before a recovery. One that only heard of the closure late must go back.
+            tell(tag, Verdict.POSTPONE);
         }
     }
 

@@ -1,6 +1,8 @@
 package dev.onceguard.messaging;
 
 import static dev.onceguard.message.Disposition.HANDLED;
+import static dev.onceguard.message.Disposition.RETRY_LATER;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -9,11 +11,16 @@ import jakarta.jms.Connection;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageProducer;
+import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import java.lang.reflect.Proxy;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.activemq.artemis.api.jms.ActiveMQJMSConstants;
 import org.apache.activemq.artemis.core.config.Configuration;
@@ -120,6 +127,64 @@ class JmsMessageListenerTest {
             rejected.awaitDepth(1);
             orders.awaitEmpty();
             assertThat(billing.rows()).isEqualTo(2);
+        }
+
+        @Test
+        void messagesHeldOnTheUsersThreadsKeepNoOtherSessionWaiting() throws Exception {
+            ArtemisQueue other = new ArtemisQueue(port, name + "other", Session.AUTO_ACKNOWLEDGE);
+            closing(other::close);
+            ((ArtemisQueue) queue).factory.setUseGlobalPools(false);
+            ((ArtemisQueue) queue).factory.setThreadPoolMaxSize(2);
+            Connection connection = connect();
+            connection.start();
+            Set<Integer> holding = ConcurrentHashMap.newKeySet();
+            AtomicBoolean released = new AtomicBoolean();
+            for (int number : List.of(1, 2)) {
+                Session session = connection.createSession(Session.SESSION_TRANSACTED);
+                Queue own = session.createQueue(name + number);
+                session.createProducer(own).send(session.createTextMessage("body"));
+                session.commit();
+                JmsMessageListener listener = JmsMessageListener.builder(session, message -> {
+                            holding.add(number);
+                            return released.get() && events.add("handled") ? HANDLED : RETRY_LATER;
+                        })
+                        .onRejected((message, reason) -> {})
+                        .patience(Duration.ofMinutes(10))
+                        .build();
+                FutureTask<Void> receiving = new FutureTask<>(() -> {
+                    listener.receiveFrom(session.createConsumer(own));
+                    return null;
+                });
+                new Thread(receiving).start();
+                closing(() -> {
+                    listener.stopWaiting();
+                    receiving.get();
+                });
+            }
+            TestQueue.await("two held messages", () -> holding.size() == 2);
+
+            CountDownLatch served = new CountDownLatch(1);
+            Session session = connection.createSession();
+            session.createConsumer(session.createQueue(name + "other"))
+                    .setMessageListener(message -> served.countDown());
+            other.send(List.of("m1"), "body");
+            assertThat(served.await(30, SECONDS))
+                    .as("another session is served")
+                    .isTrue();
+
+            released.set(true);
+            TestQueue.await("both messages", () -> events.size() == 2);
+        }
+
+        @Test
+        void receivingIsRefusedOnASessionThatAcknowledgesFirst() throws Exception {
+            Session session = connect().createSession(Session.AUTO_ACKNOWLEDGE);
+            JmsMessageListener listener = JmsMessageListener.builder(session, message -> HANDLED)
+                    .onRejected((message, reason) -> {})
+                    .build();
+            listener.stopWaiting();
+            assertThatThrownBy(() -> listener.receiveFrom(session.createConsumer(session.createQueue(name))))
+                    .hasMessageContaining("SESSION_TRANSACTED");
         }
 
         @Test

@@ -1,17 +1,34 @@
 package dev.onceguard.messaging;
 
 import static dev.onceguard.message.Disposition.HANDLED;
+import static dev.onceguard.message.Disposition.RETRY_LATER;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.Connection;
+import com.rabbitmq.client.ConnectionFactory;
 import com.rabbitmq.client.Delivery;
 import com.rabbitmq.client.Envelope;
 import dev.onceguard.testservers.RabbitMq;
+import dev.onceguard.testservers.TcpProxy;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -19,6 +36,8 @@ import org.junit.jupiter.api.Test;
 class RabbitDeliverCallbackTest extends QueueContract<Delivery> {
 
     private static RabbitMq broker;
+
+    private final BlockingQueue<Thread> threads = new LinkedBlockingQueue<>();
 
     @BeforeAll
     static void startRabbit() {
@@ -67,6 +86,7 @@ class RabbitDeliverCallbackTest extends QueueContract<Delivery> {
         Channel channel = ((RabbitQueue) queue).connection.createChannel();
         RabbitDeliverCallback callback = RabbitDeliverCallback.builder(channel, delivery -> {
                     events.add("processed");
+                    threads.add(Thread.currentThread());
                     channel.abort();
                     return HANDLED;
                 })
@@ -75,7 +95,144 @@ class RabbitDeliverCallbackTest extends QueueContract<Delivery> {
         Delivery delivery = new Delivery(new Envelope(1, false, "", name), new AMQP.BasicProperties(), new byte[0]);
         assertThatCode(() -> callback.handle("consumer", delivery)).doesNotThrowAnyException();
         callback.handle("consumer", delivery);
+        TestQueue.await("the channel to close", () -> !channel.isOpen());
+        callback.handle("consumer", delivery);
+        awaitEndOf(threads.take());
         assertThat(events).containsExactly("processed");
+    }
+
+    @Test
+    void heldMessagesKeepNoOtherChannelWaitingAndNothingOvertakesThem() throws Exception {
+        Connection connection = connect(broker.port());
+        CountDownLatch holding = new CountDownLatch(2);
+        CountDownLatch released = new CountDownLatch(1);
+        closing(released::countDown);
+        List<String> ids = IntStream.range(0, 200).mapToObj(i -> "m" + i).toList();
+        queue.send(ids, "body");
+        subscribe(connection, name, delivery -> {
+            if (released.getCount() > 0) {
+                if (threads.isEmpty() && threads.add(Thread.currentThread())) {
+                    holding.countDown();
+                }
+                return RETRY_LATER;
+            }
+            events.add(queue.id(delivery));
+            return HANDLED;
+        });
+        subscribe(connection, queueWithOneMessage("locked"), delivery -> {
+            holding.countDown();
+            released.await(); // As for a row lock.
+            return HANDLED;
+        });
+        assertThat(holding.await(30, SECONDS)).isTrue();
+
+        CountDownLatch served = new CountDownLatch(1);
+        connection
+                .createChannel()
+                .basicConsume(queueWithOneMessage("other"), true, (tag, delivery) -> served.countDown(), tag -> {});
+        assertThat(served.await(30, SECONDS)).as("another channel is served").isTrue();
+
+        released.countDown();
+        TestQueue.await("all messages", () -> events.size() >= ids.size());
+        assertThat(events).isEqualTo(ids);
+        awaitEndOf(threads.take());
+    }
+
+    @Test
+    void afterARecoveryOnlyTheRedeliveriesAreHandled() throws Exception {
+        TcpProxy proxy = closing(TcpProxy.to(new InetSocketAddress(InetAddress.getLoopbackAddress(), broker.port())));
+        Connection connection = connect(proxy.port());
+        CountDownLatch holding = new CountDownLatch(2);
+        CountDownLatch recovered = new CountDownLatch(1);
+        closing(recovered::countDown);
+        queue.send(List.of("m1", "m2", "m3"), "body");
+        Channel channel = connection.createChannel();
+        RabbitDeliverCallback callback = callback(channel, delivery -> {
+            if (!queue.redelivered(delivery) && recovered.getCount() > 0) {
+                holding.countDown();
+                recovered.await();
+                return RETRY_LATER;
+            }
+            events.add(queue.id(delivery) + (queue.redelivered(delivery) ? " again" : ""));
+            return HANDLED;
+        });
+        channel.basicConsume(
+                name,
+                false,
+                (tag, delivery) -> {
+                    callback.handle(tag, delivery);
+                    if (queue.id(delivery).equals("m3")) {
+                        (delivery.getEnvelope().isRedeliver() ? recovered : holding).countDown();
+                    }
+                },
+                tag -> {});
+        assertThat(holding.await(30, SECONDS)).isTrue();
+
+        proxy.cut();
+        proxy.restore();
+
+        TestQueue.await("three messages", () -> events.size() >= 3);
+        assertThat(events).containsExactly("m1 again", "m2 again", "m3 again");
+    }
+
+    @Test
+    void withoutAPrefetchCountTheBacklogBehindAHeldMessageIsBounded() throws Exception {
+        RabbitWorker worker = new RabbitWorker();
+        Semaphore held = new Semaphore(0);
+        AtomicInteger admitted = new AtomicInteger();
+        Thread client = new Thread(() -> {
+            for (int i = 0; i < 2000; i++) {
+                worker.submit(1 << 20, held::acquireUninterruptibly);
+                admitted.incrementAndGet();
+            }
+        });
+        client.start();
+        try {
+            TestQueue.await(
+                    "the client to stop",
+                    () -> !client.isAlive() || (admitted.get() > 1000 && client.getState() == Thread.State.WAITING));
+            assertThat(admitted).hasValue(1001);
+        } finally {
+            held.release(2000);
+        }
+        client.join();
+    }
+
+    /** With as many consumer threads as the client has on two processors. */
+    private Connection connect(int port) throws Exception {
+        ConnectionFactory factory = new ConnectionFactory();
+        factory.setHost("127.0.0.1");
+        factory.setPort(port);
+        factory.setNetworkRecoveryInterval(100);
+        ExecutorService pool = Executors.newFixedThreadPool(2);
+        closing(pool::shutdownNow);
+        Connection connection = factory.newConnection(pool);
+        closing(connection::abort);
+        return connection;
+    }
+
+    private String queueWithOneMessage(String suffix) throws Exception {
+        RabbitQueue other = new RabbitQueue(broker.port(), name + suffix, Map.of());
+        closing(other::close);
+        other.send(List.of("m1"), "body");
+        return name + suffix;
+    }
+
+    private static void subscribe(Connection connection, String queue, MessageProcessor<Delivery> processor)
+            throws IOException {
+        Channel channel = connection.createChannel();
+        channel.basicConsume(queue, false, callback(channel, processor), tag -> {});
+    }
+
+    private static RabbitDeliverCallback callback(Channel channel, MessageProcessor<Delivery> processor) {
+        return RabbitDeliverCallback.builder(channel, processor)
+                .rejectToDeadLetterExchange()
+                .patience(Duration.ofMinutes(10))
+                .build();
+    }
+
+    private static void awaitEndOf(Thread worker) throws Exception {
+        TestQueue.await("the idle thread to end", () -> !worker.isAlive());
     }
 
     @Test
