@@ -104,7 +104,7 @@ final class Call {
     Outcome outcomeOf(ClaimResult result, long sentAt) {
         return switch (result.kind()) {
             case STARTED -> start(result, sentAt);
-            case REPLAY -> new Outcome.Replay(result.result());
+            case REPLAY -> Outcome.Replay.of(result.result());
             case IN_PROGRESS -> new Outcome.InProgress(result.leaseLeft());
             case MISMATCH -> new Outcome.Mismatch();
         };
@@ -124,7 +124,7 @@ final class Call {
         } catch (RuntimeException e) {
             Log.write(WARNING, "Record " + claim.id() + " stays taken until its lease ends", e);
         }
-        return new Outcome.Replay(Results.unavailable());
+        return Outcome.Replay.unfinished();
     }
 
     boolean isHalfSpent(long sentAt) {
