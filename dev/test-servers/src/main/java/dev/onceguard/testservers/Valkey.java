@@ -7,19 +7,22 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisDataException;
 
-/** A private Valkey process on loopback, which a test may kill, pause and reconfigure. It saves nothing to disk. */
+/** A private Valkey or Redis process on loopback, which a test may kill, pause and reconfigure. It saves nothing to disk. */
 public final class Valkey implements AutoCloseable {
     private static final Duration LIMIT = Duration.ofSeconds(30);
 
+    private final RedisProgram program;
     private final LoopbackProcess process;
 
-    private Valkey(LoopbackProcess process) {
+    private Valkey(RedisProgram program, LoopbackProcess process) {
+        this.program = program;
         this.process = process;
     }
 
@@ -28,8 +31,13 @@ public final class Valkey implements AutoCloseable {
      * aborts the test, or fails it if the environment has {@code CI=true}.
      */
     public static Valkey start(String... serverArguments) {
+        return start(RedisProgram.VALKEY, serverArguments);
+    }
+
+    /** Like {@link #start(String...)}, with another program. */
+    public static Valkey start(RedisProgram program, String... serverArguments) {
         try {
-            List<String> command = new ArrayList<>(List.of(ValkeyProgram.find()));
+            List<String> command = new ArrayList<>(List.of(program.find()));
             LoopbackProcess process = new LoopbackProcess("valkey");
             command.addAll(List.of("--bind", LoopbackProcess.HOST));
             command.addAll(List.of("--port", String.valueOf(process.port())));
@@ -37,7 +45,7 @@ public final class Valkey implements AutoCloseable {
             command.addAll(List.of("--save", ""));
             command.addAll(List.of("--repl-diskless-sync-delay", "0"));
             command.addAll(List.of(serverArguments));
-            Valkey server = new Valkey(process);
+            Valkey server = new Valkey(program, process);
             process.start(command, server::answers);
             return server;
         } catch (IOException e) {
@@ -45,11 +53,18 @@ public final class Valkey implements AutoCloseable {
         }
     }
 
-    /** Starts a replica, and returns once it is in sync. */
+    /** Starts a replica of the same program, and returns once it is in sync. */
     public static Valkey replicaOf(Valkey primary) {
-        Valkey replica = start("--replicaof", LoopbackProcess.HOST, String.valueOf(primary.process.port()));
-        replica.awaitSyncWith(primary);
+        Valkey replica = start(primary.program);
+        replica.follow(primary);
         return replica;
+    }
+
+    /** Makes this server a replica, and returns once it is in sync. */
+    public void follow(Valkey primary) {
+        ask(node -> node.replicaof(LoopbackProcess.HOST, primary.process.port()));
+        awaitSyncWith(primary);
+        primary.awaitAcknowledgement(node -> node.publish("sync", ""));
     }
 
     /** Where clients connect. */
@@ -91,10 +106,23 @@ public final class Valkey implements AutoCloseable {
         }
     }
 
+    RedisProgram program() {
+        return program;
+    }
+
     void awaitSyncWith(Valkey primary) {
         await("its primary", node -> node.info("replication").contains("master_link_status:up"));
         String online = "port=" + process.port() + ",state=online";
         primary.await("its replica", node -> node.info("replication").contains(online));
+    }
+
+    /** A replica that is online may get no writes for another second. Takes a command that replicas are sent. */
+    void awaitAcknowledgement(Consumer<Jedis> write) {
+        await("its replicas to acknowledge", node -> {
+            int online = node.info("replication").split("state=online", -1).length - 1;
+            write.accept(node);
+            return node.waitReplicas(online, 100) == online;
+        });
     }
 
     private boolean answers() {

@@ -76,6 +76,7 @@ public final class ValkeyCluster implements AutoCloseable {
                             && count(connection, "slave") == replicaCount
                             && connection.clusterInfo().contains("cluster_state:ok"));
         }
+        primaries().forEach(primary -> primary.awaitAcknowledgement(Jedis::flushAll));
     }
 
     private void addNode() {
