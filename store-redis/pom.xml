@@ -35,5 +35,12 @@
       <artifactId>onceguard-test-servers</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <!-- Jedis needs it to make a MultiDbClient, which the store refuses. -->
+      <groupId>io.github.resilience4j</groupId>
+      <artifactId>resilience4j-all</artifactId>
+      <version>1.7.1</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

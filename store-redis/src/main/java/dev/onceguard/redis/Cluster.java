@@ -56,9 +56,14 @@ final class Cluster implements Topology {
     @Override
     public Node follow(JedisRedirectionException redirection, byte[] key) {
         // By meeting the redirection itself, the client updates its slots and opens a pool for a node that is new.
-        jedis.executeCommand(new CommandArguments(Command.EXISTS).key(key));
+        awaitPrimaryOf(key);
         ConnectionPool pool = pools.get().get(redirection.getTargetNode().toString());
         return pool != null ? nodeOf(pool) : primaryOf(key);
+    }
+
+    @Override
+    public void awaitPrimaryOf(byte[] key) {
+        jedis.executeCommand(new CommandArguments(Command.EXISTS).key(key));
     }
 
     @Override

@@ -31,10 +31,11 @@ final class RecordScan {
     void forEach(Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
         RuntimeException failure = null;
         for (Node primary : topology.primaries()) {
-            String cursor = ScanParams.SCAN_POINTER_START;
+            Page page = null;
             do {
-                ScanResult<String> page = page(primary, cursor);
-                List<RecordId> ids = page.getResult().stream().map(keys::idOf).toList();
+                page = page == null ? firstPage(primary) : pageAfter(page, primary);
+                List<RecordId> ids =
+                        page.keys().getResult().stream().map(keys::idOf).toList();
                 List<Object> replies = runner.tryEach(ids.stream().map(call).toList());
                 for (int i = 0; i < ids.size(); i++) {
                     if (replies.get(i) instanceof RuntimeException e) {
@@ -43,21 +44,38 @@ final class RecordScan {
                         onReply.accept(ids.get(i), replies.get(i));
                     }
                 }
-                cursor = page.getCursor();
-            } while (!cursor.equals(ScanParams.SCAN_POINTER_START));
+            } while (!page.keys().isCompleteIteration());
         }
         if (failure != null) {
             throw failure;
         }
     }
 
-    private ScanResult<String> page(Node primary, String cursor) {
+    private Page firstPage(Node primary) {
+        return topology.resending(() -> page(primary, ScanParams.SCAN_POINTER_START));
+    }
+
+    /** A cursor means nothing to a server that has restarted or taken over: going on there would skip records. */
+    private Page pageAfter(Page last, Node primary) {
+        Page page = page(primary, last.keys().getCursor());
+        if (!page.replicationId().equals(last.replicationId())) {
+            throw new IllegalStateException("The Redis primary changed during the scan of its records. Call again.");
+        }
+        return page;
+    }
+
+    private Page page(Node primary, String cursor) {
         CommandArguments scan = new CommandArguments(Command.SCAN)
                 .add(cursor)
                 .addParams(new ScanParams().match(keys.pattern()).count(PAGE));
-        // A cursor means nothing to a server that has restarted or taken over, so only the first page is resent.
-        return cursor.equals(ScanParams.SCAN_POINTER_START)
-                ? topology.resending(() -> primary.ask(scan, BuilderFactory.SCAN_RESPONSE))
-                : primary.ask(scan, BuilderFactory.SCAN_RESPONSE);
+        try (Link link = primary.open()) {
+            link.queueInfo("replication");
+            ScanResult<String> found = link.ask(scan, BuilderFactory.SCAN_RESPONSE);
+            Info replication = link.info("replication");
+            Demotion.requirePrimary(replication);
+            return new Page(found, replication.field("master_replid"));
+        }
     }
+
+    private record Page(ScanResult<String> keys, String replicationId) {}
 }

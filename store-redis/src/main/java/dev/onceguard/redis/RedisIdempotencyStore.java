@@ -1,5 +1,6 @@
 package dev.onceguard.redis;
 
+import static java.lang.System.Logger.Level.DEBUG;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
@@ -18,14 +19,16 @@ import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import redis.clients.jedis.MultiDbClient;
 import redis.clients.jedis.UnifiedJedis;
+import redis.clients.jedis.exceptions.JedisException;
 
 /**
  * Keeps records in Redis or Valkey, on one node or a cluster. Thread-safe.
  *
  * <p>Each record is one key, and each step is one Lua script on the server's clock. The server drops expired records by
- * itself. A record that the server loses, to eviction, a restart or a failover, lets its operation run again: set
- * {@code maxmemory-policy noeviction}, turn on persistence, and see {@link Builder#waitForReplicas}.
+ * itself. No operation starts on a server that may evict, or before the primary's replicas have its claim. What a restart
+ * keeps is up to the server's persistence. Needs Redis 6.2 or later, or Valkey.
  *
  * <p>The store does not connect until it is used, and never closes the client. A key pre-processor on the client is not
  * applied: keep applications apart with {@link Builder#keyPrefix}.
@@ -33,13 +36,15 @@ import redis.clients.jedis.UnifiedJedis;
 public final class RedisIdempotencyStore implements IdempotencyStore {
 
     private final Keys keys;
+    private final EvictionCheck evictionCheck;
     private final ScriptRunner runner;
     private final RecordScan scan;
 
-    private RedisIdempotencyStore(UnifiedJedis jedis, Keys keys, ReplicaWait replicaWait) {
+    private RedisIdempotencyStore(UnifiedJedis jedis, Keys keys, boolean refuseEviction, ReplicaWait replicaWait) {
         Topology topology = Topology.of(jedis);
         this.keys = keys;
-        this.runner = new ScriptRunner(jedis, topology, replicaWait);
+        this.evictionCheck = new EvictionCheck(topology, refuseEviction);
+        this.runner = new ScriptRunner(topology, new Exchange(evictionCheck, replicaWait));
         this.scan = new RecordScan(topology, keys, runner);
     }
 
@@ -53,11 +58,26 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
         return new Builder(requireNonNull(jedis, "jedis"));
     }
 
+    /**
+     * Asks the servers now what the first claim would, so that an application can refuse to start. A server that is out
+     * of reach is no error: claims check their server anyway.
+     *
+     * @throws IllegalStateException if a server may evict records, or does not say
+     */
+    public void checkEviction() {
+        try {
+            evictionCheck.askAllNodes();
+        } catch (JedisException e) {
+            Log.write(DEBUG, "No server could be asked for its eviction policy", e);
+        }
+    }
+
     @Override
     public ClaimResult claim(Claim claim) {
+        evictionCheck.beforeClaims();
         try {
             return Replies.claimResult(runner.run(claimCall(claim)));
-        } catch (ReplicaWait.Unacknowledged e) {
+        } catch (UnsafeWriteException e) {
             throw withdraw(List.of(claim), e);
         }
     }
@@ -96,6 +116,7 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
+        evictionCheck.beforeClaims();
         try {
             return runAll(claims, this::claimCall, Replies::claimResult);
         } catch (RuntimeException e) {
@@ -204,6 +225,8 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
         private String keyPrefix = "onceguard:";
         private int replicas;
         private @Nullable Duration replicaTimeout;
+        private boolean rerunsAfterEviction;
+        private boolean rerunsAfterFailover;
 
         private Builder(UnifiedJedis jedis) {
             this.jedis = jedis;
@@ -219,9 +242,10 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
         }
 
         /**
-         * Makes each claim, renewal and completion wait until replicas have it. If too few acknowledge in time, a
-         * claimed operation does not run, and the guard keeps trying to record a finished one. This makes it less
-         * likely that a failover loses a record, and does not rule it out. By default nothing waits.
+         * Makes writes wait for a fixed number of replicas, even on a primary that has fewer. If too few acknowledge in
+         * time, a claimed operation does not run, and the guard keeps trying to record a finished one. A failover to a
+         * replica that is not among them can lose the write. By default, writes wait up to a second for all the
+         * replicas that the primary has.
          *
          * @param replicas how many replicas of the key's primary have to acknowledge, at least 1
          * @param timeout from 1 ms to 1 hour; keep it below the client's socket timeout, which also ends the wait
@@ -233,13 +257,45 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
         }
 
         /**
+         * Lets operations start on a server that may evict records, or that hides its policy. A key whose record is
+         * evicted <b>runs again</b>. By default such a server is refused.
+         */
+        public Builder acceptRerunsAfterEviction() {
+            this.rerunsAfterEviction = true;
+            return this;
+        }
+
+        /**
+         * Waits for no replica. After a failover, a key whose record had not reached the new primary <b>runs again</b>.
+         */
+        public Builder acceptRerunsAfterFailover() {
+            this.rerunsAfterFailover = true;
+            return this;
+        }
+
+        /**
          * Returns the store, without connecting.
          *
-         * @throws IllegalArgumentException if a setting is out of its range
+         * @throws IllegalArgumentException if a setting is out of its range, or does not go with another or the client
          */
         public RedisIdempotencyStore build() {
-            ReplicaWait wait = replicaTimeout == null ? ReplicaWait.NONE : ReplicaWait.of(replicas, replicaTimeout);
-            return new RedisIdempotencyStore(jedis, new Keys(keyPrefix), wait);
+            return new RedisIdempotencyStore(jedis, new Keys(keyPrefix), !rerunsAfterEviction, replicaWait());
+        }
+
+        private ReplicaWait replicaWait() {
+            if (rerunsAfterFailover) {
+                if (replicaTimeout != null) {
+                    throw new IllegalArgumentException(
+                            "acceptRerunsAfterFailover() waits for no replica, so remove it or waitForReplicas");
+                }
+                return ReplicaWait.NONE;
+            }
+            if (jedis instanceof MultiDbClient) {
+                throw new IllegalArgumentException("A MultiDbClient switches to a database that may lack the latest"
+                        + " records, so their operations could run again. Give the store a client of one database, or"
+                        + " build it with acceptRerunsAfterFailover().");
+            }
+            return replicaTimeout == null ? new ConnectedReplicaWait() : new FixedReplicaWait(replicas, replicaTimeout);
         }
     }
 }

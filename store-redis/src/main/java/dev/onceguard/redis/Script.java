@@ -20,7 +20,8 @@ enum Script {
     FIND,
     REMOVE,
     UNFINISHED,
-    ERASE;
+    ERASE,
+    TOUCH;
 
     private final String source = resource("prelude") + resource(name().toLowerCase(Locale.ROOT));
     private final String sha1 = sha1Of(source);

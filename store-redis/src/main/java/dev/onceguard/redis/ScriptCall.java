@@ -63,13 +63,33 @@ final class ScriptCall {
         return command(Command.EVAL, script.source());
     }
 
-    /** Whether this reply tells of a write whose loss could let an operation run twice. */
-    boolean needsReplicas(Object reply) {
+    boolean isClaim() {
+        return script == Script.CLAIM;
+    }
+
+    boolean startsOperation(Object reply) {
+        return isClaim() && Replies.claimResult(reply).kind() == ClaimResult.Kind.STARTED;
+    }
+
+    /** A failure that is lost only makes the retry wait for the lease. */
+    boolean mayNeedReplicas() {
         return switch (script) {
-            case CLAIM -> Replies.claimResult(reply).kind() == ClaimResult.Kind.STARTED;
-            case COMPLETE, RENEW -> Replies.accepted(reply);
-            case FAIL, FIND, REMOVE, UNFINISHED, ERASE -> false;
+            case CLAIM, COMPLETE, RENEW, REMOVE, ERASE -> true;
+            case FAIL, FIND, UNFINISHED, TOUCH -> false;
         };
+    }
+
+    /** Whether a failover could make this reply untrue. */
+    boolean needsReplicas(Object reply) {
+        if (isClaim()) {
+            return startsOperation(reply);
+        }
+        return mayFindItsWorkDone() || (mayNeedReplicas() && Replies.accepted(reply));
+    }
+
+    /** Whether a repeat writes nothing, although the write of the first try may not have reached the replicas. */
+    boolean mayFindItsWorkDone() {
+        return script == Script.REMOVE || script == Script.ERASE;
     }
 
     /** Never the read-only forms of these commands, which a client may send to a replica that lags. */

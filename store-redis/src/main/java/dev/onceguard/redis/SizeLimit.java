@@ -18,17 +18,17 @@ final class SizeLimit {
 
     /** Returns what to throw for a call that failed. */
     static RuntimeException explain(JedisException failure, ScriptCall call, Node node) {
-        if (call.size() <= ALWAYS_TAKEN || failure instanceof ReplicaWait.Unacknowledged) {
+        if (call.size() <= ALWAYS_TAKEN) {
             return failure;
         }
         long size = call.largestArgument();
         if (blamesLength(failure)) {
             return new ResultTooLargeException(size);
         }
-        try {
+        try (Link link = node.open()) {
             long limit = Math.min(
-                    Long.parseLong(node.setting("proto-max-bulk-len")),
-                    Long.parseLong(node.setting("client-query-buffer-limit")) - OVERHEAD);
+                    Long.parseLong(link.setting("proto-max-bulk-len")),
+                    Long.parseLong(link.setting("client-query-buffer-limit")) - OVERHEAD);
             return size > limit ? new ResultTooLargeException(size, limit) : failure;
         } catch (JedisException | NumberFormatException e) {
             failure.addSuppressed(e);

@@ -15,6 +15,8 @@ import redis.clients.jedis.exceptions.JedisRedirectionException;
 /** The servers behind a client, and which of them holds a key. */
 interface Topology {
 
+    int MOST_TRIES_ON_REPLICAS = 4;
+
     @SuppressWarnings("deprecation") // JedisCluster is still what many applications have.
     static Topology of(UnifiedJedis jedis) {
         if (jedis instanceof RedisClusterClient client) {
@@ -48,22 +50,41 @@ interface Topology {
     /** Drops idle connections: after a restart all of them are stale, and not just the one that showed it. */
     void reconnect();
 
-    /** Does the work, and does it once more if its connection breaks. */
+    /** Waits out a failover of the key's primary, for as long as the client is set to keep trying. */
+    default void awaitPrimaryOf(byte[] key) {}
+
+    /** Does the work, and does it again on a new connection if this one breaks or leads to a replica. */
     default <T> T resending(Supplier<T> work) {
-        try {
-            return work.get();
-        } catch (JedisConnectionException | JedisDataException broken) {
-            // After a failover behind one name, open connections still lead to the old primary, which is now a replica.
-            if (broken instanceof JedisDataException
-                    && !String.valueOf(broken.getMessage()).contains("READONLY")) {
-                throw broken;
-            }
+        return resending(work, () -> {});
+    }
+
+    default <T> T resending(Supplier<T> work, Runnable afterBreak) {
+        boolean broke = false;
+        for (int tries = 1; ; tries++) {
             try {
-                reconnect();
-            } catch (RuntimeException e) {
-                Log.write(DEBUG, "The client's idle connections could not be dropped", e);
+                return work.get();
+            } catch (JedisConnectionException e) {
+                if (broke) {
+                    throw e;
+                }
+                broke = true;
+                tryReconnect();
+                afterBreak.run();
+            } catch (JedisDataException e) {
+                // More than one resend: connections that were in use come back to the pool after it was emptied.
+                if (!Demotion.isShownBy(e) || tries >= MOST_TRIES_ON_REPLICAS) {
+                    throw e;
+                }
+                tryReconnect();
             }
-            return work.get();
+        }
+    }
+
+    private void tryReconnect() {
+        try {
+            reconnect();
+        } catch (RuntimeException e) {
+            Log.write(DEBUG, "The client's idle connections could not be dropped", e);
         }
     }
 }

@@ -16,7 +16,7 @@ if record.fingerprint ~= fingerprint then
   return {'MISMATCH'}
 end
 if record.state == COMPLETED then
-  return {'REPLAY', redis.call('HGET', KEY, 'result')}
+  return {'REPLAY', resultOf(record)}
 end
 if not isHeldBy(record, token) then
   if isLeased(record) then
@@ -26,4 +26,4 @@ if not isHeldBy(record, token) then
 end
 endLeaseAt(record, now + lease, retention)
 write(record)
-return {'STARTED', record.attempt, redis.call('HGET', KEY, 'result')}
+return {'STARTED', record.attempt, resultOf(record)}

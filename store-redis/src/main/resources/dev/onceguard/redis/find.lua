@@ -1,2 +1,2 @@
 local record = read()
-return record and describe(record, redis.call('HGET', KEY, 'result')) or {}
+return record and describe(record, resultOf(record)) or {}

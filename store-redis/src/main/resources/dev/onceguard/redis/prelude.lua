@@ -12,31 +12,60 @@ local function digits(number)
   return string.format('%.0f', number)
 end
 
--- Returns the record without its bulky fields, or nil if it is absent or expired.
+-- Errors are raised as strings: Redis 6.2 loses the text of a table.
+local function damaged(detail)
+  error(KEY .. ' is not a record of format ' .. FORMAT .. ': ' .. (detail or 'it is damaged, or from a later Onceguard'), 0)
+end
+
+-- Deletes a field that no record has. A replica refuses that, so a demoted primary never answers from its old data.
+-- A full server refuses only a script's first write, and never a deletion, so an operation that has run can be recorded.
+-- Any other refusal is left for a real write to meet, so that replays go on.
+local function beginWriting()
+  local reply = redis.pcall('HDEL', KEY, '')
+  local refusal = type(reply) == 'table' and reply.err or ''
+  if string.find(refusal, 'READONLY', 1, true) then
+    error(refusal, 0)
+  elseif string.find(refusal, 'WRONGTYPE', 1, true) then
+    damaged(refusal)
+  end
+end
+
+-- Returns the record without its result, or nil if it is absent or expired.
 local function read()
+  beginWriting()
   local field = redis.call('HMGET', KEY,
-    'format', 'state', 'fingerprint', 'token', 'attempt', 'startedAt', 'leaseEndsAt', 'expiresAt')
+    'format', 'state', 'fingerprint', 'token', 'attempt', 'startedAt', 'leaseEndsAt', 'expiresAt', 'scope', 'key')
   if not field[1] and redis.call('EXISTS', KEY) == 0 then
     return nil
   end
   local record = {
     state = field[2], fingerprint = field[3], token = field[4], attempt = tonumber(field[5]),
     startedAt = tonumber(field[6]), leaseEndsAt = tonumber(field[7]), expiresAt = tonumber(field[8]),
+    scope = field[9], key = field[10],
   }
   local readable = field[1] == FORMAT
     and (record.state == IN_PROGRESS or record.state == COMPLETED or record.state == FAILED)
-    and record.fingerprint and record.token and record.attempt
-    and record.startedAt and record.leaseEndsAt and record.expiresAt
+    and record.fingerprint and #(record.token or '') == 8 and (record.attempt or 0) >= 1
+    and record.startedAt and record.leaseEndsAt and record.expiresAt and record.scope and record.key
   if not readable then
-    error({err = 'ERR ' .. KEY .. ' is not a record of format ' .. FORMAT .. ': it is damaged, or from a later Onceguard'})
+    damaged()
   end
   return now < record.expiresAt and record or nil
+end
+
+-- Returns the result, or the steps so far, or false.
+local function resultOf(record)
+  local result = redis.call('HGET', KEY, 'result')
+  if not result and record.state == COMPLETED then
+    damaged()
+  end
+  return result
 end
 
 -- Writes the record, and any further names and values. A script is never rolled back, so all fields go in one command.
 local function write(record, ...)
   if redis.acl_check_cmd and not redis.acl_check_cmd('PEXPIREAT', KEY, '0') then
-    error({err = 'NOPERM This user may not run PEXPIREAT, so its records would never expire'})
+    error('This user may not run PEXPIREAT, so its records would never expire', 0)
   end
   redis.call('HSET', KEY, 'format', FORMAT, 'state', record.state, 'fingerprint', record.fingerprint,
     'token', record.token, 'attempt', digits(record.attempt), 'startedAt', digits(record.startedAt),
@@ -44,11 +73,9 @@ local function write(record, ...)
   redis.call('PEXPIREAT', KEY, digits(record.expiresAt))
 end
 
--- Writes what an owner can change, even on a full server, because an operation that has run must be recorded. The
--- server refuses only a script's first write, and never a deletion, so this begins by deleting a field that no record has.
+-- Writes what an owner can change.
 local function update(record, result)
   local leaseEndsAt, expiresAt = digits(record.leaseEndsAt), digits(record.expiresAt)
-  redis.call('HDEL', KEY, '')
   if result then
     redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt, 'result', result)
   else
@@ -72,8 +99,7 @@ end
 
 -- The reply that Replies.record reads.
 local function describe(record, result)
-  local name = redis.call('HMGET', KEY, 'scope', 'key')
-  return {name[1], name[2], record.fingerprint, record.state, record.token, record.attempt,
+  return {record.scope, record.key, record.fingerprint, record.state, record.token, record.attempt,
     record.startedAt, record.leaseEndsAt, record.expiresAt, result}
 end
 

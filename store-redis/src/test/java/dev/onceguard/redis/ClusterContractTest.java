@@ -29,6 +29,11 @@ class ClusterContractTest extends RedisContract {
     }
 
     @Override
+    String scriptHeader() {
+        return "#!lua flags=allow-cross-slot-keys\n";
+    }
+
+    @Override
     UnifiedJedis client() {
         return client;
     }

@@ -70,15 +70,30 @@ class ClusterTest {
     }
 
     @Test
-    void oneEvictingReplicaIsReported() {
-        Valkey replica = cluster.replicasOf(cluster.primaries().get(2)).get(0);
-        replica.ask(admin -> admin.configSet("maxmemory-policy", "allkeys-lfu"));
-        try (Warnings warnings = new Warnings()) {
-            store.claimAll(claims(10));
+    void oneEvictingNodeStopsTheFirstClaimOnAnyOther() {
+        Claim claim = claimOn(0);
+        for (Valkey node : cluster.nodes()) {
+            node.ask(Fixtures::startEvicting);
+            try {
+                assertThatThrownBy(() -> RedisIdempotencyStore.create(client).claim(claim))
+                        .hasMessageContaining("volatile-lru");
+            } finally {
+                node.ask(Fixtures::stopEvicting);
+            }
+        }
+        assertThat(store.find(claim.id())).isEmpty();
+    }
 
-            assertThat(warnings.messages()).singleElement().asString().contains("allkeys-lfu");
+    @Test
+    void aPrimaryThatStartsEvictingLaterIsRefused() {
+        store.claimAll(claims(10));
+        Valkey primary = cluster.primaries().get(2);
+        primary.ask(Fixtures::startEvicting);
+        try {
+            assertThatThrownBy(() -> store.claimAll(List.of(claimOn(0), claimOn(2))))
+                    .hasMessageContaining("volatile-lru");
         } finally {
-            replica.ask(admin -> admin.configSet("maxmemory-policy", "noeviction"));
+            primary.ask(Fixtures::stopEvicting);
         }
     }
 

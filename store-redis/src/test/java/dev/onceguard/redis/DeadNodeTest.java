@@ -10,10 +10,14 @@ import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.testservers.Valkey;
 import dev.onceguard.testservers.ValkeyCluster;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import redis.clients.jedis.Jedis;
 import redis.clients.jedis.RedisClusterClient;
+import redis.clients.jedis.args.ClusterFailoverOption;
 
 class DeadNodeTest {
 
@@ -37,6 +41,33 @@ class DeadNodeTest {
                     .isEqualTo(claims.stream()
                             .map(claim -> outOfReach.contains(keyOf(claim)) ? Renewal.SKIPPED : Renewal.RENEWED)
                             .toList());
+        }
+    }
+
+    @Test
+    void aSingleCallWaitsOutAFailoverAsLongAsTheClientWould() {
+        try (ValkeyCluster cluster = ValkeyCluster.start(1, 1);
+                RedisClusterClient client = RedisClusterClient.builder()
+                        .nodes(Set.of(Fixtures.addressOf(cluster.primaries().get(0))))
+                        .maxAttempts(200)
+                        .maxTotalRetriesDuration(Duration.ofMinutes(1))
+                        .build()) {
+            IdempotencyStore store = RedisIdempotencyStore.create(client);
+            Claim claim = Fixtures.newClaim();
+            store.claim(claim);
+            Valkey replica = cluster.nodes().get(1);
+            replica.ask(Jedis::configResetStat);
+            cluster.primaries().get(0).kill();
+
+            CompletableFuture<Boolean> completed =
+                    CompletableFuture.supplyAsync(() -> store.complete(claim.owner(), Fixtures.RESULT));
+            replica.await(
+                    "the client to keep asking for the slots",
+                    admin -> completed.isDone()
+                            || admin.info("commandstats").matches("(?s).*cluster\\|slots:calls=\\d\\d.*"));
+            replica.ask(admin -> admin.clusterFailover(ClusterFailoverOption.TAKEOVER));
+
+            assertThat(completed.join()).isTrue();
         }
     }
 }

@@ -1,5 +1,7 @@
 package dev.onceguard.redis;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
@@ -18,11 +20,14 @@ import dev.onceguard.testservers.ValkeyCluster;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.RedisClient;
 import redis.clients.jedis.RedisClusterClient;
+import redis.clients.jedis.args.ClientPauseMode;
 
 /** Clients, claims and guarded calls for the tests. */
 final class Fixtures {
@@ -48,6 +53,36 @@ final class Fixtures {
 
     static Jedis adminOf(Valkey server) {
         return new Jedis(addressOf(server));
+    }
+
+    static String startEvicting(Jedis admin) {
+        admin.configSet("maxmemory", "1gb");
+        return admin.configSet("maxmemory-policy", "volatile-lru");
+    }
+
+    static String stopEvicting(Jedis admin) {
+        return admin.configSet("maxmemory-policy", "noeviction");
+    }
+
+    /** Not SIGSTOP: the kernel would keep the primary's writes and hand them over later. */
+    static void stall(Valkey replica) {
+        replica.ask(admin -> admin.clientPause(Duration.ofMinutes(5).toMillis(), ClientPauseMode.WRITE));
+    }
+
+    /** Kills a primary, and lets its stalled replica go on without the writes that it has yet to apply. */
+    static void killAheadOf(Valkey primary, Valkey replica) {
+        primary.kill();
+        replica.await("the link to drop", admin -> !admin.info("replication").contains("master_link_status:up"));
+        replica.ask(Jedis::clientUnpause);
+    }
+
+    /** Asks until the condition holds, and fails after a minute. */
+    static void eventually(BooleanSupplier condition) {
+        long deadline = System.nanoTime() + Duration.ofMinutes(1).toNanos();
+        while (!condition.getAsBoolean()) {
+            assertThat(deadline - System.nanoTime()).as("time left to wait").isPositive();
+            LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
+        }
     }
 
     static Claim newClaim() {

@@ -13,7 +13,6 @@ abstract class RedisContract extends IdempotencyStoreContract {
 
     /** Leaves the keys' own expiry alone, so that the scripts also meet expired records that are not yet dropped. */
     private static final String SHIFT = """
-            #!lua flags=allow-cross-slot-keys
             for _, key in ipairs(redis.call('KEYS', '*')) do
               for _, field in ipairs({'startedAt', 'leaseEndsAt', 'expiresAt'}) do
                 redis.call('HINCRBY', key, field, ARGV[1])
@@ -25,6 +24,10 @@ abstract class RedisContract extends IdempotencyStoreContract {
 
     abstract UnifiedJedis client();
 
+    String scriptHeader() {
+        return "";
+    }
+
     @Override
     protected IdempotencyStore createStore() {
         primaries().forEach(primary -> primary.ask(Jedis::flushAll));
@@ -33,7 +36,9 @@ abstract class RedisContract extends IdempotencyStoreContract {
 
     @Override
     protected void letTimePass(Duration span) {
-        primaries().forEach(primary -> primary.ask(admin -> admin.eval(SHIFT, 0, Long.toString(-span.toMillis()))));
+        primaries()
+                .forEach(primary ->
+                        primary.ask(admin -> admin.eval(scriptHeader() + SHIFT, 0, Long.toString(-span.toMillis()))));
     }
 
     @Override

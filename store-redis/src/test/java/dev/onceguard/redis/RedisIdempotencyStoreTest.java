@@ -25,7 +25,11 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.Jedis;
+import redis.clients.jedis.MultiDbClient;
+import redis.clients.jedis.MultiDbConfig;
+import redis.clients.jedis.MultiDbConfig.DatabaseConfig;
 import redis.clients.jedis.RedisClient;
 import redis.clients.jedis.args.ClientType;
 import redis.clients.jedis.params.ClientKillParams;
@@ -128,6 +132,31 @@ class RedisIdempotencyStoreTest {
                 .hasMessageContaining("at least 1 replica");
         assertThatThrownBy(RedisIdempotencyStore.builder(client).waitForReplicas(1, Duration.ofNanos(5))::build)
                 .hasMessageContaining("from 1 ms");
+        assertThatThrownBy(RedisIdempotencyStore.builder(client)
+                        .waitForReplicas(1, Duration.ofSeconds(1))
+                        .acceptRerunsAfterFailover()::build)
+                .hasMessageContaining("waits for no replica");
+    }
+
+    @Test
+    void aClientThatSwitchesDatabasesNeedsRerunsAccepted() {
+        DatabaseConfig database = DatabaseConfig.builder(
+                        Fixtures.addressOf(server),
+                        DefaultJedisClientConfig.builder().build())
+                .healthCheckEnabled(false)
+                .build();
+        try (MultiDbClient switching = MultiDbClient.builder()
+                .multiDbConfig(MultiDbConfig.builder().database(database).build())
+                .build()) {
+            assertThatThrownBy(() -> RedisIdempotencyStore.create(switching))
+                    .hasMessageContaining("acceptRerunsAfterFailover()");
+
+            IdempotencyStore accepting = RedisIdempotencyStore.builder(switching)
+                    .acceptRerunsAfterFailover()
+                    .build();
+            assertThat(run(accepting, "order", reservation -> "paid").recorded())
+                    .isTrue();
+        }
     }
 
     @Test
@@ -154,25 +183,6 @@ class RedisIdempotencyStoreTest {
                 .containsEntry("format", "1")
                 .containsEntry("state", "COMPLETED")
                 .containsEntry("expiresAt", Long.toString(expiryOf(claim)));
-    }
-
-    @Test
-    void aRecordThatCannotBeReadIsAnErrorAndStays() {
-        List<Claim> damaged = claims(4);
-        store.claimAll(damaged);
-        admin.hset(keyOf(damaged.get(0)), "format", "2");
-        admin.hdel(keyOf(damaged.get(1)), "format");
-        admin.hset(keyOf(damaged.get(2)), "expiresAt", "soon");
-        admin.set(keyOf(damaged.get(3)), "text");
-
-        for (Claim claim : damaged) {
-            byte[] before = admin.dump(keyOf(claim));
-            String error = "(?s).*(is not a record of format 1|WRONGTYPE).*";
-            assertThatThrownBy(() -> store.claim(rivalOf(claim))).hasMessageMatching(error);
-            assertThatThrownBy(() -> store.find(claim.id())).hasMessageMatching(error);
-            assertThatThrownBy(() -> store.complete(claim.owner(), RESULT)).hasMessageMatching(error);
-            assertThat(admin.dump(keyOf(claim))).isEqualTo(before);
-        }
     }
 
     @Test

@@ -23,10 +23,9 @@ import redis.clients.jedis.Jedis;
 import redis.clients.jedis.RedisClusterClient;
 import redis.clients.jedis.args.ClientPauseMode;
 
-/** Kills a cluster's primary under two loads at once, of which one waits for a replica, and prints the figures. */
+/** Kills a cluster's primary under two loads at once, of which one accepts reruns, and prints the figures. */
 class FailoverTest {
 
-    private static final Duration REPLICA_WAIT = Duration.ofMillis(200);
     private static final Duration STALL = Duration.ofMillis(500);
 
     enum Replication {
@@ -36,11 +35,12 @@ class FailoverTest {
 
     @ParameterizedTest
     @EnumSource
-    void noKeyRunsTwiceIfTheStoreWaitsForAReplica(Replication replication) throws InterruptedException {
+    void noKeyRunsTwiceByDefault(Replication replication) throws InterruptedException {
         try (ValkeyCluster cluster = ValkeyCluster.start(3, 1);
                 RedisClusterClient client = connect(cluster);
-                Load plain = new Load("plain", RedisIdempotencyStore.create(client));
-                Load waiting = new Load("waiting", waitingStore(client))) {
+                RedisClusterClient plainClient = connect(cluster);
+                Load plain = new Load("plain", plainStore(plainClient));
+                Load waiting = new Load("waiting", RedisIdempotencyStore.create(client))) {
             assertThat(plain.awaitWarmUp()).isTrue();
             assertThat(waiting.awaitWarmUp()).isTrue();
 
@@ -49,8 +49,8 @@ class FailoverTest {
             waiting.stop();
             client.refreshClusterTopology();
 
-            // Without waiting, or the promoted node's lack of a replica would stop a second run and hide the loss.
-            IdempotencyStore store = RedisIdempotencyStore.create(client);
+            // Without waiting, so that no refusal can stop a second run and hide a loss.
+            IdempotencyStore store = plainStore(client);
             retryEveryKey(replication + ", not waiting", plain, store);
             retryEveryKey(replication + ", waiting", waiting, store);
 
@@ -60,7 +60,12 @@ class FailoverTest {
                         .as("second runs without waiting, which show that a loss is seen")
                         .isPositive();
             }
-            assertWaitingRefusesTheKeysOfANodeWithoutReplica(client);
+            assertThat(endingsOfNewKeys("default", RedisIdempotencyStore.create(client)))
+                    .as("by default, where the promoted node has no replica")
+                    .containsOnlyKeys("ran");
+            assertThat(endingsOfNewKeys("fixed", fixedWaitStore(client)))
+                    .as("with a fixed number of replicas")
+                    .containsOnlyKeys("ran", "StoreUnavailableException");
         }
     }
 
@@ -106,22 +111,26 @@ class FailoverTest {
                 .isSubsetOf("replayed", "ran", "OperationInProgressException");
     }
 
-    private static void assertWaitingRefusesTheKeysOfANodeWithoutReplica(RedisClusterClient client) {
-        IdempotencyGuard guard = IdempotencyGuard.of(waitingStore(client));
+    private static Map<String, Integer> endingsOfNewKeys(String scope, IdempotencyStore store) {
+        IdempotencyGuard guard = IdempotencyGuard.of(store);
         Map<String, Integer> endings = new TreeMap<>();
         for (int i = 0; i < 9; i++) {
             IdempotencyKey key = IdempotencyKey.of("key-" + i);
             AtomicBoolean ran = new AtomicBoolean();
             Throwable error = catchThrowable(() -> guard.runVoid(
-                    IdempotencyScope.of("afterwards"), key, PayloadFingerprint.none(), reservation -> ran.set(true)));
+                    IdempotencyScope.of(scope), key, PayloadFingerprint.none(), reservation -> ran.set(true)));
             endings.merge(ran.get() ? "ran" : error.getClass().getSimpleName(), 1, Integer::sum);
         }
-        assertThat(endings).containsOnlyKeys("ran", "StoreUnavailableException");
+        return endings;
     }
 
-    private static IdempotencyStore waitingStore(RedisClusterClient client) {
+    private static IdempotencyStore plainStore(RedisClusterClient client) {
+        return RedisIdempotencyStore.builder(client).acceptRerunsAfterFailover().build();
+    }
+
+    private static IdempotencyStore fixedWaitStore(RedisClusterClient client) {
         return RedisIdempotencyStore.builder(client)
-                .waitForReplicas(1, REPLICA_WAIT)
+                .waitForReplicas(1, Duration.ofMillis(200))
                 .build();
     }
 

@@ -40,7 +40,10 @@ public final class Sentinel implements AutoCloseable {
                             "port " + process.port(),
                             "dir " + process.folder(),
                             "sentinel monitor %s %s %d 1"
-                                    .formatted(SERVICE, LoopbackProcess.HOST, primary.address().getPort()),
+                                    .formatted(
+                                            SERVICE,
+                                            LoopbackProcess.HOST,
+                                            primary.address().getPort()),
                             "sentinel failover-timeout " + SERVICE + " 5000"));
             Sentinel sentinel = new Sentinel(process);
             process.start(List.of(program, settings.toString(), "--sentinel"), sentinel::answers);
