@@ -20,6 +20,7 @@ import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.testservers.RedisProgram;
+import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.Valkey;
 import java.io.IOException;
 import java.net.Socket;
@@ -59,6 +60,21 @@ class ConnectedReplicaWaitTest {
             replica.ask(Jedis::clientUnpause);
 
             assertThat(run(store, "order", reservation -> "retry").value()).isEqualTo("retry");
+        }
+    }
+
+    @Test
+    void aClaimWhoseWaitIsCutOffDoesNotRunAndIsFreeAtOnce() {
+        try (Valkey replica = Valkey.replicaOf(primary);
+                TcpProxy proxy = TcpProxy.to(primary.address());
+                RedisClient proxied = RedisClient.create("127.0.0.1", proxy.port())) {
+            proxy.dropReplyTo("$4\r\nWAIT\r\n");
+
+            assertThat(tally.call(RedisIdempotencyStore.create(proxied), "order"))
+                    .isFalse();
+
+            assertThat(run(store, "order", reservation -> "retry").value()).isEqualTo("retry");
+            assertThat(replica.ask(Jedis::dbSize)).isOne();
         }
     }
 
