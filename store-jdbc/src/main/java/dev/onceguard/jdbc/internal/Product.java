@@ -40,14 +40,21 @@ public enum Product {
     public static Product detect(Connection connection) throws SQLException {
         DatabaseMetaData database = connection.getMetaData();
         String name = database.getDatabaseProductName();
-        // Those that pose as PostgreSQL give the driver a bare number, and their own name only when asked.
-        return of(
-                name,
-                name.equals("PostgreSQL")
-                        ? Sql.of("SELECT version()")
-                                .query(connection, row -> row.getString(1))
-                                .get(0)
-                        : database.getDatabaseProductVersion());
+        String greeting = database.getDatabaseProductVersion();
+        if (LOOKALIKES.matcher(greeting).find()) {
+            throw unsupported(name, greeting);
+        }
+        // A driver knows only the greeting, in which a proxy or a lookalike gives whatever version it likes.
+        return switch (name) {
+            // ProxySQL answers a bare SELECT VERSION() itself.
+            case "MySQL", "MariaDB" -> of("MySQL", ask(connection, "SELECT CONCAT(VERSION(), '')"));
+            case "PostgreSQL" -> of(name, ask(connection, "SELECT version()"));
+            default -> of(name, greeting);
+        };
+    }
+
+    private static String ask(Connection connection, String query) throws SQLException {
+        return Sql.of(query).query(connection, row -> row.getString(1)).get(0);
     }
 
     public static Product of(String name, String version) {
