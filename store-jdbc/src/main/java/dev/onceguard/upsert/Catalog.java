@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.upsert.TableLookup.Found;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -14,14 +15,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 
 /** Looks the user's table up in the database's catalog, and refuses one that cannot keep the promise. */
 final class Catalog {
 
-    private record Listed(String schema, String name, boolean visible) {}
-
-    private record Described(String name, String typeName, Optional<Column> column) {}
+    private record Described(String name, String typeName, boolean generated, Optional<Column> column) {}
 
     private final Connection connection;
     private final Product product;
@@ -33,81 +31,75 @@ final class Catalog {
         this.flavor = Flavor.of(product);
     }
 
-    /** {@code names} begins with the {@code keySize} columns of the key. */
-    Table describe(String tableName, List<String> names, int keySize, int versionIndex) throws SQLException {
-        Listed table = findTable(tableName);
+    /** Throws {@link UnfitTableException} if the table, as this connection finds it, cannot be loaded exactly. */
+    Table describe(Mapping mapping) throws SQLException {
+        Found table = new TableLookup(connection, flavor)
+                .find(mapping.table())
+                .orElseThrow(() -> new UnfitTableException(
+                        "The table " + mapping.table() + " does not exist. " + Transactions.TENANT_REMEDY));
+        if (table.obstacle() != null) {
+            throw table.obstacle().of(mapping.table());
+        }
+        List<Column> columns = findColumns(table, mapping);
+        int keySize = mapping.keySize();
+        String index = findIndex(table, columns.subList(0, keySize))
+                .orElseThrow(() -> new UnfitTableException("The table " + mapping.table()
+                        + " has no unique index on exactly (" + String.join(", ", mapping.columns().subList(0, keySize))
+                        + "), so a race could insert a key twice. Add one, on whole columns and for all rows"
+                        + flavor.indexDemands() + "."));
+        return new Table(
+                flavor,
+                Place.of(connection, flavor, table.bare() ? table.name() : null),
+                flavor.quote(table.schema()) + "." + flavor.quote(table.name()),
+                index,
+                columns,
+                keySize,
+                mapping.versionIndex(),
+                table.emptyIsNull(),
+                flavor.interceptsWrites(table.schema(), table.name())
+                        .query(connection, row -> row.getBoolean(1))
+                        .contains(true));
+    }
+
+    private List<Column> findColumns(Found table, Mapping mapping) throws SQLException {
         List<Described> all = Sql.of(
                         "SELECT column_name, " + flavor.typeColumns()
-                                + ", COALESCE(character_maximum_length, numeric_precision), numeric_scale, datetime_precision, is_nullable"
+                                + ", COALESCE(character_maximum_length, numeric_precision), numeric_scale, datetime_precision, is_nullable, "
+                                + flavor.isGenerated()
                                 + " FROM information_schema.columns WHERE table_schema = ? AND table_name = ?",
                         table.schema(),
                         table.name())
                 .query(connection, row -> readColumn(table, row));
         List<Column> columns = new ArrayList<>();
-        for (String name : names) {
-            Described found = match(name, all, Described::name)
+        for (String name : mapping.columns()) {
+            Described found = TableLookup.match(name, all, Described::name)
                     .orElseThrow(
-                            () -> new IllegalArgumentException("The table " + tableName + " has no column " + name));
+                            () -> new UnfitTableException("The table " + mapping.table() + " has no column " + name));
             Column column = found.column()
-                    .orElseThrow(() -> new IllegalArgumentException("The column " + name + " has the type "
+                    .orElseThrow(() -> new UnfitTableException("The column " + name + " has the type "
                             + found.typeName() + ", whose values cannot be compared exactly"));
+            if (found.generated()) {
+                throw new UnfitTableException(
+                        "The column " + name + " is generated, so it takes no value. Leave it out of the upsert.");
+            }
             if (columns.contains(column)) {
-                throw new IllegalArgumentException("The column " + name + " is named twice");
+                throw new UnfitTableException("The column " + name + " is named twice");
+            }
+            if (columns.size() == mapping.versionIndex() && !column.type().canBeVersion()) {
+                throw new UnfitTableException("The version column " + name + " must hold a number, a date or a time");
             }
             columns.add(column);
         }
-        if (versionIndex >= 0 && !columns.get(versionIndex).type().canBeVersion()) {
-            throw new IllegalArgumentException(
-                    "The version column " + names.get(versionIndex) + " must hold a number, a date or a time");
-        }
-        String index = findIndex(table, columns.subList(0, keySize))
-                .orElseThrow(() -> new IllegalArgumentException("The table " + tableName
-                        + " has no unique index on exactly (" + String.join(", ", names.subList(0, keySize))
-                        + "), so a race could insert a key twice. Add one, on whole columns and for all rows."));
-        if (!flavor.hasTransactions(connection, table.schema(), table.name())) {
-            throw new IllegalArgumentException(
-                    "The table " + tableName
-                            + " has no transactions, so a chunk with a bad row would be half written. Give it ENGINE = InnoDB.");
-        }
-        boolean emptyIsNull = Sql.of("SELECT '' IS NULL")
-                .query(connection, row -> row.getBoolean(1))
-                .get(0);
-        return new Table(
-                flavor,
-                flavor.quote(table.schema()) + "." + flavor.quote(table.name()),
-                index,
-                columns,
-                keySize,
-                versionIndex,
-                emptyIsNull);
+        return columns;
     }
 
-    private Listed findTable(String name) throws SQLException {
-        List<Listed> tables = Sql.of(flavor.tablesQuery())
-                .query(connection, row -> new Listed(row.getString(1), row.getString(2), row.getBoolean(3)));
-        return match(name, tables.stream().filter(Listed::visible).toList(), Listed::name)
-                .or(() -> match(name, tables, table -> table.schema() + "." + table.name()))
-                .orElseThrow(() -> new IllegalArgumentException("The table " + name + " does not exist"));
-    }
-
-    /** Databases fold unquoted names to different cases, so another case will do unless it is ambiguous. */
-    private static <T> Optional<T> match(String name, List<T> candidates, Function<T, String> nameOf) {
-        List<T> alike = candidates.stream()
-                .filter(candidate -> nameOf.apply(candidate).equalsIgnoreCase(name))
-                .toList();
-        return alike.size() == 1
-                ? Optional.of(alike.get(0))
-                : alike.stream()
-                        .filter(candidate -> nameOf.apply(candidate).equals(name))
-                        .findFirst();
-    }
-
-    private Described readColumn(Listed table, ResultSet row) throws SQLException {
+    private Described readColumn(Found table, ResultSet row) throws SQLException {
         String name = row.getString(1);
         String typeName = row.getString(2);
+        boolean generated = row.getBoolean(8);
         ColumnType type = ColumnType.named(typeName).orElse(null);
         if (type == null) {
-            return new Described(name, typeName, Optional.empty());
+            return new Described(name, typeName, generated, Optional.empty());
         }
         String sqlType = row.getString(3);
         long length = numberOr(-1, row, 4);
@@ -124,6 +116,7 @@ final class Catalog {
         return new Described(
                 name,
                 typeName,
+                generated,
                 Optional.of(
                         new Column(name, type, length, scale, nullable, product == Product.MARIADB, sqlType, labels)));
     }
@@ -133,7 +126,7 @@ final class Catalog {
         return row.wasNull() ? none : number;
     }
 
-    private Optional<String> findIndex(Listed table, List<Column> key) throws SQLException {
+    private Optional<String> findIndex(Found table, List<Column> key) throws SQLException {
         Map<String, Set<String>> indexes = new LinkedHashMap<>();
         Sql.of(flavor.uniqueIndexesQuery(), table.schema(), table.name())
                 .query(connection, row -> Map.entry(row.getString(1), requireNonNullElse(row.getString(2), "")))

@@ -1,18 +1,19 @@
 package dev.onceguard.upsert;
 
 import dev.onceguard.jdbc.internal.Product;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import javax.sql.DataSource;
+import java.util.Optional;
 
 /** What differs between databases for an upsert. The defaults are standard SQL. */
 interface Flavor {
 
     static Flavor of(Product product) {
         return switch (product) {
-            case MYSQL, MARIADB -> new InnoDbFlavor();
+            case MYSQL, MARIADB -> new InnoDbFlavor(product == Product.MARIADB);
             case POSTGRESQL -> new PostgresFlavor();
             case H2 -> new H2Flavor();
         };
@@ -22,8 +23,27 @@ interface Flavor {
         return '"' + name.replace("\"", "\"\"") + '"';
     }
 
-    /** Lists the schema and name of every table, and whether that name alone would find it. */
-    String tablesQuery();
+    /** What follows FROM to list tables and their like, with the columns table_schema and table_name. */
+    default String tables() {
+        return "information_schema.tables";
+    }
+
+    /** A condition over {@link #tables}: that the name alone would find this one. */
+    String isVisible();
+
+    /** An expression over {@link #tables}: the name of an {@link Obstacle}, or null. */
+    String obstacle();
+
+    /** Asks in which schema the connection would look for, or find, a table of this name. */
+    Sql schemaOf(String table);
+
+    /** Asks whether a trigger or its like may come between a statement and what is stored. */
+    Sql interceptsWrites(String schema, String table);
+
+    /** A condition over information_schema.columns: that the column takes no value. */
+    default String isGenerated() {
+        return "is_generated = 'ALWAYS' OR identity_generation = 'ALWAYS'";
+    }
 
     /** Two expressions over information_schema.columns: the name of the type, and its spelling in SQL. */
     default String typeColumns() {
@@ -33,8 +53,9 @@ interface Flavor {
     /** Given a schema and a table, lists index and column for each unique index, with a null for a part of a column. */
     String uniqueIndexesQuery();
 
-    default boolean hasTransactions(Connection connection, String schema, String table) throws SQLException {
-        return true;
+    /** What else {@link #uniqueIndexesQuery} asks of an index, as the end of a sentence. */
+    default String indexDemands() {
+        return "";
     }
 
     /** The labels of an enum column, or none if the database itself takes only their exact spelling. */
@@ -75,10 +96,34 @@ interface Flavor {
         return Integer.MAX_VALUE;
     }
 
-    /** Makes the session refuse bad values and keep to UTC, until undone. */
-    default Undo prepare(Connection connection) throws SQLException {
-        return () -> {};
+    /** Turns an INSERT into a query for these columns of its rows. Where none can, see {@link #prepare}. */
+    default Optional<String> returning(String insert, String columns) {
+        return Optional.of(insert + " RETURNING " + columns);
     }
+
+    /**
+     * Makes the session refuse bad values, keep to UTC and read what is committed, until undone. Below that level a row
+     * could seem to be there that is never committed. Above it, look-ups may lock gaps.
+     *
+     * @param intercepted whether rows will be read back. Without {@link #returning}, that must not see a rival's.
+     */
+    default Undo prepare(Connection connection, boolean intercepted) throws SQLException {
+        return isolate(connection, connection.getTransactionIsolation(), Connection.TRANSACTION_READ_COMMITTED);
+    }
+
+    static Undo isolate(Connection connection, int usual, int wanted) throws SQLException {
+        if (usual == wanted) {
+            return () -> {};
+        }
+        connection.setTransactionIsolation(wanted);
+        return () -> connection.setTransactionIsolation(usual);
+    }
+
+    /** Does that part of {@link #prepare} which ends with the transaction that has just begun. */
+    default void prepareTransaction(Connection connection) throws SQLException {}
+
+    /** Runs the checks and triggers that would wait for the commit. */
+    default void runDeferred(Connection connection) throws SQLException {}
 
     /** Whether the same work may succeed if it is simply tried again. */
     default boolean isRace(SQLException error) {
@@ -95,5 +140,5 @@ interface Flavor {
     }
 
     /** Throws if an error that looks like a bad row's would meet any row. */
-    default void ruleOutTheServer(SQLException badRow, DataSource source) throws SQLException {}
+    default void ruleOutTheServer(SQLException badRow, Transactions transactions) throws SQLException {}
 }

@@ -4,13 +4,40 @@ import dev.onceguard.jdbc.internal.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 
 /** H2. */
 final class H2Flavor implements Flavor {
 
     @Override
-    public String tablesQuery() {
-        return "SELECT table_schema, table_name, table_schema = CURRENT_SCHEMA FROM information_schema.tables";
+    public String isVisible() {
+        return "table_schema = CURRENT_SCHEMA";
+    }
+
+    @Override
+    public String obstacle() {
+        return """
+                CASE WHEN table_type LIKE '%VIEW' THEN 'VIEW'
+                     WHEN storage_type = 'TABLE LINK' THEN 'REMOTE'
+                     WHEN table_type LIKE '%TEMPORARY' THEN 'TEMPORARY' END""";
+    }
+
+    @Override
+    public Sql schemaOf(String table) {
+        return Sql.of("SELECT CURRENT_SCHEMA");
+    }
+
+    @Override
+    public Sql interceptsWrites(String schema, String table) {
+        return Sql.of(
+                "SELECT COUNT(*) > 0 FROM information_schema.triggers WHERE event_object_schema = ? AND event_object_table = ?",
+                schema,
+                table);
+    }
+
+    @Override
+    public Optional<String> returning(String insert, String columns) {
+        return Optional.of("SELECT " + columns + " FROM FINAL TABLE (" + insert + ")");
     }
 
     @Override

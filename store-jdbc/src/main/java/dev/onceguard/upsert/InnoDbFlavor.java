@@ -7,12 +7,20 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** MySQL and MariaDB. */
 final class InnoDbFlavor implements Flavor {
 
     private static final Pattern LABEL = Pattern.compile("'((?:[^']|'')*+)'");
+    private static final int UNKNOWN_VARIABLE = 1193;
+
+    private final boolean mariaDb;
+
+    InnoDbFlavor(boolean mariaDb) {
+        this.mariaDb = mariaDb;
+    }
 
     @Override
     public String quote(String name) {
@@ -20,19 +28,49 @@ final class InnoDbFlavor implements Flavor {
     }
 
     @Override
-    public String tablesQuery() {
-        return "SELECT table_schema, table_name, table_schema <=> DATABASE() FROM information_schema.tables";
+    public String isVisible() {
+        return "table_schema = DATABASE()";
     }
 
     @Override
-    public boolean hasTransactions(Connection connection, String schema, String table) throws SQLException {
+    public String obstacle() {
+        return """
+                CASE WHEN table_type LIKE '%VIEW' THEN 'VIEW'
+                     WHEN table_type = 'TEMPORARY' THEN 'TEMPORARY'
+                     WHEN engine = 'InnoDB' THEN NULL
+                     WHEN engine IN ('FEDERATED', 'SPIDER', 'CONNECT') THEN 'REMOTE'
+                     WHEN engine IN (SELECT e.engine FROM information_schema.engines e WHERE e.transactions = 'YES') THEN NULL
+                     ELSE 'NO_TRANSACTIONS' END""";
+    }
+
+    @Override
+    public Sql schemaOf(String table) {
+        return Sql.of("SELECT DATABASE()");
+    }
+
+    /**
+     * Triggers are listed only to an account with the TRIGGER privilege, so any other has to assume one. So does an
+     * account whose privilege comes from a role or a pattern, or may be revoked for one schema.
+     */
+    @Override
+    public Sql interceptsWrites(String schema, String table) {
+        String granted = " WHERE privilege_type = 'TRIGGER'"
+                + " AND grantee = CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), '''')";
         return Sql.of(
-                        "SELECT e.transactions FROM information_schema.tables t JOIN information_schema.engines e USING (engine)"
-                                + " WHERE t.table_schema = ? AND t.table_name = ?",
-                        schema,
-                        table)
-                .query(connection, row -> row.getString(1))
-                .contains("YES");
+                "SELECT EXISTS (SELECT 1 FROM information_schema.triggers WHERE event_object_schema = ? AND event_object_table = ?)"
+                        + " OR NOT (EXISTS (SELECT 1 FROM information_schema.user_privileges" + granted
+                        + (mariaDb ? ")" : " AND NOT @@partial_revokes)")
+                        + " OR EXISTS (SELECT 1 FROM information_schema.schema_privileges" + granted
+                        + " AND CAST(table_schema AS BINARY) IN (?, ?)))",
+                schema,
+                table,
+                schema,
+                schema.replace("_", "\\_"));
+    }
+
+    @Override
+    public String isGenerated() {
+        return "LENGTH(generation_expression) > 0";
     }
 
     @Override
@@ -53,10 +91,22 @@ final class InnoDbFlavor implements Flavor {
         return JsonKeys.suit(key);
     }
 
+    /** A look-up cannot use a hidden index or MariaDB's hash of a long key. */
     @Override
     public String uniqueIndexesQuery() {
         return "SELECT index_name, IF(sub_part IS NULL, column_name, NULL) FROM information_schema.statistics"
-                + " WHERE non_unique = 0 AND table_schema = ? AND table_name = ?";
+                + " WHERE non_unique = 0 AND table_schema = ? AND table_name = ? AND "
+                + (mariaDb ? "`ignored` = 'NO' AND index_type <> 'HASH'" : "is_visible = 'YES'");
+    }
+
+    @Override
+    public String indexDemands() {
+        return mariaDb ? ", that is not IGNORED and is short enough to be a B-tree" : ", that is not INVISIBLE";
+    }
+
+    @Override
+    public Optional<String> returning(String insert, String columns) {
+        return mariaDb ? Flavor.super.returning(insert, columns) : Optional.empty();
     }
 
     @Override
@@ -75,9 +125,45 @@ final class InnoDbFlavor implements Flavor {
         return " FORCE INDEX (" + quote(index) + ")";
     }
 
-    /** Outside strict mode a bad value is cut or clamped without an error, and a TIMESTAMP follows the session's zone. */
+    /** MySQL cannot return what it inserted. Its snapshot tells a row of this transaction from a rival's instead. */
     @Override
-    public Undo prepare(Connection connection) throws SQLException {
+    public Undo prepare(Connection connection, boolean intercepted) throws SQLException {
+        Undo isolation = Flavor.isolate(
+                connection,
+                isolationOf(connection),
+                intercepted && !mariaDb
+                        ? Connection.TRANSACTION_REPEATABLE_READ
+                        : Connection.TRANSACTION_READ_COMMITTED);
+        try {
+            Undo modes = beStrict(connection);
+            return () -> {
+                try (isolation) {
+                    modes.close();
+                }
+            };
+        } catch (SQLException e) {
+            try (isolation) {
+                throw e;
+            }
+        }
+    }
+
+    /** A driver that a proxy has greeted as MySQL 8 asks by a name that MariaDB 10 lacks. */
+    private int isolationOf(Connection connection) throws SQLException {
+        try {
+            return connection.getTransactionIsolation();
+        } catch (SQLException e) {
+            if (!mariaDb || e.getErrorCode() != UNKNOWN_VARIABLE) {
+                throw e;
+            }
+            // JDBC numbers the levels 1, 2, 4 and 8.
+            return (int) Sql.of("SELECT 1 << FIELD(@@tx_isolation, 'READ-COMMITTED', 'REPEATABLE-READ', 'SERIALIZABLE')")
+                    .queryLong(connection);
+        }
+    }
+
+    /** Outside strict mode a bad value is cut or clamped without an error, and a TIMESTAMP follows the session's zone. */
+    private static Undo beStrict(Connection connection) throws SQLException {
         execute(
                 connection,
                 "SET @onceguard_mode = @@sql_mode, @onceguard_zone = @@time_zone,"

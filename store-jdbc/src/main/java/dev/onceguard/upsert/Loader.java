@@ -1,28 +1,26 @@
 package dev.onceguard.upsert;
 
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.Remedies;
 import java.sql.BatchUpdateException;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
-import javax.sql.DataSource;
 
 /** Gets a chunk of rows committed: again after a race, and by halves until a bad row stands alone. */
 final class Loader {
 
     private static final int MAX_TRIES = 20;
 
-    private final DataSource source;
+    private final Transactions transactions;
     private final Table table;
     private final Flavor flavor;
 
-    Loader(DataSource source, Table table) {
-        this.source = source;
+    Loader(Transactions transactions, Table table) {
+        this.transactions = transactions;
         this.table = table;
         this.flavor = table.flavor();
     }
@@ -57,22 +55,27 @@ final class Loader {
     }
 
     private void requireBadRow(SQLException error, FeedRow<?> first) {
+        if (error instanceof ReadBack.Mismatch) {
+            throw new UnfitTableException(stoppedAt(first) + ". " + error.getMessage());
+        }
         try {
             if (!flavor.isBadRow(error)) {
                 throw error;
             }
-            flavor.ruleOutTheServer(error, source);
+            flavor.ruleOutTheServer(error, transactions);
         } catch (SQLException e) {
             throw new StoreUnavailableException(
-                    "The load of " + table.name() + " stopped at row " + first.index()
-                            + ". The rows before it are committed, and running the feed again is safe. "
-                            + firstLine(e),
-                    e);
+                    stoppedAt(first) + ", and running the feed again is safe. " + firstLine(e) + Remedies.of(e), e);
         }
     }
 
+    private String stoppedAt(FeedRow<?> first) {
+        return "The load of " + table.name() + " stopped at row " + first.index() + ". The rows before it are committed";
+    }
+
     private <T> List<UpsertOutcome> commitDespiteRaces(List<FeedRow<T>> rows, boolean likelyNew) throws SQLException {
-        if (likelyNew) {
+        // A trigger could keep a known key from failing on the index.
+        if (likelyNew && !table.intercepted()) {
             try {
                 return commit(rows, true);
             } catch (SQLException e) {
@@ -81,13 +84,15 @@ final class Loader {
                 }
             }
         }
-        int duplicates = 0;
+        int clashes = 0;
         for (int tries = 1; ; tries++) {
             try {
                 return commit(rows, false);
             } catch (SQLException e) {
                 // If a rival inserted the key, the next read finds it. A clash that stays is on another index.
-                boolean mayBeRace = flavor.isDuplicate(e) ? rows.size() == 1 && ++duplicates < 3 : flavor.isRace(e);
+                // Likewise a trigger may have dropped or renamed a row only because of the rival's.
+                boolean clash = e instanceof ReadBack.Mismatch || (flavor.isDuplicate(e) && rows.size() == 1);
+                boolean mayBeRace = clash ? ++clashes < 3 : flavor.isRace(e);
                 if (!mayBeRace || tries == MAX_TRIES) {
                     throw e;
                 }
@@ -98,39 +103,14 @@ final class Loader {
     }
 
     private <T> List<UpsertOutcome> commit(List<FeedRow<T>> rows, boolean assumeNew) throws SQLException {
-        try (Connection connection = source.getConnection();
-                Undo session = flavor.prepare(connection);
-                Undo isolation = readCommitted(connection);
-                Undo autoCommit = begin(connection)) {
-            List<UpsertOutcome> outcomes;
-            try {
-                outcomes = new Plan<>(table, connection, rows).execute(assumeNew);
-                connection.commit();
-            } catch (SQLException | RuntimeException | Error e) {
-                try (Undo rollBack = connection::rollback) {
-                    throw e;
-                }
+        return transactions.write(table, connection -> {
+            if (!table.place().isReachedBy(connection, flavor)) {
+                throw new IllegalStateException(stoppedAt(rows.get(0))
+                        + ". The source now leads to another database than when the load began. Keep the thread's"
+                        + " tenant selected until the load returns, also in the feed and in the callback.");
             }
-            return outcomes;
-        }
-    }
-
-    /** Below this level a row could seem to be there that is never committed. Above it, look-ups lock gaps. */
-    private static Undo readCommitted(Connection connection) throws SQLException {
-        int usualIsolation = connection.getTransactionIsolation();
-        if (usualIsolation == Connection.TRANSACTION_READ_COMMITTED) {
-            return () -> {};
-        }
-        connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
-        return () -> connection.setTransactionIsolation(usualIsolation);
-    }
-
-    private static Undo begin(Connection connection) throws SQLException {
-        if (!connection.getAutoCommit()) {
-            return () -> {};
-        }
-        connection.setAutoCommit(false);
-        return () -> connection.setAutoCommit(true);
+            return new Plan<>(table, connection, rows).execute(assumeNew);
+        });
     }
 
     /** Later lines, and the message of a failed batch, repeat the statement or the whole row. */

@@ -3,10 +3,11 @@ package dev.onceguard.upsert;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
-import java.sql.Connection;
+import dev.onceguard.jdbc.internal.Remedies;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,8 +29,9 @@ import org.jspecify.annotations.Nullable;
  * UpsertReport report = shows.upsertAll(feed);
  * }</pre>
  *
- * <p>The table's unique index decides what is the same key. Instants are written as UTC. It commits on connections that
- * it borrows, so the source must not hand out the connection of an open transaction. Immutable and thread-safe.
+ * <p>The table's unique index decides what is the same key. Instants are written as UTC. Each call loads the table that
+ * its thread's connections lead to, as it is defined then, so one upsert serves every tenant. It commits on connections
+ * that it borrows, so the source must not hand out the connection of an open transaction. Immutable and thread-safe.
  *
  * @param <T> the type of the feed's rows
  */
@@ -38,16 +40,16 @@ public final class NaturalKeyUpsert<T> {
     private static final int CHUNK_ROWS = 1000;
     private static final int CHUNK_BYTES = 1 << 20;
 
-    private final Table table;
+    private final Transactions transactions;
+    private final Mapping mapping;
     private final List<Field<T>> fields;
-    private final Loader loader;
 
     private record Field<T>(String name, Function<? super T, ?> getter) {}
 
-    private NaturalKeyUpsert(Table table, List<Field<T>> fields, Loader loader) {
-        this.table = table;
+    private NaturalKeyUpsert(Transactions transactions, Mapping mapping, List<Field<T>> fields) {
+        this.transactions = transactions;
+        this.mapping = mapping;
         this.fields = fields;
-        this.loader = loader;
     }
 
     /**
@@ -63,6 +65,7 @@ public final class NaturalKeyUpsert<T> {
      * Inserts the row, or updates the one with its key, with at most one statement that writes.
      *
      * @throws IllegalArgumentException if the table cannot hold the row. Nothing was written.
+     * @throws IllegalStateException if this thread's table cannot be loaded exactly. Nothing was written.
      * @throws StoreUnavailableException if the database failed. Calling it again is safe.
      */
     public UpsertOutcome upsert(T row) {
@@ -71,7 +74,7 @@ public final class NaturalKeyUpsert<T> {
         UpsertResult<T> result = results.get(0);
         if (result.outcome() == UpsertOutcome.REJECTED) {
             throw new IllegalArgumentException(
-                    "The row was not written to " + table.name() + ", because " + result.reason());
+                    "The row was not written to " + mapping.table() + ", because " + result.reason());
         }
         return result.outcome();
     }
@@ -86,6 +89,8 @@ public final class NaturalKeyUpsert<T> {
      * {@code stream::iterator} for a feed of any length. A bad row is rejected, and the others load.
      *
      * @param onResult hears of each row, in their order, after its commit. What it throws ends the load.
+     * @throws IllegalStateException if this thread's table cannot be loaded exactly, as when a trigger changes a named
+     *     column, or if the thread changes tenant meanwhile. Only the rows reported so far were written.
      * @throws StoreUnavailableException if the database failed. Running the whole feed again is safe.
      */
     public UpsertReport upsertAll(Iterable<? extends T> rows, Consumer<? super UpsertResult<T>> onResult) {
@@ -95,12 +100,18 @@ public final class NaturalKeyUpsert<T> {
             counts.merge(result.outcome(), 1L, Long::sum);
             onResult.accept(result);
         };
+        Iterator<? extends T> feed = rows.iterator();
+        if (!feed.hasNext()) {
+            return new UpsertReport(counts);
+        }
+        Table table = describe();
+        Loader loader = new Loader(transactions, table);
         List<FeedRow<T>> chunk = new ArrayList<>();
         long index = 0;
         long bytes = 0;
         boolean likelyNew = false;
-        for (T source : rows) {
-            FeedRow<T> row = read(index++, source);
+        while (feed.hasNext()) {
+            FeedRow<T> row = read(table, index++, feed.next());
             chunk.add(row);
             // Each cell counts for at least 32 bytes, which also keeps a statement under 65,535 parameters.
             bytes += row.bytes();
@@ -119,7 +130,17 @@ public final class NaturalKeyUpsert<T> {
         return new UpsertReport(counts);
     }
 
-    private FeedRow<T> read(long index, T source) {
+    /** Nothing is remembered: tenants' tables differ under one name and one URL, and any of them may be altered. */
+    private Table describe() {
+        try {
+            return transactions.read(connection -> new Catalog(connection).describe(mapping));
+        } catch (SQLException e) {
+            throw new StoreUnavailableException(
+                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage() + Remedies.of(e), e);
+        }
+    }
+
+    private FeedRow<T> read(Table table, long index, T source) {
         List<@Nullable Object> cells = new ArrayList<>(fields.size());
         for (Field<T> field : fields) {
             Object value;
@@ -129,7 +150,7 @@ public final class NaturalKeyUpsert<T> {
                 return FeedRow.refused(index, source, "reading " + field.name() + " threw " + e);
             }
             try {
-                cells.add(cellOf(cells.size(), value instanceof Optional<?> optional ? optional.orElse(null) : value));
+                cells.add(cellOf(table, cells.size(), value instanceof Optional<?> optional ? optional.orElse(null) : value));
             } catch (IllegalArgumentException e) {
                 return FeedRow.refused(index, source, field.name() + " " + e.getMessage());
             }
@@ -137,7 +158,7 @@ public final class NaturalKeyUpsert<T> {
         return new FeedRow<>(index, source, cells, null);
     }
 
-    private @Nullable Object cellOf(int position, @Nullable Object value) {
+    private static @Nullable Object cellOf(Table table, int position, @Nullable Object value) {
         Column column = table.columns().get(position);
         Object cell = value == null ? null : column.fit(value);
         if (cell != null && !(table.emptyIsNull() && cell.equals(""))) {
@@ -193,10 +214,11 @@ public final class NaturalKeyUpsert<T> {
         }
 
         /**
-         * Reads the table's definition, and returns the upsert. Build another after the table has been altered.
+         * Checks the table that this thread's connections lead to, and returns the upsert. Where the source picks its
+         * database by thread, call it with any tenant selected.
          *
-         * @throws IllegalArgumentException if the table or a column is missing, a column's type is not supported, or no
-         *     unique index has exactly the key's columns
+         * @throws IllegalArgumentException if the table or a column is missing, or the table cannot be loaded exactly,
+         *     as when no unique index has exactly the key's columns
          * @throws StoreUnavailableException if the database failed or is not supported
          */
         public NaturalKeyUpsert<T> build() {
@@ -206,22 +228,15 @@ public final class NaturalKeyUpsert<T> {
             }
             List<Field<T>> fields =
                     Stream.of(key, versions, values).flatMap(List::stream).toList();
-            try (Connection connection = dataSource.getConnection()) {
-                Table described = new Catalog(connection)
-                        .describe(
-                                table,
-                                fields.stream().map(Field::name).toList(),
-                                key.size(),
-                                versions.isEmpty() ? -1 : key.size());
-
-                if (!connection.getAutoCommit()) {
-                    connection.commit();
-                }
-                return new NaturalKeyUpsert<>(described, fields, new Loader(dataSource, described));
-            } catch (SQLException e) {
-                throw new StoreUnavailableException(
-                        "The definition of " + table + " could not be read: " + e.getMessage(), e);
+            Mapping mapping = new Mapping(
+                    table, fields.stream().map(Field::name).toList(), key.size(), versions.isEmpty() ? -1 : key.size());
+            NaturalKeyUpsert<T> upsert = new NaturalKeyUpsert<>(new Transactions(dataSource), mapping, fields);
+            try {
+                upsert.describe();
+            } catch (UnfitTableException e) {
+                throw new IllegalArgumentException(e.getMessage(), e);
             }
+            return upsert;
         }
     }
 }

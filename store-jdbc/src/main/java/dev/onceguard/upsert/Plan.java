@@ -13,9 +13,11 @@ import java.sql.Savepoint;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,6 +37,10 @@ final class Plan<T> {
 
         @Nullable
         List<@Nullable Object> latest;
+
+        /** The row of the feed that {@code latest} came from, if one did. */
+        @Nullable
+        FeedRow<?> writer;
 
         boolean locked;
 
@@ -80,16 +86,34 @@ final class Plan<T> {
             table.update(connection, cellsOf(toUpdate));
         }
         List<Slot> toInsert = changed(false);
-        if (!toInsert.isEmpty()) {
-            table.insert(connection, cellsOf(toInsert));
-        }
+        Optional<List<List<@Nullable Object>>> insertedKeys =
+                toInsert.isEmpty() ? Optional.empty() : table.insert(connection, cellsOf(toInsert));
         if (!superseded.isEmpty()) {
             // Only the database knows whether it would have taken them.
             Savepoint written = connection.setSavepoint();
             table.update(connection, superseded);
+            table.flavor().runDeferred(connection);
             connection.rollback(written);
         }
+        if (table.intercepted()) {
+            readBack(toUpdate, toInsert, insertedKeys.orElse(null));
+        }
         return outcomes;
+    }
+
+    private void readBack(List<Slot> updated, List<Slot> inserted, @Nullable List<List<@Nullable Object>> insertedKeys)
+            throws SQLException {
+        if (updated.isEmpty() && inserted.isEmpty()) {
+            return;
+        }
+        table.flavor().runDeferred(connection);
+        ReadBack readBack = new ReadBack(table, connection);
+        readBack.check(writersOf(updated), null);
+        readBack.check(writersOf(inserted), insertedKeys == null ? null : new HashSet<>(insertedKeys));
+    }
+
+    private static List<FeedRow<?>> writersOf(List<Slot> some) {
+        return some.stream().<FeedRow<?>>map(slot -> requireNonNull(slot.writer)).toList();
     }
 
     private void read() throws SQLException {
@@ -141,6 +165,7 @@ final class Plan<T> {
                     superseded.add(slot.latest);
                 }
                 slot.latest = row.cells();
+                slot.writer = row;
             }
             outcomes.add(outcome);
         }

@@ -1,9 +1,9 @@
 package dev.onceguard.upsert;
 
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
-import javax.sql.DataSource;
 
 /** PostgreSQL. */
 final class PostgresFlavor implements Flavor {
@@ -11,9 +11,43 @@ final class PostgresFlavor implements Flavor {
     private static final String PROGRAM_LIMIT = "54000";
 
     @Override
-    public String tablesQuery() {
-        return "SELECT n.nspname, c.relname, pg_table_is_visible(c.oid) FROM pg_class c"
-                + " JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p')";
+    public String tables() {
+        return """
+                (SELECT nspname AS table_schema, relname AS table_name, c.oid AS id, relkind, relpersistence
+                 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+                 WHERE relkind IN ('r', 'p', 'v', 'm', 'f')) AS tables""";
+    }
+
+    @Override
+    public String isVisible() {
+        return "pg_table_is_visible(id)";
+    }
+
+    /** A partitioned table has children too, but a valid unique index on it covers them all, and so none is foreign. */
+    @Override
+    public String obstacle() {
+        return """
+                CASE WHEN relkind IN ('v', 'm') THEN 'VIEW'
+                     WHEN relkind = 'f' THEN 'REMOTE'
+                     WHEN relpersistence = 't' THEN 'TEMPORARY'
+                     WHEN relkind = 'r' AND EXISTS (SELECT 1 FROM pg_inherits WHERE inhparent = id) THEN 'INHERITED'
+                     WHEN EXISTS (SELECT 1 FROM pg_rewrite WHERE ev_class = id AND is_instead
+                                  AND ev_type IN ('2', '3') AND ev_enabled <> 'D') THEN 'REWRITTEN' END""";
+    }
+
+    @Override
+    public Sql schemaOf(String table) {
+        return Sql.of("SELECT relnamespace FROM pg_class WHERE oid = to_regclass(quote_ident(?))", table);
+    }
+
+    /** Also a rule, and a policy, which may hide a row from the session that wrote it. A partition has its own triggers. */
+    @Override
+    public Sql interceptsWrites(String schema, String table) {
+        return Sql.of("""
+                SELECT relhasrules OR relrowsecurity OR EXISTS (
+                    SELECT 1 FROM pg_trigger WHERE NOT tgisinternal
+                    AND tgrelid = ANY (c.oid || ARRAY(SELECT CAST(relid AS oid) FROM pg_partition_tree(c.oid))))
+                FROM pg_class c WHERE c.oid = to_regclass(quote_ident(?) || '.' || quote_ident(?))""", schema, table);
     }
 
     /** The cast names the type without its length, since a cast to varchar(n) cuts text without an error. */
@@ -24,13 +58,41 @@ final class PostgresFlavor implements Flavor {
                 + " ELSE udt_name END, quote_ident(udt_schema) || '.' || quote_ident(udt_name)";
     }
 
+    /** A look-up compares as the column does, so an index that tells other keys apart than the column is of no use. */
     @Override
     public String uniqueIndexesQuery() {
-        return "SELECT CAST(i.indexrelid AS text), a.attname FROM pg_index i"
-                + " CROSS JOIN generate_series(0, i.indnkeyatts - 1) AS part"
-                + " LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[part]"
-                + " WHERE i.indisunique AND i.indisvalid AND i.indpred IS NULL"
-                + " AND i.indrelid = to_regclass(quote_ident(?) || '.' || quote_ident(?))";
+        return """
+                SELECT CAST(i.indexrelid AS text), (
+                    SELECT attname FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+                    WHERE attrelid = i.indrelid AND attnum = i.indkey[part]
+                    AND (attcollation = i.indcollation[part] OR NOT EXISTS (SELECT 1 FROM pg_collation
+                         WHERE oid IN (attcollation, i.indcollation[part]) AND NOT collisdeterministic))
+                    AND (SELECT typname = 'citext' FROM pg_type WHERE oid = COALESCE(NULLIF(t.typbasetype, 0), t.oid))
+                      = (SELECT opcname LIKE 'citext%' FROM pg_opclass WHERE oid = i.indclass[part]))
+                FROM pg_index i CROSS JOIN generate_series(0, i.indnkeyatts - 1) AS part
+                WHERE i.indisunique AND i.indisvalid AND i.indpred IS NULL
+                AND i.indrelid = to_regclass(quote_ident(?) || '.' || quote_ident(?))""";
+    }
+
+    @Override
+    public String indexDemands() {
+        return ", that is valid and compares as the columns do";
+    }
+
+    /** Behind a pooler, a setting of the session would miss this transaction and stay for another client's. */
+    @Override
+    public Undo prepare(Connection connection, boolean intercepted) {
+        return () -> {};
+    }
+
+    @Override
+    public void prepareTransaction(Connection connection) throws SQLException {
+        Sql.of("SET TRANSACTION ISOLATION LEVEL READ COMMITTED").update(connection);
+    }
+
+    @Override
+    public void runDeferred(Connection connection) throws SQLException {
+        Sql.of("SET CONSTRAINTS ALL IMMEDIATE").update(connection);
     }
 
     @Override
@@ -54,11 +116,9 @@ final class PostgresFlavor implements Flavor {
 
     /** A server that has used up its transaction ids answers with the state of a key too large. */
     @Override
-    public void ruleOutTheServer(SQLException badRow, DataSource source) throws SQLException {
+    public void ruleOutTheServer(SQLException badRow, Transactions transactions) throws SQLException {
         if (PROGRAM_LIMIT.equals(badRow.getSQLState())) {
-            try (Connection connection = source.getConnection()) {
-                Sql.of("SELECT txid_current()").queryLong(connection);
-            }
+            transactions.read(Sql.of("SELECT txid_current()")::queryLong);
         }
     }
 }

@@ -9,6 +9,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -22,15 +23,18 @@ import org.jspecify.annotations.Nullable;
  * @param index the unique index on the key
  * @param versionIndex the version's place among the columns, or -1
  * @param emptyIsNull whether the database stores an empty text as null, as in the modes that imitate Oracle
+ * @param intercepted whether a trigger or its like may store something else than a statement says
  */
 record Table(
         Flavor flavor,
+        Place place,
         String name,
         String index,
         List<Column> columns,
         int keySize,
         int versionIndex,
-        boolean emptyIsNull) {
+        boolean emptyIsNull,
+        boolean intercepted) {
 
     List<@Nullable Object> keyOf(List<@Nullable Object> row) {
         return row.subList(0, keySize);
@@ -60,7 +64,7 @@ record Table(
                 }
                 try (ResultSet found = statement.executeQuery()) {
                     while (found.next()) {
-                        rows.add(read(found));
+                        rows.add(read(found, columns));
                     }
                 }
             }
@@ -68,12 +72,28 @@ record Table(
         return rows;
     }
 
-    void insert(Connection connection, List<List<@Nullable Object>> rows) throws SQLException {
+    /** Returns the keys of the new rows as they were stored, if the table is intercepted and the database can say. */
+    Optional<List<List<@Nullable Object>>> insert(Connection connection, List<List<@Nullable Object>> rows)
+            throws SQLException {
         String sql = "INSERT INTO " + name + " (" + list(columns, this::quote, ", ") + ") VALUES "
                 + tuples(columns, rows.size());
-        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+        Optional<String> query =
+                intercepted ? flavor.returning(sql, list(key(), flavor::select, ", ")) : Optional.empty();
+        try (PreparedStatement statement = connection.prepareStatement(query.orElse(sql))) {
             bindAll(statement, columns, rows);
-            statement.executeUpdate();
+            if (query.isEmpty()) {
+                statement.executeUpdate();
+                return Optional.empty();
+            }
+            // MySQL's driver, which also serves MariaDB, refuses executeQuery for an INSERT.
+            statement.execute();
+            List<List<@Nullable Object>> keys = new ArrayList<>();
+            try (ResultSet inserted = statement.getResultSet()) {
+                while (inserted.next()) {
+                    keys.add(read(inserted, key()));
+                }
+            }
+            return Optional.of(keys);
         }
     }
 
@@ -92,7 +112,7 @@ record Table(
         }
     }
 
-    private List<@Nullable Object> read(ResultSet found) throws SQLException {
+    private static List<@Nullable Object> read(ResultSet found, List<Column> columns) throws SQLException {
         List<@Nullable Object> row = new ArrayList<>(columns.size());
         for (Column column : columns) {
             row.add(column.read(found, row.size() + 1));
