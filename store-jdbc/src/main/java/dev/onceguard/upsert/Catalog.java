@@ -44,7 +44,8 @@ final class Catalog {
         int keySize = mapping.keySize();
         String index = findIndex(table, columns.subList(0, keySize))
                 .orElseThrow(() -> new UnfitTableException("The table " + mapping.table()
-                        + " has no unique index on exactly (" + String.join(", ", mapping.columns().subList(0, keySize))
+                        + " has no unique index on exactly ("
+                        + String.join(", ", mapping.columns().subList(0, keySize))
                         + "), so a race could insert a key twice. Add one, on whole columns and for all rows"
                         + flavor.indexDemands() + "."));
         return new Table(

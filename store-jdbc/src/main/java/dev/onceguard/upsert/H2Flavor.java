@@ -29,10 +29,10 @@ final class H2Flavor implements Flavor {
 
     @Override
     public Sql interceptsWrites(String schema, String table) {
-        return Sql.of(
-                "SELECT COUNT(*) > 0 FROM information_schema.triggers WHERE event_object_schema = ? AND event_object_table = ?",
-                schema,
-                table);
+        return Sql.of("""
+                SELECT TRUE FROM information_schema.triggers WHERE event_object_schema = ?1 AND event_object_table = ?2
+                UNION SELECT TRUE FROM information_schema.columns WHERE table_schema = ?1 AND table_name = ?2
+                AND default_on_null""", schema, table);
     }
 
     @Override

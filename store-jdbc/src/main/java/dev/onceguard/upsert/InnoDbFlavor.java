@@ -157,8 +157,9 @@ final class InnoDbFlavor implements Flavor {
                 throw e;
             }
             // JDBC numbers the levels 1, 2, 4 and 8.
-            return (int) Sql.of("SELECT 1 << FIELD(@@tx_isolation, 'READ-COMMITTED', 'REPEATABLE-READ', 'SERIALIZABLE')")
-                    .queryLong(connection);
+            return (int)
+                    Sql.of("SELECT 1 << FIELD(@@tx_isolation, 'READ-COMMITTED', 'REPEATABLE-READ', 'SERIALIZABLE')")
+                            .queryLong(connection);
         }
     }
 

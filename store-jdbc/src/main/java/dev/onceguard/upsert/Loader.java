@@ -70,7 +70,8 @@ final class Loader {
     }
 
     private String stoppedAt(FeedRow<?> first) {
-        return "The load of " + table.name() + " stopped at row " + first.index() + ". The rows before it are committed";
+        return "The load of " + table.name() + " stopped at row " + first.index()
+                + ". The rows before it are committed";
     }
 
     private <T> List<UpsertOutcome> commitDespiteRaces(List<FeedRow<T>> rows, boolean likelyNew) throws SQLException {

@@ -136,7 +136,8 @@ public final class NaturalKeyUpsert<T> {
             return transactions.read(connection -> new Catalog(connection).describe(mapping));
         } catch (SQLException e) {
             throw new StoreUnavailableException(
-                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage() + Remedies.of(e), e);
+                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage() + Remedies.of(e),
+                    e);
         }
     }
 
@@ -150,7 +151,8 @@ public final class NaturalKeyUpsert<T> {
                 return FeedRow.refused(index, source, "reading " + field.name() + " threw " + e);
             }
             try {
-                cells.add(cellOf(table, cells.size(), value instanceof Optional<?> optional ? optional.orElse(null) : value));
+                cells.add(cellOf(
+                        table, cells.size(), value instanceof Optional<?> optional ? optional.orElse(null) : value));
             } catch (IllegalArgumentException e) {
                 return FeedRow.refused(index, source, field.name() + " " + e.getMessage());
             }

@@ -12,18 +12,18 @@ import org.jspecify.annotations.Nullable;
  * @param bareName the table's name if the connection chooses its schema, or null if the user did
  * @param schema what the connection chose
  */
-record Place(String address, @Nullable String bareName, @Nullable String schema) {
+record Place(
+        String address, @Nullable String bareName, @Nullable String schema) {
 
     static Place of(Connection connection, Flavor flavor, @Nullable String bareName) throws SQLException {
         String address = String.valueOf(connection.getMetaData().getURL()).split("[?;]", 2)[0];
         if (bareName == null) {
             return new Place(address, null, null);
         }
-        String schema = flavor.schemaOf(bareName)
-                .query(connection, row -> Objects.toString(row.getString(1), ""))
-                .stream()
-                .findFirst()
-                .orElse("");
+        String schema =
+                flavor.schemaOf(bareName).query(connection, row -> Objects.toString(row.getString(1), "")).stream()
+                        .findFirst()
+                        .orElse("");
         return new Place(address, bareName, schema);
     }
 

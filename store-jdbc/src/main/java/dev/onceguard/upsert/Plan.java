@@ -113,7 +113,9 @@ final class Plan<T> {
     }
 
     private static List<FeedRow<?>> writersOf(List<Slot> some) {
-        return some.stream().<FeedRow<?>>map(slot -> requireNonNull(slot.writer)).toList();
+        return some.stream()
+                .<FeedRow<?>>map(slot -> requireNonNull(slot.writer))
+                .toList();
     }
 
     private void read() throws SQLException {

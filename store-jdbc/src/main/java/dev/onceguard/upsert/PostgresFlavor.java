@@ -40,12 +40,15 @@ final class PostgresFlavor implements Flavor {
         return Sql.of("SELECT relnamespace FROM pg_class WHERE oid = to_regclass(quote_ident(?))", table);
     }
 
-    /** Also a rule, and a policy, which may hide a row from the session that wrote it. A partition has its own triggers. */
+    /**
+     * Also a rule, and a policy, which may hide a row from the session that wrote it. A partition has triggers of its
+     * own, and PostgreSQL 14 calls those internal that it has from its parent.
+     */
     @Override
     public Sql interceptsWrites(String schema, String table) {
         return Sql.of("""
                 SELECT relhasrules OR relrowsecurity OR EXISTS (
-                    SELECT 1 FROM pg_trigger WHERE NOT tgisinternal
+                    SELECT 1 FROM pg_trigger WHERE (NOT tgisinternal OR tgparentid <> 0)
                     AND tgrelid = ANY (c.oid || ARRAY(SELECT CAST(relid AS oid) FROM pg_partition_tree(c.oid))))
                 FROM pg_class c WHERE c.oid = to_regclass(quote_ident(?) || '.' || quote_ident(?))""", schema, table);
     }

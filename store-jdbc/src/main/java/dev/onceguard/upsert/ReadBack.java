@@ -60,7 +60,8 @@ final class ReadBack {
         for (int i = table.keySize(); i < stored.size(); i++) {
             if (!Objects.equals(stored.get(i), row.cells().get(i))) {
                 throw new Mismatch("Once written, row " + row.index() + " is stored with another value of "
-                        + table.columns().get(i).name() + ": a trigger or a rule sets that column or drops the update."
+                        + table.columns().get(i).name()
+                        + ": a trigger, a rule or a default sets that column or drops the update."
                         + " Leave the column out of the upsert, or give the value as it is stored.");
             }
         }

@@ -14,7 +14,12 @@ import org.jspecify.annotations.Nullable;
 final class TableLookup {
 
     /** @param bare whether the connection chose the schema */
-    record Found(String schema, String name, boolean bare, @Nullable Obstacle obstacle, boolean emptyIsNull) {}
+    record Found(
+            String schema,
+            String name,
+            boolean bare,
+            @Nullable Obstacle obstacle,
+            boolean emptyIsNull) {}
 
     private record Listed(String schema, String name, boolean visible) {}
 
@@ -57,9 +62,11 @@ final class TableLookup {
     }
 
     private Optional<Found> inAnyCase(String name) throws SQLException {
-        List<Listed> tables = Sql.of("SELECT table_schema, table_name, " + flavor.isVisible() + " FROM " + flavor.tables())
+        List<Listed> tables = Sql.of(
+                        "SELECT table_schema, table_name, " + flavor.isVisible() + " FROM " + flavor.tables())
                 .query(connection, row -> new Listed(row.getString(1), row.getString(2), row.getBoolean(3)));
-        Optional<Listed> bare = match(name, tables.stream().filter(Listed::visible).toList(), Listed::name);
+        Optional<Listed> bare =
+                match(name, tables.stream().filter(Listed::visible).toList(), Listed::name);
         if (bare.isPresent()) {
             return exactly(null, bare.get().name());
         }
@@ -84,7 +91,8 @@ final class TableLookup {
                 })
                 .stream()
                 // The catalog may ignore case where table names do not.
-                .filter(found -> found.name().equals(name) && (schema == null || found.schema().equals(schema)))
+                .filter(found -> found.name().equals(name)
+                        && (schema == null || found.schema().equals(schema)))
                 .findFirst();
     }
 }

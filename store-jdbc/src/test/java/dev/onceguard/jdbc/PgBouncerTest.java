@@ -172,6 +172,27 @@ class PgBouncerTest {
         }
     }
 
+    /** Another client empties the one session, which is then like any that has not seen the statement. */
+    @Test
+    void upsertNamesTheSettingWhenTheSessionLacksAStatement() throws Exception {
+        database.execute("CREATE TABLE t (k INT PRIMARY KEY)");
+        try (PgBouncer single = PgBouncer.before(database, 1);
+                Connection other = unpooled(single.url("prepareThreshold=0")).getConnection();
+                Statement statement = other.createStatement()) {
+            NaturalKeyUpsert<Integer> upsert = intoT(database.pool(config -> {
+                        config.setJdbcUrl(single.url(""));
+                        config.setMaximumPoolSize(1);
+                    }))
+                    .build();
+            upsert.upsert(1);
+            statement.execute("DEALLOCATE ALL");
+
+            assertThatThrownBy(() -> upsert.upsert(2))
+                    .isInstanceOf(StoreUnavailableException.class)
+                    .hasMessageContainingAll("does not exist", "prepareThreshold=0");
+        }
+    }
+
     private static NaturalKeyUpsert.Builder<Integer> intoT(DataSource source) {
         return NaturalKeyUpsert.<Integer>into(source, "t").key("k", row -> row);
     }

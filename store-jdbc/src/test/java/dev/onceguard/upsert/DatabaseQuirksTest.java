@@ -63,6 +63,24 @@ class DatabaseQuirksTest {
     }
 
     @Test
+    void stricterPoolWithAutosaveAndNoAutoCommitLoads() {
+        try (TestDatabase database = Database.POSTGRES.create()) {
+            database.execute("CREATE TABLE t (k INT PRIMARY KEY)");
+            HikariDataSource pool = database.pool(config -> {
+                config.setJdbcUrl(database.url("autosave=always"));
+                config.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
+                config.setAutoCommit(false);
+            });
+            NaturalKeyUpsert<Integer> upsert = NaturalKeyUpsert.<Integer>into(pool, "t")
+                    .key("k", row -> row)
+                    .build();
+
+            assertThat(upsert.upsert(1)).isEqualTo(UpsertOutcome.INSERTED);
+            assertThat(database.queryLong("SELECT COUNT(*) FROM t")).isEqualTo(1);
+        }
+    }
+
+    @Test
     void keyTooLargeForItsIndexIsRejectedAlone() {
         try (TestDatabase database = Database.POSTGRES.create()) {
             database.execute("CREATE TABLE wraparound (k TEXT UNIQUE)");

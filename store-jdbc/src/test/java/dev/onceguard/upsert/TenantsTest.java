@@ -103,8 +103,9 @@ class TenantsTest {
     @Test
     void loadStopsWhenItsThreadChangesTenant() throws Exception {
         tenants.sql("south", PRICES);
-        List<Price> feed =
-                IntStream.range(0, 1001).mapToObj(n -> new Price("item " + n, n)).toList();
+        List<Price> feed = IntStream.range(0, 1001)
+                .mapToObj(n -> new Price("item " + n, n))
+                .toList();
 
         assertThatIllegalStateException()
                 .isThrownBy(() -> tenants.as("north", () -> prices.upsertAll(feed, row -> tenants.select("south"))))

@@ -99,6 +99,18 @@ public class TriggersTest {
     }
 
     @Test
+    void defaultThatReplacesANullStopsTheLoad() {
+        create(Database.H2, "CREATE TABLE t (k INT PRIMARY KEY, v INT DEFAULT 5 DEFAULT ON NULL)");
+
+        assertStopsAndLeavesNothing(
+                NaturalKeyUpsert.<Row>into(pool, "t")
+                        .key("k", Row::k)
+                        .value("v", row -> null)
+                        .build(),
+                "row 0 is stored with another value of V");
+    }
+
+    @Test
     void ruleThatChangesARowStopsTheLoad() {
         create(Database.POSTGRES, TABLE + "; CREATE RULE r AS ON INSERT TO t DO ALSO UPDATE t SET v = 0");
 
@@ -168,7 +180,8 @@ public class TriggersTest {
                 long written = 0;
                 long unchanged = 0;
                 for (Future<UpsertReport> report : threads.invokeAll(workers)) {
-                    written += round == 1 ? report.get().inserted() : report.get().updated();
+                    written +=
+                            round == 1 ? report.get().inserted() : report.get().updated();
                     unchanged += report.get().unchanged();
                 }
                 assertThat(List.of(written, unchanged)).containsExactly(1100L, 3300L);
@@ -192,7 +205,7 @@ public class TriggersTest {
                 .containsExactly(INSERTED, UNCHANGED, UPDATED);
     }
 
-    /** The built-in role may write everywhere, and is bound by policies. */
+    /** A built-in role is bound by policies, and leaves no account behind on the shared server. */
     @Test
     void rowSecurityHidesRowsFromTheLoadAndNoneIsOverwrittenOrLost() {
         create(Database.POSTGRES, TABLE + """

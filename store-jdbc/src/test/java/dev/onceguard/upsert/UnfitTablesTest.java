@@ -105,9 +105,11 @@ class UnfitTablesTest {
             """)
     void ordinaryTableLoads(Database server, String script) {
         try (TestDatabase database = server.create()) {
-            NaturalKeyUpsert<Integer> upsert = into(create(database, script), "t").build();
+            NaturalKeyUpsert<Integer> upsert =
+                    into(create(database, script), "t").build();
 
-            assertThat(loadOverlapping(upsert)).hasToString("1000 inserted, 0 updated, 10 unchanged, 0 stale, 0 rejected");
+            assertThat(loadOverlapping(upsert))
+                    .hasToString("1000 inserted, 0 updated, 10 unchanged, 0 stale, 0 rejected");
             assertThat(database.queryLong("SELECT COUNT(*) FROM t")).isEqualTo(1010);
         }
     }
@@ -135,7 +137,9 @@ class UnfitTablesTest {
     }
 
     private static NaturalKeyUpsert.Builder<Integer> into(DataSource source, String table) {
-        return NaturalKeyUpsert.<Integer>into(source, table).key("k", row -> row).value("v", row -> row);
+        return NaturalKeyUpsert.<Integer>into(source, table)
+                .key("k", row -> row)
+                .value("v", row -> row);
     }
 
     /** The known keys come after a whole chunk of new ones. */

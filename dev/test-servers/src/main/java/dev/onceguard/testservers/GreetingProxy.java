@@ -97,7 +97,10 @@ public final class GreetingProxy implements AutoCloseable {
         String ownAnswer = "$1SELECT '" + Matcher.quoteReplacement(version) + "'";
         try (server) {
             while (true) {
-                passPacket(client, server, request -> BARE_QUESTION.matcher(request).replaceFirst(ownAnswer));
+                passPacket(
+                        client,
+                        server,
+                        request -> BARE_QUESTION.matcher(request).replaceFirst(ownAnswer));
             }
         } catch (IOException e) {
             // One side hung up, and closing tells the other.

@@ -47,7 +47,7 @@ public enum Product {
         // A driver knows only the greeting, in which a proxy or a lookalike gives whatever version it likes.
         return switch (name) {
             // ProxySQL answers a bare SELECT VERSION() itself.
-            case "MySQL", "MariaDB" -> of("MySQL", ask(connection, "SELECT CONCAT(VERSION(), '')"));
+            case "MySQL", "MariaDB" -> of("MySQL", ask(connection, "SELECT CONCAT(VERSION())"));
             case "PostgreSQL" -> of(name, ask(connection, "SELECT version()"));
             default -> of(name, greeting);
         };
