@@ -14,7 +14,6 @@ import java.util.regex.Pattern;
 final class InnoDbFlavor implements Flavor {
 
     private static final Pattern LABEL = Pattern.compile("'((?:[^']|'')*+)'");
-    private static final int UNKNOWN_VARIABLE = 1193;
 
     private final boolean mariaDb;
 
@@ -130,7 +129,7 @@ final class InnoDbFlavor implements Flavor {
     public Undo prepare(Connection connection, boolean intercepted) throws SQLException {
         Undo isolation = Flavor.isolate(
                 connection,
-                isolationOf(connection),
+                connection.getTransactionIsolation(),
                 intercepted && !mariaDb
                         ? Connection.TRANSACTION_REPEATABLE_READ
                         : Connection.TRANSACTION_READ_COMMITTED);
@@ -145,21 +144,6 @@ final class InnoDbFlavor implements Flavor {
             try (isolation) {
                 throw e;
             }
-        }
-    }
-
-    /** A driver that a proxy has greeted as MySQL 8 asks by a name that MariaDB 10 lacks. */
-    private int isolationOf(Connection connection) throws SQLException {
-        try {
-            return connection.getTransactionIsolation();
-        } catch (SQLException e) {
-            if (!mariaDb || e.getErrorCode() != UNKNOWN_VARIABLE) {
-                throw e;
-            }
-            // JDBC numbers the levels 1, 2, 4 and 8.
-            return (int)
-                    Sql.of("SELECT 1 << FIELD(@@tx_isolation, 'READ-COMMITTED', 'REPEATABLE-READ', 'SERIALIZABLE')")
-                            .queryLong(connection);
         }
     }
 
