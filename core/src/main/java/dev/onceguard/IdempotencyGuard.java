@@ -172,12 +172,16 @@ public final class IdempotencyGuard {
      * Claims a key, for work that does not fit in one lambda. After {@link Outcome.Started}, end the reservation with
      * {@link #complete} or {@link #fail}, best inside try-with-resources.
      *
+     * @throws ResultUnavailableException if an earlier attempt stopped after a step, and its steps are gone
      * @throws StoreUnavailableException if the store failed
      */
     public Outcome begin(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
         Call call = call(Surroundings::capture, scope, key, fingerprint);
         Outcome outcome = call.claimAndWait();
         call.report(outcome);
+        if (outcome instanceof Outcome.Replay replay) {
+            replay.requireCompleted();
+        }
         return outcome;
     }
 

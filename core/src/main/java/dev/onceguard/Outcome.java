@@ -27,7 +27,7 @@ public sealed interface Outcome {
         }
     }
 
-    /** The operation ran before and does not run again. Check {@link #completed} unless you read the {@link #value}. */
+    /** The operation ran before and does not run again. */
     final class Replay implements Outcome {
 
         private final byte @Nullable [] stored;
@@ -46,7 +46,10 @@ public sealed interface Outcome {
             return new Replay(null, false);
         }
 
-        /** False if the operation stopped after a step and cannot go on, since its steps were erased or are unreadable. */
+        /**
+         * False if the operation stopped after a step and cannot go on, since its steps were erased or are unreadable. Only
+         * {@code beginAll} returns such a one: {@code begin} throws.
+         */
         public boolean completed() {
             return completed;
         }
@@ -58,10 +61,14 @@ public sealed interface Outcome {
          */
         public <T extends @Nullable Object> T value(ResultCodec<T> codec) {
             Objects.requireNonNull(codec, "codec");
+            requireCompleted();
+            return Results.decodeAnswer(codec, stored);
+        }
+
+        void requireCompleted() {
             if (!completed) {
                 throw ResultUnavailableException.unfinished("its steps were erased or cannot be read", null);
             }
-            return Results.decodeAnswer(codec, stored);
         }
 
         boolean isAvailable() {

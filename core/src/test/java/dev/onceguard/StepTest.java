@@ -151,7 +151,8 @@ class StepTest extends GuardFixture {
                 .isInstanceOfSatisfying(
                         ResultUnavailableException.class,
                         gone -> assertThat(gone.completed()).isFalse());
-        assertThat(List.of(begin(), guard.beginAll(SCOPE, Map.of(KEY, PAYLOAD)).get(KEY)))
+        assertThatThrownBy(this::begin).isInstanceOf(ResultUnavailableException.class);
+        assertThat(guard.beginAll(SCOPE, Map.of(KEY, PAYLOAD)).values())
                 .allMatch(outcome -> outcome instanceof Outcome.Replay replay && !replay.completed());
         assertThat(kinds()).hasSize(3).containsOnly(IdempotencyEvent.Kind.RESULT_UNAVAILABLE);
     }

@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Remedies;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.connection.Lender;
@@ -159,7 +160,7 @@ final class Connections {
             case LOCK_TIMEOUT -> "A statement on " + table + " gave up waiting for another transaction's lock.";
             default -> "A statement on " + table + " failed with SQL state " + state + ": " + cause.getMessage();
         };
-        return new StoreUnavailableException(message, cause);
+        return new StoreUnavailableException(message + Remedies.of(error), cause);
     }
 
     private String missingTable(boolean joined) {

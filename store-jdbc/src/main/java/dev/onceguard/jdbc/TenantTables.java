@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Remedies;
 import dev.onceguard.jdbc.internal.connection.Lender;
 import dev.onceguard.jdbc.internal.connection.Route;
 import dev.onceguard.jdbc.internal.connection.Source;
@@ -157,7 +158,10 @@ final class TenantTables implements Tables {
             return question.ask();
         } catch (StoreUnavailableException e) {
             throw e;
-        } catch (SQLException | RuntimeException e) {
+        } catch (SQLException e) {
+            throw new StoreUnavailableException(
+                    "The source did not say where it leads: " + e.getMessage() + Remedies.of(e), e);
+        } catch (RuntimeException e) {
             throw Connections.noConnection(e);
         }
     }

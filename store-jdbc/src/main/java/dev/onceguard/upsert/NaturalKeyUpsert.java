@@ -3,8 +3,6 @@ package dev.onceguard.upsert;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Remedies;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.Iterator;
@@ -13,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -30,8 +29,8 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>The table's unique index decides what is the same key. Instants are written as UTC. Each call loads the table that
- * its thread's connections lead to, as it is defined then, so one upsert serves every tenant. It commits on connections
- * that it borrows, so the source must not hand out the connection of an open transaction. Immutable and thread-safe.
+ * its thread's connections lead to, so one upsert serves every tenant. It commits on connections
+ * that it borrows, and never a transaction that it did not begin. Thread-safe.
  *
  * @param <T> the type of the feed's rows
  */
@@ -42,6 +41,7 @@ public final class NaturalKeyUpsert<T> {
 
     private final Transactions transactions;
     private final Mapping mapping;
+    private final Definitions definitions;
     private final List<Field<T>> fields;
 
     private record Field<T>(String name, Function<? super T, ?> getter) {}
@@ -49,6 +49,7 @@ public final class NaturalKeyUpsert<T> {
     private NaturalKeyUpsert(Transactions transactions, Mapping mapping, List<Field<T>> fields) {
         this.transactions = transactions;
         this.mapping = mapping;
+        this.definitions = new Definitions(transactions, mapping);
         this.fields = fields;
     }
 
@@ -70,7 +71,7 @@ public final class NaturalKeyUpsert<T> {
      */
     public UpsertOutcome upsert(T row) {
         List<UpsertResult<T>> results = new ArrayList<>(1);
-        upsertAll(List.of(row), results::add);
+        load(definitions::recent, List.of(row), results::add);
         UpsertResult<T> result = results.get(0);
         if (result.outcome() == UpsertOutcome.REJECTED) {
             throw new IllegalArgumentException(
@@ -94,7 +95,11 @@ public final class NaturalKeyUpsert<T> {
      * @throws StoreUnavailableException if the database failed. Running the whole feed again is safe.
      */
     public UpsertReport upsertAll(Iterable<? extends T> rows, Consumer<? super UpsertResult<T>> onResult) {
-        requireNonNull(onResult, "onResult");
+        return load(definitions::current, rows, requireNonNull(onResult, "onResult"));
+    }
+
+    private UpsertReport load(
+            Supplier<Table> definition, Iterable<? extends T> rows, Consumer<? super UpsertResult<T>> onResult) {
         Map<UpsertOutcome, Long> counts = new EnumMap<>(UpsertOutcome.class);
         Consumer<UpsertResult<T>> report = result -> {
             counts.merge(result.outcome(), 1L, Long::sum);
@@ -104,7 +109,7 @@ public final class NaturalKeyUpsert<T> {
         if (!feed.hasNext()) {
             return new UpsertReport(counts);
         }
-        Table table = describe();
+        Table table = definition.get();
         Loader loader = new Loader(transactions, table);
         List<FeedRow<T>> chunk = new ArrayList<>();
         long index = 0;
@@ -128,17 +133,6 @@ public final class NaturalKeyUpsert<T> {
             loader.load(chunk, likelyNew, report);
         }
         return new UpsertReport(counts);
-    }
-
-    /** Nothing is remembered: tenants' tables differ under one name and one URL, and any of them may be altered. */
-    private Table describe() {
-        try {
-            return transactions.read(connection -> new Catalog(connection).describe(mapping));
-        } catch (SQLException e) {
-            throw new StoreUnavailableException(
-                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage() + Remedies.of(e),
-                    e);
-        }
     }
 
     private FeedRow<T> read(Table table, long index, T source) {
@@ -234,7 +228,7 @@ public final class NaturalKeyUpsert<T> {
                     table, fields.stream().map(Field::name).toList(), key.size(), versions.isEmpty() ? -1 : key.size());
             NaturalKeyUpsert<T> upsert = new NaturalKeyUpsert<>(new Transactions(dataSource), mapping, fields);
             try {
-                upsert.describe();
+                upsert.definitions.current();
             } catch (UnfitTableException e) {
                 throw new IllegalArgumentException(e.getMessage(), e);
             }

@@ -1,6 +1,9 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.connection.Loan;
+import dev.onceguard.jdbc.internal.connection.Source;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;
@@ -15,34 +18,41 @@ final class Transactions {
     static final String TENANT_REMEDY =
             "If the source picks its database by thread, select a tenant first. For build(), any tenant will do.";
 
-    private final DataSource source;
+    private final Source source;
 
     Transactions(DataSource source) {
-        this.source = source;
+        this.source = Source.of(source);
+    }
+
+    boolean leadToOneDatabase() {
+        return source.isPool();
     }
 
     /** Runs queries that need no transaction, and leaves none open. */
     <T> T read(Work<T> work) throws SQLException {
-        try (Connection connection = borrow()) {
+        try (Loan loan = borrow()) {
+            Connection connection = loan.connection();
             return connection.getAutoCommit() ? work.on(connection) : commitOrRollBack(connection, work);
         }
     }
 
     /** Runs the work in a transaction of its own, with the settings that a load of this table needs. */
     <T> T write(Table table, Work<T> work) throws SQLException {
-        try (Connection connection = borrow();
-                Undo session = table.flavor().prepare(connection, table.intercepted());
-                Undo autoCommit = begin(connection)) {
-            return commitOrRollBack(connection, begun -> {
+        try (Loan loan = borrow();
+                Undo session = table.flavor().prepare(loan.connection(), table.intercepted());
+                Undo autoCommit = begin(loan.connection())) {
+            return commitOrRollBack(loan.connection(), begun -> {
                 table.flavor().prepareTransaction(begun);
                 return work.on(begun);
             });
         }
     }
 
-    private Connection borrow() throws SQLException {
+    private Loan borrow() throws SQLException {
         try {
-            return source.getConnection();
+            return source.lend();
+        } catch (StoreUnavailableException e) {
+            throw e;
         } catch (RuntimeException e) {
             // This is how a routing source says that it has no route.
             throw new SQLException("The source gave no connection. " + TENANT_REMEDY + " It threw " + e, e);

@@ -17,6 +17,8 @@ import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.ForwardingIdempotencyStore;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.upsert.NaturalKeyUpsert;
+import dev.onceguard.upsert.UpsertOutcome;
 import java.sql.Connection;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -29,6 +31,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -76,6 +79,47 @@ class CallersTransactionTest extends OrdersTest {
             tx.rollback();
         }
         assertThat(orders()).isEmpty();
+    }
+
+    @Test
+    void anUpsertCommitsNoTransactionButItsOwn() throws Exception {
+        database.execute("CREATE TABLE prices (item VARCHAR(20) PRIMARY KEY)");
+        DataSource aware = new TransactionAwareDataSourceProxy(pool);
+
+        new TransactionTemplate(new DataSourceTransactionManager(pool)).executeWithoutResult(status -> {
+            assertThatThrownBy(() -> prices(new DelegatingDataSource(aware)))
+                    .hasMessageContaining("inside an open transaction");
+            new JdbcTemplate(aware).update("INSERT INTO orders VALUES ('undone')");
+            prices(aware).upsert("tea");
+            assertThatThrownBy(() -> prices(Tenancy.opaque(aware::getConnection)))
+                    .hasMessageContaining("inside an open transaction");
+            status.setRollbackOnly();
+        });
+
+        assertThat(orders()).isEmpty();
+        assertThat(database.queryLong("SELECT COUNT(*) FROM prices")).isOne();
+    }
+
+    @Test
+    void aWrapperThatPreparesEachConnectionIsNotTakenForATransaction() {
+        database.execute("CREATE TABLE prices (item VARCHAR(20) PRIMARY KEY)");
+        DataSource manual = database.pool(config -> config.setAutoCommit(false));
+        DataSource preparing = Tenancy.opaque(() -> {
+            Connection connection = manual.getConnection();
+            connection.setSchema(connection.getSchema());
+            return connection;
+        });
+
+        assertThat(prices(preparing).upsert("tea")).isEqualTo(UpsertOutcome.INSERTED);
+        assertThat(run(IdempotencyGuard.of(JdbcIdempotencyStore.create(preparing)), "k1", "first")
+                        .recorded())
+                .isTrue();
+    }
+
+    private static NaturalKeyUpsert<String> prices(DataSource source) {
+        return NaturalKeyUpsert.<String>into(source, "prices")
+                .key("item", item -> item)
+                .build();
     }
 
     @Test

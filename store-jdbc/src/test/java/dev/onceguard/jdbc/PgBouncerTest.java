@@ -47,6 +47,19 @@ class PgBouncerTest {
     }
 
     @Test
+    void storeNamesTheSettingThatTheDriverLacks() {
+        Fixture.migrated(pool);
+        try (PgBouncer single = PgBouncer.before(database, 1)) {
+            IdempotencyGuard guard =
+                    IdempotencyGuard.of(JdbcIdempotencyStore.create(unpooled(single.url("prepareThreshold=1"))));
+
+            assertThatThrownBy(() -> IntStream.range(0, 3).forEach(key -> run(guard, "k" + key, "answer")))
+                    .isInstanceOf(StoreUnavailableException.class)
+                    .hasMessageContainingAll("already exists", "prepareThreshold=0");
+        }
+    }
+
+    @Test
     void nodesMigrateAtOnceAndLeaveNoLockInASession() throws Exception {
         Threads.race(6, thread -> Fixture.migrated(pool));
 

@@ -17,11 +17,16 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.regex.Pattern;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /** Holds a worker before each prepared statement, commit and rollback, and notes what the database answers. */
 final class Gate {
+
+    /** Questions about the server and the table's definition, which are no part of a race. */
+    private static final Pattern ABOUT_THE_TABLE =
+            Pattern.compile("information_schema|VERSION\\(\\)|DATABASE\\(\\)|CURRENT_SCHEMA");
 
     private static final int BYTES_SHOWN = 6;
 
@@ -79,6 +84,9 @@ final class Gate {
     }
 
     private PreparedStatement gated(PreparedStatement statement, String sql) {
+        if (ABOUT_THE_TABLE.matcher(sql).find()) {
+            return statement;
+        }
         Map<Integer, String> values = new TreeMap<>();
         return wrap(PreparedStatement.class, statement, call -> {
             List<@Nullable Object> arguments = call.arguments();

@@ -11,6 +11,7 @@ import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
+import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.StoreUnavailableException;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
@@ -194,6 +195,8 @@ public final class IdempotencyFilter implements Filter {
     private Outcome begin(IdempotencyScope caller, IdempotencyKey found, PayloadFingerprint payload) throws Refusal {
         try {
             return guard.begin(caller, found, payload);
+        } catch (ResultUnavailableException e) {
+            throw Problem.of(e);
         } catch (StoreUnavailableException e) {
             Log.LOGGER.log(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
             throw Problem.of(e);

@@ -63,9 +63,14 @@ record OnceguardProperties(
      *
      * @param url Server to connect to, such as redis://localhost:6379, unless the application has a UnifiedJedis bean.
      * @param keyPrefix Start of every record's key.
+     * @param acceptRerunsAfterEviction Whether to use a server that may evict. A key whose record is evicted runs again.
+     * @param acceptRerunsAfterFailover Whether to wait for no replica. A key that the new primary lacks runs again.
      */
     record Redis(
-            @Nullable URI url, @DefaultValue("onceguard:") String keyPrefix) {}
+            @Nullable URI url,
+            @DefaultValue("onceguard:") String keyPrefix,
+            @DefaultValue("false") boolean acceptRerunsAfterEviction,
+            @DefaultValue("false") boolean acceptRerunsAfterFailover) {}
 
     /**
      * The in-memory store.

@@ -84,9 +84,18 @@ final class Stores {
         @Bean
         @ConditionalOnBean(UnifiedJedis.class)
         RedisIdempotencyStore idempotencyStore(UnifiedJedis jedis, OnceguardProperties properties) {
-            return RedisIdempotencyStore.builder(jedis)
-                    .keyPrefix(properties.redis().keyPrefix())
-                    .build();
+            OnceguardProperties.Redis settings = properties.redis();
+            RedisIdempotencyStore.Builder builder =
+                    RedisIdempotencyStore.builder(jedis).keyPrefix(settings.keyPrefix());
+            if (settings.acceptRerunsAfterEviction()) {
+                builder.acceptRerunsAfterEviction();
+            }
+            if (settings.acceptRerunsAfterFailover()) {
+                builder.acceptRerunsAfterFailover();
+            }
+            RedisIdempotencyStore store = builder.build();
+            store.checkEviction();
+            return store;
         }
     }
 

@@ -26,6 +26,7 @@ import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import javax.sql.DataSource;
@@ -169,6 +170,21 @@ class StoresTest {
                         assertThat(server.<Set<String>>ask(jedis -> jedis.keys("shop:*")))
                                 .hasSize(1);
                     });
+        }
+    }
+
+    @Test
+    void aRedisThatMayEvictStopsTheStartUnlessThatIsAccepted() {
+        try (Valkey server = Valkey.start()) {
+            server.ask(jedis -> jedis.configSet(Map.of("maxmemory", "100mb", "maxmemory-policy", "volatile-lru")));
+            ApplicationContextRunner onRedis = runner.withPropertyValues(
+                    "onceguard.redis.url=redis://127.0.0.1:" + server.address().getPort());
+
+            assertFails(onRedis, "onceguard.redis.accept-reruns-after-eviction");
+            onRedis.withPropertyValues("onceguard.redis.accept-reruns-after-eviction=true")
+                    .run(context -> assertThat(
+                                    run(context.getBean(IdempotencyGuard.class)).recorded())
+                            .isTrue());
         }
     }
 

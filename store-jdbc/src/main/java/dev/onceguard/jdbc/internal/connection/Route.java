@@ -23,7 +23,9 @@ public record Route(Source source, String url, @Nullable String schema) implemen
         try (Loan loan = source.lendAsItComes()) {
             Connection connection = loan.connection();
             // The question would begin a transaction, which some pools leave open for the next borrower.
-            boolean begins = isPostgres(connection) && !connection.getAutoCommit() && !OpenTransaction.isOn(connection);
+            boolean begins = isPostgres(connection)
+                    && !connection.getAutoCommit()
+                    && !OpenTransaction.hasBegunOnPostgres(connection);
             try (Undo end = begins ? connection::rollback : () -> {}) {
                 return of(source, connection, table);
             }

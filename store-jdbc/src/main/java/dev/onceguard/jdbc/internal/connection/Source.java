@@ -21,10 +21,15 @@ public final class Source implements Lender {
 
     private final boolean lendsSpringsTransactions;
 
+    /** Whether it still does so, now that the store has gone behind the proxies that it can. */
+    private final boolean lendsThemToUs;
+
     private Source(@Nullable Jdbi jdbi, @Nullable DataSource given, boolean followsSpring) {
         this.jdbi = jdbi;
         this.dataSource = given == null ? null : Spring.behindProxies(given);
         this.lendsSpringsTransactions = followsSpring || (given != null && Spring.lendsTransactions(given));
+        this.lendsThemToUs =
+                jdbi != null ? lendsSpringsTransactions : dataSource != null && Spring.lendsTransactions(dataSource);
     }
 
     public static Source of(DataSource dataSource) {
@@ -48,7 +53,7 @@ public final class Source implements Lender {
 
     @Override
     public Loan lend() throws SQLException {
-        return isPool() ? lendAsItComes() : lendAsItComes().checked(Source::requireNoTransaction);
+        return isPool() ? lendAsItComes() : lendAsItComes().checked(this::requireNoTransaction);
     }
 
     /** The connection may be that of the calling thread's transaction. */
@@ -62,8 +67,9 @@ public final class Source implements Lender {
         return new Loan(connection, connection::close);
     }
 
-    private static void requireNoTransaction(Connection connection) throws SQLException {
-        if (OpenTransaction.isOn(connection)) {
+    private void requireNoTransaction(Connection connection) throws SQLException {
+        if ((lendsThemToUs && Spring.isInTransaction() && !connection.getAutoCommit())
+                || OpenTransaction.holdsWork(connection)) {
             throw new StoreUnavailableException(
                     "The source lent a connection inside an open transaction, which Onceguard did not begin and will not"
                             + " commit. Pass the pool behind that source, or make the call outside the transaction.",

@@ -1,0 +1,45 @@
+package dev.onceguard.upsert;
+
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Remedies;
+import java.sql.SQLException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the definition of the table that the calling thread reaches. Tenants' tables differ, and any may be altered. */
+final class Definitions {
+
+    private static final long RECENT = TimeUnit.SECONDS.toNanos(1);
+
+    private record Reading(Table table, long at) {}
+
+    private final Transactions transactions;
+    private final Mapping mapping;
+    private volatile @Nullable Reading latest;
+
+    Definitions(Transactions transactions, Mapping mapping) {
+        this.transactions = transactions;
+        this.mapping = mapping;
+    }
+
+    Table current() {
+        try {
+            return transactions.read(connection -> new Catalog(connection).describe(mapping));
+        } catch (SQLException e) {
+            throw new StoreUnavailableException(
+                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage() + Remedies.of(e),
+                    e);
+        }
+    }
+
+    /** For single rows, each of which costs a fraction of a reading. */
+    Table recent() {
+        Reading reading = latest;
+        long now = System.nanoTime();
+        if (reading == null || now - reading.at() > RECENT || !transactions.leadToOneDatabase()) {
+            reading = new Reading(current(), now);
+            latest = reading;
+        }
+        return reading.table();
+    }
+}
