@@ -271,6 +271,9 @@ public class TriggersTest {
         AtomicBoolean done = new AtomicBoolean();
         ClassLoader loader = getClass().getClassLoader();
         return (DataSource) Proxy.newProxyInstance(loader, new Class<?>[] {DataSource.class}, (source, get, none) -> {
+            if (!get.getName().equals("getConnection")) {
+                throw new UnsupportedOperationException(get.getName());
+            }
             Connection real = pool.getConnection();
             return Proxy.newProxyInstance(loader, new Class<?>[] {Connection.class}, (proxy, method, arguments) -> {
                 if (method.getName().equals("prepareStatement")
