@@ -60,6 +60,15 @@ public interface IdempotencyStore {
      */
     int purgeExpired(int limit);
 
+    /**
+     * Like {@link #renew} with steps, whose first {@code stored} bytes are the record's steps so far unless those were erased.
+     * A store that sends only the rest keeps an operation's traffic linear in its steps. A repeat must change nothing. The
+     * default sends them all.
+     */
+    default boolean extendSteps(Ownership owner, byte[] steps, int stored) {
+        return renew(owner, steps);
+    }
+
     /** Claims several keys. The default claims them one by one. */
     default List<ClaimResult> claimAll(List<Claim> claims) {
         return claims.stream().map(this::claim).toList();

@@ -39,7 +39,7 @@ class ForwardingIdempotencyStoreTest {
                         Stream.of(method.getParameterTypes())
                                 .map(ForwardingIdempotencyStoreTest::zero)
                                 .toArray());
-                assertThat(calls).containsExactly(name + "." + method.getName());
+                assertThat(calls).containsExactly(name + "." + method.getName().replace("extendSteps", "renew"));
             }
         }
     }
