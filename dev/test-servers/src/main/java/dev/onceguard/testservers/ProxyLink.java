@@ -3,6 +3,7 @@ package dev.onceguard.testservers;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -15,7 +16,13 @@ import org.jspecify.annotations.Nullable;
 
 /** One client's connection through a {@link TcpProxy}. When either side ends, both do. */
 final class ProxyLink {
-    record Doom(String requestText, boolean reachesServer) {}
+    enum Fate {
+        REQUEST_DROPPED,
+        REPLY_DROPPED,
+        SILENCE
+    }
+
+    record Doom(String requestText, Fate fate) {}
 
     private static final int BUFFER_BYTES = 16 * 1024;
     private static final int CONNECT_MILLIS = 10_000;
@@ -50,7 +57,10 @@ final class ProxyLink {
             while ((length = client.getInputStream().read(buffer)) >= 0) {
                 // Before the request is passed on, or the reply could get through first.
                 Doom doom = doomOf(buffer, length);
-                if (doom != null && !doom.reachesServer()) {
+                if (doom != null && doom.fate() == Fate.SILENCE) {
+                    client.getInputStream().transferTo(OutputStream.nullOutputStream());
+                }
+                if (doom != null && doom.fate() != Fate.REPLY_DROPPED) {
                     return;
                 }
                 if (doom != null) {

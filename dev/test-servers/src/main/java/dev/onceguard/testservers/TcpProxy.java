@@ -62,12 +62,17 @@ public final class TcpProxy implements AutoCloseable {
      * when the reply comes.
      */
     public void dropReplyTo(String requestText) {
-        doom(requestText, true);
+        doom(requestText, ProxyLink.Fate.REPLY_DROPPED);
     }
 
     /** Closes the connection of the next request that contains this ASCII text, in place of passing it on. */
     public void dropRequest(String requestText) {
-        doom(requestText, false);
+        doom(requestText, ProxyLink.Fate.REQUEST_DROPPED);
+    }
+
+    /** Swallows the next request that contains this ASCII text, and all after it on that connection, which stays open. */
+    public void silenceRequest(String requestText) {
+        doom(requestText, ProxyLink.Fate.SILENCE);
     }
 
     /** Whether a request to be dropped, or to lose its reply, has yet to come. */
@@ -75,11 +80,11 @@ public final class TcpProxy implements AutoCloseable {
         return doomedRequest.get() != null;
     }
 
-    private void doom(String requestText, boolean reachesServer) {
+    private void doom(String requestText, ProxyLink.Fate fate) {
         if (requestText.isEmpty() || requestText.chars().anyMatch(c -> c > 127)) {
             throw new IllegalArgumentException("The text must be ASCII and not empty, but was: " + requestText);
         }
-        doomedRequest.set(new ProxyLink.Doom(requestText, reachesServer));
+        doomedRequest.set(new ProxyLink.Doom(requestText, fate));
     }
 
     @Override
