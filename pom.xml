@@ -458,6 +458,7 @@
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
                 <excludes>
+                  <exclude>dev.onceguard.internal</exclude>
                   <exclude>dev.onceguard.jdbc.internal</exclude>
                   <exclude>dev.onceguard.spring.internal</exclude>
                 </excludes>

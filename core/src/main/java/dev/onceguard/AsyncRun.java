@@ -32,15 +32,15 @@ final class AsyncRun<T extends @Nullable Object> {
     }
 
     private void claim() {
-        Outcome outcome = call.claimOnce(System.nanoTime());
+        Outcome outcome = call.claimOnce(call.runtime().now());
         long pause = call.pauseAfter(outcome);
         if (outcome instanceof Outcome.Started started) {
             execute(started.reservation());
         } else if (pause <= 0) {
             answer.complete(call.answer(outcome, codec));
         } else {
-            CompletableFuture.delayedExecutor(pause, TimeUnit.NANOSECONDS, Background.EXECUTOR)
-                    .execute(() -> settling(answer.isDone() ? () -> call.report(outcome) : this::claim));
+            call.runtime()
+                    .resumeAfter(pause, () -> settling(answer.isDone() ? () -> call.report(outcome) : this::claim));
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.IdempotencyEvent.Kind;
@@ -20,6 +21,18 @@ final class Batches {
     private Batches() {}
 
     static List<Outcome> begin(IdempotencyStore store, List<Call> calls) {
+        if (calls.isEmpty()) {
+            return List.of();
+        }
+        Call.enter(calls);
+        try {
+            return claimInChunks(store, calls);
+        } finally {
+            calls.get(0).runtime().leave();
+        }
+    }
+
+    private static List<Outcome> claimInChunks(IdempotencyStore store, List<Call> calls) {
         // A joined store gets them all at once, to lock them in one order and behind one savepoint.
         int chunk = store.joinsTransaction() ? calls.size() : CHUNK;
         List<Outcome> outcomes = new ArrayList<>(calls.size());
@@ -44,12 +57,12 @@ final class Batches {
     }
 
     private static void claim(IdempotencyStore store, List<Call> calls, List<Outcome> outcomes) {
-        calls.forEach(Call::recordBacklog);
-        long sentAt = System.nanoTime();
+        calls.forEach(Call::recordPending);
+        long sentAt = calls.get(0).runtime().now();
         List<ClaimResult> results =
                 store.claimAll(calls.stream().map(Call::claim).toList());
         if (calls.get(0).isHalfSpent(sentAt)) {
-            sentAt = System.nanoTime();
+            sentAt = calls.get(0).runtime().now();
             results = store.claimAll(calls.stream().map(Call::claim).toList());
         }
         for (int i = 0; i < calls.size(); i++) {

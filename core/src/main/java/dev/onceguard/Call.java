@@ -1,5 +1,8 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.GuardRuntime;
+import java.util.List;
+import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 import static java.util.Objects.requireNonNull;
 
@@ -24,7 +27,7 @@ final class Call {
     private final Surroundings surroundings;
     private final IdempotencyStore store;
     private final Settings settings;
-    private final LeaseKeeper keeper;
+    private final GuardRuntime runtime;
     private final IdempotencyScope scope;
     private final Claim claim;
     private final long calledAt;
@@ -32,7 +35,7 @@ final class Call {
     Call(
             Surroundings surroundings,
             Settings settings,
-            LeaseKeeper keeper,
+            GuardRuntime runtime,
             IdempotencyScope scope,
             IdempotencyKey key,
             PayloadFingerprint fingerprint,
@@ -42,7 +45,7 @@ final class Call {
         this.surroundings = surroundings;
         this.store = surroundings.store();
         this.settings = settings;
-        this.keeper = keeper;
+        this.runtime = runtime;
         this.scope = requireNonNull(scope, "scope");
         Ownership owner =
                 Ownership.of(scope.idOf(requireNonNull(key, "key")), token, settings.lease(), settings.retention());
@@ -63,14 +66,14 @@ final class Call {
 
     /** Claims the key, and asks again while it is in progress and the caller is willing to wait. */
     Outcome claimAndWait() {
-        for (long now = calledAt; ; now = System.nanoTime()) {
+        for (long now = calledAt; ; now = runtime.now()) {
             Outcome outcome = claimOnce(now);
             long pause = pauseAfter(outcome);
             if (pause <= 0) {
                 return outcome;
             }
             try {
-                TimeUnit.NANOSECONDS.sleep(pause);
+                runtime.scheduler().sleep(pause);
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 return outcome;
@@ -79,15 +82,34 @@ final class Call {
     }
 
     Outcome claimOnce(long now) {
+        enter(List.of(this));
+        try {
+            return sendClaim(now);
+        } finally {
+            runtime.leave();
+        }
+    }
+
+    /** Lets a shutdown know of these calls' claims, until the runtime is told to {@code leave()}. */
+    static void enter(List<Call> calls) {
+        String refusal = calls.get(0).runtime.tryEnter();
+        if (refusal != null) {
+            calls.forEach(call -> call.report(Kind.STORE_UNAVAILABLE, 0));
+            throw new StoreUnavailableException(
+                    "The operation did not run, and a retry with the same key is safe. " + refusal, null);
+        }
+    }
+
+    private Outcome sendClaim(long now) {
         ClaimResult result;
         long sentAt = now;
         try {
-            recordBacklog();
+            recordPending();
             result = store.claim(claim);
             if (result.kind() == ClaimResult.Kind.STARTED && isHalfSpent(sentAt)) {
                 // A claim that waited for a lock can be granted a lease that is already over. A repeat starts it
                 // afresh.
-                sentAt = System.nanoTime();
+                sentAt = runtime.now();
                 result = store.claim(claim);
             }
         } catch (Exception e) {
@@ -97,8 +119,8 @@ final class Call {
         return outcomeOf(result, sentAt);
     }
 
-    void recordBacklog() {
-        keeper.backlog().recordBefore(store, claim.id());
+    void recordPending() {
+        runtime.pending().recordBefore(store, claim.id());
     }
 
     Outcome outcomeOf(ClaimResult result, long sentAt) {
@@ -128,7 +150,7 @@ final class Call {
     }
 
     boolean isHalfSpent(long sentAt) {
-        return System.nanoTime() - sentAt > settings.lease().toNanos() / 2 && !store.joinsTransaction();
+        return runtime.now() - sentAt > settings.lease().toNanos() / 2 && !store.joinsTransaction();
     }
 
     /** The nanoseconds to wait before asking again, or at most 0 if the outcome stands. Pauses grow with the wait. */
@@ -136,7 +158,7 @@ final class Call {
         if (!(outcome instanceof Outcome.InProgress)) {
             return 0;
         }
-        long waited = System.nanoTime() - calledAt;
+        long waited = runtime.now() - calledAt;
         long pause = Math.min(Math.max(waited / 4, SHORTEST_PAUSE), LONGEST_PAUSE);
         return Math.min(pause, settings.waitForResult().toNanos() - waited);
     }
@@ -172,7 +194,7 @@ final class Call {
     }
 
     void report(Kind kind, int attempt) {
-        settings.report(kind, scope, attempt, calledAt);
+        settings.report(kind, scope, attempt, runtime.now() - calledAt);
     }
 
     Surroundings surroundings() {
@@ -187,8 +209,8 @@ final class Call {
         return settings;
     }
 
-    LeaseKeeper keeper() {
-        return keeper;
+    GuardRuntime runtime() {
+        return runtime;
     }
 
     Claim claim() {

@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.GuardRuntime;
+import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.DEBUG;
 
 import dev.onceguard.store.IdempotencyStore;
@@ -14,7 +16,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /** What the guard does for operators. */
-record Housekeeping(IdempotencyStore store, LeaseKeeper keeper) {
+record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
 
     private static final int PURGE_BATCH = 500;
     private static final int MAX_LISTED = 10_000;
@@ -63,21 +65,29 @@ record Housekeeping(IdempotencyStore store, LeaseKeeper keeper) {
     }
 
     long purgeExpired(BooleanSupplier stop) {
-        long began = System.nanoTime();
+        long began = runtime.now();
         long total = 0;
         do {
-            long sentAt = System.nanoTime();
+            long sentAt = runtime.now();
             int purged = StoreCalls.call("The purge stopped early", () -> store.purgeExpired(PURGE_BATCH));
             total += purged;
             if (purged < PURGE_BATCH) {
                 break;
             }
-            long now = System.nanoTime();
-            if (keeper.isKeeping() && now - began < POLITE_FOR.toNanos() && !store.joinsTransaction()) {
-                LockSupport.parkNanos(REST_PER_WORK * (now - sentAt));
+            long now = runtime.now();
+            if (!runtime.keeper().isIdle() && now - began < POLITE_FOR.toNanos() && !store.joinsTransaction()) {
+                rest(REST_PER_WORK * (now - sentAt));
             }
         } while (!stop.getAsBoolean());
         return total;
+    }
+
+    private void rest(long nanos) {
+        try {
+            runtime.scheduler().sleep(nanos);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     /** A store that lacks the feature is not unavailable: no retry would help. */

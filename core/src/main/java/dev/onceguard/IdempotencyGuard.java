@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.GuardRuntime;
+import dev.onceguard.internal.runtime.Scheduler;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.store.IdempotencyStore;
@@ -32,25 +34,30 @@ import org.jspecify.annotations.Nullable;
  * <p>A key has one live owner at a time and one stored answer. If an owner dies, or pauses for longer than its lease,
  * the operation runs again with {@link Reservation#attempt()} above 1, and effects of the earlier attempt may exist.
  *
- * <p>A guard is immutable and thread-safe, and needs no closing. Make one and share it.
+ * <p>A guard is immutable and thread-safe, and needs no closing. Make one and share it. To stop in order, call {@link
+ * #shutdown}.
  */
 public final class IdempotencyGuard {
 
     private final IdempotencyStore store;
     private final Settings settings;
-    private final LeaseKeeper keeper;
+    private final GuardRuntime runtime;
     private final TransactionSupport transactions;
 
-    private IdempotencyGuard(IdempotencyStore store, Settings settings, LeaseKeeper keeper) {
+    private IdempotencyGuard(IdempotencyStore store, Settings settings, GuardRuntime runtime) {
         this.store = requireNonNull(store, "store");
         this.settings = settings;
-        this.keeper = keeper;
+        this.runtime = runtime;
         this.transactions = Transactions.of(settings.transactions(), store);
     }
 
     /** Returns a guard with the {@linkplain Builder default settings}. */
     public static IdempotencyGuard of(IdempotencyStore store) {
-        return new IdempotencyGuard(store, Settings.DEFAULTS, new LeaseKeeper());
+        return of(store, Scheduler.system());
+    }
+
+    static IdempotencyGuard of(IdempotencyStore store, Scheduler scheduler) {
+        return new IdempotencyGuard(store, Settings.DEFAULTS, new GuardRuntime(scheduler));
     }
 
     /** Starts a guard with the default settings. */
@@ -65,7 +72,7 @@ public final class IdempotencyGuard {
 
     /** Returns a guard with the same settings on another store. It is cheap enough to call per request. */
     public IdempotencyGuard using(IdempotencyStore store) {
-        return new IdempotencyGuard(store, settings, keeper);
+        return new IdempotencyGuard(store, settings, runtime);
     }
 
     /** The {@linkplain Builder#maxResultBytes largest result that is stored}, for a caller that collects one piece by piece. */
@@ -193,7 +200,7 @@ public final class IdempotencyGuard {
      * @throws IllegalStateException if the reservation has ended, or belongs to {@code run}
      */
     public <T extends @Nullable Object> boolean complete(Reservation reservation, ResultCodec<T> codec, T value) {
-        return reservation.lease().complete(reservation.encode(requireNonNull(codec, "codec"), value));
+        return reservation.complete(requireNonNull(codec, "codec"), value);
     }
 
     /**
@@ -217,13 +224,13 @@ public final class IdempotencyGuard {
             IdempotencyScope scope, Map<IdempotencyKey, PayloadFingerprint> payloads) {
         List<IdempotencyKey> keys = new ArrayList<>();
         List<Call> calls = new ArrayList<>();
-        long now = System.nanoTime();
+        long now = runtime.now();
         Surroundings surroundings = capture(Surroundings::capture, scope, payloads.size(), now);
         // A token need only differ from others for the same key, and one for all makes shorter statements.
         long token = Call.newToken(now);
         payloads.forEach((key, fingerprint) -> {
             keys.add(key);
-            calls.add(new Call(surroundings, settings, keeper, scope, key, fingerprint, now, token));
+            calls.add(new Call(surroundings, settings, runtime, scope, key, fingerprint, now, token));
         });
         Map<IdempotencyKey, Outcome> outcomes = new LinkedHashMap<>();
         Batches.begin(surroundings.store(), calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
@@ -329,14 +336,29 @@ public final class IdempotencyGuard {
         return PurgeSchedule.start(housekeeping(), interval);
     }
 
+    /**
+     * Refuses new claims with {@link StoreUnavailableException}, lets running operations end, and records what is pending. Call
+     * it before the store's pool closes. It covers every guard that came from the same {@link #of} or {@link #builder}.
+     *
+     * <p>A result that is still pending after the timeout is reported as {@code ABANDONED}. An operation that is still running
+     * is logged, and keeps its lease for as long as the process and the store allow. An interrupt ends the wait.
+     *
+     * @return true if nothing is left
+     * @throws IllegalArgumentException if the timeout is not from 0 to 100 years
+     */
+    public boolean shutdown(Duration timeout) {
+        Settings.checkSpan("timeout", timeout, Duration.ZERO);
+        return runtime.shutdown(timeout);
+    }
+
     private Housekeeping housekeeping() {
-        return new Housekeeping(store, keeper);
+        return new Housekeeping(store, runtime);
     }
 
     private Call call(Capture how, IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        long now = System.nanoTime();
+        long now = runtime.now();
         return new Call(
-                capture(how, scope, 1, now), settings, keeper, scope, key, fingerprint, now, Call.newToken(now));
+                capture(how, scope, 1, now), settings, runtime, scope, key, fingerprint, now, Call.newToken(now));
     }
 
     private Surroundings capture(Capture how, IdempotencyScope scope, int calls, long calledAt) {
@@ -344,7 +366,7 @@ public final class IdempotencyGuard {
             return how.of(store, transactions);
         } catch (StoreUnavailableException e) {
             for (int i = 0; i < calls; i++) {
-                settings.report(IdempotencyEvent.Kind.STORE_UNAVAILABLE, scope, 0, calledAt);
+                settings.report(IdempotencyEvent.Kind.STORE_UNAVAILABLE, scope, 0, runtime.now() - calledAt);
             }
             throw e;
         }
@@ -387,8 +409,8 @@ public final class IdempotencyGuard {
         }
 
         /**
-         * Sets how long a silent owner keeps its key. A live one is renewed every third of this. Make it longer than any
-         * pause of the JVM or the store. The default is 30 seconds, and the least 1 ms.
+         * Sets how long a silent owner keeps its key. A live one is renewed every sixth of this, so it outlasts
+         * any pause of the JVM or the store of up to two thirds. The default is 30 seconds, and the least 1 ms.
          */
         public Builder lease(Duration lease) {
             this.lease = lease;
@@ -442,7 +464,7 @@ public final class IdempotencyGuard {
         public IdempotencyGuard build() {
             Settings settings =
                     new Settings(retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions);
-            return new IdempotencyGuard(origin.store, settings, origin.keeper);
+            return new IdempotencyGuard(origin.store, settings, origin.runtime);
         }
     }
 }

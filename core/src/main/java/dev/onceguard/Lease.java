@@ -1,5 +1,10 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.Held;
+import dev.onceguard.internal.runtime.RenewalSchedule;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.DEBUG;
 import static java.lang.System.Logger.Level.WARNING;
 
@@ -22,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * can fail its record, whatever the store then does. The exception is a result written in the caller's transaction,
  * which stands or falls with that.
  */
-final class Lease {
+final class Lease implements Held {
 
     private enum State {
         RUNNING,
@@ -34,30 +39,27 @@ final class Lease {
 
     private final Call call;
     private final int attempt;
-    private final Upkeep upkeep;
+    private final RenewalSchedule schedule;
     private final Surroundings surroundings;
     private final AtomicReference<State> state = new AtomicReference<>(State.RUNNING);
     private volatile Kind endingOnCommit = Kind.EXECUTED;
+    private final AtomicBoolean ended = new AtomicBoolean();
     private volatile boolean lost;
 
     private Lease(Call call, int attempt, long claimedAt) {
         this.call = call;
         this.attempt = attempt;
-        this.upkeep = new Upkeep(call.settings(), claimedAt);
+        this.schedule = new RenewalSchedule(call.settings().lease(), call.settings().maxRunTime(), claimedAt);
         this.surroundings = call.surroundings();
     }
 
     static Lease start(Call call, int attempt, long claimedAt) {
         Lease lease = new Lease(call, attempt, claimedAt);
         if (!call.store().joinsTransaction() && !call.settings().maxRunTime().isZero()) {
-            call.keeper().keep(lease);
+            call.runtime().keeper().keep(lease);
         }
+        call.runtime().enterAgain();
         return lease;
-    }
-
-    /** Renews leases that share a store. */
-    static List<Renewal> renewAll(List<Lease> leases) {
-        return leases.get(0).store().renewAll(leases.stream().map(Lease::owner).toList());
     }
 
     /** Returns whether the store now has the operation's value. */
@@ -100,8 +102,8 @@ final class Lease {
             if (store().joinsTransaction()) {
                 throw undo(List.of(this), Kind.STORE_UNAVAILABLE, notRecordedInTransaction(e));
             }
-            Log.write(WARNING, "The operation of " + this + " succeeded, but the store failed to record it", e);
             recordLater(result);
+            Log.write(WARNING, "The operation of " + this + " succeeded, but the store failed to record it", e);
             return false;
         }
         if (ending == Kind.LOST) {
@@ -119,7 +121,7 @@ final class Lease {
 
     void recordLater(byte[] result) {
         report(Kind.UNRECORDED);
-        call.keeper().backlog().add(this, result);
+        call.runtime().keeper().recordLater(this, result);
     }
 
     /** Takes back writes that have no record, in case the caller commits them all the same. */
@@ -152,7 +154,7 @@ final class Lease {
             surroundings.operationFailed();
             throw notRecordedInTransaction(e);
         }
-        call.keeper().release(this);
+        call.runtime().keeper().release(this);
         if (ending == Kind.LOST) {
             surroundings.operationFailed();
             throw new ReservationLostException();
@@ -250,7 +252,7 @@ final class Lease {
 
     /** If the caller's transaction is still open, a write from here would wait for the very thread that sends it. */
     private boolean isLocked() {
-        return renewAll(List.of(this)).get(0) == Renewal.SKIPPED;
+        return store().renewAll(List.of(owner())).get(0) == Renewal.SKIPPED;
     }
 
     void requireUnended() {
@@ -259,41 +261,72 @@ final class Lease {
         }
     }
 
+    /** Asks the store if the lease may be over, so that no step runs beside a successor's. */
     void requireRunning() {
         requireUnended();
+        if (!lost && mayBeOver()) {
+            extend("The step did not run", () -> store().renew(owner(), null));
+        }
         if (lost) {
             throw new ReservationLostException();
         }
     }
 
-    void saveSteps(byte[] steps) {
-        boolean saved;
+    /** The store has the first {@code stored} bytes already. */
+    void saveSteps(byte[] steps, int stored) {
+        extend(
+                "A step ran but was not stored, so a retry may run it again under the same downstream key",
+                () -> store().extendSteps(owner(), steps, stored));
+    }
+
+    private void extend(String consequenceOfFailure, Supplier<Boolean> renewal) {
+        long sentAt = call.runtime().now();
+        boolean held;
         try {
-            saved = StoreCalls.despiteInterrupt(() -> store().renew(owner(), steps));
+            held = StoreCalls.despiteInterrupt(renewal);
         } catch (ResultTooLargeException e) {
             throw e;
         } catch (Exception e) {
-            throw StoreCalls.unavailable(
-                    "A step ran but was not stored, so a retry may run it again under the same downstream key", e);
+            throw StoreCalls.unavailable(consequenceOfFailure, e);
         }
-        if (!saved) {
+        if (!held) {
             renewalRefused();
             throw new ReservationLostException();
         }
+        schedule.renewedAt(sentAt);
     }
 
     /** A renewal is also refused if this lease's own ending overtook it, and that is no loss. */
-    void renewalRefused() {
+    @Override
+    public void renewalRefused() {
         if (state.get() == State.RUNNING) {
             lost = true;
-            call.keeper().stopRenewing(this);
+            call.runtime().keeper().release(this);
             Log.write(WARNING, "The lease of " + this + " was lost while its operation was running");
         }
     }
 
     void end(Kind ending) {
-        call.keeper().release(this);
+        call.runtime().keeper().release(this);
         report(ending);
+        if (ended.compareAndSet(false, true)) {
+            call.runtime().leave();
+        }
+    }
+
+    @Override
+    public boolean recordAlone(byte[] result) {
+        return record(store(), result) != Kind.LOST;
+    }
+
+    @Override
+    public void recordedLate() {
+        end(Kind.RECORDED_LATE);
+    }
+
+    @Override
+    public void abandoned() {
+        end(Kind.ABANDONED);
     }
 
     private void report(Kind kind) {
@@ -320,16 +353,19 @@ final class Lease {
         return call;
     }
 
-    IdempotencyStore store() {
+    @Override
+    public IdempotencyStore store() {
         return call.store();
     }
 
-    Ownership owner() {
+    @Override
+    public Ownership owner() {
         return call.claim().owner();
     }
 
-    Upkeep upkeep() {
-        return upkeep;
+    @Override
+    public RenewalSchedule schedule() {
+        return schedule;
     }
 
     int attempt() {
@@ -342,6 +378,12 @@ final class Lease {
 
     boolean isLost() {
         return lost;
+    }
+
+    boolean mayBeOver() {
+        return state.get() == State.RUNNING
+                && !store().joinsTransaction()
+                && schedule.mayBeOver(call.runtime().now());
     }
 
     @Override

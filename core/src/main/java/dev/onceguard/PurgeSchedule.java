@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.Scheduler;
+import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
 import java.time.Duration;
@@ -10,36 +12,45 @@ import java.util.concurrent.TimeUnit;
 /** A purge that repeats on a daemon thread until it is closed. See {@link IdempotencyGuard#purgeEvery}. */
 public final class PurgeSchedule implements AutoCloseable {
 
-    private final CountDownLatch closed = new CountDownLatch(1);
+    private volatile boolean closed;
 
     private PurgeSchedule() {}
 
     static PurgeSchedule start(Housekeeping records, Duration interval) {
         PurgeSchedule schedule = new PurgeSchedule();
-        Background.EXECUTOR.execute(() -> schedule.repeat(records, interval.toNanos()));
-        return schedule;
-    }
+        Scheduler scheduler = records.runtime().scheduler();
+        // The random first wait keeps nodes that start together from purging together.
+        long first = scheduler.now() + ThreadLocalRandom.current().nextLong(interval.toNanos());
+        scheduler
+                .alarmFor(new Scheduler.Job() {
+                    private long dueAt = first;
 
-    private void repeat(Housekeeping records, long interval) {
-        try {
-            // The random first wait keeps nodes that start together from purging together.
-            for (long wait = ThreadLocalRandom.current().nextLong(interval);
-                    !closed.await(wait, TimeUnit.NANOSECONDS);
-                    wait = interval) {
-                try {
-                    records.purgeExpired(() -> closed.getCount() == 0);
-                } catch (StoreUnavailableException e) {
-                    Log.write(WARNING, "The scheduled purge failed, and will be tried again", e);
-                }
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+                    @Override
+                    public long run() {
+                        if (!schedule.closed && scheduler.now() - dueAt >= 0) {
+                            try {
+                                records.purgeExpired(() -> schedule.closed);
+                            } catch (StoreUnavailableException e) {
+                                Log.write(WARNING, "The scheduled purge failed, and will be tried again", e);
+                            } finally {
+                                dueAt = scheduler.now() + interval.toNanos();
+                            }
+                        }
+                        return dueAt;
+                    }
+
+                    @Override
+                    public boolean isIdle() {
+                        return schedule.closed;
+                    }
+                })
+                .ringBy(first);
+        return schedule;
     }
 
     /** Stops the purge, after the batch that it may be deleting. */
     @Override
     public void close() {
-        closed.countDown();
+        closed = true;
     }
 }

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.LargeResults;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.store.Claim;
@@ -28,11 +29,11 @@ public final class Reservation implements AutoCloseable {
     }
 
     /**
-     * Whether the store has said that the key is no longer this attempt's. A long operation can check it to stop early.
-     * False proves nothing: the guard learns of a loss only when it next reaches the store.
+     * Whether the key may no longer be this attempt's: the store has said so, or a whole lease has passed without a renewal.
+     * A long operation can check it to stop early. In the second case it turns false again if a renewal gets through.
      */
     public boolean lost() {
-        return lease.isLost();
+        return lease.isLost() || lease.mayBeOver();
     }
 
     /**
@@ -134,8 +135,19 @@ public final class Reservation implements AutoCloseable {
     }
 
     <T extends @Nullable Object> Run<T> completeRun(ResultCodec<T> codec, T value) {
-        return Run.executed(
-                value, lease.isHandedOver() ? lease.confirmHandover() : lease.complete(encode(codec, value)));
+        return Run.executed(value, lease.isHandedOver() ? lease.confirmHandover() : record(codec, value));
+    }
+
+    <T extends @Nullable Object> boolean complete(ResultCodec<T> codec, T value) {
+        requireOutsideRun();
+        return record(codec, value);
+    }
+
+    /** Joined results are as few as the pool's connections, and must not wait while they hold one. */
+    private <T extends @Nullable Object> boolean record(ResultCodec<T> codec, T value) {
+        return lease.store().joinsTransaction()
+                ? lease.complete(encode(codec, value))
+                : LargeResults.send(() -> encode(codec, value), lease::complete);
     }
 
     /** The operation's exception is what the caller must see, so a store's failure only rides along. */

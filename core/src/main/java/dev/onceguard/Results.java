@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
 import java.util.Arrays;

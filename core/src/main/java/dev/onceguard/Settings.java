@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
 import java.time.Duration;
@@ -45,11 +46,11 @@ record Settings(
         listeners = List.copyOf(listeners);
     }
 
-    void report(IdempotencyEvent.Kind kind, IdempotencyScope scope, int attempt, long calledAt) {
+    void report(IdempotencyEvent.Kind kind, IdempotencyScope scope, int attempt, long nanosTaken) {
         if (listeners.isEmpty()) {
             return;
         }
-        var event = new IdempotencyEvent(kind, scope, attempt, Duration.ofNanos(System.nanoTime() - calledAt));
+        var event = new IdempotencyEvent(kind, scope, attempt, Duration.ofNanos(nanosTaken));
         for (IdempotencyListener listener : listeners) {
             try {
                 listener.onEvent(event);

@@ -1,5 +1,8 @@
 package dev.onceguard;
 
+import java.util.Arrays;
+import static java.util.Objects.requireNonNull;
+import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.store.ResultTooLargeException;
@@ -14,13 +17,19 @@ import org.jspecify.annotations.Nullable;
 /** An operation's recovery points. They are stored as their tag, then a framed name and a framed result for each. */
 final class Steps {
 
-    /** Each step writes all the steps again. */
+    /** A store rewrites the whole record for each, even if it is sent only the new one. */
     private static final int MAX_STEPS = 1000;
 
     private final Map<String, byte[]> results = new LinkedHashMap<>();
 
     /** Held across the write, or a step could be overwritten by an earlier one that reached the store later. */
     private final ReentrantLock lock = new ReentrantLock();
+
+    /** All the steps in their stored form, of which the store is known to have the first {@code saved} bytes. */
+    private byte[] encoded = {Results.STEPS};
+
+    private int saved;
+    private int resultBytes;
 
     /** The step whose write failed. */
     private @Nullable String unsaved;
@@ -42,7 +51,10 @@ final class Steps {
         }
         for (int i = 0; i + 1 < fields.size(); i += 2) {
             steps.results.put(Bytes.text(fields.get(i)), fields.get(i + 1));
+            steps.resultBytes += fields.get(i + 1).length - 1;
         }
+        steps.encoded = stored;
+        steps.saved = stored.length;
         return !fields.isEmpty() && fields.size() == 2 * steps.results.size() ? steps : null;
     }
 
@@ -68,32 +80,46 @@ final class Steps {
     <T extends @Nullable Object> void add(Lease lease, String name, ResultCodec<T> codec, T value) {
         lock.lock();
         try {
-            int used = results.values().stream()
-                    .mapToInt(result -> result.length - 1)
-                    .sum();
-            results.put(
-                    name, Results.encode(codec, value, lease.call().settings().maxResultBytes() - used));
-            save(lease, name);
+            // Two threads may have run one step at once. The first result stands.
+            if (!results.containsKey(name)) {
+                append(name, Results.encode(codec, value, lease.call().settings().maxResultBytes() - resultBytes));
+                unsaved = name;
+            }
+            if (unsaved != null) {
+                save(lease, unsaved);
+            }
         } finally {
             lock.unlock();
         }
     }
 
     private void save(Lease lease, String latest) {
-        unsaved = latest;
         try {
-            lease.saveSteps(encode());
+            lease.saveSteps(encoded, saved);
         } catch (ResultTooLargeException e) {
             Log.write(WARNING, "A step of " + lease + " is not kept, and retries will get 410. " + e.getMessage());
-            results.put(latest, Results.unavailable());
-            lease.saveSteps(encode());
+            byte[] dropped = requireNonNull(results.remove(latest));
+            resultBytes -= dropped.length - 1;
+            encoded = Arrays.copyOf(encoded, encoded.length - frame(latest, dropped).length);
+            append(latest, Results.unavailable());
+            lease.saveSteps(encoded, saved);
         }
+        saved = encoded.length;
         unsaved = null;
     }
 
-    private byte[] encode() {
-        List<byte[]> fields = new ArrayList<>();
-        results.forEach((name, result) -> fields.addAll(List.of(Bytes.utf8(name), result)));
-        return Results.tagged(Results.STEPS, Bytes.frame(fields));
+    /** Into a new array, since a store may keep the one that it was given. */
+    private void append(String name, byte[] result) {
+        byte[] step = frame(name, result);
+        encoded = ByteBuffer.allocate(encoded.length + step.length)
+                .put(encoded)
+                .put(step)
+                .array();
+        results.put(name, result);
+        resultBytes += result.length - 1;
+    }
+
+    private static byte[] frame(String name, byte[] result) {
+        return Bytes.frame(List.of(Bytes.utf8(name), result));
     }
 }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The base for a decorator. Each method goes to the method of the same name, so a batch stays a batch, and the store keeps
- * its scans, its tenants and its transactions.
+ * its scans, its tenants and its transactions. Steps always pass through {@link #renew}, whole.
  *
  * <p>The decorator also sees the calls that run in a transaction or on a tenant's database. For those, {@code super} leads to
  * that transaction or database on the thread on which the decorator was called.

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Remedies;
 import dev.onceguard.jdbc.internal.Sql;
@@ -19,6 +20,15 @@ final class Connections {
 
     interface Work<T> {
         T on(Connection connection, Dialect dialect) throws SQLException;
+    }
+
+    enum Purpose {
+        /** A claim, or an operator's call. It takes its turn at the pool. */
+        CALLER,
+        /** A renewal, a step or the end of an attempt. */
+        OWNER,
+        /** It may wait long for another node's. */
+        MIGRATION
     }
 
     private static final int MAX_TRIES = 20;
@@ -41,15 +51,20 @@ final class Connections {
     }
 
     void migrate() {
-        run((connection, dialect) -> new Schema(connection, dialect).migrate());
+        run(Purpose.MIGRATION, (connection, dialect) -> new Schema(connection, dialect).migrate());
         formatChecked = true;
     }
 
-    /** Every statement of the store is safe to send twice, so work is simply run again after a race or a lost reply. */
     <T> T run(Work<T> work) {
+        return run(Purpose.CALLER, work);
+    }
+
+    /** Every statement of the store is safe to send twice, so work is simply run again after a race or a lost reply. */
+    <T> T run(Purpose purpose, Work<T> work) {
         boolean reconnected = false;
         for (int tries = 1; ; tries++) {
-            try (Loan loan = borrow()) {
+            try (Loan loan = borrow(purpose);
+                    Undo deadline = purpose == Purpose.MIGRATION ? () -> {} : Deadline.on(loan.connection())) {
                 return discardingIfReadOnly(loan.connection(), work);
             } catch (SQLException e) {
                 Fault fault = classify(e);
@@ -79,9 +94,9 @@ final class Connections {
         }
     }
 
-    private Loan borrow() {
+    private Loan borrow(Purpose purpose) {
         try {
-            return source.lend();
+            return purpose == Purpose.OWNER ? source.lendToOwner() : source.lend();
         } catch (SQLException | ConnectionException e) {
             throw noConnection(e);
         }

@@ -66,6 +66,10 @@ interface Dialect {
         return "?";
     }
 
+    default String concat(String bytes, String moreBytes) {
+        return bytes + " || " + moreBytes;
+    }
+
     /** Ends a WHERE so that it matches nothing if a plain read could show uncommitted rows, or would keep locks. */
     String onlyIfCommitted();
 

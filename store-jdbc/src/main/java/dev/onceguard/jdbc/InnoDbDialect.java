@@ -79,6 +79,11 @@ abstract class InnoDbDialect implements Dialect {
     }
 
     @Override
+    public String concat(String bytes, String moreBytes) {
+        return "CONCAT(" + bytes + ", " + moreBytes + ")";
+    }
+
+    @Override
     public String onlyIfCommitted() {
         return " AND " + isolationVariable() + " NOT IN ('READ-UNCOMMITTED', IF(@@autocommit, '', 'SERIALIZABLE'))";
     }

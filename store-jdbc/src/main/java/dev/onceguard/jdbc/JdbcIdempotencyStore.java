@@ -130,8 +130,8 @@ public final class JdbcIdempotencyStore extends SqlStore {
     }
 
     @Override
-    <T> T run(Connections.Work<T> work) {
-        return tables.current().run(work);
+    <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
+        return tables.current().run(purpose, work);
     }
 
     static StoreUnavailableException hidden(String fact, @Nullable Throwable cause) {

@@ -189,7 +189,7 @@ final class JoinedStore extends SqlStore {
     }
 
     @Override
-    <T> T run(Connections.Work<T> work) {
+    <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
         return connections.runIn(connection, (joined, dialect) -> {
             if (joined.getAutoCommit()) {
                 throw new SQLException(

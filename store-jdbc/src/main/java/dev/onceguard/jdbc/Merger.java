@@ -1,5 +1,8 @@
 package dev.onceguard.jdbc;
 
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import dev.onceguard.StoreUnavailableException;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayDeque;
@@ -19,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * <p>No caller's trouble may become another's. If a shared trip fails, each of its callers sends its own item again, so
  * sending must be safe to repeat. If a trip stalls, those who wait start the next without it, and after twice that time
  * those in it leave it and go alone. Waiting is not interruptible, just as the trip itself would not be.
+ *
+ * <p>A burst must not pass for a stall, or every caller would queue at the pool. So a trip takes a bounded number along, and only
+ * a few go alone at a time.
  */
 final class Merger<T, R> {
 
@@ -26,6 +32,10 @@ final class Merger<T, R> {
         /** Answers in the order of the items. */
         List<R> send(List<T> items);
     }
+
+    private static final int MOST_ABOARD = 256;
+    private static final int MOST_ALONE = 8;
+    private static final long LONGEST_WAIT_TO_GO_ALONE = TimeUnit.SECONDS.toNanos(20);
 
     private enum Turn {
         WAIT,
@@ -39,6 +49,7 @@ final class Merger<T, R> {
         final Thread thread = Thread.currentThread();
         volatile Turn turn = Turn.WAIT;
         volatile @Nullable Trip trip;
+        long ticket;
 
         @Nullable
         R answer;
@@ -66,7 +77,10 @@ final class Merger<T, R> {
     private final ReentrantLock lock = new ReentrantLock();
 
     private final Queue<Call> waiting = new ArrayDeque<>();
+    private final Semaphore alone = new Semaphore(MOST_ALONE);
     private volatile @Nullable Trip current;
+    private long tickets;
+    private volatile long boarded;
 
     Merger(Sender<T, R> sender, Patience patience) {
         this.sender = sender;
@@ -77,16 +91,48 @@ final class Merger<T, R> {
         Call call = new Call(item);
         lock.lock();
         try {
+            call.ticket = tickets++;
             waiting.add(call);
             moveOnFrom(null);
         } finally {
             lock.unlock();
         }
-        awaitTurn(call);
-        if (call.turn == Turn.LEAD) {
-            lead(call);
+        if (!awaitTurn(call)) {
+            if (call.turn == Turn.LEAD) {
+                lead(call);
+            }
+            if (call.turn == Turn.ANSWERED) {
+                return requireNonNull(call.answer);
+            }
+            awaitLeaveToGoAlone();
         }
-        return call.turn == Turn.ANSWERED ? requireNonNull(call.answer) : sendAlone(item);
+        try {
+            return sendAlone(item);
+        } finally {
+            alone.release();
+        }
+    }
+
+    private void awaitLeaveToGoAlone() {
+        long deadline = System.nanoTime() + LONGEST_WAIT_TO_GO_ALONE;
+        boolean interrupted = false;
+        try {
+            while (true) {
+                try {
+                    if (alone.tryAcquire() || alone.tryAcquire(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+                        return;
+                    }
+                    throw new StoreUnavailableException(
+                            "The database failed a shared statement, and is too slow to take its callers one by one", null);
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
     boolean isBusy() {
@@ -97,27 +143,33 @@ final class Merger<T, R> {
         return sender.send(List.of(item)).get(0);
     }
 
-    private void awaitTurn(Call call) {
+    /** Returns true if the caller has left a stalled trip, with leave to go alone. */
+    private boolean awaitTurn(Call call) {
         boolean interrupted = false;
+        boolean hasLeft = false;
         while (call.turn == Turn.WAIT) {
             Trip own = call.trip;
             Trip awaited = own != null ? own : current;
             long left = awaited == null ? patience.nanos() : patience.leftFor(awaited.startedAt);
             if (awaited != null && left <= 0) {
                 moveOnFrom(awaited);
-                if (own != null && left <= -patience.nanos()) {
+                if (own != null && left <= -patience.nanos() && alone.tryAcquire()) {
+                    hasLeft = true;
                     break;
                 }
                 left = patience.nanos();
             }
             if (call.turn == Turn.WAIT) {
-                LockSupport.parkNanos(this, left);
+                // Those in front watch for a stall. Thousands who all woke to do so would cause one.
+                long tripsAhead = own != null ? 0 : Math.max(0, call.ticket - boarded) / MOST_ABOARD;
+                LockSupport.parkNanos(this, left + tripsAhead * patience.nanos());
                 interrupted |= Thread.interrupted();
             }
         }
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
+        return hasLeft;
     }
 
     /** Makes the first who waits the next leader, unless somebody has done that already. */
@@ -173,10 +225,11 @@ final class Merger<T, R> {
         calls.add(leader);
         lock.lock();
         try {
-            for (Call call; (call = waiting.poll()) != null; ) {
+            for (Call call; calls.size() < MOST_ABOARD && (call = waiting.poll()) != null; ) {
                 call.trip = trip;
                 calls.add(call);
             }
+            boarded = tickets - waiting.size();
         } finally {
             lock.unlock();
         }

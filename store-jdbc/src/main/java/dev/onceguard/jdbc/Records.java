@@ -86,6 +86,19 @@ final class Records {
                 .toList();
     }
 
+    /** For a claim whose write got no answer in time. If a lock was the cause, this finds out without waiting as long again. */
+    ClaimResult claimBriefly(Claim claim) throws SQLException {
+        try {
+            Optional<ClaimResult> answer = claimTogether(List.of(claim)).get(0);
+            return answer.isPresent() ? answer.get() : claim(List.of(claim)).get(0);
+        } catch (SQLException e) {
+            if (dialect.classify(e) != Fault.LOCK_TIMEOUT) {
+                throw e;
+            }
+            return BUSY;
+        }
+    }
+
     /** The first half of a claim. It waits for no lock. Ids may repeat. */
     List<Sight> look(List<Claim> claims, int mostBytes) throws SQLException {
         String result = mostBytes == WHOLE ? "result" : "SUBSTRING(result FROM 1 FOR " + (mostBytes + 1) + ")";
@@ -210,6 +223,11 @@ final class Records {
     boolean renew(Ownership owner, byte @Nullable [] steps) throws SQLException {
         int updated = writeResult(sql.renew(owner, steps), steps == null ? 0 : steps.length);
         return confirm(updated, List.of(owner), IN_PROGRESS).get(0);
+    }
+
+    /** Sends them all only if the record does not end where the new ones begin, as after a lost reply. */
+    boolean extendSteps(Ownership owner, byte[] steps, int stored) throws SQLException {
+        return (stored > 0 && writeResult(sql.appendSteps(owner, steps, stored), steps.length) == 1) || renew(owner, steps);
     }
 
     /** Leaves out rows that another transaction holds, since waiting for one would cost all the others their leases. */

@@ -1,5 +1,9 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.Connections.Purpose;
+import dev.onceguard.jdbc.internal.connection.Deadline;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -18,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 final class SingleCalls {
 
     private interface Batch<T, R> {
-        List<R> on(Records records, List<T> items) throws SQLException;
+        /** {@code late} says that an earlier try got no answer within its deadline. */
+        List<R> on(Records records, List<T> items, boolean late) throws SQLException;
     }
 
     /** A claim to be written, and what a read found for it, or null if there was none. */
@@ -45,9 +50,9 @@ final class SingleCalls {
         this.connections = connections;
         this.leastPatience = leastPatience;
         this.merging = merging;
-        this.reads = merger((records, some) -> records.look(some, merging ? MOST_SHARED_BYTES : Records.WHOLE));
-        this.claims = merger(SingleCalls::write);
-        this.completions = merger(SingleCalls::complete);
+        this.reads = merger(Purpose.CALLER, (records, some, late) -> records.look(some, merging ? MOST_SHARED_BYTES : Records.WHOLE));
+        this.claims = merger(Purpose.CALLER, SingleCalls::write);
+        this.completions = merger(Purpose.OWNER, (records, some, late) -> complete(records, some));
     }
 
     /**
@@ -68,10 +73,21 @@ final class SingleCalls {
                 return write(new Write(claim, sight), turn);
             }
             // Otherwise the last in line would sit out a lock timeout for each claim before it.
-            if (mustRead && ahead.join()) {
+            if (mustRead && gaveUp(ahead)) {
                 return Records.BUSY;
             }
             mustRead = true;
+        }
+    }
+
+    private static boolean gaveUp(CompletableFuture<Boolean> writer) {
+        try {
+            return writer.get();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return true;
+        } catch (ExecutionException e) {
+            throw new AssertionError("A turn ends with a value", e);
         }
     }
 
@@ -115,10 +131,13 @@ final class SingleCalls {
     }
 
     /** A claim that travels alone, as all do after a shared write has stalled or failed, is never written unread. */
-    private static List<Optional<ClaimResult>> write(Records records, List<Write> writes) throws SQLException {
+    private static List<Optional<ClaimResult>> write(Records records, List<Write> writes, boolean late) throws SQLException {
         List<Claim> claims = writes.stream().map(Write::claim).toList();
         if (claims.size() > 1) {
             return Chunks.send(claims, Claim::id, Records::bytesOf, records::claimTogether);
+        }
+        if (late) {
+            return List.of(Optional.of(records.claimBriefly(claims.get(0))));
         }
         Records.Sight sight = writes.get(0).sight();
         return List.of(Optional.of(
@@ -141,10 +160,19 @@ final class SingleCalls {
         return merging && mayShare ? merger.send(item) : merger.sendAlone(item);
     }
 
-    private <T, R> Merger<T, R> merger(Batch<T, R> batch) {
-        return new Merger<>(
-                items -> connections.run(
-                        (connection, dialect) -> batch.on(new Records(connection, dialect, false), items)),
-                new Patience(System::nanoTime, leastPatience));
+    private <T, R> Merger<T, R> merger(Purpose purpose, Batch<T, R> batch) {
+        return new Merger<>(items -> send(purpose, batch, items), new Patience(System::nanoTime, leastPatience));
+    }
+
+    private <T, R> List<R> send(Purpose purpose, Batch<T, R> batch, List<T> items) {
+        AtomicBoolean late = new AtomicBoolean();
+        return connections.run(purpose, (connection, dialect) -> {
+            long sentAt = System.nanoTime();
+            try {
+                return batch.on(new Records(connection, dialect, false), items, late.get());
+            } finally {
+                late.set(System.nanoTime() - sentAt >= Deadline.FOR_AN_ANSWER.toNanos() * 9 / 10);
+            }
+        });
     }
 }

@@ -21,7 +21,11 @@ abstract class SqlStore implements IdempotencyStore {
         T on(Records records) throws SQLException;
     }
 
-    abstract <T> T run(Connections.Work<T> work);
+    abstract <T> T run(Connections.Purpose purpose, Connections.Work<T> work);
+
+    final <T> T run(Connections.Work<T> work) {
+        return run(Connections.Purpose.CALLER, work);
+    }
 
     @Override
     public ClaimResult claim(Claim claim) {
@@ -44,7 +48,7 @@ abstract class SqlStore implements IdempotencyStore {
                 completions,
                 completion -> completion.owner().id(),
                 completion -> completion.result().length,
-                chunk -> withRecords(records -> records.complete(chunk)));
+                chunk -> asOwner(records -> records.complete(chunk)));
     }
 
     @Override
@@ -54,18 +58,23 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public List<Boolean> failAll(List<Ownership> owners) {
-        return Chunks.send(owners, Ownership::id, owner -> 0, chunk -> withRecords(records -> records.fail(chunk)));
+        return Chunks.send(owners, Ownership::id, owner -> 0, chunk -> asOwner(records -> records.fail(chunk)));
     }
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return withRecords(records -> records.renew(owner, steps));
+        return asOwner(records -> records.renew(owner, steps));
+    }
+
+    @Override
+    public boolean extendSteps(Ownership owner, byte[] steps, int stored) {
+        return asOwner(records -> records.extendSteps(owner, steps, stored));
     }
 
     @Override
     public List<Renewal> renewAll(List<Ownership> owners) {
         return Chunks.send(
-                owners, Ownership::id, owner -> 0, chunk -> withRecords(records -> records.renewUnlocked(chunk)));
+                owners, Ownership::id, owner -> 0, chunk -> asOwner(records -> records.renewUnlocked(chunk)));
     }
 
     @Override
@@ -94,6 +103,14 @@ abstract class SqlStore implements IdempotencyStore {
     }
 
     final <T> T withRecords(Action<T> action) {
-        return run((connection, dialect) -> action.on(new Records(connection, dialect, joinsTransaction())));
+        return run(on(action));
+    }
+
+    private <T> T asOwner(Action<T> action) {
+        return run(Connections.Purpose.OWNER, on(action));
+    }
+
+    private <T> Connections.Work<T> on(Action<T> action) {
+        return (connection, dialect) -> action.on(new Records(connection, dialect, joinsTransaction()));
     }
 }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import java.util.Arrays;
 import static dev.onceguard.jdbc.Row.COMPLETED;
 import static dev.onceguard.jdbc.Row.FAILED;
 import static dev.onceguard.jdbc.Row.IN_PROGRESS;
@@ -56,6 +57,13 @@ final class Statements {
             sql.add(resultUnlessErased(Sql.of(dialect.bytesParameter(), steps)));
         }
         return whereHeld(sql, List.of(owner));
+    }
+
+    Sql appendSteps(Ownership owner, byte[] steps, int stored) {
+        Sql appended = Sql.of(
+                dialect.concat("result", dialect.bytesParameter()), Arrays.copyOfRange(steps, stored, steps.length));
+        return whereHeld(update().add(freshLeases(List.of(owner))).add(resultUnlessErased(appended)), List.of(owner))
+                .add(" AND (OCTET_LENGTH(result) = ? OR result = ?)", stored, Rule.erased());
     }
 
     Sql renewUnlocked(List<Ownership> owners) {

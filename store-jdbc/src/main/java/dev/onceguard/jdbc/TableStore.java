@@ -43,7 +43,7 @@ final class TableStore extends SqlStore {
     }
 
     @Override
-    <T> T run(Connections.Work<T> work) {
-        return connections.run(work);
+    <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
+        return connections.run(purpose, work);
     }
 }

@@ -30,7 +30,8 @@ class ArchitectureTest {
     @ParameterizedTest
     @CsvSource({
         "store, store",
-        "., . store",
+        "., . store internal.runtime",
+        "internal.runtime, store internal.runtime",
         "message, . message store",
         "testkit, . store testkit",
         "cache, . store cache",
@@ -64,7 +65,7 @@ class ArchitectureTest {
     void coreNeedsOnlyTheJdk() {
         classes()
                 .that()
-                .resideInAnyPackage(ROOT, ROOT + ".store", ROOT + ".message")
+                .resideInAnyPackage(ROOT, ROOT + ".store", ROOT + ".message", ROOT + ".internal..")
                 .should()
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage("java..", ROOT + "..", "org.jspecify..")

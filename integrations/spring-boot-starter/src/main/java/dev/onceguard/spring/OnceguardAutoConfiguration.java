@@ -55,6 +55,12 @@ public final class OnceguardAutoConfiguration {
     }
 
     @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static GuardShutdown onceguardShutdown(ConfigurableListableBeanFactory beans) {
+        return new GuardShutdown(beans);
+    }
+
+    @Bean
     SpringTransactions onceguardTransactions(ObjectProvider<DataSource> dataSource, OnceguardProperties properties) {
         return new SpringTransactions(properties.jdbc().joinTransactions() ? dataSource.getIfUnique() : null);
     }

@@ -17,6 +17,7 @@ import org.springframework.util.unit.DataSize;
  * @param waitForResult How long a retry waits for the first run before it is told to come back.
  * @param maxResultSize Largest result that is stored.
  * @param purgeInterval Time between purges of expired records. Zero turns them off.
+ * @param shutdownTimeout How long a closing application waits for running operations and pending results.
  */
 @ConfigurationProperties("onceguard")
 record OnceguardProperties(
@@ -27,6 +28,7 @@ record OnceguardProperties(
         @DefaultValue("0s") Duration waitForResult,
         @DefaultValue("1MB") DataSize maxResultSize,
         @DefaultValue("10m") Duration purgeInterval,
+        @DefaultValue("20s") Duration shutdownTimeout,
         @DefaultValue Jdbc jdbc,
         @DefaultValue Redis redis,
         @DefaultValue Memory memory,

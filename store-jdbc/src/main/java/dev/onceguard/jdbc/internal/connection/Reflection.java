@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -11,6 +13,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Talks to libraries that the application may have, and that this module does not depend on. */
 final class Reflection {
+
+    private static final ClassValue<Map<String, Method>> PUBLIC_METHODS = new ClassValue<>() {
+        @Override
+        protected Map<String, Method> computeValue(Class<?> type) {
+            return new ConcurrentHashMap<>();
+        }
+    };
 
     private Reflection() {}
 
@@ -42,6 +51,25 @@ final class Reflection {
             throw e.getCause() instanceof RuntimeException thrown ? thrown : new IllegalStateException(e.getCause());
         } catch (ReflectiveOperationException e) {
             throw new LinkageError(type.getName() + " has no method " + name, e);
+        }
+    }
+
+    /** Calls a public method without parameters, which may return null. */
+    @SuppressWarnings("NullAway")
+    static Object get(Object target, String name) {
+        Method method = PUBLIC_METHODS.get(target.getClass()).computeIfAbsent(name, unused -> {
+            try {
+                Method found = target.getClass().getMethod(name);
+                found.trySetAccessible();
+                return found;
+            } catch (NoSuchMethodException e) {
+                throw new LinkageError(target.getClass().getName() + " has no method " + name, e);
+            }
+        });
+        try {
+            return method.invoke(target);
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(name + " failed", e);
         }
     }
 

@@ -20,7 +20,8 @@ public record Route(Source source, String url, @Nullable String schema) implemen
 
     /** Where the source leads the calling thread. {@code table} is a name that needs no quotes. */
     public static Route current(Source source, String table) throws SQLException {
-        try (Loan loan = source.lendAsItComes()) {
+        try (Loan loan = source.lendAsItComes();
+                Undo deadline = Deadline.on(loan.connection())) {
             Connection connection = loan.connection();
             // The question would begin a transaction, which some pools leave open for the next borrower.
             boolean begins = isPostgres(connection)
@@ -58,6 +59,11 @@ public record Route(Source source, String url, @Nullable String schema) implemen
     @Override
     public Loan lend() throws SQLException {
         return source.isPool() ? source.lend() : source.lend().checked(this::requireSameDatabase);
+    }
+
+    @Override
+    public Loan lendToOwner() throws SQLException {
+        return source.isPool() ? source.lendToOwner() : lend();
     }
 
     /** Throws unless a thread that has no tenant, as the guard's own have none, gets to the same database. */

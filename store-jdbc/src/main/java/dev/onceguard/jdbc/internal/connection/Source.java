@@ -56,6 +56,15 @@ public final class Source implements Lender {
         return isPool() ? lendAsItComes() : lendAsItComes().checked(this::requireNoTransaction);
     }
 
+    @Override
+    public Loan lendToOwner() throws SQLException {
+        Optional<HikariLane> lane = isPool()
+                ? dataSource().flatMap(HikariLane::of)
+                // A wrapper's wait cannot be cut short, so it is passed only when it would have to wait.
+                : dataSource().flatMap(Pools::behind).flatMap(HikariLane::of).filter(HikariLane::isDrained);
+        return lane.isPresent() ? lane.get().lend() : lend();
+    }
+
     /** The connection may be that of the calling thread's transaction. */
     Loan lendAsItComes() throws SQLException {
         if (jdbi != null) {

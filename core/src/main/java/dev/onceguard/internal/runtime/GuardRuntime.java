@@ -1,0 +1,101 @@
+package dev.onceguard.internal.runtime;
+
+import org.jspecify.annotations.Nullable;
+import java.util.function.BooleanSupplier;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.TimeUnit;
+import static java.lang.System.Logger.Level.ERROR;
+/** What a guard shares with the guards that are derived from it, from the first claim to the shutdown. */
+public final class GuardRuntime {
+
+    private static final long POLL = TimeUnit.MILLISECONDS.toNanos(10);
+
+    private final Scheduler scheduler;
+    private final PendingResults pending;
+    private final LeaseKeeper keeper;
+    private final Delays delays;
+
+    /** Claims under way, running operations and pending results. */
+    private final AtomicInteger open = new AtomicInteger();
+
+    private volatile boolean shutDown;
+
+    public GuardRuntime(Scheduler scheduler) {
+        this.scheduler = scheduler;
+        this.pending = new PendingResults(scheduler);
+        this.keeper = new LeaseKeeper(scheduler, pending);
+        this.delays = new Delays(scheduler);
+    }
+
+    /** Returns why no claim may be made, or else counts one, which {@link #leave} ends. */
+    public @Nullable String tryEnter() {
+        // Counted first, so that a shutdown either sees the claim or is seen by it.
+        open.incrementAndGet();
+        if (!shutDown && !pending.isFull()) {
+            return null;
+        }
+        leave();
+        return shutDown
+                ? "The guard has been shut down"
+                : PendingResults.MOST_RESULTS + " results are waiting for the store to take them";
+    }
+
+    /** Counts an attempt whose claim has entered, and has yet to leave. */
+    public void enterAgain() {
+        open.incrementAndGet();
+    }
+
+    public void leave() {
+        open.decrementAndGet();
+    }
+
+    public boolean shutdown(Duration timeout) {
+        shutDown = true;
+        if (await(scheduler, () -> open.get() == 0, timeout)) {
+            return true;
+        }
+        pending.close();
+        int running = open.get();
+        if (running > 0) {
+            Log.write(
+                    ERROR,
+                    running + " operation(s) are still running after the shutdown's " + timeout.toMillis()
+                            + " ms. If the process ends before they are recorded, a retry runs them again.");
+        }
+        return false;
+    }
+
+    /** An interrupt ends the wait. */
+    static boolean await(Scheduler scheduler, BooleanSupplier condition, Duration timeout) {
+        long deadline = scheduler.now() + timeout.toNanos();
+        try {
+            for (long left; !condition.getAsBoolean() && (left = deadline - scheduler.now()) > 0; ) {
+                scheduler.sleep(Math.min(left, POLL));
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return condition.getAsBoolean();
+    }
+
+    public void resumeAfter(long pause, Runnable call) {
+        delays.add(pause, call);
+    }
+
+    public long now() {
+        return scheduler.now();
+    }
+
+    public Scheduler scheduler() {
+        return scheduler;
+    }
+
+    public LeaseKeeper keeper() {
+        return keeper;
+    }
+
+    public PendingResults pending() {
+        return pending;
+    }
+}

@@ -1,0 +1,22 @@
+package dev.onceguard.internal.runtime;
+
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.IdempotencyStore;
+/** A key that this process holds, as the runtime sees it. */
+public interface Held {
+
+    IdempotencyStore store();
+
+    Ownership owner();
+
+    RenewalSchedule schedule();
+
+    void renewalRefused();
+
+    /** Sends the result by itself, or only the fact of the run if it is too large. False if the store refused it. */
+    boolean recordAlone(byte[] result);
+
+    void recordedLate();
+
+    void abandoned();
+}

@@ -1,0 +1,37 @@
+package dev.onceguard.internal.runtime;
+
+/** A guard's only source of time and threads, so that a test can supply both. Times are nanoseconds, as of nanoTime. */
+public interface Scheduler {
+
+    /** Work that recurs. It runs on one thread at a time, may run early, and runs again whatever it throws. */
+    interface Job {
+        /** Returns the time by which it has to run again. */
+        long run();
+
+        /** An idle job is not run, and holds no thread, until its alarm is set. */
+        boolean isIdle();
+    }
+
+    interface Alarm {
+        void ringBy(long time);
+    }
+
+    static Scheduler system() {
+        return SystemScheduler.INSTANCE;
+    }
+
+    long now();
+
+    void sleep(long nanos) throws InterruptedException;
+
+    Alarm alarmFor(Job job);
+
+    /** Starts a renewal or a recording at once, on a thread that no caller's work can take. False if none is to be had. */
+    boolean tryStart(Runnable upkeep);
+
+    /** Goes on with a caller's work, on one of a few threads. */
+    void resume(Runnable call);
+
+    /** Runs the task when the JVM exits in order, unless what this returns has been run before. */
+    Runnable atExit(Runnable task);
+}
