@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import java.util.Collections;
+import java.util.ArrayList;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
@@ -16,8 +18,12 @@ import java.util.function.Consumer;
 class FaultyStore implements IdempotencyStore {
     final RuntimeException outage = new IllegalStateException("down");
 
-    final List<String> calls = new CopyOnWriteArrayList<>();
+    final List<String> calls = Collections.synchronizedList(new ArrayList<>());
     volatile Consumer<String> before = method -> {};
+
+    /** The record whose completion always fails. */
+    volatile RecordId refused;
+
     private final IdempotencyStore target;
 
     FaultyStore(IdempotencyStore target) {
@@ -56,7 +62,7 @@ class FaultyStore implements IdempotencyStore {
     }
 
     long count(String method) {
-        return calls.stream().filter(method::equals).count();
+        return Collections.frequency(List.copyOf(calls), method);
     }
 
     private IdempotencyStore enter(String method) {
@@ -72,6 +78,9 @@ class FaultyStore implements IdempotencyStore {
 
     @Override
     public boolean complete(Ownership owner, byte[] result) {
+        if (owner.id().equals(refused)) {
+            throw outage;
+        }
         return enter("complete").complete(owner, result);
     }
 

@@ -1,5 +1,10 @@
 package dev.onceguard;
 
+import java.util.Collections;
+import java.util.ArrayList;
+import java.util.Map;
+import java.util.LinkedHashMap;
+import java.util.stream.IntStream;
 import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -28,10 +33,11 @@ abstract class GuardFixture {
 
     final MapStore map = new MapStore();
     final FaultyStore store = new FaultyStore(map);
-    final List<IdempotencyEvent> events = new CopyOnWriteArrayList<>();
+    final List<IdempotencyEvent> events = Collections.synchronizedList(new ArrayList<>());
     final List<String> log = new CopyOnWriteArrayList<>();
+    final ManualScheduler time = new ManualScheduler(map::advance);
     IdempotencyGuard guard =
-            IdempotencyGuard.builder(store).listener(events::add).build();
+            IdempotencyGuard.of(store, time).toBuilder().listener(events::add).build();
 
     private final Handler handler = new Handler() {
         @Override
@@ -81,6 +87,19 @@ abstract class GuardFixture {
         return ((Outcome.Started) begin()).reservation();
     }
 
+    List<Reservation> reserve(int count) {
+        Map<IdempotencyKey, PayloadFingerprint> keys = new LinkedHashMap<>();
+        IntStream.range(0, count).forEach(i -> keys.put(IdempotencyKey.of("k" + i), PAYLOAD));
+        return guard.beginAll(SCOPE, keys).values().stream()
+                .map(outcome -> ((Outcome.Started) outcome).reservation())
+                .toList();
+    }
+
+    /** What a retry would meet on another node, which reaches the store whatever ails this one. */
+    Outcome beginElsewhere() {
+        return IdempotencyGuard.of(map, time).begin(SCOPE, KEY, PAYLOAD);
+    }
+
     IdempotencyRecord found() {
         return guard.find(SCOPE, KEY).orElseThrow();
     }
@@ -97,6 +116,7 @@ abstract class GuardFixture {
         return log.stream().anyMatch(line -> line.contains(text));
     }
 
+    /** For the few tests of real threads. */
     static void await(BooleanSupplier condition) {
         long start = System.nanoTime();
         while (!condition.getAsBoolean()) {
@@ -105,11 +125,5 @@ abstract class GuardFixture {
                     .isLessThan(ofSeconds(20));
             LockSupport.parkNanos(1_000_000);
         }
-    }
-
-    /** Real time has to pass only where a test shows that the guard, which times itself, does nothing. */
-    static void pause(long millis) {
-        long start = System.nanoTime();
-        await(() -> System.nanoTime() - start > millis * 1_000_000);
     }
 }

@@ -1,5 +1,10 @@
 package dev.onceguard;
 
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static java.time.Duration.ofHours;
+import static java.time.Duration.ofNanos;
+import java.util.concurrent.atomic.AtomicReference;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
@@ -25,17 +30,16 @@ class HousekeepingTest extends GuardFixture {
         map.advance(ofDays(1));
         store.goDown();
 
-        try (PurgeSchedule schedule = guard.purgeEvery(ofMillis(5))) {
-            await(() -> logged("The scheduled purge failed"));
+        try (PurgeSchedule schedule = guard.purgeEvery(ofMinutes(1))) {
+            time.pass(ofMinutes(1).minusNanos(1));
+            assertThat(logged("The scheduled purge failed")).isTrue();
             store.recover();
-            await(() -> map.size() == 0);
+            time.pass(ofMinutes(1));
+            assertThat(map.size()).isZero();
         }
-        long purges = store.count("purge");
-        pause(100);
+        time.pass(ofHours(1));
 
-        assertThat(store.count("purge"))
-                .as("with one that may have been under way")
-                .isLessThan(purges + 2);
+        assertThat(store.count("purge")).isEqualTo(2);
     }
 
     @Test
@@ -76,54 +80,44 @@ class HousekeepingTest extends GuardFixture {
     }
 
     @Test
-    void purgeRestsBetweenBatchesOnlyWhileOperationsRun() throws Exception {
-        assertThat(restsWhilePurging()).isFalse();
-        try (Reservation running = reserve()) {
-            assertThat(restsWhilePurging()).isTrue();
-        }
+    void purgeRestsBetweenBatchesOnlyWhileOperationsRun() {
+        assertThat(timeOfTwoBatchesOfASecond()).isEqualTo(ofSeconds(2));
+        reserve();
+        assertThat(timeOfTwoBatchesOfASecond()).isEqualTo(ofSeconds(6));
     }
 
-    /** Each of two batches takes a while, so that a rest after the first is long enough to be seen. */
-    private boolean restsWhilePurging() throws Exception {
+    private Duration timeOfTwoBatchesOfASecond() {
         AtomicInteger batches = new AtomicInteger();
-        FutureTask<Long> purge = new FutureTask<>(guard.using(new FaultyStore(map) {
-            @Override
-            public int purgeExpired(int limit) {
-                pause(100);
-                return batches.incrementAndGet() == 1 ? limit : 1;
-            }
-        })::purgeExpired);
-        Thread thread = new Thread(purge);
-        thread.start();
-        AtomicBoolean rested = new AtomicBoolean();
-        await(() -> {
-            List<String> calls = Stream.of(thread.getStackTrace())
-                    .map(StackTraceElement::getMethodName)
-                    .toList();
-            rested.compareAndSet(false, Collections.indexOfSubList(calls, List.of("parkNanos", "purgeExpired")) >= 0);
-            return purge.isDone();
-        });
-        assertThat(purge.get()).isEqualTo(501);
-        return rested.get();
+        long start = time.now();
+        long purged = guard.using(new FaultyStore(map) {
+                    @Override
+                    public int purgeExpired(int limit) {
+                        time.freeze(ofSeconds(1));
+                        return batches.incrementAndGet() == 1 ? limit : 1;
+                    }
+                })
+                .purgeExpired();
+        assertThat(purged).isEqualTo(501);
+        return ofNanos(time.now() - start);
     }
 
     @Test
     void closingTheScheduleEndsAPurgeThatHasMoreToDo() {
         AtomicInteger batches = new AtomicInteger();
+        AtomicReference<PurgeSchedule> schedule = new AtomicReference<>();
         IdempotencyGuard endless = guard.using(new FaultyStore(map) {
             @Override
             public int purgeExpired(int limit) {
-                batches.incrementAndGet();
-                pause(1);
+                if (batches.incrementAndGet() == 3) {
+                    schedule.get().close();
+                }
                 return limit;
             }
         });
-        try (PurgeSchedule schedule = endless.purgeEvery(ofMillis(1))) {
-            await(() -> batches.get() > 3);
-        }
-        int atClose = batches.get();
-        pause(100);
+        schedule.set(endless.purgeEvery(ofMinutes(1)));
 
-        assertThat(batches).hasValueLessThan(atClose + 2);
+        time.pass(ofHours(1));
+
+        assertThat(batches).hasValue(3);
     }
 }

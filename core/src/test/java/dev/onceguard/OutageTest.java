@@ -1,5 +1,12 @@
 package dev.onceguard;
 
+import static java.time.Duration.ofMinutes;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.ArrayList;
+import static java.time.Duration.ofSeconds;
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.Ownership;
 import static dev.onceguard.IdempotencyEvent.Kind.ABANDONED;
 import static dev.onceguard.IdempotencyEvent.Kind.FAILED;
 import static dev.onceguard.IdempotencyEvent.Kind.IN_PROGRESS;
@@ -58,15 +65,13 @@ class OutageTest extends GuardFixture {
 
     @Test
     void resultIsRecordedOnceTheStoreIsBack() {
-        configure(b -> b.lease(ofMillis(30)));
         store.failOnly("complete");
         assertThat(run(reservation -> "s3cret")).returns("s3cret", Run::value).returns(false, Run::recorded);
         assertThat(logged("failed to record it")).isTrue();
-        Instant end = map.advance(ofHours(1)).plusMillis(30);
-        await(() -> stored().leaseEndsAt().equals(end));
+        time.pass(ofMinutes(2));
         assertThatThrownBy(() -> retry()).isInstanceOf(OperationInProgressException.class);
         store.recover();
-        await(() -> events.size() == 3);
+        time.pass(ofSeconds(1));
         assertThat(retry().value()).isEqualTo("s3cret");
         assertThat(kinds()).containsExactly(UNRECORDED, IN_PROGRESS, RECORDED_LATE, REPLAYED);
         assertThat(store.count("fail")).isZero();
@@ -126,12 +131,12 @@ class OutageTest extends GuardFixture {
     @Test
     void resultIsAbandonedAtMaxRunTime() {
         store.failOnly("complete");
-        for (Duration limit : List.of(Duration.ZERO, ofMillis(150))) {
-            configure(b -> b.lease(ofMillis(30)).maxRunTime(limit));
+        for (Duration limit : List.of(Duration.ZERO, ofMinutes(1))) {
+            configure(b -> b.maxRunTime(limit));
             map.advance(ofDays(2));
             events.clear();
             retry();
-            await(() -> events.size() == 2);
+            time.pass(ofSeconds(61));
             assertThat(kinds()).containsExactly(UNRECORDED, ABANDONED);
             assertThat(events.get(1).duration()).isGreaterThanOrEqualTo(limit);
         }
@@ -150,7 +155,7 @@ class OutageTest extends GuardFixture {
             }
             events.clear();
             store.recover();
-            await(() -> events.size() == 5);
+            time.pass(ofSeconds(1));
             events.clear();
             for (int i = 0; i < 5; i++) {
                 guard.begin(SCOPE, IdempotencyKey.of("k" + i), PAYLOAD);
@@ -171,5 +176,64 @@ class OutageTest extends GuardFixture {
         assertThatThrownBy(() -> retry()).isInstanceOf(ResultUnavailableException.class);
         assertThat(kinds()).containsExactly(RESULT_DROPPED, RESULT_UNAVAILABLE);
         assertThat(logged("has 9 bytes, and the store holds at most 8")).isTrue();
+    }
+
+    @Test
+    void pendingBatchStaysRenewedAndIsRecordedInBatches() {
+        List<Integer> sizes = new ArrayList<>();
+        guard = guard.using(new FaultyStore(store) {
+            @Override
+            public List<Boolean> completeAll(List<Completion> completions) {
+                var accepted = super.completeAll(completions);
+                sizes.add(completions.size());
+                return accepted;
+            }
+        });
+        List<Reservation> batch = reserve(2_000);
+        store.failOnly("complete");
+        assertThat(guard.completeAll(resultsOf(batch), TEXT)).hasSize(2_000);
+
+        time.pass(ofSeconds(31));
+        assertThat(batch).allMatch(each -> map.find(each.lease().owner().id())
+                .orElseThrow()
+                .leaseEndsAt()
+                .isAfter(map.advance(Duration.ZERO)));
+        store.recover();
+        time.pass(ofSeconds(1));
+
+        assertThat(sizes).containsExactly(500, 500, 500, 500);
+        assertThat(kinds()).filteredOn(RECORDED_LATE::equals).hasSize(2_000);
+    }
+
+    @Test
+    void resultThatTheStoreAlwaysFailsHoldsUpNoOther() {
+        List<Reservation> batch = reserve(50);
+        Ownership poison = batch.get(0).lease().owner();
+        store.failOnly("complete");
+        guard.completeAll(resultsOf(batch), TEXT);
+        store.recover();
+        store.refused = poison.id();
+
+        time.pass(ofSeconds(1));
+
+        assertThat(kinds()).filteredOn(RECORDED_LATE::equals).hasSize(49);
+    }
+
+    @Test
+    void nothingNewStartsWhileTooManyResultsArePending() {
+        List<Reservation> batch = reserve(100_000);
+        store.failOnly("complete");
+        guard.completeAll(resultsOf(batch), TEXT);
+
+        assertThatThrownBy(this::retry)
+                .isInstanceOf(StoreUnavailableException.class)
+                .hasMessageContaining("100000 results are waiting");
+        store.recover();
+        time.pass(ofSeconds(1));
+        assertThat(retry().recorded()).isTrue();
+    }
+
+    private static Map<Reservation, String> resultsOf(List<Reservation> batch) {
+        return batch.stream().collect(Collectors.toMap(each -> each, each -> "a"));
     }
 }

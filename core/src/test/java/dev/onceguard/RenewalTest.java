@@ -1,84 +1,158 @@
 package dev.onceguard;
 
+import static java.time.Duration.ofMinutes;
+import java.util.List;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.ArrayList;
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
-import static org.assertj.core.api.Assertions.assertThat;
-
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import org.junit.jupiter.api.AfterEach;
+import java.util.concurrent.atomic.AtomicInteger;
+import static java.time.Duration.ofSeconds;
+import java.time.Duration;
+import org.junit.jupiter.params.ParameterizedTest;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
-import java.util.Set;
+import org.junit.jupiter.params.provider.ValueSource;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-
+import static java.time.Duration.ofNanos;
 class RenewalTest extends GuardFixture {
-    private static final Duration LEASE = ofMillis(30);
+    private static final Duration LEASE = ofSeconds(30);
+    private final CompletableFuture<Boolean> release = new CompletableFuture<>();
 
-    @BeforeEach
-    void shortenTheLease() {
-        configure(b -> b.lease(LEASE));
+    @AfterEach
+    void releaseWhatHangs() {
+        release.complete(true);
     }
 
     @Test
     void runKeepsItsKeyForManyLeases() {
         run(reservation -> {
-            for (int i = 0; i < 6; i++) {
-                awaitRenewal();
-                assertThat(begin()).isInstanceOf(Outcome.InProgress.class);
-            }
+            assertKeptFor(LEASE.multipliedBy(4));
             return "a";
         });
+        time.pass(LEASE);
+
+        assertThat(store.count("renew")).isEqualTo(24);
         assertThat(retry().value()).isEqualTo("a");
     }
 
     @Test
     void renewalStopsAtMaxRunTime() {
-        configure(b -> b.maxRunTime(ofMillis(50)));
-        try (Reservation reservation = reserve()) {
-            await(() -> logged(SCOPE.idOf(KEY) + ", attempt 1 is no longer renewed"));
-            long renewals = store.count("renew");
-            pause(60);
-            assertThat(store.count("renew")).isEqualTo(renewals);
-        }
+        configure(b -> b.maxRunTime(ofSeconds(12)));
+        Reservation reservation = reserve();
+
+        time.pass(ofMinutes(5));
+
+        assertThat(store.count("renew")).isEqualTo(2);
+        assertThat(logged(SCOPE.idOf(KEY) + ", attempt 1 is no longer renewed")).isTrue();
+        assertThat(reservation.lost()).isTrue();
     }
 
     @Test
     void zeroMaxRunTimeNeverRenews() {
         configure(b -> b.maxRunTime(Duration.ZERO));
-        try (Reservation reservation = reserve()) {
-            pause(60);
-            assertThat(store.count("renew")).isZero();
-            assertThat(logged("no longer renewed")).isFalse();
-        }
+        reserve();
+
+        time.pass(LEASE);
+
+        assertThat(store.count("renew")).isZero();
+        assertThat(log).isEmpty();
     }
 
     @Test
     void refusedRenewalTellsTheOwnerAndIsTheLast() {
-        try (Reservation reservation = reserve()) {
-            map.advance(ofDays(2));
-            await(reservation::lost);
-            await(() -> logged("was lost while"));
-            long renewals = store.count("renew");
-            pause(60);
-            assertThat(store.count("renew")).isEqualTo(renewals);
-        }
+        Reservation reservation = reserve();
+        map.advance(ofDays(2));
+
+        time.pass(ofSeconds(20));
+
+        assertThat(reservation.lost()).isTrue();
+        assertThat(logged("was lost while")).isTrue();
+        assertThat(store.count("renew")).isEqualTo(1);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1_000, 3_750, 4_999, 5_000, 9_999})
+    void outageOfFourFifthsOfTheLeaseIsSurvivedWheneverItStarts(int startMillis) {
+        Reservation reservation = reserve();
+        time.pass(ofMillis(startMillis));
+
+        store.goDown();
+        assertKeptFor(ofSeconds(24));
+        store.recover();
+        assertKeptFor(LEASE);
+
+        assertThat(reservation.lost()).isFalse();
+        assertThat(log).filteredOn(line -> line.contains("WARNING")).hasSizeBetween(1, 3);
     }
 
     @Test
-    void failedRenewalIsRetried() {
-        store.failOnly("renew");
-        try (Reservation reservation = reserve()) {
-            await(() -> store.count("renew") > 1);
-            assertThat(logged("failed to renew 1 lease(s)")).isTrue();
-            store.recover();
-            awaitRenewal();
-            assertThat(reservation.lost()).isFalse();
-        }
+    void errorInARenewalIsSurvived() {
+        reserve();
+        store.before = method -> {
+            throw new StackOverflowError();
+        };
+        assertKeptFor(ofSeconds(10));
+        store.recover();
+        assertKeptFor(LEASE);
+    }
+
+    @Test
+    void renewalGoesOnOnceThereAreThreadsAgain() {
+        reserve();
+        time.outOfThreads = true;
+        assertKeptFor(ofSeconds(20));
+        time.outOfThreads = false;
+        assertKeptFor(LEASE);
+    }
+
+    @Test
+    void renewalThatGetsNoAnswerIsSentAgain() {
+        Reservation reservation = reserve();
+        store.before = method -> {
+            if (store.count("renew") <= 2) {
+                time.hangUntil(release);
+            }
+        };
+
+        assertKeptFor(LEASE.multipliedBy(2));
+
+        assertThat(reservation.lost()).isFalse();
+    }
+
+    @Test
+    void lostIsTrueWhileTheLeaseMayBeOver() {
+        Reservation reservation = reserve();
+        store.goDown();
+
+        time.pass(LEASE.minusNanos(1));
+        assertThat(reservation.lost()).isFalse();
+        time.pass(ofNanos(1));
+        assertThat(reservation.lost()).isTrue();
+        time.pass(LEASE);
+        assertThat(log).filteredOn(line -> line.contains("has run out")).hasSize(1);
+
+        store.recover();
+        time.pass(ofSeconds(1));
+        assertThat(reservation.lost()).isFalse();
+    }
+
+    @Test
+    void stepAfterAPauseRunsOnlyIfTheKeyIsStillHeld() {
+        Reservation reservation = reserve();
+        time.freeze(LEASE);
+        assertThat(reservation.step("first", TEXT, key -> "ran")).isEqualTo("ran");
+
+        time.freeze(LEASE);
+        assertThat(beginElsewhere()).isInstanceOf(Outcome.Started.class);
+
+        assertThatThrownBy(() -> reservation.step("second", TEXT, key -> {
+                    throw new AssertionError();
+                }))
+                .isInstanceOf(ReservationLostException.class);
     }
 
     @Test
@@ -87,118 +161,70 @@ class RenewalTest extends GuardFixture {
         guard = guard.using(new FaultyStore(map) {
             @Override
             public List<Renewal> renewAll(List<Ownership> owners) {
-                return asked.incrementAndGet() < 3 ? List.of(Renewal.SKIPPED) : super.renewAll(owners);
+                return asked.incrementAndGet() < 20 ? List.of(Renewal.SKIPPED) : super.renewAll(owners);
             }
         });
-        try (Reservation reservation = reserve()) {
-            awaitRenewal();
-            assertThat(reservation.lost()).isFalse();
-        }
+        reserve();
+
+        assertKeptFor(LEASE.multipliedBy(2));
     }
 
     @Test
-    void hangingStoreCostsNoLeaseOfAnother() {
-        var released = new CompletableFuture<Boolean>();
+    void hangingStoreTakesFewThreadsAndCostsNoLeaseOfAnother() {
         FaultyStore hanging = new FaultyStore(new MapStore());
-        hanging.before = method -> {
-            if (method.equals("renew")) {
-                released.join();
-            }
-        };
-        try (Reservation stuck = ((Outcome.Started) guard.using(hanging).begin(SCOPE, KEY, PAYLOAD)).reservation();
-                Reservation healthy = reserve()) {
-            await(() -> hanging.count("renew") > 0);
-            awaitRenewal();
-            awaitRenewal();
-            assertThat(hanging.count("renew")).isEqualTo(1);
-        } finally {
-            released.complete(true);
-        }
+        guard.using(hanging).begin(SCOPE, KEY, PAYLOAD);
+        hanging.before = method -> time.hangUntil(release);
+        reserve();
+
+        assertKeptFor(LEASE.multipliedBy(4));
+
+        assertThat(hanging.count("renew")).isEqualTo(8);
     }
 
     @Test
-    void threadsAreDaemonsThatExitWhenIdleAndStartAgain() {
-        Set<Thread> threads = ConcurrentHashMap.newKeySet();
-        store.before = method -> {
-            if (method.equals("renew")) {
-                threads.add(Thread.currentThread());
+    void leasesThatAreNearlyDueShareARoundTrip() {
+        List<Integer> sizes = new ArrayList<>();
+        guard = guard.using(new FaultyStore(map) {
+            @Override
+            public List<Renewal> renewAll(List<Ownership> owners) {
+                sizes.add(owners.size());
+                return super.renewAll(owners);
             }
-        };
-        try (Reservation reservation = reserve()) {
-            awaitRenewal();
-        }
-        assertThat(threads).isNotEmpty().allMatch(Thread::isDaemon);
-        await(() -> Thread.getAllStackTraces().keySet().stream()
-                .noneMatch(thread -> thread.getName().startsWith("onceguard-")));
-        try (Reservation reservation = reserve()) {
-            awaitRenewal();
-        }
+        });
+        reserve();
+        time.pass(ofSeconds(1));
+        reserve(600);
+
+        time.pass(ofSeconds(5));
+
+        assertThat(sizes).containsExactly(500, 101);
     }
 
     @Test
     void claimThatTookHalfItsLeaseIsRepeated() {
-        store.before = method -> pause(20);
-        try (Reservation reservation = reserve()) {
-            assertThat(store.count("claim")).isEqualTo(2);
-            assertThat(reservation.attempt()).isEqualTo(1);
-        }
-    }
+        store.before = method -> time.freeze(ofSeconds(16));
 
-    @Test
-    void renewalIsDueAtAThirdOfTheLeaseAndMayGoAQuarterEarly() {
-        Upkeep upkeep = new Upkeep(
-                new Settings(
-                        LEASE, ofMillis(12), ofMillis(50), Duration.ZERO, 0, List.of(), new Transactions(List.of())),
-                7);
-        assertThat(upkeep.dueAt()).isEqualTo(4_000_007);
-        assertThat(upkeep.isDue(3_000_006)).isFalse();
-        assertThat(upkeep.isDue(3_000_007)).isTrue();
-        assertThat(upkeep.isOverdue(50_000_006)).isFalse();
-        assertThat(upkeep.isOverdue(50_000_007)).isTrue();
-        long start = System.nanoTime();
-        upkeep.retrySoon();
-        assertThat(upkeep.dueAt() - 1_000_000).isBetween(start, System.nanoTime());
-    }
-
-    private void awaitRenewal() {
-        Instant end = map.advance(ofMillis(20)).plus(LEASE);
-        await(() -> stored().leaseEndsAt().equals(end));
+        assertThat(reserve().attempt()).isEqualTo(1);
+        assertThat(store.count("claim")).isEqualTo(2);
     }
 
     @Test
     void renewalThatThrowsForOneLeaseSkipsOnlyThatOne() {
-        configure(b -> b.maxRunTime(Duration.ZERO)); // No renewal but the test's own.
+        reserve();
+        Ownership owner = Ownership.of(stored().id(), stored().token(), LEASE, LEASE);
+        store.before = method -> {
+            if (store.count("renew") == 1) {
+                throw store.outage;
+            }
+        };
 
-        try (Reservation reservation = reserve()) {
-            Ownership owner =
-                    Ownership.of(stored().id(), stored().token(), Duration.ofSeconds(1), Duration.ofSeconds(1));
-            store.before = method -> {
-                if (store.count("renew") == 1) {
-                    throw store.outage;
-                }
-            };
-
-            assertThat(store.renewAll(List.of(owner, owner))).containsExactly(Renewal.SKIPPED, Renewal.RENEWED);
-        }
+        assertThat(store.renewAll(List.of(owner, owner))).containsExactly(Renewal.SKIPPED, Renewal.RENEWED);
     }
 
-    @Test
-    void aLapseIsNoticedOnceAtTheEndOfEachLease() {
-        Upkeep upkeep = new Upkeep(
-                new Settings(LEASE, LEASE, LEASE, Duration.ZERO, 0, List.of(), new Transactions(List.of())), 7);
-        long end = 7 + LEASE.toNanos();
-
-        assertThat(List.of(upkeep.noticeLapse(end - 1), upkeep.noticeLapse(end), upkeep.noticeLapse(end + 1)))
-                .containsExactly(false, true, false);
-        upkeep.renewedAt(end);
-        assertThat(upkeep.noticeLapse(end + LEASE.toNanos())).isTrue();
-    }
-
-    @Test
-    void aLeaseThatRunsOutForWantOfARenewalIsLogged() {
-        store.failOnly("renew");
-        try (Reservation reservation = reserve()) {
-            await(() -> logged("has run out for want of a renewal"));
+    private void assertKeptFor(Duration span) {
+        for (long left = span.toMillis(); left > 0; left -= 100) {
+            time.pass(ofMillis(100));
+            assertThat(beginElsewhere()).isInstanceOf(Outcome.InProgress.class);
         }
     }
 }

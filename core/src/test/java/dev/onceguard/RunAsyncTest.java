@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import static java.time.Duration.ofSeconds;
+import static java.time.Duration.ofMillis;
 import static dev.onceguard.IdempotencyEvent.Kind.FAILED;
 import static dev.onceguard.IdempotencyEvent.Kind.IN_PROGRESS;
 import static java.time.Duration.ofHours;
@@ -53,10 +55,11 @@ class RunAsyncTest extends GuardFixture {
         configure(b -> b.waitForResult(ofHours(1)));
         var first = start();
         var second = start();
-        await(() -> store.count("claim") > 3);
+        time.pass(ofSeconds(1));
         assertThat(second).isNotDone();
         stage.complete("a");
-        assertThat(second.join()).returns(first.join().value(), Run::value).returns(true, Run::replayed);
+        time.pass(ofMillis(250));
+        assertThat(second.getNow(null)).returns(first.join().value(), Run::value).returns(true, Run::replayed);
     }
 
     @Test
@@ -64,7 +67,7 @@ class RunAsyncTest extends GuardFixture {
         configure(b -> b.waitForResult(ofHours(1)));
         try (Reservation first = reserve()) {
             start().cancel(false);
-            await(() -> !events.isEmpty());
+            time.pass(ofMillis(5));
             assertThat(kinds()).containsExactly(IN_PROGRESS);
         }
     }

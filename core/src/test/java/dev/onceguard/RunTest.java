@@ -164,14 +164,13 @@ class RunTest extends GuardFixture {
                     throw new AssertionError();
                 })
                 .listener(events::add));
-        long start = System.nanoTime();
         assertThat(run(reservation -> {
-                            pause(5);
+                            time.pass(ofMillis(5));
                             return "a";
                         })
                         .recorded())
                 .isTrue();
-        assertThat(events.get(0).duration()).isBetween(ofMillis(5), ofNanos(System.nanoTime() - start));
+        assertThat(events.get(0).duration()).isEqualTo(ofMillis(5));
         assertThat(kinds()).containsExactly(EXECUTED, EXECUTED);
         assertThat(logged("threw on EXECUTED")).isTrue();
     }

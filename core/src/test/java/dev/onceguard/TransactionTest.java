@@ -101,16 +101,12 @@ class TransactionTest extends GuardFixture {
 
     @Test
     void completeInStopsRenewal() {
-        configure(settings -> settings.lease(ofMillis(60)));
         try (Reservation reservation = reserve()) {
-            await(() -> store.count("renew") > 0);
+            time.pass(ofSeconds(5));
             reservation.completeIn(rollingBack, TEXT, "order");
-            long renewals = store.count("renew");
-            pause(200);
+            time.pass(ofSeconds(20));
 
-            assertThat(store.count("renew"))
-                    .as("with one that may have been under way")
-                    .isLessThan(renewals + 2);
+            assertThat(store.count("renew")).isEqualTo(1);
         }
     }
 
@@ -138,7 +134,6 @@ class TransactionTest extends GuardFixture {
 
     @Test
     void joinedGuardDoesNothingInTheBackground() {
-        configure(settings -> settings.lease(ofMillis(30)));
         guard = guard.using(committing);
 
         assertThatIllegalStateException()
@@ -148,7 +143,7 @@ class TransactionTest extends GuardFixture {
         run(r -> {
             assertThatIllegalStateException().isThrownBy(() -> r.step("a", TEXT, key -> key));
             assertThatIllegalStateException().isThrownBy(() -> r.completeIn(committing, TEXT, ""));
-            pause(100);
+            time.pass(ofSeconds(20));
             return "order";
         });
 

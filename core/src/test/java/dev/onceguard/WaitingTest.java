@@ -36,7 +36,7 @@ class WaitingTest extends GuardFixture {
         try (Reservation first = reserve()) {
             assertThatThrownBy(() -> retry()).isInstanceOf(OperationInProgressException.class);
             assertThat(kinds()).containsExactly(IN_PROGRESS);
-            assertThat(events.get(0).duration()).isGreaterThanOrEqualTo(ofMillis(60));
+            assertThat(events.get(0).duration()).isEqualTo(ofMillis(60));
             assertThat(store.count("claim")).isLessThan(20);
         }
     }
@@ -49,24 +49,6 @@ class WaitingTest extends GuardFixture {
             Throwable thrown = catchThrowable(this::retry);
             assertThat(Thread.interrupted()).isTrue();
             assertThat(thrown).isInstanceOf(OperationInProgressException.class);
-        }
-    }
-
-    @Test
-    void racingCallersShareOneRun() throws Exception {
-        configure(b -> b.waitForResult(ofHours(1)));
-        AtomicInteger runs = new AtomicInteger();
-        List<FutureTask<Run<String>>> callers = new ArrayList<>();
-        for (int i = 0; i < 10; i++) {
-            var caller = new FutureTask<>(() -> run(reservation -> {
-                await(() -> store.count("claim") >= 10);
-                return "run " + runs.incrementAndGet();
-            }));
-            callers.add(caller);
-            new Thread(caller).start();
-        }
-        for (var caller : callers) {
-            assertThat(caller.get().value()).isEqualTo("run 1");
         }
     }
 

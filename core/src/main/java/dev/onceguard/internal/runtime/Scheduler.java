@@ -8,7 +8,7 @@ public interface Scheduler {
         /** Returns the time by which it has to run again. */
         long run();
 
-        /** An idle job is not run, and holds no thread, until its alarm is set. */
+        /** An idle job is not run, and holds no thread, until its alarm is set. It must not throw, or allocate. */
         boolean isIdle();
     }
 

@@ -57,6 +57,7 @@ final class ThreadAlarm implements Scheduler.Alarm {
                 stopped = job.isIdle() && stop();
             } catch (Throwable e) {
                 recoverFrom(e);
+                stopped = job.isIdle() && stop();
             }
         }
     }

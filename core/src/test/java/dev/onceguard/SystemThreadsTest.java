@@ -1,0 +1,102 @@
+package dev.onceguard;
+
+import java.util.concurrent.CompletableFuture;
+import static java.time.Duration.ofMillis;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.Test;
+import dev.onceguard.internal.runtime.Scheduler;
+import java.util.List;
+import static java.time.Duration.ofHours;
+import java.util.concurrent.atomic.AtomicInteger;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.Set;
+import java.util.ArrayList;
+import java.util.concurrent.ConcurrentHashMap;
+import org.junit.jupiter.api.BeforeEach;
+import java.util.stream.IntStream;
+/** What only real threads can show. */
+class SystemThreadsTest extends GuardFixture {
+
+    @BeforeEach
+    void useTheSystemScheduler() {
+        guard = IdempotencyGuard.of(store);
+    }
+
+    @Test
+    void threadsAreDaemonsThatExitWhenIdleAndStartAgain() {
+        configure(b -> b.lease(ofMillis(30)));
+        for (int round = 0; round < 2; round++) {
+            store.calls.clear();
+            try (Reservation reservation = reserve()) {
+                await(() -> store.count("renew") > 0);
+                assertThat(threads()).isNotEmpty().allMatch(Thread::isDaemon);
+            }
+            await(() -> threads().isEmpty());
+        }
+    }
+
+    @Test
+    void jobOutlivesAnyThrowable() {
+        AtomicInteger runs = new AtomicInteger();
+        Scheduler.system()
+                .alarmFor(new Scheduler.Job() {
+                    @Override
+                    public long run() {
+                        runs.incrementAndGet();
+                        throw new OutOfMemoryError();
+                    }
+
+                    @Override
+                    public boolean isIdle() {
+                        return runs.get() == 3;
+                    }
+                })
+                .ringBy(System.nanoTime());
+
+        await(() -> runs.get() == 3 && threads().isEmpty());
+        assertThat(logged("Background work failed")).isTrue();
+    }
+
+    @Test
+    void thousandsOfWaitingCallsTakeFewThreadsAndLeaveNone() {
+        configure(b -> b.waitForResult(ofHours(1)));
+        Set<Thread> before = Thread.getAllStackTraces().keySet();
+        Set<Thread> claimants = ConcurrentHashMap.newKeySet();
+        Reservation first = reserve();
+        store.before = method -> claimants.add(Thread.currentThread());
+
+        List<CompletableFuture<Run<String>>> calls = IntStream.range(0, 5_000)
+                .mapToObj(i -> guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, r -> CompletableFuture.completedFuture("b")))
+                .toList();
+        await(() -> store.calls.size() > 15_000);
+        guard.complete(first, TEXT, "a");
+
+        assertThat(calls).allMatch(call -> call.join().value().equals("a"));
+        assertThat(claimants).hasSizeLessThanOrEqualTo(32);
+        await(() -> before.containsAll(Thread.getAllStackTraces().keySet()));
+    }
+
+    @Test
+    void racingCallersShareOneRun() throws Exception {
+        configure(b -> b.waitForResult(ofHours(1)));
+        AtomicInteger runs = new AtomicInteger();
+        List<FutureTask<Run<String>>> callers = new ArrayList<>();
+        for (int i = 0; i < 10; i++) {
+            var caller = new FutureTask<>(() -> run(reservation -> {
+                await(() -> store.count("claim") >= 10);
+                return "run " + runs.incrementAndGet();
+            }));
+            callers.add(caller);
+            new Thread(caller).start();
+        }
+        for (var caller : callers) {
+            assertThat(caller.get().value()).isEqualTo("run 1");
+        }
+    }
+
+    private static List<Thread> threads() {
+        return Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().startsWith("onceguard-"))
+                .toList();
+    }
+}
