@@ -124,6 +124,20 @@ class RenewalTest extends GuardFixture {
     }
 
     @Test
+    void renewalThatHangsDoesNotSlowTheRetriesOfOthers() {
+        reserve();
+        store.before = method -> {
+            if (store.count("renew") == 1) {
+                time.hangUntil(release);
+            }
+            throw store.outage;
+        };
+        assertKeptFor(ofSeconds(29));
+        store.recover();
+        assertKeptFor(LEASE);
+    }
+
+    @Test
     void lostIsTrueWhileTheLeaseMayBeOver() {
         Reservation reservation = reserve();
         store.goDown();

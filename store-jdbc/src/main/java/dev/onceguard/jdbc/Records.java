@@ -227,7 +227,11 @@ final class Records {
 
     /** Sends them all only if the record does not end where the new ones begin, as after a lost reply. */
     boolean extendSteps(Ownership owner, byte[] steps, int stored) throws SQLException {
-        return (stored > 0 && writeResult(sql.appendSteps(owner, steps, stored), steps.length) == 1) || renew(owner, steps);
+        if (stored > 0 && writeResult(sql.appendSteps(owner, steps, stored), steps.length) == 1) {
+            return true;
+        }
+        int updated = writeResult(sql.replaceFewerSteps(owner, steps), steps.length);
+        return confirm(updated, List.of(owner), IN_PROGRESS).get(0);
     }
 
     /** Leaves out rows that another transaction holds, since waiting for one would cost all the others their leases. */

@@ -59,6 +59,11 @@ final class Statements {
         return whereHeld(sql, List.of(owner));
     }
 
+    /** A statement that was given up on may still arrive, and must not take back the steps that came after it. */
+    Sql replaceFewerSteps(Ownership owner, byte[] steps) {
+        return renew(owner, steps).add(" AND (result IS NULL OR OCTET_LENGTH(result) <= ?)", steps.length);
+    }
+
     Sql appendSteps(Ownership owner, byte[] steps, int stored) {
         Sql appended = Sql.of(
                 dialect.concat("result", dialect.bytesParameter()), Arrays.copyOfRange(steps, stored, steps.length));

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import org.junit.jupiter.api.Timeout;
 import static dev.onceguard.jdbc.Fixture.PAYLOAD;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
@@ -178,7 +179,8 @@ class ConnectionsTest extends MySqlTest {
     }
 
     @Test
-    void lockedRowCostsNoOtherKeyItsLeaseAndIsNotLostItself() throws Exception {
+    @Timeout(60)
+    void lockedRowCostsNoOtherKeyItsLeaseAndIsRenewedOnceItIsFree() throws Exception {
         IdempotencyGuard guard = IdempotencyGuard.builder(migrated(database.pool()))
                 .lease(Duration.ofSeconds(3))
                 .build();
@@ -192,7 +194,9 @@ class ConnectionsTest extends MySqlTest {
             Thread.sleep(4500);
 
             assertThat(begin(guard, "k2")).isInstanceOf(Outcome.InProgress.class);
-            assertThat(locked.lost()).isFalse();
+            holder.rollback();
+            OrdersTest.await(() -> !locked.lost());
+            assertThat(begin(guard, "k1")).isInstanceOf(Outcome.InProgress.class);
         }
     }
 

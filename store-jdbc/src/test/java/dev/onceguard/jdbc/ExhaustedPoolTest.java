@@ -1,92 +1,124 @@
 package dev.onceguard.jdbc;
 
-import static dev.onceguard.jdbc.Fixture.run;
-import static java.sql.Connection.TRANSACTION_READ_COMMITTED;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
-
+import dev.onceguard.testservers.TestDatabase;
 import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.OperationInProgressException;
-import dev.onceguard.ReservationLostException;
-import dev.onceguard.testservers.Database;
-import java.sql.Connection;
-import java.time.Duration;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.concurrent.TimeUnit;
+import java.sql.DriverManager;
+import java.sql.SQLException;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.logging.Logger;
-import javax.sql.DataSource;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
+import java.sql.Connection;
+import dev.onceguard.Reservation;
 import org.junit.jupiter.params.provider.EnumSource;
-
-/** The operation holds the only connection of its pool for longer than its lease. */
+import com.zaxxer.hikari.HikariDataSource;
+import dev.onceguard.Run;
+import dev.onceguard.ResultCodec;
+import javax.sql.DataSource;
+import dev.onceguard.testservers.Database;
+import java.util.function.Function;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+import java.util.concurrent.CountDownLatch;
+import org.jdbi.v3.core.Jdbi;
+import static dev.onceguard.jdbc.Fixture.SCOPE;
+import static dev.onceguard.jdbc.Fixture.PAYLOAD;
+import static dev.onceguard.jdbc.Fixture.migrated;
+import static dev.onceguard.jdbc.Fixture.run;
+import static dev.onceguard.jdbc.Fixture.begin;
+import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
+/** The application holds every connection of the store's pool for longer than a lease. */
 @ParameterizedClass
 @EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|POSTGRES")
-class ExhaustedPoolTest extends OrdersTest {
+class ExhaustedPoolTest extends OwnersTest {
 
-    private static final Duration LEASE = Duration.ofSeconds(1);
+    @Test
+    void ownerOnEachCommonPoolKeepsItsKey() throws Exception {
+        List<DataSource> pools = CommonPools.ofOneConnection(database.url());
 
-    private final Logger logger = Logger.getLogger("dev.onceguard");
-
-    @AfterEach
-    void stopListening() {
-        logger.setFilter(null);
+        Threads.race(pools.size(), i -> {
+            DataSource one = pools.get(i);
+            try {
+                keepKeyBeside(one, JdbcIdempotencyStore.create(one), one.getClass().getName());
+            } finally {
+                CommonPools.close(one);
+            }
+            return null;
+        });
     }
 
     @Test
-    void sharedPoolLosesTheLeaseWithAWarningAndStillLeavesOneOrder() throws Exception {
-        List<String> logged = new CopyOnWriteArrayList<>();
-        logger.setFilter(entry -> logged.add(entry.getLevel() + " " + entry.getMessage()));
-        DataSource shared = pool(1);
-        IdempotencyGuard starved = IdempotencyGuard.builder(JdbcIdempotencyStore.create(shared))
-                .lease(LEASE)
-                .build();
+    void soDoesOneBehindAWrapperOrAJdbi() throws Exception {
+        List<Function<DataSource, JdbcIdempotencyStore>> stores = List.of(
+                one -> JdbcIdempotencyStore.create(new DelegatingDataSource(one)),
+                one -> JdbcIdempotencyStore.create(Jdbi.create(one)),
+                one -> JdbcIdempotencyStore.builder(new DelegatingDataSource(one))
+                        .mergeCalls(true)
+                        .build());
 
-        assertThatThrownBy(() -> guarded(starved, "k1", reservation -> {
-                    try (Connection tx = transaction(shared, TRANSACTION_READ_COMMITTED)) {
-                        await(() -> logged.stream()
-                                .anyMatch(line -> line.matches("WARNING .*has run out.*pool of its own.")));
-                        guarded(
-                                guard.toBuilder()
-                                        .waitForResult(Duration.ofSeconds(10))
-                                        .build(),
-                                "k1",
-                                successor -> {
-                                    try (Connection other = transaction()) {
-                                        completeIn(other, successor, "successor");
-                                        other.commit();
-                                        return "successor";
-                                    }
-                                });
-                        completeIn(tx, reservation, "stale");
-                        tx.commit();
-                        return "stale";
-                    }
-                }))
-                .isInstanceOf(ReservationLostException.class);
-
-        assertThat(orders()).containsExactly("successor");
-        assertThat(run(starved, "k1", "third").value()).isEqualTo("successor");
+        Threads.race(stores.size(), i -> {
+            DataSource one = pool(1);
+            keepKeyBeside(one, stores.get(i).apply(one), "k" + i);
+            return null;
+        });
     }
 
-    @Test
-    void storeWithAPoolOfItsOwnKeepsTheLease() throws Exception {
-        DataSource operations = pool(1);
-        Duration lease = Duration.ofSeconds(3);
-        IdempotencyGuard patient =
-                guard.toBuilder().waitForResult(lease.plusSeconds(1)).build();
-
-        guarded(guard.toBuilder().lease(lease).build(), "k1", reservation -> {
-            try (Connection tx = transaction(operations, TRANSACTION_READ_COMMITTED)) {
-                assertThatThrownBy(() -> run(patient, "k1", "rival")).isInstanceOf(OperationInProgressException.class);
-                completeIn(tx, reservation, "owner");
-                tx.commit();
+    private void keepKeyBeside(DataSource one, JdbcIdempotencyStore store, String key) throws SQLException {
+        Run<String> run = guarded(ownerOn(store), key, reservation -> {
+            try (Connection held = one.getConnection()) {
+                assertKeptForALeaseAndAHalf(key);
                 return "owner";
             }
         });
+        assertThat(run.recorded()).isTrue();
+    }
 
-        assertThat(orders()).containsExactly("owner");
+    @Test
+    void stepsAndResultsPassAQueueOfTwoHundred() throws Exception {
+        DataSource shared = pool(2);
+        IdempotencyGuard owner = ownerOn(JdbcIdempotencyStore.create(shared));
+        Reservation reservation = reserve(owner, "k1");
+        CountDownLatch done = new CountDownLatch(1);
+        Future<?> application = Threads.start(() -> Threads.race(200, i -> {
+            try (Connection held = shared.getConnection()) {
+                return done.await(1, TimeUnit.MINUTES);
+            }
+        }));
+        await(() -> ((HikariDataSource) shared).getHikariPoolMXBean().getThreadsAwaitingConnection() == 198);
+
+        reservation.step("charge", ResultCodec.string(), key -> "charged");
+        assertThat(owner.complete(reservation, ResultCodec.string(), "owner")).isTrue();
+
+        done.countDown();
+        application.get();
+        assertThat(run(guard, "k1", "rival").value()).isEqualTo("owner");
+    }
+
+    @Test
+    void spareConnectionLeadsWhereThePoolsDo() throws Exception {
+        try (TestDatabase other = server.create()) {
+            String elsewhere = server == Database.POSTGRES ? "elsewhere" : catalogOf(other);
+            if (server == Database.POSTGRES) {
+                database.execute("CREATE SCHEMA elsewhere");
+            }
+            String move = (server == Database.POSTGRES ? "SET search_path = " : "USE ") + elsewhere;
+            DataSource one = database.pool(config -> {
+                config.setMaximumPoolSize(1);
+                config.setConnectionInitSql(move);
+            });
+            IdempotencyGuard owner = ownerOn(migrated(one));
+            Reservation reservation = reserve(owner, "k1");
+
+            try (Connection held = one.getConnection()) {
+                assertThat(owner.complete(reservation, ResultCodec.string(), "owner")).isTrue();
+            }
+        }
+    }
+
+    private static String catalogOf(TestDatabase database) throws SQLException {
+        try (Connection connection = DriverManager.getConnection(database.url())) {
+            return connection.getCatalog();
+        }
     }
 }

@@ -1,5 +1,7 @@
 package dev.onceguard.testkit;
 
+import java.util.Arrays;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
@@ -147,6 +149,21 @@ abstract class ClaimContract extends Fixture {
             assertTrue(complete(second));
             assertReplays(second);
         }
+    }
+
+    @Test
+    final void extendedStepsAreWholeWhateverIsRepeatedOrMissed() {
+        Attempt attempt = running(fresh());
+        byte[] all = randomBytes(40);
+
+        // Each pair is what the store is told it has, and what it must have afterwards.
+        for (int[] lengths : new int[][] {{0, 10}, {0, 10}, {10, 20}, {10, 20}, {10, 30}, {30, 40}}) {
+            byte[] steps = Arrays.copyOf(all, lengths[1]);
+            assertTrue(store().extendSteps(attempt.owner(), steps, lengths[0]));
+            assertArrayEquals(steps, recordOf(attempt).result());
+        }
+        assertFalse(store().extendSteps(rival(attempt).owner(), Arrays.copyOf(all, 50), 40));
+        assertArrayEquals(all, recordOf(attempt).result());
     }
 
     @Test

@@ -1,5 +1,6 @@
 package dev.onceguard.testkit;
 
+import java.util.Arrays;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -76,6 +77,7 @@ abstract class OperatorContract extends RemovalContract {
         assertEquals(3, store().eraseResults(CUSTOMER, ERASED));
 
         assertTrue(store().renew(single.owner(), STEPS), "the owner keeps its key");
+        assertTrue(store().extendSteps(single.owner(), Arrays.copyOf(STEPS, STEPS.length + 1), STEPS.length));
         assertArrayEquals(ERASED, recordOf(single).result(), "steps after the erasure");
         assertTrue(complete(single));
         assertEquals(

@@ -20,7 +20,7 @@ import static java.lang.System.Logger.Level.DEBUG;
  *
  * <p>Most operations end long before their first renewal, so keeping a lease costs one insertion into a set. The job only scans
  * that set. Each store is called on a lane of its own, so one that hangs costs no lease of another. A lane has one worker,
- * and gains another whenever it has made no progress for a renewal's interval.
+ * and gains another whenever none has made progress for a renewal's interval.
  */
 public final class LeaseKeeper implements Scheduler.Job {
 
@@ -28,8 +28,7 @@ public final class LeaseKeeper implements Scheduler.Job {
     private static final int MOST_WORKERS = 8;
     private static final long BETWEEN_WARNINGS = TimeUnit.SECONDS.toNanos(10);
 
-    private static final class Lane {
-        final AtomicInteger workers = new AtomicInteger();
+    private static final class Worker {
         volatile long progressAt;
     }
 
@@ -41,7 +40,7 @@ public final class LeaseKeeper implements Scheduler.Job {
     private final Set<Held> running = ConcurrentHashMap.newKeySet();
 
     /** Only the job touches it. */
-    private final IdentityHashMap<IdempotencyStore, Lane> lanes = new IdentityHashMap<>();
+    private final IdentityHashMap<IdempotencyStore, Set<Worker>> lanes = new IdentityHashMap<>();
 
     private volatile long nextWarningAt;
 
@@ -100,7 +99,7 @@ public final class LeaseKeeper implements Scheduler.Job {
                 }
             }
         }
-        lanes.values().removeIf(lane -> lane.workers.get() == 0);
+        lanes.values().removeIf(Set::isEmpty);
         for (var store : due.entrySet()) {
             next = earlier(next, dispatch(store.getKey(), store.getValue(), now));
         }
@@ -115,33 +114,35 @@ public final class LeaseKeeper implements Scheduler.Job {
 
     /** Returns when to look at this store again, unless a worker asks for that earlier. */
     private long dispatch(IdempotencyStore store, List<Due> due, long now) {
-        Lane lane = lanes.computeIfAbsent(store, unused -> new Lane());
+        Set<Worker> lane = lanes.computeIfAbsent(store, unused -> ConcurrentHashMap.newKeySet());
         long patience = due.stream()
                 .mapToLong(each -> each.lease().schedule().interval())
                 .min()
                 .orElseThrow();
-        int workers = lane.workers.get();
-        if (workers > 0 && now - lane.progressAt < patience) {
-            return lane.progressAt + patience;
+        for (Worker worker : lane) {
+            if (now - worker.progressAt < patience) {
+                return worker.progressAt + patience;
+            }
         }
-        if (workers < MOST_WORKERS) {
-            Runnable work = () -> work(lane, store, due);
-            lane.progressAt = now;
-            lane.workers.incrementAndGet();
+        if (lane.size() < MOST_WORKERS) {
+            Worker worker = new Worker();
+            worker.progressAt = now;
+            Runnable work = () -> work(lane, worker, store, due);
+            lane.add(worker);
             if (!scheduler.tryStart(work)) {
-                lane.workers.decrementAndGet();
+                lane.remove(worker);
                 return now + patience / 8;
             }
         }
         return now + patience;
     }
 
-    private void work(Lane lane, IdempotencyStore store, List<Due> due) {
+    private void work(Set<Worker> lane, Worker worker, IdempotencyStore store, List<Due> due) {
         try {
             due.sort(Comparator.comparingLong(Due::timeLeft));
             for (int from = 0; from < due.size(); from += CHUNK) {
                 long now = scheduler.now();
-                lane.progressAt = now;
+                worker.progressAt = now;
                 // Another worker may have got there first.
                 List<Held> chunk = due.subList(from, Math.min(from + CHUNK, due.size())).stream()
                         .map(Due::lease)
@@ -152,7 +153,7 @@ public final class LeaseKeeper implements Scheduler.Job {
                 }
             }
         } finally {
-            lane.workers.decrementAndGet();
+            lane.remove(worker);
             alarm.ringBy(scheduler.now());
         }
     }

@@ -1,5 +1,6 @@
 package dev.onceguard.spring;
 
+import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
@@ -26,6 +27,7 @@ final class Operations {
     private final ConcurrentMap<MethodClassKey, Optional<GuardedMethod>> byMethod = new ConcurrentHashMap<>();
     private final ConcurrentMap<String, Declaration> byName = new ConcurrentHashMap<>();
     private final ConcurrentMap<String, String> beanByName = new ConcurrentHashMap<>();
+    private final Set<String> guardedBeans = ConcurrentHashMap.newKeySet();
 
     Operations(ConfigurableListableBeanFactory beans) {
         this.beans = beans;
@@ -35,8 +37,10 @@ final class Operations {
         if (AnnotationUtils.isCandidateClass(type, Idempotent.class)) {
             ReflectionUtils.MethodFilter annotated =
                     method -> AnnotatedElementUtils.hasAnnotation(method, Idempotent.class);
-            MethodIntrospector.selectMethods(type, annotated)
-                    .forEach(method -> requireOneBean(beanName, requireNonNull(find(type, method)).declaration));
+            for (Method method : MethodIntrospector.selectMethods(type, annotated)) {
+                requireOneBean(beanName, requireNonNull(find(type, method)).declaration);
+                guardedBeans.add(beanName);
+            }
         }
     }
 
@@ -59,6 +63,10 @@ final class Operations {
             }
         }
         byMethod.values().forEach(method -> method.ifPresent(GuardedMethod::prepare));
+        // So they, and the beans that call them, finish their work before the guard shuts down.
+        for (String guard : beans.getBeanNamesForType(IdempotencyGuard.class, false, false)) {
+            guardedBeans.forEach(name -> beans.registerDependentBean(guard, name));
+        }
     }
 
     /** Returns null if the method is not annotated. */

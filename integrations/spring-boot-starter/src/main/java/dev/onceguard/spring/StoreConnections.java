@@ -14,7 +14,7 @@ import org.springframework.beans.factory.ListableBeanFactory;
  * Where the SQL store borrows its connections. Under JPA's open-in-view a request keeps its connection to the end, so as
  * many requests as the application's pool has connections would all wait for a second one.
  */
-record StoreConnections(DataSource source, boolean isOwnPool, Runnable closer) implements AutoCloseable {
+record StoreConnections(DataSource source, Runnable closer) implements AutoCloseable {
 
     private static final String OPEN_IN_VIEW = "org.springframework.orm.jpa.support.OpenEntityManagerInView";
 
@@ -31,7 +31,7 @@ record StoreConnections(DataSource source, boolean isOwnPool, Runnable closer) i
                     "With spring.jpa.open-in-view, a request keeps its connection while Onceguard borrows another, which"
                             + " can exhaust the pool. Turn it off, or define a JdbcIdempotencyStore bean on a pool of its own.");
         }
-        return new StoreConnections(application, false, () -> {});
+        return new StoreConnections(application, () -> {});
     }
 
     @Override
@@ -58,26 +58,23 @@ record StoreConnections(DataSource source, boolean isOwnPool, Runnable closer) i
             second.setMaximumPoolSize(MOST_CONNECTIONS);
             second.setMinimumIdle(1);
             second.setAutoCommit(true);
-            return new StoreConnections(second, true, second::close);
-        }
-
-        /** Spring may close this pool before the beans that are still finishing their work, but not theirs. */
-        @Override
-        public Connection getConnection() throws SQLException {
-            try {
-                return super.getConnection();
-            } catch (SQLException e) {
-                if (!isClosed()) {
-                    throw e;
-                }
-                return first.getConnection();
-            }
+            return new StoreConnections(second, second::close);
         }
 
         /** They may be rotated while the application runs. */
         @Override
         public Credentials getCredentials() {
             return first.getCredentials();
+        }
+
+        @Override
+        public String getUsername() {
+            return first.getUsername();
+        }
+
+        @Override
+        public String getPassword() {
+            return first.getPassword();
         }
     }
 }

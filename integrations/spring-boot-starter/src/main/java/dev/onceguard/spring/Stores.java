@@ -62,8 +62,7 @@ final class Stores {
         JdbcIdempotencyStore idempotencyStore(StoreConnections connections, OnceguardProperties properties) {
             JdbcIdempotencyStore.Builder store = JdbcIdempotencyStore.builder(connections.source())
                     .table(properties.jdbc().table());
-            Boolean mergeCalls =
-                    connections.isOwnPool() ? Boolean.TRUE : properties.jdbc().mergeCalls();
+            Boolean mergeCalls = properties.jdbc().mergeCalls();
             return (mergeCalls == null ? store : store.mergeCalls(mergeCalls)).build();
         }
     }

@@ -156,15 +156,10 @@ class JpaAndValidationTest {
     }
 
     @Test
-    void theStoresPoolIsMadeBehindALazyProxyAndLendsTheApplicationsConnectionsOnceItIsClosed() throws Exception {
-        StoreConnections connections =
-                StoreConnections.of(new LazyConnectionDataSourceProxy(app.bean(HikariDataSource.class)), app.context);
-        assertThat(connections.source()).isInstanceOf(HikariDataSource.class);
-
-        connections.close();
-
-        try (Connection connection = connections.source().getConnection()) {
-            assertThat(connection.isValid(5)).isTrue();
+    void theStoresPoolIsMadeBehindALazyProxy() {
+        HikariDataSource application = app.bean(HikariDataSource.class);
+        try (var connections = StoreConnections.of(new LazyConnectionDataSourceProxy(application), app.context)) {
+            assertThat(connections.source()).isInstanceOf(HikariDataSource.class).isNotSameAs(application);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import java.util.stream.Stream;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -8,7 +10,6 @@ import javax.sql.DataSource;
 /** The sources that are known to lead to one database, and to hand out connections of their own. */
 final class Pools {
 
-    /** A subclass does not count, since it may pick a database by thread. */
     private static final Set<String> NAMES = Set.of(
             "com.zaxxer.hikari.HikariDataSource",
             "org.apache.tomcat.jdbc.pool.DataSource",
@@ -34,18 +35,36 @@ final class Pools {
             .flatMap(name -> Reflection.load(name).stream())
             .toList();
 
+    private static final ClassValue<Optional<Class<?>>> KINDS = new ClassValue<>() {
+        @Override
+        protected Optional<Class<?>> computeValue(Class<?> type) {
+            Class<?> kind = type;
+            // A subclass that lends in a way of its own may pick a database by thread.
+            while (kind != null && !NAMES.contains(kind.getName()) && !overridesLending(kind)) {
+                kind = kind.getSuperclass();
+            }
+            return Optional.<Class<?>>ofNullable(kind).filter(found -> NAMES.contains(found.getName()));
+        }
+    };
+
     private Pools() {}
 
+    private static boolean overridesLending(Class<?> type) {
+        return Stream.of(type.getDeclaredMethods()).anyMatch(method -> method.getName().startsWith("getConnection"));
+    }
+
+    static Optional<Class<?>> kindOf(DataSource source) {
+        return KINDS.get(source.getClass());
+    }
+
     static boolean isKnown(DataSource source) {
-        return NAMES.contains(source.getClass().getName());
+        return kindOf(source).isPresent();
     }
 
     static boolean isClosed(DataSource source) {
         try {
-            return isKnown(source)
-                    && Boolean.TRUE.equals(
-                            source.getClass().getMethod("isClosed").invoke(source));
-        } catch (ReflectiveOperationException doesNotSay) {
+            return isKnown(source) && Boolean.TRUE.equals(Reflection.get(source, "isClosed"));
+        } catch (SQLException | LinkageError doesNotSay) {
             return false;
         }
     }

@@ -1,5 +1,8 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import java.util.stream.Stream;
+import java.lang.reflect.Array;
+import java.lang.reflect.Constructor;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.lang.reflect.Field;
@@ -55,21 +58,53 @@ final class Reflection {
     }
 
     /** Calls a public method without parameters, which may return null. */
-    @SuppressWarnings("NullAway")
-    static Object get(Object target, String name) {
-        Method method = PUBLIC_METHODS.get(target.getClass()).computeIfAbsent(name, unused -> {
+    static Object get(Object target, String name) throws SQLException {
+        return invoke(publicMethod(target, name), target);
+    }
+
+    static boolean has(Object target, String name) {
+        return Stream.of(target.getClass().getMethods()).anyMatch(method -> method.getName().equals(name));
+    }
+
+    static Object getWithin(Object target, String name, long millis) throws SQLException {
+        return invoke(publicMethod(target, name, long.class), target, millis);
+    }
+
+    /** Calls the only public constructor of a class that is a neighbour's. Variable arguments are left empty. */
+    static Object create(Object neighbour, String className, Object... arguments) {
+        try {
+            Constructor<?> constructor = Class.forName(className, true, neighbour.getClass().getClassLoader())
+                    .getConstructors()[0];
+            Object[] all = Arrays.copyOf(arguments, constructor.getParameterCount());
+            if (constructor.isVarArgs()) {
+                all[all.length - 1] = Array.newInstance(constructor.getParameterTypes()[all.length - 1].componentType(), 0);
+            }
+            return constructor.newInstance(all);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(className + " cannot be created", e);
+        }
+    }
+
+    /** No class is asked for two methods of one name. */
+    private static Method publicMethod(Object target, String name, Class<?>... parameters) {
+        return PUBLIC_METHODS.get(target.getClass()).computeIfAbsent(name, unused -> {
             try {
-                Method found = target.getClass().getMethod(name);
+                Method found = target.getClass().getMethod(name, parameters);
                 found.trySetAccessible();
                 return found;
             } catch (NoSuchMethodException e) {
                 throw new LinkageError(target.getClass().getName() + " has no method " + name, e);
             }
         });
+    }
+
+    private static Object invoke(Method method, Object target, Object... arguments) throws SQLException {
         try {
-            return method.invoke(target);
-        } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException(name + " failed", e);
+            return method.invoke(target, arguments);
+        } catch (InvocationTargetException e) {
+            throw e.getCause() instanceof SQLException thrown ? thrown : new SQLException(e.getCause());
+        } catch (IllegalAccessException e) {
+            throw new LinkageError(method + " cannot be called", e);
         }
     }
 

@@ -63,7 +63,7 @@ public record Route(Source source, String url, @Nullable String schema) implemen
 
     @Override
     public Loan lendToOwner() throws SQLException {
-        return source.isPool() ? source.lendToOwner() : lend();
+        return source.isPool() ? source.lendToOwner() : source.lendToOwner().checked(this::requireSameDatabase);
     }
 
     /** Throws unless a thread that has no tenant, as the guard's own have none, gets to the same database. */

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import java.util.concurrent.atomic.AtomicReference;
 import dev.onceguard.StoreUnavailableException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -23,6 +24,11 @@ public final class Source implements Lender {
 
     /** Whether it still does so, now that the store has gone behind the proxies that it can. */
     private final boolean lendsThemToUs;
+
+    private final AtomicReference<@Nullable OwnerLane> foundLane = new AtomicReference<>();
+
+    /** Where a wrapper's connections lead, which may not be where those of its pool do. */
+    private volatile @Nullable Place place;
 
     private Source(@Nullable Jdbi jdbi, @Nullable DataSource given, boolean followsSpring) {
         this.jdbi = jdbi;
@@ -53,16 +59,27 @@ public final class Source implements Lender {
 
     @Override
     public Loan lend() throws SQLException {
-        return isPool() ? lendAsItComes() : lendAsItComes().checked(this::requireNoTransaction);
+        return isPool() ? lendAsItComes() : lendAsItComes().checked(this::requireNoTransaction).checked(this::notePlace);
     }
 
     @Override
     public Loan lendToOwner() throws SQLException {
-        Optional<HikariLane> lane = isPool()
-                ? dataSource().flatMap(HikariLane::of)
-                // A wrapper's wait cannot be cut short, so it is passed only when it would have to wait.
-                : dataSource().flatMap(Pools::behind).flatMap(HikariLane::of).filter(HikariLane::isDrained);
-        return lane.isPresent() ? lane.get().lend() : lend();
+        Place known = place;
+        if (!isPool() && known == null) {
+            return lend();
+        }
+        Optional<OwnerLane> lane = lane();
+        if (lane.isEmpty()) {
+            return lend();
+        }
+        return known == null ? lane.get().lend(this::lend) : lane.get().lendInTurn(this::lend, known::enter);
+    }
+
+    private Optional<OwnerLane> lane() {
+        if (foundLane.get() == null) {
+            dataSource().flatMap(Pools::behind).flatMap(OwnerLane::beside).ifPresent(lane -> foundLane.compareAndSet(null, lane));
+        }
+        return Optional.ofNullable(foundLane.get());
     }
 
     /** The connection may be that of the calling thread's transaction. */
@@ -83,6 +100,12 @@ public final class Source implements Lender {
                     "The source lent a connection inside an open transaction, which Onceguard did not begin and will not"
                             + " commit. Pass the pool behind that source, or make the call outside the transaction.",
                     null);
+        }
+    }
+
+    private void notePlace(Connection connection) throws SQLException {
+        if (place == null) {
+            place = Place.of(connection);
         }
     }
 

@@ -1,0 +1,62 @@
+package dev.onceguard.systemtests;
+
+import dev.onceguard.testservers.TestDatabase;
+import org.junit.jupiter.api.AfterEach;
+import static org.assertj.core.api.Assertions.assertThat;
+import dev.onceguard.testservers.ChildJvm;
+import dev.onceguard.testservers.TcpProxy;
+import dev.onceguard.testservers.Database;
+import java.time.Duration;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.ValueSource;
+import dev.onceguard.Outcome;
+class StrainTest {
+
+    private final TestDatabase database = Database.MYSQL_9.create();
+
+    @AfterEach
+    void dropDatabase() {
+        database.close();
+    }
+
+    @Test
+    void renewalGoesOnAfterTheHeapWasFull() {
+        try (ChildJvm owner = ChildJvm.start(StrainedJvm.class, "full heap", database.url())) {
+            owner.awaitLine("out of memory");
+            owner.awaitLine("running");
+
+            assertThat(new Rival(database.pool()).keepTrying(Duration.ofSeconds(4)))
+                    .isInstanceOf(Outcome.InProgress.class);
+        }
+    }
+
+    @Test
+    void largeResultsOfManyThreadsFitASmallHeap() {
+        try (ChildJvm owner = ChildJvm.start(StrainedJvm.class, "large results", database.url())) {
+            assertThat(owner.awaitLine("recorded")).isEqualTo("recorded 384");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void exitRecordsWhatIsPendingOrSaysThatItCouldNot(boolean storeComesBack) {
+        try (TcpProxy network = TcpProxy.to(database.address());
+                ChildJvm owner = ChildJvm.start(StrainedJvm.class, "exit", database.urlVia(network))) {
+            owner.awaitLine("running");
+            network.cut();
+            owner.send("complete");
+            assertThat(owner.awaitLine("pending")).isEqualTo("pending 200");
+            if (storeComesBack) {
+                network.restore();
+            }
+            owner.awaitExit();
+
+            assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records WHERE state = 1"))
+                    .isEqualTo(storeComesBack ? 200 : 0);
+            assertThat(owner.lines())
+                    .filteredOn(line -> line.contains("The JVM exits with 200 operation(s)"))
+                    .hasSize(storeComesBack ? 0 : 1);
+        }
+    }
+}

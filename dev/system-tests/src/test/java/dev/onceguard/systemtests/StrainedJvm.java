@@ -1,0 +1,104 @@
+package dev.onceguard.systemtests;
+
+import java.util.Map;
+import java.io.InputStreamReader;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.Run;
+import dev.onceguard.ResultCodec;
+import java.util.concurrent.Executors;
+import dev.onceguard.Outcome;
+import dev.onceguard.IdempotencyGuard;
+import java.util.stream.IntStream;
+import java.io.IOException;
+import java.util.List;
+import dev.onceguard.Reservation;
+import java.util.HashMap;
+import dev.onceguard.Operation;
+import java.time.Duration;
+import java.util.concurrent.Future;
+import java.io.BufferedReader;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import static java.nio.charset.StandardCharsets.UTF_8;
+/** A child JVM with a heap of 256 MB, which plays the scene that it is given on a store's URL. */
+final class StrainedJvm {
+
+    private static final int RUNS = 200;
+    private static final BufferedReader INPUT = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+
+    private StrainedJvm() {}
+
+    public static void main(String[] args) throws Exception {
+        IdempotencyGuard guard = IdempotencyGuard.of(Stores.open(args[1], Duration.ofSeconds(30)));
+        switch (args[0]) {
+            case "full heap" -> fillTheHeapAndGoOn(guard.toBuilder().lease(Duration.ofSeconds(3)).build());
+            case "large results" -> storeLargeResults(guard);
+            case "exit" -> exitWithResultsPending(guard);
+            default -> throw new IllegalArgumentException(args[0]);
+        }
+    }
+
+    private static void fillTheHeapAndGoOn(IdempotencyGuard guard) throws IOException {
+        try {
+            run(guard, "greedy", reservation -> fillTheHeap());
+        } catch (OutOfMemoryError expected) {
+            System.out.println("out of memory");
+        }
+        run(guard, Owner.KEY.value(), reservation -> {
+            System.out.println("running");
+            return INPUT.readLine();
+        });
+    }
+
+    private static String fillTheHeap() {
+        Object[] held = null;
+        long end = System.nanoTime() + Duration.ofMillis(1_500).toNanos();
+        for (int size = 1 << 20; ; size = Math.max(1, size / 4)) {
+            try {
+                while (true) {
+                    Object[] more = new Object[size];
+                    more[0] = held;
+                    held = more;
+                }
+            } catch (OutOfMemoryError full) {
+                if (size == 1 && System.nanoTime() - end > 0) {
+                    throw full;
+                }
+            }
+        }
+    }
+
+    private static void storeLargeResults(IdempotencyGuard guard) throws Exception {
+        ExecutorService threads = Executors.newFixedThreadPool(64);
+        List<Callable<Boolean>> calls = IntStream.range(0, 384)
+                .<Callable<Boolean>>mapToObj(i ->
+                        () -> run(guard, "k" + i, reservation -> "x".repeat(1 << 20)).recorded())
+                .toList();
+        int recorded = 0;
+        try {
+            for (Future<Boolean> call : threads.invokeAll(calls)) {
+                recorded += call.get() ? 1 : 0;
+            }
+        } finally {
+            System.out.println("recorded " + recorded);
+            threads.shutdown();
+        }
+    }
+
+    private static void exitWithResultsPending(IdempotencyGuard guard) throws IOException {
+        Map<Reservation, String> results = new HashMap<>();
+        for (int i = 0; i < RUNS; i++) {
+            Outcome outcome = guard.begin(Owner.SCOPE, IdempotencyKey.of("k" + i), Owner.PAYLOAD);
+            results.put(((Outcome.Started) outcome).reservation(), "paid");
+        }
+        System.out.println("running");
+        INPUT.readLine();
+        System.out.println("pending " + guard.completeAll(results, ResultCodec.string()).size());
+        System.exit(0);
+    }
+
+    private static <X extends Exception> Run<String> run(IdempotencyGuard guard, String key, Operation<String, X> work)
+            throws X {
+        return guard.run(Owner.SCOPE, IdempotencyKey.of(key), Owner.PAYLOAD, ResultCodec.string(), work);
+    }
+}

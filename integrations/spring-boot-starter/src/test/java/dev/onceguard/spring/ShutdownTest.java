@@ -1,0 +1,65 @@
+package dev.onceguard.spring;
+
+import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.IdempotencyGuard;
+import static org.assertj.core.api.Assertions.assertThat;
+import dev.onceguard.PayloadFingerprint;
+import java.util.List;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import dev.onceguard.Reservation;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.testservers.Database;
+import org.junit.jupiter.params.ParameterizedTest;
+import dev.onceguard.IdempotencyScope;
+import org.junit.jupiter.params.provider.ValueSource;
+import dev.onceguard.Outcome;
+import java.util.concurrent.CompletableFuture;
+import org.springframework.beans.factory.DisposableBean;
+class ShutdownTest {
+
+    private static final IdempotencyScope SCOPE = IdempotencyScope.of("shop");
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void closingWaitsForARunningOperationAndForBeansThatFinishTheirWork(boolean jpa) throws Exception {
+        try (TestDatabase database = Database.POSTGRES.create()) {
+            App app = new App(
+                    jpa,
+                    List.of(Payments.class, Drain.class),
+                    "spring.datasource.url=" + database.url(),
+                    "onceguard.jdbc.initialize-schema=always");
+            IdempotencyGuard guard = app.bean(IdempotencyGuard.class);
+            Reservation running = ((Outcome.Started) begin(guard, "running")).reservation();
+
+            CompletableFuture<?> closing = CompletableFuture.runAsync(app::close);
+            while (!(catchThrowable(() -> begin(guard, "running")) instanceof StoreUnavailableException)) {
+                Thread.sleep(20);
+            }
+
+            assertThat(guard.complete(running, ResultCodec.string(), "paid")).isTrue();
+            closing.get();
+            assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records WHERE state = 1"))
+                    .isEqualTo(2);
+        }
+    }
+
+    private static Outcome begin(IdempotencyGuard guard, String key) {
+        return guard.begin(SCOPE, IdempotencyKey.of(key), PayloadFingerprint.none());
+    }
+
+    static class Payments {
+        @Idempotent(key = "#key", scope = "'shop'")
+        public String pay(String key) {
+            return "paid";
+        }
+    }
+
+    record Drain(Payments payments) implements DisposableBean {
+        @Override
+        public void destroy() {
+            payments.pay("last");
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package dev.onceguard.jdbc.internal.connection;
+
+import java.sql.Connection;
+import dev.onceguard.jdbc.internal.Undo;
+import org.jspecify.annotations.Nullable;
+import java.sql.SQLException;
+/** Where a connection looks for a table whose name has no schema. */
+record Place(@Nullable String catalog, @Nullable String schema) {
+
+    /** For a connection that holds no work. The question may begin a transaction, which this ends. */
+    static Place of(Connection idle) throws SQLException {
+        try (Undo end = idle.getAutoCommit() ? () -> {} : idle::rollback) {
+            return new Place(idle.getCatalog(), idle.getSchema());
+        }
+    }
+
+    void enter(Connection connection) throws SQLException {
+        if (catalog != null) {
+            connection.setCatalog(catalog);
+        }
+        // Setting it would replace a search path that begins with it.
+        if (schema != null && !schema.equals(connection.getSchema())) {
+            connection.setSchema(schema);
+        }
+    }
+}
