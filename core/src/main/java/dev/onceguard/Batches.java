@@ -1,9 +1,9 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.IdempotencyEvent.Kind;
+import dev.onceguard.internal.runtime.Log;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore;

@@ -1,17 +1,17 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.GuardRuntime;
-import java.util.List;
-import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyEvent.Kind;
+import dev.onceguard.internal.runtime.GuardRuntime;
+import dev.onceguard.internal.runtime.Log;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import java.security.SecureRandom;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;

@@ -1,9 +1,9 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.GuardRuntime;
-import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.DEBUG;
 
+import dev.onceguard.internal.runtime.GuardRuntime;
+import dev.onceguard.internal.runtime.Log;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Removal;
@@ -11,7 +11,6 @@ import dev.onceguard.store.Rule;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 

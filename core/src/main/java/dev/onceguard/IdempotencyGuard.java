@@ -1,9 +1,9 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.GuardRuntime;
-import dev.onceguard.internal.runtime.Scheduler;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.runtime.GuardRuntime;
+import dev.onceguard.internal.runtime.Scheduler;
 import dev.onceguard.store.IdempotencyStore;
 import java.time.Duration;
 import java.util.ArrayList;

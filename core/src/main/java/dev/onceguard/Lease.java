@@ -1,14 +1,12 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.Held;
-import dev.onceguard.internal.runtime.RenewalSchedule;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
-import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.DEBUG;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.IdempotencyEvent.Kind;
+import dev.onceguard.internal.runtime.Held;
+import dev.onceguard.internal.runtime.Log;
+import dev.onceguard.internal.runtime.RenewalSchedule;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
@@ -17,7 +15,9 @@ import dev.onceguard.store.ResultTooLargeException;
 import dev.onceguard.store.StoredRecord;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -49,7 +49,8 @@ final class Lease implements Held {
     private Lease(Call call, int attempt, long claimedAt) {
         this.call = call;
         this.attempt = attempt;
-        this.schedule = new RenewalSchedule(call.settings().lease(), call.settings().maxRunTime(), claimedAt);
+        this.schedule =
+                new RenewalSchedule(call.settings().lease(), call.settings().maxRunTime(), claimedAt);
         this.surroundings = call.surroundings();
     }
 

@@ -1,13 +1,11 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.Scheduler;
-import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
+import dev.onceguard.internal.runtime.Log;
+import dev.onceguard.internal.runtime.Scheduler;
 import java.time.Duration;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
 
 /** A purge that repeats on a daemon thread until it is closed. See {@link IdempotencyGuard#purgeEvery}. */
 public final class PurgeSchedule implements AutoCloseable {

@@ -1,8 +1,8 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.LargeResults;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.runtime.LargeResults;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore;
 import java.security.MessageDigest;

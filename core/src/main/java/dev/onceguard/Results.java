@@ -1,8 +1,8 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
+import dev.onceguard.internal.runtime.Log;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 

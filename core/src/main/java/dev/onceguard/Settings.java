@@ -1,8 +1,8 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
 
+import dev.onceguard.internal.runtime.Log;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

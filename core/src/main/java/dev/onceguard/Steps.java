@@ -1,13 +1,12 @@
 package dev.onceguard;
 
-import java.util.Arrays;
-import static java.util.Objects.requireNonNull;
-import dev.onceguard.internal.runtime.Log;
 import static java.lang.System.Logger.Level.WARNING;
+import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.runtime.Log;
 import dev.onceguard.store.ResultTooLargeException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -82,7 +81,9 @@ final class Steps {
         try {
             // Two threads may have run one step at once. The first result stands.
             if (!results.containsKey(name)) {
-                append(name, Results.encode(codec, value, lease.call().settings().maxResultBytes() - resultBytes));
+                append(
+                        name,
+                        Results.encode(codec, value, lease.call().settings().maxResultBytes() - resultBytes));
                 unsaved = name;
             }
             if (unsaved != null) {

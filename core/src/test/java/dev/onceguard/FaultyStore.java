@@ -1,7 +1,5 @@
 package dev.onceguard;
 
-import java.util.Collections;
-import java.util.ArrayList;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
@@ -9,9 +7,10 @@ import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Removal;
 import dev.onceguard.store.StoredRecord;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /** Counts the calls to a store, and lets a test fail or block each before it gets there. */

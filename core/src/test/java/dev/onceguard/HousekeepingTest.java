@@ -1,25 +1,21 @@
 package dev.onceguard;
 
-import static java.time.Duration.ofMinutes;
-import static java.time.Duration.ofSeconds;
-import static java.time.Duration.ofHours;
-import static java.time.Duration.ofNanos;
-import java.util.concurrent.atomic.AtomicReference;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofDays;
+import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofNanos;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 
 class HousekeepingTest extends GuardFixture {

@@ -1,16 +1,17 @@
 package dev.onceguard;
 
-import java.util.Map;
-import java.util.List;
-import java.util.Queue;
 import dev.onceguard.internal.runtime.Scheduler;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.Comparator;
 import java.time.Duration;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+
 /** Time that only the test moves. Background work happens while it does, one task at a time. */
 final class ManualScheduler implements Scheduler {
     final List<Runnable> exitHooks = new CopyOnWriteArrayList<>();

@@ -1,12 +1,5 @@
 package dev.onceguard;
 
-import static java.time.Duration.ofMinutes;
-import java.util.Map;
-import java.util.stream.Collectors;
-import java.util.ArrayList;
-import static java.time.Duration.ofSeconds;
-import dev.onceguard.store.Completion;
-import dev.onceguard.store.Ownership;
 import static dev.onceguard.IdempotencyEvent.Kind.ABANDONED;
 import static dev.onceguard.IdempotencyEvent.Kind.FAILED;
 import static dev.onceguard.IdempotencyEvent.Kind.IN_PROGRESS;
@@ -18,15 +11,20 @@ import static dev.onceguard.IdempotencyEvent.Kind.STORE_UNAVAILABLE;
 import static dev.onceguard.IdempotencyEvent.Kind.UNRECORDED;
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofHours;
-import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.Ownership;
 import dev.onceguard.store.ResultTooLargeException;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
 class OutageTest extends GuardFixture {
@@ -194,10 +192,11 @@ class OutageTest extends GuardFixture {
         assertThat(guard.completeAll(resultsOf(batch), TEXT)).hasSize(2_000);
 
         time.pass(ofSeconds(31));
-        assertThat(batch).allMatch(each -> map.find(each.lease().owner().id())
-                .orElseThrow()
-                .leaseEndsAt()
-                .isAfter(map.advance(Duration.ZERO)));
+        assertThat(batch)
+                .allMatch(each -> map.find(each.lease().owner().id())
+                        .orElseThrow()
+                        .leaseEndsAt()
+                        .isAfter(map.advance(Duration.ZERO)));
         store.recover();
         time.pass(ofSeconds(1));
 

@@ -1,23 +1,25 @@
 package dev.onceguard;
 
-import static java.time.Duration.ofMinutes;
-import java.util.List;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import org.junit.jupiter.api.AfterEach;
-import java.util.concurrent.atomic.AtomicInteger;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
-import java.time.Duration;
-import org.junit.jupiter.params.ParameterizedTest;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
-import org.junit.jupiter.params.provider.ValueSource;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import static java.time.Duration.ofNanos;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 class RenewalTest extends GuardFixture {
     private static final Duration LEASE = ofSeconds(30);
     private final CompletableFuture<Boolean> release = new CompletableFuture<>();

@@ -1,10 +1,10 @@
 package dev.onceguard;
 
-import static java.time.Duration.ofSeconds;
-import static java.time.Duration.ofMillis;
 import static dev.onceguard.IdempotencyEvent.Kind.FAILED;
 import static dev.onceguard.IdempotencyEvent.Kind.IN_PROGRESS;
 import static java.time.Duration.ofHours;
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -59,7 +59,9 @@ class RunAsyncTest extends GuardFixture {
         assertThat(second).isNotDone();
         stage.complete("a");
         time.pass(ofMillis(250));
-        assertThat(second.getNow(null)).returns(first.join().value(), Run::value).returns(true, Run::replayed);
+        assertThat(second.getNow(null))
+                .returns(first.join().value(), Run::value)
+                .returns(true, Run::replayed);
     }
 
     @Test

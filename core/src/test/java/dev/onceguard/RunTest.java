@@ -7,7 +7,6 @@ import static dev.onceguard.IdempotencyEvent.Kind.REPLAYED;
 import static dev.onceguard.IdempotencyEvent.Kind.RESULT_DROPPED;
 import static dev.onceguard.IdempotencyEvent.Kind.RESULT_UNAVAILABLE;
 import static java.time.Duration.ofMillis;
-import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

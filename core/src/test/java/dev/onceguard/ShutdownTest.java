@@ -1,18 +1,20 @@
 package dev.onceguard;
 
-import static java.time.Duration.ofMinutes;
-import java.util.concurrent.CompletableFuture;
-import static java.time.Duration.ofSeconds;
-import static dev.onceguard.IdempotencyEvent.Kind.UNRECORDED;
-import org.junit.jupiter.api.Test;
 import static dev.onceguard.IdempotencyEvent.Kind.ABANDONED;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.util.List;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.time.Duration;
-import java.util.ArrayList;
 import static dev.onceguard.IdempotencyEvent.Kind.EXECUTED;
 import static dev.onceguard.IdempotencyEvent.Kind.RECORDED_LATE;
+import static dev.onceguard.IdempotencyEvent.Kind.UNRECORDED;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
 class ShutdownTest extends GuardFixture {
 
     @Test
@@ -74,7 +76,8 @@ class ShutdownTest extends GuardFixture {
 
         assertThat(guard.shutdown(ofSeconds(1))).isFalse();
         assertThat(kinds()).containsExactly(UNRECORDED, ABANDONED);
-        assertThat(logged(SCOPE.idOf(KEY) + ", attempt 1 succeeded, but will not be recorded")).isTrue();
+        assertThat(logged(SCOPE.idOf(KEY) + ", attempt 1 succeeded, but will not be recorded"))
+                .isTrue();
         assertThat(logged("1 operation(s) are still running")).isTrue();
 
         guard.complete(running, TEXT, "a");

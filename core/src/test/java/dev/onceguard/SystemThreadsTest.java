@@ -1,19 +1,21 @@
 package dev.onceguard;
 
-import java.util.concurrent.CompletableFuture;
-import static java.time.Duration.ofMillis;
-import java.util.concurrent.FutureTask;
-import org.junit.jupiter.api.Test;
-import dev.onceguard.internal.runtime.Scheduler;
-import java.util.List;
 import static java.time.Duration.ofHours;
-import java.util.concurrent.atomic.AtomicInteger;
+import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.Set;
+
+import dev.onceguard.internal.runtime.Scheduler;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import org.junit.jupiter.api.BeforeEach;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
 /** What only real threads can show. */
 class SystemThreadsTest extends GuardFixture {
 

@@ -5,7 +5,6 @@ import static dev.onceguard.IdempotencyEvent.Kind.FAILED;
 import static dev.onceguard.IdempotencyEvent.Kind.LOST;
 import static dev.onceguard.IdempotencyEvent.Kind.STORE_UNAVAILABLE;
 import static java.time.Duration.ZERO;
-import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;

@@ -1,9 +1,10 @@
 package dev.onceguard.internal.runtime;
 
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.PriorityBlockingQueue;
 import java.util.Queue;
+import java.util.concurrent.PriorityBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
 /** Resumes calls after a pause. The JDK's delayed executor would do, but its thread lives, with its class loader, for ever. */
 final class Delays implements Scheduler.Job {
 

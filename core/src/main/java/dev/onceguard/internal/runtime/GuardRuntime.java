@@ -1,11 +1,13 @@
 package dev.onceguard.internal.runtime;
 
-import org.jspecify.annotations.Nullable;
-import java.util.function.BooleanSupplier;
-import java.time.Duration;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.TimeUnit;
 import static java.lang.System.Logger.Level.ERROR;
+
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
 /** What a guard shares with the guards that are derived from it, from the first claim to the shutdown. */
 public final class GuardRuntime {
 

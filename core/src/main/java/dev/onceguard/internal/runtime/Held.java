@@ -1,7 +1,8 @@
 package dev.onceguard.internal.runtime;
 
-import dev.onceguard.store.Ownership;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+
 /** A key that this process holds, as the runtime sees it. */
 public interface Held {
 

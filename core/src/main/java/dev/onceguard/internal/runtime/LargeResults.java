@@ -1,10 +1,10 @@
 package dev.onceguard.internal.runtime;
 
-import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import static java.lang.System.Logger.Level.ERROR;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
 /**
  * Bounds the bytes of large results on their way to a store, where a driver copies each several times over. The heap is the
  * JVM's, and so is the bound.

@@ -1,20 +1,21 @@
 package dev.onceguard.internal.runtime;
 
-import dev.onceguard.store.RecordId;
-import java.util.concurrent.TimeUnit;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicInteger;
-import dev.onceguard.store.IdempotencyStore;
-import java.util.IdentityHashMap;
-import java.util.Set;
-import java.util.List;
-import java.util.ArrayList;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Comparator;
-import dev.onceguard.store.IdempotencyStore.Renewal;
-import static java.lang.System.Logger.Level.WARNING;
 import static java.lang.System.Logger.Level.DEBUG;
+import static java.lang.System.Logger.Level.WARNING;
+
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.IdempotencyStore.Renewal;
+import dev.onceguard.store.RecordId;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+
 /**
  * Renews the leases of running operations, and records pending results.
  *
@@ -106,7 +107,8 @@ public final class LeaseKeeper implements Scheduler.Job {
         if (!lapsed.isEmpty()) {
             Log.write(
                     WARNING,
-                    "The lease of " + lapsed.get(0) + (lapsed.size() > 1 ? ", like " + (lapsed.size() - 1) + " more," : "")
+                    "The lease of " + lapsed.get(0)
+                            + (lapsed.size() > 1 ? ", like " + (lapsed.size() - 1) + " more," : "")
                             + " has run out for want of a renewal, so another process may take its key");
         }
         return next;

@@ -2,6 +2,7 @@ package dev.onceguard.internal.runtime;
 
 import java.lang.System.Logger;
 import java.lang.System.Logger.Level;
+
 /** The guard's logger. Lines name a record by its id, never by its key, and hold no payload or result. */
 public final class Log {
 

@@ -1,22 +1,24 @@
 package dev.onceguard.internal.runtime;
 
-import dev.onceguard.store.RecordId;
-import java.util.Map;
-import java.util.stream.Stream;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.Collections;
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.atomic.AtomicLong;
+import static java.lang.System.Logger.Level.DEBUG;
+import static java.lang.System.Logger.Level.ERROR;
+
+import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore;
-import java.util.List;
-import java.util.ArrayList;
-import java.util.concurrent.ConcurrentHashMap;
+import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Rule;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import dev.onceguard.store.Completion;
-import static java.lang.System.Logger.Level.ERROR;
-import static java.lang.System.Logger.Level.DEBUG;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The results of operations that succeeded while the store was failing, kept until the store takes them.
  *

@@ -1,7 +1,8 @@
 package dev.onceguard.internal.runtime;
 
-import java.util.concurrent.TimeUnit;
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+
 /** When a lease next needs the store. */
 public final class RenewalSchedule {
 

@@ -1,12 +1,14 @@
 package dev.onceguard.internal.runtime;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.SynchronousQueue;
+import static java.lang.System.Logger.Level.ERROR;
+
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
-import static java.lang.System.Logger.Level.ERROR;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+
 /** The JVM's clock, and daemon threads that exit when idle. So a guard needs no closing, and keeps no class loader alive. */
 final class SystemScheduler implements Scheduler {
 
@@ -24,7 +26,12 @@ final class SystemScheduler implements Scheduler {
 
     /** Its queue has at most one entry for each future that a caller holds. */
     private final ThreadPoolExecutor calls = new ThreadPoolExecutor(
-            CALL_THREADS, CALL_THREADS, IDLE_MILLIS, TimeUnit.MILLISECONDS, new LinkedBlockingQueue<>(), this::newThread);
+            CALL_THREADS,
+            CALL_THREADS,
+            IDLE_MILLIS,
+            TimeUnit.MILLISECONDS,
+            new LinkedBlockingQueue<>(),
+            this::newThread);
 
     private SystemScheduler() {
         calls.allowCoreThreadTimeOut(true);

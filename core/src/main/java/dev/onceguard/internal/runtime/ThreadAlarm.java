@@ -1,11 +1,13 @@
 package dev.onceguard.internal.runtime;
 
-import org.jspecify.annotations.Nullable;
+import static java.lang.System.Logger.Level.WARNING;
+
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.ThreadFactory;
-import static java.lang.System.Logger.Level.WARNING;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Runs a job on a thread of its own until the job is idle.
  *
