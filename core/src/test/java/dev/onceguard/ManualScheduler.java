@@ -19,7 +19,7 @@ final class ManualScheduler implements Scheduler {
 
     private final Map<Job, Long> alarms = new ConcurrentHashMap<>();
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-    private final ThreadLocal<CompletableFuture<?>> turn = new ThreadLocal<>();
+    private static final ThreadLocal<CompletableFuture<?>> TURN = new ThreadLocal<>();
     private final Consumer<Duration> storeClock;
 
     /** Close to overflowing, as nanoTime may be. */
@@ -52,7 +52,7 @@ final class ManualScheduler implements Scheduler {
 
     /** Holds up the background task that calls it, while time goes on. */
     void hangUntil(CompletableFuture<?> release) {
-        turn.get().complete(null);
+        TURN.get().complete(null);
         release.join();
     }
 
@@ -74,7 +74,7 @@ final class ManualScheduler implements Scheduler {
     private void runInBackground(Runnable task) {
         var over = new CompletableFuture<>();
         Runnable work = () -> {
-            turn.set(over);
+            TURN.set(over);
             try {
                 task.run();
                 over.complete(null);

@@ -1,10 +1,10 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Remedies;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.jdbc.internal.connection.Lender;
 import dev.onceguard.jdbc.internal.connection.Loan;
 import java.sql.Connection;

@@ -1,14 +1,14 @@
 package dev.onceguard.jdbc;
 
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
-import dev.onceguard.StoreUnavailableException;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.StoreUnavailableException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -123,7 +123,8 @@ final class Merger<T, R> {
                         return;
                     }
                     throw new StoreUnavailableException(
-                            "The database failed a shared statement, and is too slow to take its callers one by one", null);
+                            "The database failed a shared statement, and is too slow to take its callers one by one",
+                            null);
                 } catch (InterruptedException e) {
                     interrupted = true;
                 }

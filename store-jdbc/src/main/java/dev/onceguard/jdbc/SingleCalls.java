@@ -2,8 +2,6 @@ package dev.onceguard.jdbc;
 
 import dev.onceguard.jdbc.Connections.Purpose;
 import dev.onceguard.jdbc.internal.connection.Deadline;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.atomic.AtomicBoolean;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -15,6 +13,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -50,7 +50,9 @@ final class SingleCalls {
         this.connections = connections;
         this.leastPatience = leastPatience;
         this.merging = merging;
-        this.reads = merger(Purpose.CALLER, (records, some, late) -> records.look(some, merging ? MOST_SHARED_BYTES : Records.WHOLE));
+        this.reads = merger(
+                Purpose.CALLER,
+                (records, some, late) -> records.look(some, merging ? MOST_SHARED_BYTES : Records.WHOLE));
         this.claims = merger(Purpose.CALLER, SingleCalls::write);
         this.completions = merger(Purpose.OWNER, (records, some, late) -> complete(records, some));
     }
@@ -131,7 +133,8 @@ final class SingleCalls {
     }
 
     /** A claim that travels alone, as all do after a shared write has stalled or failed, is never written unread. */
-    private static List<Optional<ClaimResult>> write(Records records, List<Write> writes, boolean late) throws SQLException {
+    private static List<Optional<ClaimResult>> write(Records records, List<Write> writes, boolean late)
+            throws SQLException {
         List<Claim> claims = writes.stream().map(Write::claim).toList();
         if (claims.size() > 1) {
             return Chunks.send(claims, Claim::id, Records::bytesOf, records::claimTogether);

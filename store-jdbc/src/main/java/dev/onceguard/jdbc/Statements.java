@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import java.util.Arrays;
 import static dev.onceguard.jdbc.Row.COMPLETED;
 import static dev.onceguard.jdbc.Row.FAILED;
 import static dev.onceguard.jdbc.Row.IN_PROGRESS;
@@ -10,6 +9,7 @@ import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Rule;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;

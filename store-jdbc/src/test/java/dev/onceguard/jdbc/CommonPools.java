@@ -1,14 +1,15 @@
 package dev.onceguard.jdbc;
 
-import java.sql.DriverManager;
-import java.util.List;
-import com.zaxxer.hikari.HikariDataSource;
-import javax.sql.DataSource;
-import org.apache.commons.dbcp2.BasicDataSource;
-import com.mchange.v2.c3p0.ComboPooledDataSource;
 import com.alibaba.druid.pool.DruidDataSource;
+import com.mchange.v2.c3p0.ComboPooledDataSource;
+import com.zaxxer.hikari.HikariDataSource;
 import io.agroal.api.AgroalDataSource;
 import io.agroal.api.configuration.supplier.AgroalDataSourceConfigurationSupplier;
+import java.sql.DriverManager;
+import java.util.List;
+import javax.sql.DataSource;
+import org.apache.commons.dbcp2.BasicDataSource;
+
 final class CommonPools {
 
     private CommonPools() {}

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import org.junit.jupiter.api.Timeout;
 import static dev.onceguard.jdbc.Fixture.PAYLOAD;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
@@ -28,6 +27,7 @@ import java.util.concurrent.Future;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 

@@ -1,33 +1,32 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.testservers.TestDatabase;
-import dev.onceguard.IdempotencyGuard;
+import static dev.onceguard.jdbc.Fixture.migrated;
+import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.concurrent.TimeUnit;
+import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
+import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedClass;
-import java.sql.Connection;
-import dev.onceguard.Reservation;
-import org.junit.jupiter.params.provider.EnumSource;
-import com.zaxxer.hikari.HikariDataSource;
-import dev.onceguard.Run;
-import dev.onceguard.ResultCodec;
-import javax.sql.DataSource;
-import dev.onceguard.testservers.Database;
-import java.util.function.Function;
-import java.util.concurrent.Future;
-import org.junit.jupiter.api.Test;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
-import static dev.onceguard.jdbc.Fixture.SCOPE;
-import static dev.onceguard.jdbc.Fixture.PAYLOAD;
-import static dev.onceguard.jdbc.Fixture.migrated;
-import static dev.onceguard.jdbc.Fixture.run;
-import static dev.onceguard.jdbc.Fixture.begin;
-import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
+
 /** The application holds every connection of the store's pool for longer than a lease. */
 @ParameterizedClass
 @EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|POSTGRES")
@@ -40,7 +39,8 @@ class ExhaustedPoolTest extends OwnersTest {
         Threads.race(pools.size(), i -> {
             DataSource one = pools.get(i);
             try {
-                keepKeyBeside(one, JdbcIdempotencyStore.create(one), one.getClass().getName());
+                keepKeyBeside(
+                        one, JdbcIdempotencyStore.create(one), one.getClass().getName());
             } finally {
                 CommonPools.close(one);
             }
@@ -111,7 +111,8 @@ class ExhaustedPoolTest extends OwnersTest {
             Reservation reservation = reserve(owner, "k1");
 
             try (Connection held = one.getConnection()) {
-                assertThat(owner.complete(reservation, ResultCodec.string(), "owner")).isTrue();
+                assertThat(owner.complete(reservation, ResultCodec.string(), "owner"))
+                        .isTrue();
             }
         }
     }

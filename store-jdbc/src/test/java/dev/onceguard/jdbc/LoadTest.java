@@ -1,33 +1,31 @@
 package dev.onceguard.jdbc;
 
-import java.sql.SQLException;
+import static dev.onceguard.jdbc.Fixture.run;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.fail;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.message.Disposition;
+import dev.onceguard.message.MessageDeduplicator;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
-import java.util.stream.IntStream;
-import java.util.List;
-import dev.onceguard.message.MessageDeduplicator;
-import java.sql.Connection;
-import dev.onceguard.store.Ownership;
-import dev.onceguard.jdbc.internal.Sql;
-import static org.assertj.core.api.Assertions.assertThat;
-import dev.onceguard.store.Claim;
-import dev.onceguard.Run;
-import dev.onceguard.ResultCodec;
-import java.util.Arrays;
-import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.message.Disposition;
 import org.junit.jupiter.params.ParameterizedClass;
-import dev.onceguard.Reservation;
 import org.junit.jupiter.params.provider.EnumSource;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.ArrayList;
-import static dev.onceguard.jdbc.Fixture.SCOPE;
-import static dev.onceguard.jdbc.Fixture.PAYLOAD;
-import static dev.onceguard.jdbc.Fixture.migrated;
-import static dev.onceguard.jdbc.Fixture.run;
-import static dev.onceguard.jdbc.Fixture.begin;
-import static org.assertj.core.api.Assertions.fail;
+
 @ParameterizedClass
 @EnumSource(names = "MYSQL_9")
 class LoadTest extends OwnersTest {
@@ -41,7 +39,8 @@ class LoadTest extends OwnersTest {
             Thread.sleep(250);
             return mostWaiting.accumulateAndGet(pool.getHikariPoolMXBean().getThreadsAwaitingConnection(), Math::max);
         };
-        IdempotencyGuard node = IdempotencyGuard.of(slow.store().mergeCalls(true).build());
+        IdempotencyGuard node =
+                IdempotencyGuard.of(slow.store().mergeCalls(true).build());
 
         List<Run<String>> runs = Threads.race(1_500, i -> run(node, "k" + i, "first"));
 
@@ -53,7 +52,8 @@ class LoadTest extends OwnersTest {
     void batchThatMeetsAReadOnlyServerIsRecordedBeforeItsLeasesEnd() throws Exception {
         int size = Integer.getInteger("batch", 3_000);
         List<Integer> messages = IntStream.range(0, size).boxed().toList();
-        IdempotencyGuard owner = IdempotencyGuard.builder(store).lease(leaseOfAtLeast(6)).build();
+        IdempotencyGuard owner =
+                IdempotencyGuard.builder(store).lease(leaseOfAtLeast(6)).build();
         try {
             consumer(owner).handleAll(messages, fresh -> database.execute("SET GLOBAL super_read_only = ON"));
             Thread.sleep(2_000);
@@ -67,7 +67,9 @@ class LoadTest extends OwnersTest {
     }
 
     private static MessageDeduplicator<Integer> consumer(IdempotencyGuard guard) {
-        return MessageDeduplicator.<Integer>builder(guard, "billing").id(String::valueOf).build();
+        return MessageDeduplicator.<Integer>builder(guard, "billing")
+                .id(String::valueOf)
+                .build();
     }
 
     @Test
@@ -79,13 +81,15 @@ class LoadTest extends OwnersTest {
         for (int steps : List.of(30, 300)) {
             long before = bytesReceived(one);
             try (Reservation reservation = reserve(owner, "k" + steps)) {
-                IntStream.range(0, steps).forEach(i -> reservation.step("s" + i, ResultCodec.string(), key -> kilobyte));
+                IntStream.range(0, steps)
+                        .forEach(i -> reservation.step("s" + i, ResultCodec.string(), key -> kilobyte));
             }
             sent.add(bytesReceived(one) - before);
         }
 
         assertThat(sent.get(1)).isLessThan(sent.get(0) * 11);
-        assertThat(guarded(guard, "k300", r -> r.step("s299", ResultCodec.string(), key -> "again")).value())
+        assertThat(guarded(guard, "k300", r -> r.step("s299", ResultCodec.string(), key -> "again"))
+                        .value())
                 .isEqualTo(kilobyte);
     }
 

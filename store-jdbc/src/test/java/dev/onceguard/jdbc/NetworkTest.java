@@ -1,23 +1,20 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.IdempotencyGuard;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import dev.onceguard.testservers.TcpProxy;
-import org.junit.jupiter.params.ParameterizedClass;
-import dev.onceguard.Reservation;
-import org.junit.jupiter.params.provider.EnumSource;
-import dev.onceguard.testservers.Database;
-import javax.sql.DataSource;
-import java.time.Duration;
-import java.util.Collections;
-import org.junit.jupiter.api.Test;
-import static dev.onceguard.jdbc.Fixture.SCOPE;
-import static dev.onceguard.jdbc.Fixture.PAYLOAD;
-import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
-import static dev.onceguard.jdbc.Fixture.begin;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.Reservation;
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TcpProxy;
+import java.time.Duration;
+import java.util.List;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
 /** Each case has a network of its own, and they run at once, since they mostly wait. */
 @ParameterizedClass
 @EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|MARIADB|POSTGRES")
@@ -55,7 +52,8 @@ class NetworkTest extends OwnersTest {
     private void silentClaim(TcpProxy network, IdempotencyGuard owner) {
         network.silenceRequest("INSERT");
 
-        assertThat(guarded(owner, "claim", r -> "attempt " + r.attempt()).value()).isEqualTo("attempt 1");
+        assertThat(guarded(owner, "claim", r -> "attempt " + r.attempt()).value())
+                .isEqualTo("attempt 1");
         assertThat(run(owner, "claim", "again").replayed()).isTrue();
     }
 

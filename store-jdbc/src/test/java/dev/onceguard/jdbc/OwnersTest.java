@@ -1,16 +1,14 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.IdempotencyGuard;
+import static dev.onceguard.jdbc.Fixture.begin;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Timeout;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.Outcome;
 import dev.onceguard.Reservation;
 import java.time.Duration;
-import dev.onceguard.Outcome;
-import static dev.onceguard.jdbc.Fixture.SCOPE;
-import static dev.onceguard.jdbc.Fixture.PAYLOAD;
-import static dev.onceguard.jdbc.Fixture.migrated;
-import static dev.onceguard.jdbc.Fixture.run;
-import static dev.onceguard.jdbc.Fixture.begin;
+import org.junit.jupiter.api.Timeout;
+
 /** For tests in which a rival on a healthy pool tries to take an owner's key. {@code -Dlease=30} runs them at full length. */
 @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 abstract class OwnersTest extends OrdersTest {

@@ -1,28 +1,29 @@
 package dev.onceguard.benchmarks;
 
-import dev.onceguard.IdempotencyKey;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.stream.LongStream;
-import dev.onceguard.Outcome;
-import dev.onceguard.testservers.TestDatabase;
-import java.util.stream.DoubleStream;
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
-import java.util.List;
-import java.util.Set;
+import dev.onceguard.Reservation;
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.message.Disposition;
 import dev.onceguard.message.MessageDeduplicator;
-import dev.onceguard.Reservation;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
 import java.time.Duration;
-import java.util.Locale;
-import java.util.concurrent.Future;
 import java.util.Collections;
-import java.util.concurrent.atomic.AtomicLong;
-import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.DoubleStream;
+import java.util.stream.LongStream;
+
 /** Bursts and huge batches on MySQL, with the default URL, pool and lease. It needs virtual threads, so JDK 21 or later. */
 public final class OverloadBenchmark {
 
@@ -68,8 +69,17 @@ public final class OverloadBenchmark {
             }
         }
         guard.failAll(longRuns);
-        compare("One batch of 100,000 messages", () -> batch(100_000, false, 0), "10,000", () -> batch(10_000, false, 0));
-        compare("50,000 in lanes, 3 of them poison", () -> batch(50_000, true, 3), "unordered", () -> batch(50_000, false, 3), 1);
+        compare(
+                "One batch of 100,000 messages",
+                () -> batch(100_000, false, 0),
+                "10,000",
+                () -> batch(10_000, false, 0));
+        compare(
+                "50,000 in lanes, 3 of them poison",
+                () -> batch(50_000, true, 3),
+                "unordered",
+                () -> batch(50_000, false, 3),
+                1);
     }
 
     private static Outcome beginLongRun(IdempotencyGuard node, long number) {
@@ -78,7 +88,8 @@ public final class OverloadBenchmark {
 
     private void burst(int atATime) throws Exception {
         Semaphore door = new Semaphore(atATime);
-        var threads = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        var threads = (ExecutorService)
+                Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
         Callable<Boolean> call = () -> {
             door.acquire();
             try {
@@ -100,7 +111,8 @@ public final class OverloadBenchmark {
         var consumer = MessageDeduplicator.<Long>builder(guard, "billing").id(Workload::key);
         List<Disposition> dispositions = (ordered ? consumer.orderedBy(number -> number % 1000) : consumer)
                 .build()
-                .handleAll(messages, fresh -> Workload.check(fresh.stream().noneMatch(poison::contains)), (m, e) -> true);
+                .handleAll(
+                        messages, fresh -> Workload.check(fresh.stream().noneMatch(poison::contains)), (m, e) -> true);
         Workload.check(Collections.frequency(dispositions, Disposition.HANDLED) == size - poisoned);
     }
 

@@ -1,27 +1,29 @@
 package dev.onceguard.systemtests;
 
-import java.util.concurrent.ConcurrentHashMap;
-import dev.onceguard.IdempotencyGuard;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import org.junit.jupiter.api.Timeout;
-import dev.onceguard.Reservation;
-import java.nio.file.Path;
-import dev.onceguard.Run;
-import dev.onceguard.ResultCodec;
-import dev.onceguard.cache.LockedCacheStore;
-import java.time.Duration;
-import java.util.concurrent.FutureTask;
-import org.junit.jupiter.api.Test;
-import java.util.ArrayList;
-import java.util.concurrent.Callable;
-import dev.onceguard.cache.KeyLock;
+
+import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.Outcome;
-import java.util.concurrent.CompletableFuture;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
+import dev.onceguard.cache.KeyLock;
+import dev.onceguard.cache.LockedCacheStore;
+import java.io.File;
 import java.lang.ref.WeakReference;
 import java.net.URL;
 import java.net.URLClassLoader;
-import java.io.File;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
 class RedeploymentTest {
 
     @Test
@@ -41,7 +43,9 @@ class RedeploymentTest {
             classPath.add(Path.of(entry).toUri().toURL());
         }
         try (var loader = new URLClassLoader(classPath.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
-            var application = (Callable<?>) loader.loadClass(Application.class.getName()).getConstructor().newInstance();
+            var application = (Callable<?>) loader.loadClass(Application.class.getName())
+                    .getConstructor()
+                    .newInstance();
             FutureTask<?> request = new FutureTask<>(application);
             Thread thread = new Thread(request);
             thread.setContextClassLoader(loader);
@@ -55,7 +59,8 @@ class RedeploymentTest {
     public static final class Application implements Callable<String> {
         @Override
         public String call() throws InterruptedException {
-            IdempotencyGuard guard = IdempotencyGuard.builder(LockedCacheStore.create(new MapPool(new ConcurrentHashMap<>()), KeyLock.inProcess()))
+            IdempotencyGuard guard = IdempotencyGuard.builder(
+                            LockedCacheStore.create(new MapPool(new ConcurrentHashMap<>()), KeyLock.inProcess()))
                     .lease(Duration.ofSeconds(1))
                     .waitForResult(Duration.ofMinutes(1))
                     .build();

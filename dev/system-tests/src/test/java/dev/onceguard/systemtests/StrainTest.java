@@ -1,16 +1,18 @@
 package dev.onceguard.systemtests;
 
-import dev.onceguard.testservers.TestDatabase;
-import org.junit.jupiter.api.AfterEach;
 import static org.assertj.core.api.Assertions.assertThat;
-import dev.onceguard.testservers.ChildJvm;
-import dev.onceguard.testservers.TcpProxy;
-import dev.onceguard.testservers.Database;
-import java.time.Duration;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
+
 import dev.onceguard.Outcome;
+import dev.onceguard.testservers.ChildJvm;
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TcpProxy;
+import dev.onceguard.testservers.TestDatabase;
+import java.time.Duration;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 class StrainTest {
 
     private final TestDatabase database = Database.MYSQL_9.create();

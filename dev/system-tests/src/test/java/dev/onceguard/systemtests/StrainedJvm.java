@@ -1,25 +1,27 @@
 package dev.onceguard.systemtests;
 
-import java.util.Map;
-import java.io.InputStreamReader;
-import dev.onceguard.IdempotencyKey;
-import dev.onceguard.Run;
-import dev.onceguard.ResultCodec;
-import java.util.concurrent.Executors;
-import dev.onceguard.Outcome;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.onceguard.IdempotencyGuard;
-import java.util.stream.IntStream;
-import java.io.IOException;
-import java.util.List;
-import dev.onceguard.Reservation;
-import java.util.HashMap;
+import dev.onceguard.IdempotencyKey;
 import dev.onceguard.Operation;
-import java.time.Duration;
-import java.util.concurrent.Future;
+import dev.onceguard.Outcome;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.Run;
 import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+
 /** A child JVM with a heap of 256 MB, which plays the scene that it is given on a store's URL. */
 final class StrainedJvm {
 
@@ -31,7 +33,9 @@ final class StrainedJvm {
     public static void main(String[] args) throws Exception {
         IdempotencyGuard guard = IdempotencyGuard.of(Stores.open(args[1], Duration.ofSeconds(30)));
         switch (args[0]) {
-            case "full heap" -> fillTheHeapAndGoOn(guard.toBuilder().lease(Duration.ofSeconds(3)).build());
+            case "full heap" ->
+                fillTheHeapAndGoOn(
+                        guard.toBuilder().lease(Duration.ofSeconds(3)).build());
             case "large results" -> storeLargeResults(guard);
             case "exit" -> exitWithResultsPending(guard);
             default -> throw new IllegalArgumentException(args[0]);
@@ -71,8 +75,8 @@ final class StrainedJvm {
     private static void storeLargeResults(IdempotencyGuard guard) throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(64);
         List<Callable<Boolean>> calls = IntStream.range(0, 384)
-                .<Callable<Boolean>>mapToObj(i ->
-                        () -> run(guard, "k" + i, reservation -> "x".repeat(1 << 20)).recorded())
+                .<Callable<Boolean>>mapToObj(i -> () ->
+                        run(guard, "k" + i, reservation -> "x".repeat(1 << 20)).recorded())
                 .toList();
         int recorded = 0;
         try {
@@ -93,7 +97,8 @@ final class StrainedJvm {
         }
         System.out.println("running");
         INPUT.readLine();
-        System.out.println("pending " + guard.completeAll(results, ResultCodec.string()).size());
+        System.out.println(
+                "pending " + guard.completeAll(results, ResultCodec.string()).size());
         System.exit(0);
     }
 

@@ -1,10 +1,10 @@
 package dev.onceguard.spring;
 
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import dev.onceguard.IdempotencyGuard;
-import org.springframework.beans.factory.ObjectProvider;
 import java.time.Duration;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
+
 /** Shuts each guard bean down as Spring destroys it: after the beans that call it, and before its store's pool. */
 final class GuardShutdown implements DestructionAwareBeanPostProcessor {
 
@@ -33,7 +33,8 @@ final class GuardShutdown implements DestructionAwareBeanPostProcessor {
     @Override
     public void postProcessBeforeDestruction(Object bean, String name) {
         // A guard that ends with its request may be derived from the application's, which would stop with it.
-        if (beans.containsBeanDefinition(name) && beans.getMergedBeanDefinition(name).isSingleton()) {
+        if (beans.containsBeanDefinition(name)
+                && beans.getMergedBeanDefinition(name).isSingleton()) {
             ((IdempotencyGuard) bean).shutdown(timeout);
         }
     }

@@ -1,6 +1,5 @@
 package dev.onceguard.spring;
 
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
@@ -8,6 +7,7 @@ import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import org.jspecify.annotations.Nullable;

@@ -12,7 +12,6 @@ import jakarta.persistence.PersistenceContext;
 import jakarta.persistence.Version;
 import jakarta.validation.ConstraintViolationException;
 import jakarta.validation.constraints.Positive;
-import java.sql.Connection;
 import java.util.List;
 import java.util.function.IntSupplier;
 import org.junit.jupiter.api.AutoClose;
@@ -159,7 +158,9 @@ class JpaAndValidationTest {
     void theStoresPoolIsMadeBehindALazyProxy() {
         HikariDataSource application = app.bean(HikariDataSource.class);
         try (var connections = StoreConnections.of(new LazyConnectionDataSourceProxy(application), app.context)) {
-            assertThat(connections.source()).isInstanceOf(HikariDataSource.class).isNotSameAs(application);
+            assertThat(connections.source())
+                    .isInstanceOf(HikariDataSource.class)
+                    .isNotSameAs(application);
         }
     }
 

@@ -1,22 +1,24 @@
 package dev.onceguard.spring;
 
-import dev.onceguard.testservers.TestDatabase;
-import dev.onceguard.IdempotencyGuard;
 import static org.assertj.core.api.Assertions.assertThat;
-import dev.onceguard.PayloadFingerprint;
-import java.util.List;
 import static org.assertj.core.api.Assertions.catchThrowable;
-import dev.onceguard.Reservation;
-import dev.onceguard.StoreUnavailableException;
+
+import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
-import dev.onceguard.ResultCodec;
-import dev.onceguard.testservers.Database;
-import org.junit.jupiter.params.ParameterizedTest;
 import dev.onceguard.IdempotencyScope;
-import org.junit.jupiter.params.provider.ValueSource;
 import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.DisposableBean;
+
 class ShutdownTest {
 
     private static final IdempotencyScope SCOPE = IdempotencyScope.of("shop");

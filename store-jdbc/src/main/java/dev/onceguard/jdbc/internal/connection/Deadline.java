@@ -1,9 +1,10 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.sql.SQLException;
-import java.sql.Connection;
-import java.time.Duration;
 import dev.onceguard.jdbc.internal.Undo;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+
 /** Ends the wait for an answer on a connection that has gone silent. Drivers wait for ever by default. */
 public final class Deadline {
 

@@ -1,19 +1,21 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.sql.Connection;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import javax.sql.DataSource;
-import dev.onceguard.jdbc.internal.Undo;
-import java.util.Map;
-import java.util.Collections;
-import java.sql.SQLException;
-import java.util.concurrent.Semaphore;
 import static dev.onceguard.jdbc.internal.connection.Reflection.get;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import java.util.WeakHashMap;
+
+import dev.onceguard.jdbc.internal.Undo;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Optional;
+import java.util.WeakHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Gets a connection for a renewal or a result past a pool that the application has drained, or that is slow to reconnect after
  * an outage. It falls back on {@link Spares}, so the application loses none of the pool's.

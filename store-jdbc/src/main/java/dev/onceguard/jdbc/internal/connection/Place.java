@@ -1,9 +1,10 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.sql.Connection;
 import dev.onceguard.jdbc.internal.Undo;
-import org.jspecify.annotations.Nullable;
+import java.sql.Connection;
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
 /** Where a connection looks for a table whose name has no schema. */
 record Place(@Nullable String catalog, @Nullable String schema) {
 

@@ -1,10 +1,10 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.util.stream.Stream;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 
 /** The sources that are known to lead to one database, and to hand out connections of their own. */
@@ -50,7 +50,8 @@ final class Pools {
     private Pools() {}
 
     private static boolean overridesLending(Class<?> type) {
-        return Stream.of(type.getDeclaredMethods()).anyMatch(method -> method.getName().startsWith("getConnection"));
+        return Stream.of(type.getDeclaredMethods())
+                .anyMatch(method -> method.getName().startsWith("getConnection"));
     }
 
     static Optional<Class<?>> kindOf(DataSource source) {

@@ -1,16 +1,16 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.util.stream.Stream;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.sql.SQLException;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -63,7 +63,8 @@ final class Reflection {
     }
 
     static boolean has(Object target, String name) {
-        return Stream.of(target.getClass().getMethods()).anyMatch(method -> method.getName().equals(name));
+        return Stream.of(target.getClass().getMethods())
+                .anyMatch(method -> method.getName().equals(name));
     }
 
     static Object getWithin(Object target, String name, long millis) throws SQLException {
@@ -73,11 +74,13 @@ final class Reflection {
     /** Calls the only public constructor of a class that is a neighbour's. Variable arguments are left empty. */
     static Object create(Object neighbour, String className, Object... arguments) {
         try {
-            Constructor<?> constructor = Class.forName(className, true, neighbour.getClass().getClassLoader())
+            Constructor<?> constructor = Class.forName(
+                            className, true, neighbour.getClass().getClassLoader())
                     .getConstructors()[0];
             Object[] all = Arrays.copyOf(arguments, constructor.getParameterCount());
             if (constructor.isVarArgs()) {
-                all[all.length - 1] = Array.newInstance(constructor.getParameterTypes()[all.length - 1].componentType(), 0);
+                all[all.length - 1] =
+                        Array.newInstance(constructor.getParameterTypes()[all.length - 1].componentType(), 0);
             }
             return constructor.newInstance(all);
         } catch (ReflectiveOperationException e) {

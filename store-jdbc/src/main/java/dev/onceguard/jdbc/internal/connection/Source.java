@@ -1,11 +1,11 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.util.concurrent.atomic.AtomicReference;
 import dev.onceguard.StoreUnavailableException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.ConnectionFactory;
 import org.jdbi.v3.core.Handle;
@@ -59,7 +59,9 @@ public final class Source implements Lender {
 
     @Override
     public Loan lend() throws SQLException {
-        return isPool() ? lendAsItComes() : lendAsItComes().checked(this::requireNoTransaction).checked(this::notePlace);
+        return isPool()
+                ? lendAsItComes()
+                : lendAsItComes().checked(this::requireNoTransaction).checked(this::notePlace);
     }
 
     @Override
@@ -77,7 +79,10 @@ public final class Source implements Lender {
 
     private Optional<OwnerLane> lane() {
         if (foundLane.get() == null) {
-            dataSource().flatMap(Pools::behind).flatMap(OwnerLane::beside).ifPresent(lane -> foundLane.compareAndSet(null, lane));
+            dataSource()
+                    .flatMap(Pools::behind)
+                    .flatMap(OwnerLane::beside)
+                    .ifPresent(lane -> foundLane.compareAndSet(null, lane));
         }
         return Optional.ofNullable(foundLane.get());
     }

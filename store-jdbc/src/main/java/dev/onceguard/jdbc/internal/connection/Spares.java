@@ -1,18 +1,20 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.sql.Connection;
-import javax.sql.DataSource;
+import static dev.onceguard.jdbc.internal.connection.Reflection.get;
+
 import dev.onceguard.jdbc.internal.Undo;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.sql.SQLException;
 import java.util.stream.Stream;
-import static dev.onceguard.jdbc.internal.connection.Reflection.get;
 import javax.sql.ConnectionPoolDataSource;
+import javax.sql.DataSource;
 import javax.sql.PooledConnection;
+import org.jspecify.annotations.Nullable;
+
 /** Opens a connection beside a pool, as the pool opens its own. Each is closed after one use. */
 final class Spares {
 
@@ -23,13 +25,20 @@ final class Spares {
     static final String HIKARI = "com.zaxxer.hikari.HikariDataSource";
 
     private static final Map<String, Opener> OPENERS = Map.of(
-            HIKARI, Spares::hikari,
-            "org.apache.tomcat.jdbc.pool.DataSource", Spares::tomcat,
-            "org.apache.commons.dbcp2.BasicDataSource", Spares::dbcp,
-            "org.apache.tomcat.dbcp.dbcp2.BasicDataSource", Spares::dbcp,
-            "com.mchange.v2.c3p0.ComboPooledDataSource", Spares::c3p0,
-            "com.alibaba.druid.pool.DruidDataSource", Spares::druid,
-            "io.agroal.pool.DataSource", Spares::agroal);
+            HIKARI,
+            Spares::hikari,
+            "org.apache.tomcat.jdbc.pool.DataSource",
+            Spares::tomcat,
+            "org.apache.commons.dbcp2.BasicDataSource",
+            Spares::dbcp,
+            "org.apache.tomcat.dbcp.dbcp2.BasicDataSource",
+            Spares::dbcp,
+            "com.mchange.v2.c3p0.ComboPooledDataSource",
+            Spares::c3p0,
+            "com.alibaba.druid.pool.DruidDataSource",
+            Spares::druid,
+            "io.agroal.pool.DataSource",
+            Spares::agroal);
 
     private Spares() {}
 
@@ -51,8 +60,8 @@ final class Spares {
 
     private static Loan tomcat(DataSource pool) throws SQLException {
         Object settings = get(pool, "getPoolProperties");
-        Object pooled = Reflection.create(
-                pool, "org.apache.tomcat.jdbc.pool.PooledConnection", settings, get(pool, "getPool"));
+        Object pooled =
+                Reflection.create(pool, "org.apache.tomcat.jdbc.pool.PooledConnection", settings, get(pool, "getPool"));
         get(pooled, "connect");
         return setUp(
                 (Connection) get(pooled, "getConnection"),
@@ -80,8 +89,8 @@ final class Spares {
     }
 
     private static Loan agroal(DataSource pool) throws SQLException {
-        Object settings =
-                get(get(get(pool, "getConfiguration"), "connectionPoolConfiguration"), "connectionFactoryConfiguration");
+        Object settings = get(
+                get(get(pool, "getConfiguration"), "connectionPoolConfiguration"), "connectionFactoryConfiguration");
         Object factory = Reflection.create(pool, "io.agroal.pool.ConnectionFactory", settings);
         return of((PooledConnection) get(factory, "createConnection"));
     }
