@@ -127,7 +127,10 @@ final class Call {
         return switch (result.kind()) {
             case STARTED -> start(result, sentAt);
             case REPLAY -> Outcome.Replay.of(result.result());
-            case IN_PROGRESS -> new Outcome.InProgress(result.leaseLeft());
+            case IN_PROGRESS -> {
+                byte[] own = surroundings.uncommittedResult(claim.id());
+                yield own != null ? Outcome.Replay.of(own) : new Outcome.InProgress(result.leaseLeft());
+            }
             case MISMATCH -> new Outcome.Mismatch();
         };
     }

@@ -27,7 +27,8 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
     private static final Duration POLITE_FOR = Duration.ofMinutes(5);
 
     Optional<IdempotencyRecord> find(RecordId id) {
-        return StoreCalls.call("The record was not read", () -> store.find(id)).map(IdempotencyRecord::new);
+        return StoreCalls.call("The record was not read", () -> store.pinned().find(id))
+                .map(IdempotencyRecord::new);
     }
 
     List<IdempotencyRecord> unfinished(Duration olderThan, int limit) {
@@ -35,18 +36,19 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
         if (limit < 1 || limit > MAX_LISTED) {
             throw new IllegalArgumentException("limit must be from 1 to " + MAX_LISTED + ", but is " + limit);
         }
-        return optional("The records were not listed", () -> store.unfinished(olderThan, limit)).stream()
+        return optional("The records were not listed", () -> store.pinned().unfinished(olderThan, limit)).stream()
                 .map(IdempotencyRecord::new)
                 .toList();
     }
 
     long eraseResults(IdempotencyScope prefix) {
         byte[] framed = prefix.framed();
-        return optional("Some results may still be there", () -> store.eraseResults(framed, Rule.erased()));
+        return optional("Some results may still be there", () -> store.pinned().eraseResults(framed, Rule.erased()));
     }
 
     boolean forget(RecordId id) {
-        Removal removal = StoreCalls.call("The record may still be there", () -> store.remove(id));
+        Removal removal = StoreCalls.call(
+                "The record may still be there", () -> store.pinned().remove(id));
         if (removal.leaseLeft().isPresent()) {
             throw new OperationInProgressException(removal.leaseLeft().get());
         }

@@ -73,6 +73,7 @@ final class Lease implements Held {
         if (lost) {
             throw undo(List.of(this), Kind.LOST, new ReservationLostException());
         }
+        surroundings.shareUntilCommit(owner().id(), result);
         var unused = commit.thenAccept(committed -> endWithTransaction(committed, result));
         return Results.isAvailable(result) && commit.getNow(true);
     }

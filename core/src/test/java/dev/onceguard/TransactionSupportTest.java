@@ -116,7 +116,8 @@ class TransactionSupportTest extends GuardFixture implements TransactionSupport 
         commit = null;
 
         ahead.close();
-        waiting.join();
+        time.pass(Duration.ofSeconds(1));
+        assertThat(waiting).isCompleted();
         callers.complete(false);
 
         assertThat(found().state()).isEqualTo(RecordState.FAILED);

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.ref.WeakReference;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -16,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * its scans, its tenants and its transactions. Steps always pass through {@link #renew}, whole.
  *
  * <p>The decorator also sees the calls that run in a transaction or on a tenant's database. For those, {@code super} leads to
- * that transaction or database on the thread on which the decorator was called.
+ * that transaction or database: on the thread on which the decorator was called, and on any other if it is given the very
+ * arguments that the decorator got.
  */
 public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
 
@@ -25,6 +28,9 @@ public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
     /** Takes the place of the delegate during a call, so that a subclass need not know how to copy itself. */
     @SuppressWarnings("ThreadLocalUsage") // Decorators nest, and each has its own target.
     private final ThreadLocal<IdempotencyStore> target = new ThreadLocal<>();
+
+    /** The targets of the calls under way, by their first argument, for a decorator that hands calls to another thread. */
+    private final Map<Object, IdempotencyStore> underWay = Collections.synchronizedMap(new IdentityHashMap<>());
 
     /** The guard tells databases apart by the identity of their pinned stores. */
     private final Map<IdempotencyStore, WeakReference<IdempotencyStore>> pinned = new WeakHashMap<>();
@@ -40,34 +46,39 @@ public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
         return current != null ? current : delegate;
     }
 
+    private IdempotencyStore delegateFor(Object argument) {
+        IdempotencyStore current = target.get();
+        return current != null ? current : underWay.getOrDefault(argument, delegate);
+    }
+
     @Override
     public ClaimResult claim(Claim claim) {
-        return delegate().claim(claim);
+        return delegateFor(claim).claim(claim);
     }
 
     @Override
     public boolean complete(Ownership owner, byte[] result) {
-        return delegate().complete(owner, result);
+        return delegateFor(owner).complete(owner, result);
     }
 
     @Override
     public boolean fail(Ownership owner) {
-        return delegate().fail(owner);
+        return delegateFor(owner).fail(owner);
     }
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return delegate().renew(owner, steps);
+        return delegateFor(owner).renew(owner, steps);
     }
 
     @Override
     public Optional<StoredRecord> find(RecordId id) {
-        return delegate().find(id);
+        return delegateFor(id).find(id);
     }
 
     @Override
     public Removal remove(RecordId id) {
-        return delegate().remove(id);
+        return delegateFor(id).remove(id);
     }
 
     @Override
@@ -77,22 +88,22 @@ public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return delegate().claimAll(claims);
+        return delegateFor(claims).claimAll(claims);
     }
 
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
-        return delegate().completeAll(completions);
+        return delegateFor(completions).completeAll(completions);
     }
 
     @Override
     public List<Boolean> failAll(List<Ownership> owners) {
-        return delegate().failAll(owners);
+        return delegateFor(owners).failAll(owners);
     }
 
     @Override
     public List<Renewal> renewAll(List<Ownership> owners) {
-        return delegate().renewAll(owners);
+        return delegateFor(owners).renewAll(owners);
     }
 
     @Override
@@ -102,7 +113,7 @@ public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
 
     @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
-        return delegate().eraseResults(scopePrefix, replacement);
+        return delegateFor(scopePrefix).eraseResults(scopePrefix, replacement);
     }
 
     @Override
@@ -135,6 +146,15 @@ public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
     @Override
     public final <T> Optional<T> unwrap(Class<T> type) {
         return IdempotencyStore.super.unwrap(type).or(() -> delegate.unwrap(type));
+    }
+
+    final <T> T callWith(IdempotencyStore other, Object argument, Supplier<T> call) {
+        underWay.put(argument, other);
+        try {
+            return callWith(other, call);
+        } finally {
+            underWay.remove(argument);
+        }
     }
 
     final <T> T callWith(IdempotencyStore other, Supplier<T> call) {

@@ -18,32 +18,32 @@ final class Retargeted implements IdempotencyStore {
 
     @Override
     public ClaimResult claim(Claim claim) {
-        return decorator.callWith(target, () -> decorator.claim(claim));
+        return decorator.callWith(target, claim, () -> decorator.claim(claim));
     }
 
     @Override
     public boolean complete(Ownership owner, byte[] result) {
-        return decorator.callWith(target, () -> decorator.complete(owner, result));
+        return decorator.callWith(target, owner, () -> decorator.complete(owner, result));
     }
 
     @Override
     public boolean fail(Ownership owner) {
-        return decorator.callWith(target, () -> decorator.fail(owner));
+        return decorator.callWith(target, owner, () -> decorator.fail(owner));
     }
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return decorator.callWith(target, () -> decorator.renew(owner, steps));
+        return decorator.callWith(target, owner, () -> decorator.renew(owner, steps));
     }
 
     @Override
     public Optional<StoredRecord> find(RecordId id) {
-        return decorator.callWith(target, () -> decorator.find(id));
+        return decorator.callWith(target, id, () -> decorator.find(id));
     }
 
     @Override
     public Removal remove(RecordId id) {
-        return decorator.callWith(target, () -> decorator.remove(id));
+        return decorator.callWith(target, id, () -> decorator.remove(id));
     }
 
     @Override
@@ -53,22 +53,22 @@ final class Retargeted implements IdempotencyStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return decorator.callWith(target, () -> decorator.claimAll(claims));
+        return decorator.callWith(target, claims, () -> decorator.claimAll(claims));
     }
 
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
-        return decorator.callWith(target, () -> decorator.completeAll(completions));
+        return decorator.callWith(target, completions, () -> decorator.completeAll(completions));
     }
 
     @Override
     public List<Boolean> failAll(List<Ownership> owners) {
-        return decorator.callWith(target, () -> decorator.failAll(owners));
+        return decorator.callWith(target, owners, () -> decorator.failAll(owners));
     }
 
     @Override
     public List<Renewal> renewAll(List<Ownership> owners) {
-        return decorator.callWith(target, () -> decorator.renewAll(owners));
+        return decorator.callWith(target, owners, () -> decorator.renewAll(owners));
     }
 
     @Override
@@ -78,7 +78,7 @@ final class Retargeted implements IdempotencyStore {
 
     @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
-        return decorator.callWith(target, () -> decorator.eraseResults(scopePrefix, replacement));
+        return decorator.callWith(target, scopePrefix, () -> decorator.eraseResults(scopePrefix, replacement));
     }
 
     @Override

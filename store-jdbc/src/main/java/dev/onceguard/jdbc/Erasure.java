@@ -101,8 +101,8 @@ final class Erasure {
         if (System.nanoTime() - since > LONGEST_WAIT.toNanos()
                 || Thread.currentThread().isInterrupted()) {
             throw new StoreUnavailableException(
-                    "An open transaction holds records that may be among them. Erase again once it has ended, and from"
-                            + " outside any guarded transaction.",
+                    "An open transaction holds records that may be among them. Erase again once it has ended. If it is"
+                            + " the caller's own, erase inside it: guard.using(store.joining(connection)).eraseResults().",
                     null);
         }
         LockSupport.parkNanos(PAUSE);

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -25,6 +26,22 @@ final class TableStore extends SqlStore {
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
         return completions.size() == 1 ? List.of(singles.complete(completions.get(0))) : super.completeAll(completions);
+    }
+
+    /** Throws if the table cannot be read. */
+    boolean exists() {
+        return run((connection, dialect) -> {
+            try {
+                return Sql.of("SELECT COUNT(*) FROM " + dialect.table() + " WHERE 1 = 0")
+                                .queryLong(connection)
+                        == 0;
+            } catch (SQLException e) {
+                if (dialect.classify(e) == Fault.MISSING_TABLE) {
+                    return false;
+                }
+                throw e;
+            }
+        });
     }
 
     /** A router may also lead to replicas, and to databases that keep no records. */

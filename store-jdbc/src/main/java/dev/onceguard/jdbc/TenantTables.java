@@ -3,6 +3,7 @@ package dev.onceguard.jdbc;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Remedies;
 import dev.onceguard.jdbc.internal.connection.Lender;
+import dev.onceguard.jdbc.internal.connection.Loan;
 import dev.onceguard.jdbc.internal.connection.Route;
 import dev.onceguard.jdbc.internal.connection.Source;
 import java.sql.Connection;
@@ -21,16 +22,29 @@ final class TenantTables implements Tables {
         TableStore create(Lender lender, @Nullable String schema, boolean isPool);
     }
 
-    private static final class Tenant {
+    private static final class Tenant implements Lender {
         final Route route;
         final TableStore table;
+        volatile Route way;
+        volatile boolean ownsTable;
         volatile boolean reachable;
         volatile boolean migrated;
         volatile boolean everyThreads;
 
-        Tenant(Route route, TableStore table) {
+        Tenant(Route route, Factory factory) {
             this.route = route;
-            this.table = table;
+            this.way = route;
+            this.table = factory.create(this, route.schema(), route.source().isPool());
+        }
+
+        @Override
+        public Loan lend() throws SQLException {
+            return way.lend();
+        }
+
+        @Override
+        public Loan lendToOwner() throws SQLException {
+            return way.lendToOwner();
         }
     }
 
@@ -129,13 +143,36 @@ final class TenantTables implements Tables {
     private Tenant reach() {
         Tenant tenant = tenantAt(ask(() -> Route.current(source, table)));
         if (!tenant.reachable) {
-            tenant.reachable = ask(() -> {
-                tenant.route.requireOpenToEveryThread();
-                return true;
-            });
+            findWay(tenant);
         }
         migrateOnce(tenant);
+        // Only a table that exists can show whether other threads may read it.
+        if (!tenant.reachable) {
+            findWay(tenant);
+        }
         return tenant;
+    }
+
+    private void findWay(Tenant tenant) {
+        try {
+            take(tenant, tenant.route);
+        } catch (StoreUnavailableException e) {
+            if (tenant.route.source().equals(source)) {
+                throw e;
+            }
+            try {
+                take(tenant, tenant.route.through(source));
+            } catch (StoreUnavailableException also) {
+                e.addSuppressed(also);
+                throw e;
+            }
+        }
+    }
+
+    private void take(Tenant tenant, Route way) {
+        boolean exists = way.onAnyThread(factory.create(way, way.schema(), false)::exists);
+        tenant.way = way;
+        tenant.reachable = exists;
     }
 
     private void migrateOnce(Tenant tenant) {
@@ -146,11 +183,12 @@ final class TenantTables implements Tables {
     }
 
     private Tenant tenantAt(Route route) {
-        return tenants.computeIfAbsent(
-                route,
-                unused -> new Tenant(
-                        route,
-                        factory.create(route, route.schema(), route.source().isPool())));
+        Tenant tenant = tenants.computeIfAbsent(route, unused -> new Tenant(route, factory));
+        if (!tenant.ownsTable) {
+            route.requireOwnTable(source, table);
+            tenant.ownsTable = true;
+        }
+        return tenant;
     }
 
     private static <T> T ask(Question<T> question) {

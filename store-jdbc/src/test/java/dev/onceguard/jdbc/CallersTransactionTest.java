@@ -7,7 +7,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
 import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.StoreUnavailableException;
@@ -21,8 +23,10 @@ import dev.onceguard.upsert.NaturalKeyUpsert;
 import dev.onceguard.upsert.UpsertOutcome;
 import java.sql.Connection;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
+import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -58,6 +62,52 @@ class CallersTransactionTest extends OrdersTest {
 
         assertThat(orders()).isEmpty();
         assertThat(run(unaware, "k1", "first").replayed()).isFalse();
+    }
+
+    @Test
+    void soDoesAGuardOnThePoolItselfAlsoForAFuture() {
+        new TransactionTemplate(new DataSourceTransactionManager(pool)).executeWithoutResult(status -> {
+            assertThatThrownBy(() -> run(guard, "k1", "undone")).hasMessageContaining("onceguard-spring-boot-starter");
+            assertThatThrownBy(() -> guard.runAsync(
+                                    Fixture.SCOPE,
+                                    IdempotencyKey.of("k1"),
+                                    PayloadFingerprint.none(),
+                                    ResultCodec.string(),
+                                    reservation -> CompletableFuture.completedFuture("undone"))
+                            .join())
+                    .hasMessageContaining("onceguard-spring-boot-starter");
+        });
+
+        assertThat(run(guard, "k1", "first").replayed()).isFalse();
+    }
+
+    @Test
+    void aTransactionOnAHandleFromOpenIsRefusedUnlessItIsJoined() {
+        Jdbi jdbi = Jdbi.create(pool);
+        JdbcIdempotencyStore onJdbi = JdbcIdempotencyStore.create(jdbi);
+        IdempotencyGuard following = IdempotencyGuard.of(onJdbi);
+
+        try (Handle handle = jdbi.open()) {
+            assertThat(run(following, "k0", "no transaction").recorded()).isTrue();
+            handle.useTransaction(tx -> {
+                assertThatThrownBy(() -> run(following, "k1", "refused")).hasMessageContaining("jdbi.open()");
+                run(following.using(onJdbi.joining(tx.getConnection())), "k1", "joined");
+            });
+        }
+
+        assertThat(run(following, "k1", "again").value()).isEqualTo("joined");
+    }
+
+    @Test
+    void aHandleThatJdbiWouldNeverCommitIsRefused() {
+        Jdbi jdbi = Jdbi.create(database.pool(config -> config.setAutoCommit(false)));
+        IdempotencyGuard following = IdempotencyGuard.of(JdbcIdempotencyStore.create(jdbi));
+
+        assertThatThrownBy(() -> jdbi.useHandle(handle -> run(following, "k1", "lost")))
+                .hasMessageContaining("auto-commit off");
+
+        assertThat(run(following, "k1", "first").value()).isEqualTo("first");
+        assertThat(run(following, "k1", "second").value()).isEqualTo("first");
     }
 
     @ParameterizedTest

@@ -8,15 +8,21 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.onceguard.IdempotencyEvent;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.ForwardingIdempotencyStore;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 
 class RoutersTest {
 
@@ -67,6 +73,55 @@ class RoutersTest {
                 }))
                 .succeedsWithin(Duration.ofSeconds(20))
                 .isEqualTo(0L);
+    }
+
+    @Test
+    void aPurgeCoversTheRoutersDefault() throws Exception {
+        try (TestDatabase home = Database.H2.create();
+                TestDatabase south = Database.H2.create()) {
+            DataSource pool = home.pool();
+            run(
+                    IdempotencyGuard.builder(migrated(pool))
+                            .retention(Duration.ofMillis(1))
+                            .build(),
+                    "k1",
+                    "old");
+            AbstractRoutingDataSource router = new AbstractRoutingDataSource() {
+                @Override
+                protected Object determineCurrentLookupKey() {
+                    return null;
+                }
+            };
+            router.setTargetDataSources(Map.of("south", south.pool()));
+            router.setDefaultTargetDataSource(pool);
+            router.afterPropertiesSet();
+            JdbcIdempotencyStore store = JdbcIdempotencyStore.create(router);
+
+            assertThat(Threads.start(() -> {
+                        OrdersTest.await(() -> store.purgeExpired(10) == 1);
+                        return home.queryLong("SELECT COUNT(*) FROM onceguard_records");
+                    }))
+                    .succeedsWithin(Duration.ofSeconds(20))
+                    .isEqualTo(0L);
+        }
+    }
+
+    @Test
+    void aDecoratorThatHandsCallsToAnotherThreadKeepsTheirTenant() throws Exception {
+        IdempotencyGuard guard =
+                IdempotencyGuard.of(new ForwardingIdempotencyStore(migrated(tenancy.handWrittenSwitching())) {
+                    @Override
+                    public ClaimResult claim(Claim claim) {
+                        return CompletableFuture.supplyAsync(
+                                        () -> super.claim(claim),
+                                        task -> new Thread(null, task, "time limit", 0, false).start())
+                                .join();
+                    }
+                });
+        tenancy.as("north", () -> run(guard, "k1", "north's"));
+
+        assertThat(tenancy.as("south", () -> run(guard, "k1", "south's")).value())
+                .isEqualTo("south's");
     }
 
     @Test

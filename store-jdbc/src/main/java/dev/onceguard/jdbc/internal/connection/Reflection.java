@@ -17,12 +17,15 @@ import org.jspecify.annotations.Nullable;
 /** Talks to libraries that the application may have, and that this module does not depend on. */
 final class Reflection {
 
-    private static final ClassValue<Map<String, Method>> PUBLIC_METHODS = new ClassValue<>() {
+    private static final class Methods extends ClassValue<Map<String, Method>> {
         @Override
         protected Map<String, Method> computeValue(Class<?> type) {
             return new ConcurrentHashMap<>();
         }
-    };
+    }
+
+    private static final Methods PUBLIC_METHODS = new Methods();
+    private static final Methods DECLARED_METHODS = new Methods();
 
     private Reflection() {}
 
@@ -47,8 +50,12 @@ final class Reflection {
     /** Calls a method that {@code type} declares without parameters. The target is null if it is static. */
     static Object call(Class<?> type, @Nullable Object target, String name) {
         try {
-            Method method = type.getDeclaredMethod(name);
-            method.setAccessible(true);
+            Method method = DECLARED_METHODS.get(type).get(name);
+            if (method == null) {
+                method = type.getDeclaredMethod(name);
+                method.setAccessible(true);
+                DECLARED_METHODS.get(type).put(name, method);
+            }
             return method.invoke(target);
         } catch (InvocationTargetException e) {
             throw e.getCause() instanceof RuntimeException thrown ? thrown : new IllegalStateException(e.getCause());

@@ -32,10 +32,11 @@ public final class SourceTransactions implements TransactionSupport {
 
     public SourceTransactions(Source source) {
         this.source = source;
+        source.jdbi().ifPresent(OpenHandles::watch);
     }
 
     public boolean canShowAny() {
-        return source.jdbi().isPresent() || source.lendsSpringsTransactions();
+        return source.jdbi().isPresent() || Spring.managesTransactions();
     }
 
     /** Whether the calling thread is in a transaction, of Jdbi's or Spring's, on this source. */
@@ -46,17 +47,30 @@ public final class SourceTransactions implements TransactionSupport {
 
     @Override
     public IdempotencyStore join(IdempotencyStore store) {
-        if (source.lendsSpringsTransactions() && Spring.isInTransaction()) {
-            throw new IllegalStateException("The operation did not run: it was called in a transaction of Spring's that"
-                    + " the guard does not follow, so a rollback would be replayed as a success. Add"
-                    + " onceguard-spring-boot-starter, or call guard.using(store.joining(connection)).");
+        if (Spring.isInTransaction()) {
+            throw notFollowed(
+                    "a transaction of Spring's",
+                    "Add onceguard-spring-boot-starter, or call guard.using(store.joining(connection)).");
         }
-        return handle().map(handle -> partIn(handle)
+        Optional<Handle> followed = handle();
+        if (followed.isEmpty()
+                && !isSprings()
+                && source.jdbi().filter(OpenHandles::anyInTransaction).isPresent()) {
+            throw notFollowed(
+                    "a transaction on a handle from jdbi.open(), or on a pool with auto-commit off,",
+                    "Call guard.using(store.joining(handle.getConnection())) and commit, or make the call outside the handle.");
+        }
+        return followed.map(handle -> partIn(handle)
                         .joined
                         .computeIfAbsent(
                                 store,
                                 own -> own.tryJoining(handle.getConnection()).orElse(own)))
                 .orElse(store);
+    }
+
+    private static IllegalStateException notFollowed(String transaction, String remedy) {
+        return new IllegalStateException("The operation did not run: it was called in " + transaction
+                + " that the guard does not follow, so a rollback would be replayed as a success. " + remedy);
     }
 
     @Override
@@ -85,9 +99,12 @@ public final class SourceTransactions implements TransactionSupport {
         return source.jdbi()
                 .map(jdbi -> jdbi.getHandleScope().get())
                 .map(HandleSupplier::getHandle)
-                .filter(Handle::isInTransaction)
-                // Its end would pass Jdbi by.
-                .filter(handle -> !source.lendsSpringsTransactions() || !Spring.isInTransaction());
+                // The end of any other would pass Jdbi by.
+                .filter(handle -> handle.isInTransaction() && !OpenHandles.cameManual(handle) && !isSprings());
+    }
+
+    private boolean isSprings() {
+        return source.lendsSpringsTransactions() && Spring.hasTransactionBound();
     }
 
     private Part partIn(Handle handle) {

@@ -3,6 +3,7 @@ package dev.onceguard.jdbc.internal.connection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 
 /** What Spring's sources and transactions tell, where Spring is on the class path. */
@@ -40,17 +41,30 @@ final class Spring {
 
     static List<DataSource> allTargets(DataSource source) {
         return router(source).stream()
-                .map(router -> (Map<?, ?>) Reflection.call(ROUTER.orElseThrow(), router, "getResolvedDataSources"))
-                .flatMap(targets -> targets.values().stream())
+                .flatMap(router -> Stream.concat(
+                        ((Map<?, ?>) Reflection.call(ROUTER.orElseThrow(), router, "getResolvedDataSources"))
+                                .values().stream(),
+                        Stream.ofNullable(
+                                Reflection.call(ROUTER.orElseThrow(), router, "getResolvedDefaultDataSource"))))
                 .map(DataSource.class::cast)
+                .distinct()
                 .toList();
     }
 
     /** Whether the calling thread is in a transaction that may write. */
     static boolean isInTransaction() {
-        return TRANSACTIONS.isPresent()
-                && (Boolean) askTransactions("isActualTransactionActive")
+        return hasTransactionBound()
+                // Spring calls a transaction active until its last callback has run.
+                && (Boolean) askTransactions("isSynchronizationActive")
                 && !(Boolean) askTransactions("isCurrentTransactionReadOnly");
+    }
+
+    static boolean hasTransactionBound() {
+        return managesTransactions() && (Boolean) askTransactions("isActualTransactionActive");
+    }
+
+    static boolean managesTransactions() {
+        return TRANSACTIONS.isPresent();
     }
 
     static boolean isInTransactionOn(DataSource source) {

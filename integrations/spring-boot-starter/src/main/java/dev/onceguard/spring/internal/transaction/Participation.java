@@ -1,11 +1,14 @@
 package dev.onceguard.spring.internal.transaction;
 
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.transaction.support.ResourceHolderSupport;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -19,6 +22,12 @@ public final class Participation implements TransactionSynchronization {
 
     /** How many outcomes there were at each of Spring's savepoints. One that is not here is older than them all. */
     private final IdentityHashMap<Object, Integer> savepoints = new IdentityHashMap<>();
+
+    /** The outcome of what has run since the latest savepoint. */
+    private @Nullable CompletableFuture<Boolean> latest;
+
+    /** Joined since the transaction began to complete, and so from a callback after its commit. */
+    private @Nullable Connection joinedLate;
 
     private boolean commitForbidden;
 
@@ -37,14 +46,20 @@ public final class Participation implements TransactionSynchronization {
 
     /** Once for the transaction, so that nested calls know of each other's savepoints. */
     IdempotencyStore join(IdempotencyStore store, Connection connection) {
-        return joined.computeIfAbsent(
+        IdempotencyStore inside = joined.computeIfAbsent(
                 store, unused -> store.tryJoining(connection).orElse(store));
+        if (inside.joinsTransaction()) {
+            joinedLate = connection;
+        }
+        return inside;
     }
 
     public CompletableFuture<Boolean> outcome() {
-        CompletableFuture<Boolean> outcome = new CompletableFuture<>();
-        outcomes.add(outcome);
-        return outcome;
+        if (latest == null || latest.isDone()) {
+            latest = new CompletableFuture<>();
+            outcomes.add(latest);
+        }
+        return latest;
     }
 
     void forbidCommit() {
@@ -66,6 +81,7 @@ public final class Participation implements TransactionSynchronization {
     @Override
     public void savepoint(Object savepoint) {
         savepoints.put(savepoint, outcomes.size());
+        latest = null;
     }
 
     @Override
@@ -83,9 +99,30 @@ public final class Participation implements TransactionSynchronization {
         }
     }
 
+    @Override
+    public void beforeCompletion() {
+        joinedLate = null;
+    }
+
     /** An unknown status counts as a rollback: a retry then runs with a higher attempt, as after a crash. */
     @Override
     public void afterCompletion(int status) {
         outcomes.forEach(outcome -> outcome.complete(status == STATUS_COMMITTED));
+        if (joinedLate != null && status == STATUS_COMMITTED) {
+            endLateWork(joinedLate);
+        }
+    }
+
+    /** Spring does not show that a transaction is past its commit, and leaves what follows to the pool's reset. */
+    private void endLateWork(Connection connection) {
+        try {
+            if (commitForbidden) {
+                connection.rollback();
+            } else {
+                connection.commit();
+            }
+        } catch (SQLException e) {
+            throw new StoreUnavailableException("An operation that ran after the commit was not recorded", e);
+        }
     }
 }
