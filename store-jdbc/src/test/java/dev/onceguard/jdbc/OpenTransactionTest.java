@@ -54,7 +54,7 @@ class OpenTransactionTest extends OrdersTest {
             tx.commit();
 
             assertThat(node.complete(renewed, ResultCodec.string(), "done")).isTrue();
-            assertThat(locked.lost()).isFalse();
+            assertThat(node.complete(locked, ResultCodec.string(), "done")).isTrue();
         }
         for (Future<Outcome> duplicate : duplicates) {
             assertThat(duplicate.get()).isInstanceOfAny(Outcome.Replay.class, Outcome.InProgress.class);

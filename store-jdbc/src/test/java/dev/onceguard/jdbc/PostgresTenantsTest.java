@@ -56,7 +56,7 @@ class PostgresTenantsTest {
                 .isInstanceOf(StoreUnavailableException.class)
                 .hasMessageContainingAll("did not run", "each tenant's schema", "table(\"public.onceguard_records\")");
 
-        migrated(signedIn(north, true));
+        migrated(preparing(database.pool(), () -> "SET search_path TO " + north));
         assertThat(run(guard, "k1", north).value()).isEqualTo(north);
     }
 
