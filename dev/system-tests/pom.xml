@@ -14,6 +14,7 @@
 
   <properties>
     <maven.deploy.skip>true</maven.deploy.skip>
+    <spring.version>6.2.19</spring.version>
   </properties>
 
   <dependencies>
@@ -39,6 +40,13 @@
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
+      <scope>test</scope>
+    </dependency>
+    <!-- Every guard loads the starter's support for transactions, which needs this. -->
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-jdbc</artifactId>
+      <version>${spring.version}</version>
       <scope>test</scope>
     </dependency>
     <!-- The architecture test only reads these. -->
