@@ -3,83 +3,150 @@ package dev.onceguard.redis;
 import static java.util.stream.Collectors.groupingBy;
 import static redis.clients.jedis.util.JedisClusterCRC16.getSlot;
 
+import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
-import java.util.function.IntFunction;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import redis.clients.jedis.BuilderFactory;
 import redis.clients.jedis.CommandArguments;
-import redis.clients.jedis.Connection;
 import redis.clients.jedis.ConnectionPool;
-import redis.clients.jedis.Pipeline;
 import redis.clients.jedis.Protocol.Command;
 import redis.clients.jedis.UnifiedJedis;
+import redis.clients.jedis.exceptions.JedisAskDataException;
+import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisException;
 import redis.clients.jedis.exceptions.JedisRedirectionException;
-import redis.clients.jedis.util.SafeEncoder;
 
 /**
  * A cluster, reached one connection at a time.
  *
  * <p>Jedis's own cluster pipeline will not do. It only logs a broken connection, follows no redirection, and holds a
- * connection to each node at once, so that batches can deadlock on their pools.
+ * connection to each node at once, so that batches can deadlock on their pools. Nor will its map of slots, which answers
+ * only by borrowing from a pool, without a deadline.
  */
 final class Cluster implements Topology {
 
     private final UnifiedJedis jedis;
-    private final IntFunction<Connection> connectionToSlot;
     private final Supplier<Map<String, ConnectionPool>> pools;
     private final Runnable refresh;
-    private volatile NavigableMap<Integer, List<?>> addressByFirstSlot = new TreeMap<>();
+    private final Errands errands = new Errands();
+    private final Map<String, PooledNode> nodeByAddress = new ConcurrentHashMap<>();
+    private volatile NavigableMap<Integer, String> addressByFirstSlot = new TreeMap<>();
     private volatile boolean slotsAreStale = true;
 
     /** Takes methods, because the two cluster clients of Jedis share no type that declares them. */
-    Cluster(
-            UnifiedJedis jedis,
-            IntFunction<Connection> connectionToSlot,
-            Supplier<Map<String, ConnectionPool>> pools,
-            Runnable refresh) {
+    Cluster(UnifiedJedis jedis, Supplier<Map<String, ConnectionPool>> pools, Runnable refresh) {
         this.jedis = jedis;
-        this.connectionToSlot = connectionToSlot;
         this.pools = pools;
         this.refresh = refresh;
     }
 
     @Override
     public Node primaryOf(byte[] key) {
-        return primaryOfSlot(getSlot(key));
+        return deadline -> open(addressOf(key, slots(deadline)), deadline);
     }
 
     @Override
-    public Node follow(JedisRedirectionException redirection, byte[] key) {
-        // By meeting the redirection itself, the client updates its slots and opens a pool for a node that is new.
-        awaitPrimaryOf(key);
-        ConnectionPool pool = pools.get().get(redirection.getTargetNode().toString());
-        return pool != null ? nodeOf(pool) : primaryOf(key);
+    public Node follow(JedisRedirectionException redirection, byte[] key, Deadline deadline) {
+        String target = redirection.getTargetNode().toString();
+        if (!(redirection instanceof JedisAskDataException)) {
+            slotsMayHaveMoved();
+        } else if (nodeAt(target) == null) {
+            // A node without slots is in no map. The client opens a pool for it when it meets the redirection itself.
+            awaitPrimaryOf(key, deadline);
+        }
+        return at(target);
     }
 
     @Override
-    public void awaitPrimaryOf(byte[] key) {
-        jedis.executeCommand(new CommandArguments(Command.EXISTS).key(key));
+    public void awaitPrimaryOf(byte[] key, Deadline deadline) {
+        errands.await(
+                "the primary of the slots of " + addressOf(key, slots(deadline)),
+                deadline,
+                () -> jedis.executeCommand(new CommandArguments(Command.EXISTS).key(key)));
+        slotsMayHaveMoved();
     }
 
     @Override
-    public Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls) {
-        NavigableMap<Integer, List<?>> known = slotsToGroupBy();
+    public Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls, Deadline deadline) {
+        NavigableMap<Integer, String> slots = slots(deadline);
         return calls.stream()
-                .collect(groupingBy(call -> known.headMap(getSlot(call.key()), true).descendingMap().values().stream()
-                        .findFirst()))
+                .collect(groupingBy(call -> addressOf(call.key(), slots)))
                 .values();
     }
 
-    /** An old map will do: a call that reaches the wrong node is redirected. Asking the client would connect to each. */
-    private NavigableMap<Integer, List<?>> slotsToGroupBy() {
+    @Override
+    public void slotsMayHaveMoved() {
+        slotsAreStale = true;
+    }
+
+    @Override
+    public List<Node> primaries(Deadline deadline) {
+        awaitSlots(deadline);
+        return addressByFirstSlot.values().stream().distinct().map(this::at).toList();
+    }
+
+    /** Those that failed last come last, so that one that hangs does not use up the deadline of each question. */
+    @Override
+    public List<Node> nodes() {
+        List<PooledNode> nodes = new ArrayList<>();
+        pools.get().keySet().forEach(address -> Stream.ofNullable(nodeAt(address)).forEach(nodes::add));
+        Collections.shuffle(nodes);
+        List<Node> inOrder = new ArrayList<>();
+        nodes.forEach(node -> inOrder.add(node.isFailing() ? inOrder.size() : 0, node));
+        return inOrder;
+    }
+
+    @Override
+    public void reconnect() {
+        slotsMayHaveMoved();
+        pools.get().values().forEach(ConnectionPool::clear);
+    }
+
+    private Node at(String address) {
+        return deadline -> open(address, deadline);
+    }
+
+    private Link open(String address, Deadline deadline) {
+        PooledNode node = nodeAt(address);
+        if (node == null) {
+            errands.await("the cluster's nodes", deadline, refresh);
+            node = nodeAt(address);
+        }
+        if (node == null) {
+            throw new JedisConnectionException("The client does not know the cluster's node " + address);
+        }
+        return node.open(deadline);
+    }
+
+    private @Nullable PooledNode nodeAt(String address) {
+        PooledNode known = nodeByAddress.get(address);
+        if (known != null && !known.pool().isClosed()) {
+            return known;
+        }
+        nodeByAddress.values().removeIf(node -> node.pool().isClosed());
+        ConnectionPool pool = pools.get().get(address);
+        return pool == null ? null : nodeByAddress.computeIfAbsent(address, unused -> new PooledNode(pool));
+    }
+
+    /** A slot that nobody serves goes to any node, which says so. */
+    private static String addressOf(byte[] key, NavigableMap<Integer, String> slots) {
+        Map.Entry<Integer, String> range = slots.floorEntry(getSlot(key));
+        return (range != null ? range : slots.firstEntry()).getValue();
+    }
+
+    /** An old map will do: a call that reaches the wrong node is redirected. */
+    private NavigableMap<Integer, String> slots(Deadline deadline) {
         if (slotsAreStale) {
             try {
-                readSlots();
+                awaitSlots(deadline);
             } catch (JedisException e) {
                 if (addressByFirstSlot.isEmpty()) {
                     throw e;
@@ -89,47 +156,45 @@ final class Cluster implements Topology {
         return addressByFirstSlot;
     }
 
-    @Override
-    public void slotsMayHaveMoved() {
-        slotsAreStale = true;
+    private void awaitSlots(Deadline deadline) {
+        errands.await("the cluster's slots", deadline, () -> {
+            try {
+                readSlots();
+            } catch (JedisException e) {
+                // The names that the client was given may lead to nodes that it has not seen.
+                refresh.run();
+                readSlots();
+            }
+        });
     }
 
-    @Override
-    public List<Node> primaries() {
-        refresh.run();
-        Map<Object, Node> byAddress = new HashMap<>();
-        readSlots().forEach((firstSlot, address) -> byAddress.putIfAbsent(address, primaryOfSlot(firstSlot)));
-        return List.copyOf(byAddress.values());
-    }
-
-    private NavigableMap<Integer, List<?>> readSlots() {
-        NavigableMap<Integer, List<?>> slots = new TreeMap<>();
-        for (Object entry : (List<?>) jedis.executeCommand(new CommandArguments(Command.CLUSTER).add("SLOTS"))) {
-            List<?> range = (List<?>) SafeEncoder.encodeObject(entry);
-            slots.put(Math.toIntExact((Long) range.get(0)), ((List<?>) range.get(2)).subList(0, 2));
+    private void readSlots() {
+        // Renewals depend on the answer, and only one thread asks.
+        Deadline deadline = new Deadline(Lane.RENEWALS);
+        JedisException failure = new JedisException("No node of the cluster serves a slot");
+        for (Node node : nodes()) {
+            try (Link link = node.open(deadline)) {
+                NavigableMap<Integer, String> slots = slotsShownBy(link);
+                if (!slots.isEmpty()) {
+                    addressByFirstSlot = slots;
+                    slotsAreStale = false;
+                    return;
+                }
+            } catch (JedisException e) {
+                failure = e;
+            }
         }
-        addressByFirstSlot = slots;
-        slotsAreStale = false;
+        throw failure;
+    }
+
+    private static NavigableMap<Integer, String> slotsShownBy(Link link) {
+        NavigableMap<Integer, String> slots = new TreeMap<>();
+        CommandArguments question = new CommandArguments(Command.CLUSTER).add("SLOTS");
+        for (Object entry : (List<?>) link.ask(question, BuilderFactory.ENCODED_OBJECT)) {
+            List<?> range = (List<?>) entry;
+            List<?> primary = (List<?>) range.get(2);
+            slots.put(Math.toIntExact((Long) range.get(0)), primary.get(0) + ":" + primary.get(1));
+        }
         return slots;
-    }
-
-    @Override
-    public List<Node> nodes() {
-        return pools.get().values().stream().map(Cluster::nodeOf).toList();
-    }
-
-    @Override
-    public void reconnect() {
-        slotsMayHaveMoved();
-        pools.get().values().forEach(ConnectionPool::clear);
-        refresh.run();
-    }
-
-    private Node primaryOfSlot(int slot) {
-        return () -> new Pipeline(connectionToSlot.apply(slot), true);
-    }
-
-    private static Node nodeOf(ConnectionPool pool) {
-        return () -> new Pipeline(pool.getResource(), true);
     }
 }

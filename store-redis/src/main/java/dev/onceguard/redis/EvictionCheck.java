@@ -38,16 +38,17 @@ final class EvictionCheck {
     void askAllNodes() {
         if (wanted) {
             allNodesPassed = false;
-            topology.resending(this::askReachableNodes);
+            Deadline deadline = new Deadline(Lane.CALLERS);
+            topology.resending(deadline, () -> askReachableNodes(deadline));
             allNodesPassed = true;
         }
     }
 
-    private int askReachableNodes() {
+    private int askReachableNodes(Deadline deadline) {
         int answers = 0;
         JedisException failure = null;
         for (Node node : topology.nodes()) {
-            try (Link link = node.open()) {
+            try (Link link = node.open(deadline)) {
                 String objection = objectionTo(link);
                 if (objection != null) {
                     throw new IllegalStateException(objection);

@@ -33,8 +33,8 @@ final class Exchange {
      * A call that is refused, or whose write is not safe, maps to the exception. Throws if the connection breaks under
      * the scripts or leads to a replica, since all calls then have to be sent again.
      */
-    Map<ScriptCall, Object> run(Node node, List<ScriptCall> calls, boolean asking) {
-        try (Link link = node.open()) {
+    Map<ScriptCall, Object> run(Node node, List<ScriptCall> calls, boolean asking, Deadline deadline) {
+        try (Link link = node.open(deadline)) {
             try {
                 Map<ScriptCall, Object> replies = send(link, calls, ScriptCall::bySha1, asking);
                 List<ScriptCall> uncached = calls.stream()

@@ -22,6 +22,7 @@ record FixedReplicaWait(int replicas, Duration timeout) implements ReplicaWait {
 
     @Override
     public void await(Link link) {
+        link.allowSilence(timeout);
         long acknowledged;
         try {
             acknowledged = link.ask(

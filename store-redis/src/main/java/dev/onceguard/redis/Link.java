@@ -2,6 +2,7 @@ package dev.onceguard.redis;
 
 import static java.lang.System.Logger.Level.DEBUG;
 
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import redis.clients.jedis.AbstractPipeline;
@@ -17,19 +18,28 @@ import redis.clients.jedis.exceptions.JedisException;
 final class Link implements AutoCloseable {
 
     private final AbstractPipeline pipeline;
+    private final Loan loan;
     private final Map<String, Response<String>> infoBySection = new HashMap<>();
 
-    Link(AbstractPipeline pipeline) {
+    Link(AbstractPipeline pipeline, Loan loan) {
         this.pipeline = pipeline;
+        this.loan = loan;
     }
 
     /** The reply can be read after the next {@link #flush}. */
     Response<Object> queue(CommandArguments command) {
+        loan.beforeWriting(command);
         return pipeline.sendCommand(command);
     }
 
     void flush() {
+        loan.beforeReading();
         pipeline.sync();
+    }
+
+    /** For a command that the server holds back on purpose. */
+    void allowSilence(Duration span) {
+        loan.allowSilence(span);
     }
 
     <T> T ask(CommandArguments command, Builder<T> reader) {
@@ -57,7 +67,7 @@ final class Link implements AutoCloseable {
     }
 
     /**
-     * Keeps the connection from going back to its pool. A pipeline does not show its connection, but every pool drops
+     * Keeps the connection from going back to its pool. Not every client shows its connections, but every pool drops
      * one on which a read has failed, as the one after QUIT does.
      */
     void hangUp() {
@@ -77,6 +87,8 @@ final class Link implements AutoCloseable {
         } catch (JedisException e) {
             // Closing reads the replies that are still due, and so repeats a failure that was already dealt with.
             Log.write(DEBUG, "A broken connection was dropped", e);
+        } finally {
+            loan.end();
         }
     }
 

@@ -30,7 +30,7 @@ final class RecordScan {
      * fails shields no other: its error is thrown at the end. */
     void forEach(Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
         RuntimeException failure = null;
-        for (Node primary : topology.primaries()) {
+        for (Node primary : topology.primaries(new Deadline(Lane.CALLERS))) {
             Page page = null;
             do {
                 page = page == null ? firstPage(primary) : pageAfter(page, primary);
@@ -52,23 +52,24 @@ final class RecordScan {
     }
 
     private Page firstPage(Node primary) {
-        return topology.resending(() -> page(primary, ScanParams.SCAN_POINTER_START));
+        Deadline deadline = new Deadline(Lane.CALLERS);
+        return topology.resending(deadline, () -> page(primary, ScanParams.SCAN_POINTER_START, deadline));
     }
 
     /** A cursor means nothing to a server that has restarted or taken over: going on there would skip records. */
     private Page pageAfter(Page last, Node primary) {
-        Page page = page(primary, last.keys().getCursor());
+        Page page = page(primary, last.keys().getCursor(), new Deadline(Lane.CALLERS));
         if (!page.replicationId().equals(last.replicationId())) {
             throw new IllegalStateException("The Redis primary changed during the scan of its records. Call again.");
         }
         return page;
     }
 
-    private Page page(Node primary, String cursor) {
+    private Page page(Node primary, String cursor, Deadline deadline) {
         CommandArguments scan = new CommandArguments(Command.SCAN)
                 .add(cursor)
                 .addParams(new ScanParams().match(keys.pattern()).count(PAGE));
-        try (Link link = primary.open()) {
+        try (Link link = primary.open(deadline)) {
             link.queueInfo("replication");
             ScanResult<String> found = link.ask(scan, BuilderFactory.SCAN_RESPONSE);
             Info replication = link.info("replication");

@@ -13,6 +13,7 @@ import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Removal;
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.TreeSet;
@@ -29,6 +30,9 @@ import redis.clients.jedis.exceptions.JedisException;
  * <p>Each record is one key, and each step is one Lua script on the server's clock. The server drops expired records by
  * itself. No operation starts on a server that may evict, or before the primary's replicas have its claim. What a restart
  * keeps is up to the server's persistence. Needs Redis 6.2 or later, or Valkey.
+ *
+ * <p>A call to a server that hangs ends within seconds. Renewals and results get past a full pool, on up to four spare
+ * connections to each server.
  *
  * <p>The store does not connect until it is used, and never closes the client. A key pre-processor on the client is not
  * applied: keep applications apart with {@link Builder#keyPrefix}.
@@ -96,6 +100,13 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
         return Replies.accepted(
                 runner.run(steps == null ? renewCall(owner) : renewCall(owner).with(steps)));
+    }
+
+    /** Sends all the steps only if the record lacks earlier ones, as it may after a failover. */
+    @Override
+    public boolean extendSteps(Ownership owner, byte[] steps, int stored) {
+        Object reply = runner.run(extendCall(owner, steps, stored));
+        return Replies.accepted(Replies.lacksEarlierSteps(reply) ? runner.run(extendCall(owner, steps, 0)) : reply);
     }
 
     @Override
@@ -208,6 +219,14 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
 
     private ScriptCall renewCall(Ownership owner) {
         return call(Script.RENEW, owner).with(owner.lease()).with(owner.retention());
+    }
+
+    private ScriptCall extendCall(Ownership owner, byte[] steps, int stored) {
+        return call(Script.EXTEND, owner)
+                .with(owner.lease())
+                .with(owner.retention())
+                .with(stored)
+                .with(Arrays.copyOfRange(steps, stored, steps.length));
     }
 
     private ScriptCall call(Script script, Ownership owner) {

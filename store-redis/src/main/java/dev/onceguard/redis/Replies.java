@@ -23,6 +23,10 @@ final class Replies {
         return (Long) reply == 1;
     }
 
+    static boolean lacksEarlierSteps(Object reply) {
+        return (Long) reply == 2;
+    }
+
     static ClaimResult claimResult(Object reply) {
         List<?> parts = (List<?>) reply;
         return switch (ClaimResult.Kind.valueOf(text(parts, 0))) {

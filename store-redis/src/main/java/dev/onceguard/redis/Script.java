@@ -17,6 +17,7 @@ enum Script {
     COMPLETE,
     FAIL,
     RENEW,
+    EXTEND,
     FIND,
     REMOVE,
     UNFINISHED,

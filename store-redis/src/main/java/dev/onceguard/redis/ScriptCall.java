@@ -34,7 +34,11 @@ final class ScriptCall {
 
     ScriptCall with(Duration span) {
         long millis = (span.compareTo(LONGEST_SPAN) < 0 ? span : LONGEST_SPAN).toMillis();
-        return with(Long.toString(millis).getBytes(US_ASCII));
+        return with(millis);
+    }
+
+    ScriptCall with(long number) {
+        return with(Long.toString(number).getBytes(US_ASCII));
     }
 
     ScriptCall withToken(long token) {
@@ -63,6 +67,14 @@ final class ScriptCall {
         return command(Command.EVAL, script.source());
     }
 
+    Lane lane() {
+        return switch (script) {
+            case RENEW -> Lane.RENEWALS;
+            case COMPLETE, FAIL, EXTEND -> Lane.OWNERS;
+            case CLAIM, FIND, REMOVE, UNFINISHED, ERASE, TOUCH -> Lane.CALLERS;
+        };
+    }
+
     boolean isClaim() {
         return script == Script.CLAIM;
     }
@@ -74,7 +86,7 @@ final class ScriptCall {
     /** A failure that is lost only makes the retry wait for the lease. */
     boolean mayNeedReplicas() {
         return switch (script) {
-            case CLAIM, COMPLETE, RENEW, REMOVE, ERASE -> true;
+            case CLAIM, COMPLETE, RENEW, EXTEND, REMOVE, ERASE -> true;
             case FAIL, FIND, UNFINISHED, TOUCH -> false;
         };
     }

@@ -3,6 +3,7 @@ package dev.onceguard.redis;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -26,7 +27,8 @@ final class ScriptRunner {
     }
 
     Object run(ScriptCall call) {
-        return orThrow(tryAlone(call, () -> topology.awaitPrimaryOf(call.key())));
+        Deadline deadline = new Deadline(call.lane());
+        return orThrow(tryAlone(call, deadline, () -> topology.awaitPrimaryOf(call.key(), deadline)));
     }
 
     /** Returns the replies in the order of the calls. */
@@ -37,7 +39,7 @@ final class ScriptRunner {
     /** Like {@link #runAll}, but a call that fails, or whose node does, gets the exception as its reply and stops no other. */
     List<Object> tryEach(List<ScriptCall> calls) {
         Map<ScriptCall, Object> replies = new HashMap<>();
-        for (List<ScriptCall> group : topology.resending(() -> topology.byPrimary(calls))) {
+        for (List<ScriptCall> group : byPrimary(calls)) {
             List<Object> answered;
             try {
                 answered = tryAll(group);
@@ -73,9 +75,10 @@ final class ScriptRunner {
 
     private List<Object> runChunk(List<ScriptCall> chunk) {
         Map<ScriptCall, Object> replies = new HashMap<>();
-        for (List<ScriptCall> group : topology.resending(() -> topology.byPrimary(chunk))) {
+        for (List<ScriptCall> group : byPrimary(chunk)) {
             Node node = topology.primaryOf(group.get(0).key());
-            replies.putAll(topology.resending(() -> exchange.run(node, group, false)));
+            Deadline deadline = new Deadline(group.get(0).lane());
+            replies.putAll(topology.resending(deadline, () -> exchange.run(node, group, false, deadline)));
         }
         List<Object> inOrder = new ArrayList<>(chunk.size());
         for (ScriptCall call : chunk) {
@@ -85,6 +88,10 @@ final class ScriptRunner {
         return inOrder;
     }
 
+    private Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls) {
+        return calls.isEmpty() ? List.of() : topology.byPrimary(calls, new Deadline(calls.get(0).lane()));
+    }
+
     private Object runRedirected(ScriptCall call) {
         topology.slotsMayHaveMoved();
         return tryInBatch(call);
@@ -92,29 +99,29 @@ final class ScriptRunner {
 
     /** Waits out no failover, which would hold up the calls for the other nodes. */
     private Object tryInBatch(ScriptCall call) {
-        return tryAlone(call, () -> {});
+        return tryAlone(call, new Deadline(call.lane()), () -> {});
     }
 
-    private Object tryAlone(ScriptCall call, Runnable afterBreak) {
+    private Object tryAlone(ScriptCall call, Deadline deadline, Runnable afterBreak) {
         Object reply;
         try {
-            reply = topology.resending(() -> followRedirections(call), afterBreak);
+            reply = topology.resending(deadline, () -> followRedirections(call, deadline), afterBreak);
         } catch (JedisException e) {
-            throw SizeLimit.explain(e, call, topology.primaryOf(call.key()));
+            throw SizeLimit.explain(e, call, topology.primaryOf(call.key()), deadline);
         }
-        return reply instanceof JedisException e ? SizeLimit.explain(e, call, topology.primaryOf(call.key())) : reply;
+        return reply instanceof JedisException e ? SizeLimit.explain(e, call, topology.primaryOf(call.key()), deadline) : reply;
     }
 
-    private Object followRedirections(ScriptCall call) {
+    private Object followRedirections(ScriptCall call, Deadline deadline) {
         Node node = topology.primaryOf(call.key());
         boolean asking = false;
         for (int redirections = 0; ; redirections++) {
             Object reply =
-                    requireNonNull(exchange.run(node, List.of(call), asking).get(call));
+                    requireNonNull(exchange.run(node, List.of(call), asking, deadline).get(call));
             if (!(reply instanceof JedisRedirectionException redirection) || redirections == MOST_REDIRECTIONS) {
                 return reply;
             }
-            node = topology.follow(redirection, call.key());
+            node = topology.follow(redirection, call.key(), deadline);
             asking = redirection instanceof JedisAskDataException;
         }
     }

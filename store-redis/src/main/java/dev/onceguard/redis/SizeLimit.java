@@ -17,7 +17,7 @@ final class SizeLimit {
     private SizeLimit() {}
 
     /** Returns what to throw for a call that failed. */
-    static RuntimeException explain(JedisException failure, ScriptCall call, Node node) {
+    static RuntimeException explain(JedisException failure, ScriptCall call, Node node, Deadline deadline) {
         if (call.size() <= ALWAYS_TAKEN) {
             return failure;
         }
@@ -25,7 +25,7 @@ final class SizeLimit {
         if (blamesLength(failure)) {
             return new ResultTooLargeException(size);
         }
-        try (Link link = node.open()) {
+        try (Link link = node.open(deadline)) {
             long limit = Math.min(
                     Long.parseLong(link.setting("proto-max-bulk-len")),
                     Long.parseLong(link.setting("client-query-buffer-limit")) - OVERHEAD);

@@ -3,6 +3,7 @@
 local KEY = KEYS[1]
 local FORMAT = '1'
 local IN_PROGRESS, COMPLETED, FAILED = 'IN_PROGRESS', 'COMPLETED', 'FAILED'
+local ERASED = '\2'
 
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
@@ -76,7 +77,7 @@ end
 -- Writes what an owner can change. Nothing replaces the mark of an erasure.
 local function update(record, result)
   local leaseEndsAt, expiresAt = digits(record.leaseEndsAt), digits(record.expiresAt)
-  if result and redis.call('HGET', KEY, 'result') ~= '\2' then
+  if result and redis.call('HGET', KEY, 'result') ~= ERASED then
     redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt, 'result', result)
   else
     redis.call('HSET', KEY, 'state', record.state, 'leaseEndsAt', leaseEndsAt, 'expiresAt', expiresAt)

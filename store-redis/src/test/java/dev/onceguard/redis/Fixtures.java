@@ -18,8 +18,13 @@ import dev.onceguard.store.RecordId;
 import dev.onceguard.testservers.Valkey;
 import dev.onceguard.testservers.ValkeyCluster;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
@@ -83,6 +88,21 @@ final class Fixtures {
             assertThat(deadline - System.nanoTime()).as("time left to wait").isPositive();
             LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
         }
+    }
+
+    /** Fails if a call throws, or is still parked after 25 seconds. */
+    static <T> List<T> outcomesOf(List<Future<T>> calls) {
+        long deadline = System.nanoTime() + Duration.ofSeconds(25).toNanos();
+        List<T> outcomes = new ArrayList<>();
+        for (Future<T> call : calls) {
+            try {
+                outcomes.add(call.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS));
+            } catch (ExecutionException | InterruptedException | TimeoutException e) {
+                long parked = calls.stream().filter(each -> !each.isDone()).count();
+                throw new AssertionError(parked + " of " + calls.size() + " calls have not ended: " + e, e);
+            }
+        }
+        return outcomes;
     }
 
     static Claim newClaim() {

@@ -1,0 +1,16 @@
+-- Renews, and puts the newest steps behind the first bytes of the stored ones. Returns 2 if some of those are missing.
+local token, lease, retention, stored, newest = unpack(ARGV)
+stored = tonumber(stored)
+
+local record = read()
+if not isHeldBy(record, token) then
+  return 0
+end
+local steps = resultOf(record) or ''
+if steps ~= ERASED and #steps < stored then
+  return 2
+end
+endLeaseAt(record, now + lease, retention)
+-- A request that was given up on may arrive after a later one, and must not take that one's step away.
+update(record, #steps <= stored + #newest and string.sub(steps, 1, stored) .. newest)
+return 1
