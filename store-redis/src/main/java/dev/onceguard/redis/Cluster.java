@@ -60,23 +60,29 @@ final class Cluster implements Topology {
             slotsMayHaveMoved();
         } else if (nodeAt(target) == null) {
             // A node without slots is in no map. The client opens a pool for it when it meets the redirection itself.
-            awaitPrimaryOf(key, deadline);
+            letClientReach(key, "the node " + target, deadline);
         }
         return at(target);
     }
 
     @Override
     public void awaitPrimaryOf(byte[] key, Deadline deadline) {
-        errands.await(
-                "the primary of the slots of " + addressOf(key, slots(deadline)),
-                deadline,
-                () -> jedis.executeCommand(new CommandArguments(Command.EXISTS).key(key)));
-        slotsMayHaveMoved();
+        String address = addressOf(key, slots(deadline));
+        PooledNode primary = nodeAt(address);
+        if (primary != null && primary.isFailing()) {
+            letClientReach(key, "a primary for the slots of " + address, deadline);
+            slotsMayHaveMoved();
+        }
+    }
+
+    private void letClientReach(byte[] key, String what, Deadline deadline) {
+        errands.await(what, deadline, () -> jedis.executeCommand(new CommandArguments(Command.EXISTS).key(key)));
     }
 
     @Override
     public Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls, Deadline deadline) {
-        NavigableMap<Integer, String> slots = slots(deadline);
+        // Even a stale one, which the first group will replace within its own deadline.
+        NavigableMap<Integer, String> slots = addressByFirstSlot.isEmpty() ? slots(deadline) : addressByFirstSlot;
         return calls.stream()
                 .collect(groupingBy(call -> addressOf(call.key(), slots)))
                 .values();

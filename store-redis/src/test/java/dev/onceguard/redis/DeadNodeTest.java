@@ -15,14 +15,17 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.RedisClusterClient;
 import redis.clients.jedis.args.ClusterFailoverOption;
 
 class DeadNodeTest {
 
-    @Test
-    void leasesOnHealthyPrimariesAreRenewedWhileAnotherIsDead() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void leasesOnHealthyPrimariesAreRenewedWhileAnotherIsDeadOrHangs(boolean hangs) {
         try (ValkeyCluster cluster = ValkeyCluster.start(3, 0);
                 RedisClusterClient client = clusterClientOf(cluster)) {
             cluster.nodes().forEach(node -> node.ask(admin -> admin.configSet("cluster-require-full-coverage", "no")));
@@ -31,7 +34,11 @@ class DeadNodeTest {
             store.claimAll(claims);
             Valkey dying = cluster.primaries().get(1);
             Set<String> outOfReach = dying.ask(admin -> admin.keys("*"));
-            dying.kill();
+            if (hangs) {
+                dying.pause();
+            } else {
+                dying.kill();
+            }
 
             List<Renewal> renewals =
                     store.renewAll(claims.stream().map(Claim::owner).toList());

@@ -50,15 +50,12 @@ class HangTest {
                     () -> store.unfinished(Duration.ZERO, 1));
             redis.primary.pause();
 
-            long t0 = System.nanoTime(); // MEASURE
             List<Future<Throwable>> callers =
                     redis.start(64, i -> catchThrowable(() -> run(store, "key-" + i, reservation -> "paid")));
             List<Future<Throwable>> rest = redis.start(others.size(), i -> catchThrowable(others.get(i)));
 
             assertThat(outcomesOf(callers)).allMatch(StoreUnavailableException.class::isInstance);
-            System.out.println("MEASURE callers " + kind + (System.nanoTime() - t0) / 1000000);
             assertThat(outcomesOf(rest)).allMatch(JedisException.class::isInstance);
-            System.out.println("MEASURE rest " + kind + (System.nanoTime() - t0) / 1000000);
             redis.primary.resume();
             assertThat(outcomesOf(redis.start(64, i -> run(store, "later-" + i, reservation -> "paid")
                             .value())))

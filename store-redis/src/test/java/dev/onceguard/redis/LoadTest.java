@@ -110,11 +110,9 @@ class LoadTest {
             List<Future<Boolean>> burst = redis.start(
                     3000, i -> run(store, go.join() + i, reservation -> "paid").recorded());
 
-            long t0 = System.nanoTime(); // MEASURE
             go.complete("key-");
 
             assertThat(outcomesOf(burst)).containsOnly(true);
-            System.out.println("MEASURE burst " + kind + (System.nanoTime() - t0) / 1000000);
         }
     }
 
@@ -181,7 +179,6 @@ class LoadTest {
                 return "done";
             });
 
-            System.out.println("MEASURE bytes " + statOf(admin, "total_net_input_bytes"));
             assertThat(statOf(admin, "total_net_input_bytes")).isBetween(1_000_000L, 2_000_000L);
         }
     }
