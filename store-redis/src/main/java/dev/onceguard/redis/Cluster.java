@@ -103,7 +103,9 @@ final class Cluster implements Topology {
     @Override
     public List<Node> nodes() {
         List<PooledNode> nodes = new ArrayList<>();
-        pools.get().keySet().forEach(address -> Stream.ofNullable(nodeAt(address)).forEach(nodes::add));
+        pools.get()
+                .keySet()
+                .forEach(address -> Stream.ofNullable(nodeAt(address)).forEach(nodes::add));
         Collections.shuffle(nodes);
         List<Node> inOrder = new ArrayList<>();
         nodes.forEach(node -> inOrder.add(node.isFailing() ? inOrder.size() : 0, node));

@@ -59,12 +59,11 @@ final class PooledNode implements Node {
         if (deadline.isOver()) {
             throw deadline.missed("an answer", null);
         }
-        Turns turns =
-                switch (deadline.lane()) {
-                    case CALLERS -> callers;
-                    case OWNERS -> owners;
-                    case RENEWALS -> renewals;
-                };
+        Turns turns = switch (deadline.lane()) {
+            case CALLERS -> callers;
+            case OWNERS -> owners;
+            case RENEWALS -> renewals;
+        };
         turns.take(deadline);
         Consumer<Boolean> done = answered -> {
             failing = !answered;
@@ -78,7 +77,9 @@ final class PooledNode implements Node {
             throw e;
         }
         Connection connection = lent.connection();
-        return new Link(new Pipeline(connection), new TimedLoan(connection, lent.giveBack().andThen(done)));
+        return new Link(
+                new Pipeline(connection),
+                new TimedLoan(connection, lent.giveBack().andThen(done)));
     }
 
     private Lent lendToOwner(Deadline deadline) {

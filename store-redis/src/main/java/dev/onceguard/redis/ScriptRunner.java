@@ -89,7 +89,9 @@ final class ScriptRunner {
     }
 
     private Collection<List<ScriptCall>> byPrimary(List<ScriptCall> calls) {
-        return calls.isEmpty() ? List.of() : topology.byPrimary(calls, new Deadline(calls.get(0).lane()));
+        return calls.isEmpty()
+                ? List.of()
+                : topology.byPrimary(calls, new Deadline(calls.get(0).lane()));
     }
 
     private Object runRedirected(ScriptCall call) {
@@ -109,15 +111,17 @@ final class ScriptRunner {
         } catch (JedisException e) {
             throw SizeLimit.explain(e, call, topology.primaryOf(call.key()), deadline);
         }
-        return reply instanceof JedisException e ? SizeLimit.explain(e, call, topology.primaryOf(call.key()), deadline) : reply;
+        return reply instanceof JedisException e
+                ? SizeLimit.explain(e, call, topology.primaryOf(call.key()), deadline)
+                : reply;
     }
 
     private Object followRedirections(ScriptCall call, Deadline deadline) {
         Node node = topology.primaryOf(call.key());
         boolean asking = false;
         for (int redirections = 0; ; redirections++) {
-            Object reply =
-                    requireNonNull(exchange.run(node, List.of(call), asking, deadline).get(call));
+            Object reply = requireNonNull(
+                    exchange.run(node, List.of(call), asking, deadline).get(call));
             if (!(reply instanceof JedisRedirectionException redirection) || redirections == MOST_REDIRECTIONS) {
                 return reply;
             }

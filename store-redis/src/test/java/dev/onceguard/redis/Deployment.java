@@ -44,7 +44,8 @@ final class Deployment implements AutoCloseable {
             Sentinel sentinel = Sentinel.watching(primary);
             client = RedisSentinelClient.builder()
                     .masterName(Sentinel.SERVICE)
-                    .sentinels(Set.of(new HostAndPort("127.0.0.1", sentinel.address().getPort())))
+                    .sentinels(Set.of(
+                            new HostAndPort("127.0.0.1", sentinel.address().getPort())))
                     .build();
             stopOthers = () -> {
                 sentinel.close();

@@ -57,8 +57,9 @@ class HangTest {
             assertThat(outcomesOf(callers)).allMatch(StoreUnavailableException.class::isInstance);
             assertThat(outcomesOf(rest)).allMatch(JedisException.class::isInstance);
             redis.primary.resume();
-            assertThat(outcomesOf(redis.start(64, i -> run(store, "later-" + i, reservation -> "paid")
-                            .value())))
+            assertThat(outcomesOf(redis.start(
+                            64,
+                            i -> run(store, "later-" + i, reservation -> "paid").value())))
                     .containsOnly("paid");
         }
     }

@@ -53,12 +53,17 @@ class LoadTest {
             assertThat(outcomesOf(redis.start(
                             owners.size(),
                             i -> store.extendSteps(owners.get(i), RESULT, 0)
-                                    && (i % 2 == 0 ? store.complete(owners.get(i), RESULT) : store.fail(owners.get(i))))))
+                                    && (i % 2 == 0
+                                            ? store.complete(owners.get(i), RESULT)
+                                            : store.fail(owners.get(i))))))
                     .containsOnly(true);
             assertThat(outcomesOf(callers)).allMatch(StoreUnavailableException.class::isInstance);
-            redis.primary.await("the spares to close", admin -> admin.clientList().lines()
-                    .filter(client -> client.contains("lib-name=jedis"))
-                    .allMatch(client -> client.contains("cmd=blpop") || client.contains("cmd=client|list")));
+            redis.primary.await(
+                    "the spares to close",
+                    admin -> admin.clientList()
+                            .lines()
+                            .filter(client -> client.contains("lib-name=jedis"))
+                            .allMatch(client -> client.contains("cmd=blpop") || client.contains("cmd=client|list")));
 
             redis.refillPool();
             assertThat(run(store, "key-0", reservation -> "paid").recorded()).isTrue();
@@ -192,7 +197,8 @@ class LoadTest {
             byte[] steps = {1, 2, 3, 4, 5, 6};
 
             assertThat(store.extendSteps(claim.owner(), steps, 4)).isTrue();
-            assertThat(store.extendSteps(claim.owner(), Arrays.copyOf(steps, 4), 2)).isTrue();
+            assertThat(store.extendSteps(claim.owner(), Arrays.copyOf(steps, 4), 2))
+                    .isTrue();
 
             assertThat(store.find(claim.id()).orElseThrow().result()).isEqualTo(steps);
         }
