@@ -28,6 +28,16 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-json</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.apache.tomcat.embed</groupId>
       <artifactId>tomcat-embed-core</artifactId>
       <scope>test</scope>

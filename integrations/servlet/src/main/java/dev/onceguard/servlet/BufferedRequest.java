@@ -9,7 +9,6 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletRequestWrapper;
 import jakarta.servlet.http.Part;
 import java.io.BufferedReader;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
@@ -21,6 +20,7 @@ import java.util.Enumeration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,16 +28,23 @@ import org.jspecify.annotations.Nullable;
 final class BufferedRequest extends HttpServletRequestWrapper {
 
     private final RequestBody body;
+
+    /** Set for one of the filter's own functions, which keeps it from its first look at the body until it returns. */
+    private final WorkingMemory.@Nullable Turn turn;
+
     private @Nullable String encoding;
     private @Nullable BufferedInput stream;
     private @Nullable BufferedReader reader;
 
     /** The body's fields. Null until parameters are asked for, and empty if the stream was taken before that. */
-    private @Nullable Map<String, List<String>> fields;
+    private @Nullable Supplier<Map<String, List<String>>> fields;
 
-    BufferedRequest(HttpServletRequest request, RequestBody body) {
+    private boolean hasFields;
+
+    BufferedRequest(HttpServletRequest request, RequestBody body, WorkingMemory.@Nullable Turn turn) {
         super(request);
         this.body = body;
+        this.turn = turn;
     }
 
     /** Kept here, since a container ignores it once the body has been read. */
@@ -84,21 +91,33 @@ final class BufferedRequest extends HttpServletRequestWrapper {
     }
 
     private InputStream unread() throws IOException {
+        awaitTurn();
         if (body.parts() != null) {
             return Multipart.join(getContentType(), body.parts());
         }
-        return new ByteArrayInputStream(fields == null || fields.isEmpty() ? body.bytes() : new byte[0]);
+        return hasFields ? InputStream.nullInputStream() : body.content().open();
+    }
+
+    private void awaitTurn() {
+        if (turn != null) {
+            turn.await();
+            if (turn.wasMissed()) {
+                throw new IllegalStateException("Too many large bodies wait to be parsed");
+            }
+        }
     }
 
     @Override
     public Collection<Part> getParts() throws IOException, ServletException {
         rethrowPartsFailure();
+        awaitTurn();
         return super.getParts();
     }
 
     @Override
     public Part getPart(String name) throws IOException, ServletException {
         rethrowPartsFailure();
+        awaitTurn();
         return super.getPart(name);
     }
 
@@ -143,20 +162,27 @@ final class BufferedRequest extends HttpServletRequestWrapper {
     }
 
     private Map<String, List<String>> fields() {
-        if (fields == null) {
-            Map<String, List<String>> parsed = new LinkedHashMap<>();
-            if (stream == null && reader == null && RequestBody.isForm(this) && Containers.parsesFormOf(this)) {
-                Form.addFields(
-                        new String(body.bytes(), ISO_8859_1),
-                        formCharset(),
-                        !Containers.toleratesBrokenForms(this),
-                        parsed);
-            } else if (body.parts() != null && encoding != null && Containers.decodesPartsAsRequest(this)) {
-                Multipart.addFields(body.parts(), formCharset(), parsed);
+        Supplier<Map<String, List<String>>> source = fields != null ? fields : findFields();
+        Map<String, List<String>> parsed = source.get();
+        fields = source;
+        hasFields = !parsed.isEmpty();
+        return parsed;
+    }
+
+    private Supplier<Map<String, List<String>>> findFields() {
+        Map<String, List<String>> parsed = new LinkedHashMap<>();
+        if (stream == null && reader == null && RequestBody.isForm(this) && Containers.parsesFormOf(this)) {
+            boolean strict = !Containers.toleratesBrokenForms(this);
+            if (turn == null && !body.content().isSmall()) {
+                return new LargeForm(body.content(), formCharset(), strict);
             }
-            fields = parsed;
+            awaitTurn();
+            Map<String, List<String>> form = Form.parse(body.content(), formCharset(), strict);
+            return () -> form;
+        } else if (body.parts() != null && encoding != null && Containers.decodesPartsAsRequest(this)) {
+            Multipart.addFields(body.parts(), formCharset(), parsed);
         }
-        return fields;
+        return () -> parsed;
     }
 
     private Charset formCharset() {

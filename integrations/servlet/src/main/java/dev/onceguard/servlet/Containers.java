@@ -10,16 +10,22 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.ServletResponseWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.charset.Charset;
+import java.nio.file.FileSystemException;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Where containers differ, for the work that the filter has to do in their place. */
 final class Containers {
+
+    private static final Pattern DISK_FAILURE = Pattern.compile(
+            "No space left on device|Dis[ck] quota exceeded|File too large|There is not enough space on the disk");
 
     private Containers() {}
 
@@ -61,9 +67,20 @@ final class Containers {
     static boolean triedToParse(@Nullable Exception failure) {
         return failure != null
                 && failure.getCause() != null
-                && Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
-                        .limit(10)
-                        .noneMatch(cause -> cause.toString().contains("No multipart config"));
+                && causes(failure).noneMatch(cause -> cause.toString().contains("No multipart config"));
+    }
+
+    /** Whether a failure to give parts was the disk's. A full one has no type of exception, only the system's words. */
+    static boolean couldNotStoreParts(Exception failure) {
+        return causes(failure)
+                .anyMatch(cause -> cause instanceof FileSystemException
+                        || cause instanceof FileNotFoundException
+                        || (cause instanceof IOException
+                                && DISK_FAILURE.matcher(String.valueOf(cause.getMessage())).matches()));
+    }
+
+    private static Stream<Throwable> causes(Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(10);
     }
 
     static Collection<Part> parts(HttpServletRequest request) throws IOException, ServletException {

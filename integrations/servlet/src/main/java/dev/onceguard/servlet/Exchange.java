@@ -53,12 +53,12 @@ final class Exchange implements AsyncListener {
     private volatile boolean timedOut;
     private volatile @Nullable ReservationLostException cutShortBy;
 
-    Exchange(IdempotencyGuard guard, Reservation reservation, StoragePolicy policy, HttpServletResponse response) {
+    Exchange(IdempotencyGuard guard, Reservation reservation, StoragePolicy policy, BodyStorage storage, HttpServletResponse response) {
         this.guard = guard;
         this.reservation = reservation;
         this.policy = policy;
         this.response = response;
-        this.recording = new Recording(guard.maxResultBytes());
+        this.recording = new Recording(guard.maxResultBytes(), storage);
         this.output = new Output(recording, this::end, () -> Containers.hasNothingYet(response));
         response.getHeaderNames().forEach(name -> outerHeaders.put(name, List.copyOf(response.getHeaders(name))));
     }
@@ -189,13 +189,14 @@ final class Exchange implements AsyncListener {
         if (threw || timedOut) {
             output.dropUncommittedEnd();
         }
-        try (reservation) {
+        try (reservation;
+ WorkingMemory.Turn turn = WorkingMemory.STORING.turnFor(recording.size())) {
             StoredResponse answer;
             try {
                 if (!output.isAbandoned() && mayRunAgain()) {
                     return;
                 }
-                answer = answer();
+                answer = answer(turn);
             } catch (RuntimeException e) {
                 // Once a client has gone, Tomcat may recycle its response at any moment. The request has run all the
                 // same.
@@ -208,6 +209,7 @@ final class Exchange implements AsyncListener {
         } catch (StoreUnavailableException e) {
             Log.LOGGER.log(System.Logger.Level.WARNING, "A failed request keeps its key until its lease ends", e);
         } finally {
+            recording.free();
             output.release();
         }
     }
@@ -222,14 +224,20 @@ final class Exchange implements AsyncListener {
         return !policy.storeWhen().test(status);
     }
 
-    private @Nullable StoredResponse answer() {
+    private @Nullable StoredResponse answer(WorkingMemory.Turn turn) {
         if (output.isAbandoned()) {
             return null;
         }
         if (threw || timedOut) {
             return response.isCommitted() ? null : Replay.CONTAINERS_ERROR;
         }
-        return recording.toStored(response, policy);
+        // Before the wait, during which the container may recycle the response.
+        StoredResponse head = recording.head(response, policy);
+        if (head == null) {
+            return null;
+        }
+        turn.await();
+        return recording.withBody(head);
     }
 
     /** Null stands for an answer that cannot be replayed. */

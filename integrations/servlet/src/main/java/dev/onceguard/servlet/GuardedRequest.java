@@ -43,6 +43,7 @@ final class GuardedRequest extends HttpServletRequestWrapper {
     @Override
     public AsyncContext startAsync(ServletRequest request, ServletResponse supplied) {
         AsyncContext context = super.startAsync(request, supplied);
+        body.lifetime().wentAsync(context);
         return exchange == null ? context : exchange.wentAsync(context, supplied);
     }
 

@@ -23,6 +23,8 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.Locale;
 import java.util.Optional;
@@ -56,8 +58,10 @@ public final class IdempotencyFilter implements Filter {
     private final @Nullable Function<? super HttpServletRequest, @Nullable String> key;
     private final boolean keyRequired;
     private final @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
-    private final Function<byte[], PayloadFingerprint> bodyFingerprint;
+    private final @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
     private final long maxRequestBytes;
+    private final MemoryBudget memory;
+    private final @Nullable Path spillDirectory;
     private final StoragePolicy policy;
 
     private IdempotencyFilter(Builder builder, Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope) {
@@ -69,6 +73,8 @@ public final class IdempotencyFilter implements Filter {
         this.fingerprint = builder.fingerprint;
         this.bodyFingerprint = builder.bodyFingerprint;
         this.maxRequestBytes = builder.maxRequestBytes;
+        this.memory = builder.memory;
+        this.spillDirectory = builder.spillDirectory;
         this.policy = new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders));
     }
 
@@ -144,31 +150,59 @@ public final class IdempotencyFilter implements Filter {
 
     private void guard(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException, Refusal {
-        RequestBody body = key == null ? null : RequestBody.read(request, maxRequestBytes);
-        IdempotencyKey found =
-                key == null || body == null ? Keys.fromHeader(request) : Keys.of(key.apply(body.openFor(request)));
-        if (found == null) {
-            if (keyRequired) {
-                throw Problem.MISSING_KEY.because(
-                        key == null
-                                ? "Send an " + IdempotencyKey.HEADER + " header with this request."
-                                : "This request has no idempotency key.");
-            }
-            chain.doFilter(
-                    body == null ? request : new GuardedRequest(body.openFor(request), body, response, null), response);
+        IdempotencyKey inHeader = key == null ? Keys.fromHeader(request) : null;
+        if (key == null && inHeader == null) {
+            refuseIfKeyIsRequired("Send an " + IdempotencyKey.HEADER + " header with this request.");
+            chain.doFilter(request, response);
             return;
         }
-        body = body == null ? RequestBody.read(request, maxRequestBytes) : body;
+        BodyStorage storage = new BodyStorage(memory, spillDirectory, request.getServletContext());
+        RequestBody body = RequestBody.read(request, maxRequestBytes, storage);
+        Replay replay = null;
+        try {
+            IdempotencyKey found = key == null ? inHeader : Keys.of(body.<@Nullable String>showTo(key, request));
+            if (found == null) {
+                refuseIfKeyIsRequired("This request has no idempotency key.");
+                chain.doFilter(new GuardedRequest(body.openFor(request), body, response, null), response);
+            } else {
+                replay = runOrFindReplay(found, request, body, storage, response, chain);
+            }
+        } finally {
+            body.lifetime().filterReturns(request);
+        }
+        if (replay != null) {
+            try (Replay sending = replay) {
+                sending.send(response);
+            }
+        }
+    }
+
+    private void refuseIfKeyIsRequired(String detail) throws Refusal {
+        if (keyRequired) {
+            throw Problem.MISSING_KEY.because(detail);
+        }
+    }
+
+    /** Leaves a replay to the caller, so that neither the request's body nor the store's bytes wait for a slow client. */
+    private @Nullable Replay runOrFindReplay(
+            IdempotencyKey found,
+            HttpServletRequest request,
+            RequestBody body,
+            BodyStorage storage,
+            HttpServletResponse response,
+            FilterChain chain)
+            throws IOException, ServletException, Refusal {
         Outcome outcome = begin(
-                callerOf(body.openFor(request)),
+                callerOf(request, body),
                 found,
                 fingerprint != null
-                        ? fingerprint.apply(body.openFor(request))
+                        ? body.showTo(fingerprint, request)
                         : RequestFingerprint.of(request, body, bodyFingerprint));
         if (outcome instanceof Outcome.Started started) {
-            new Exchange(guard, started.reservation(), policy, response).run(request, body, chain);
+            new Exchange(guard, started.reservation(), policy, storage, response).run(request, body, chain);
+            return null;
         } else if (outcome instanceof Outcome.Replay replay) {
-            Replay.send(replay, response);
+            return Replay.of(replay, storage);
         } else if (outcome instanceof Outcome.InProgress busy) {
             throw Problem.inProgress(busy.retryAfter());
         } else {
@@ -176,10 +210,10 @@ public final class IdempotencyFilter implements Filter {
         }
     }
 
-    private IdempotencyScope callerOf(HttpServletRequest request) throws Refusal {
+    private IdempotencyScope callerOf(HttpServletRequest request, RequestBody body) throws Refusal {
         IdempotencyScope caller;
         try {
-            caller = scope.apply(request);
+            caller = body.<@Nullable IdempotencyScope>showTo(scope, request);
         } catch (InvalidKeyException | NullPointerException e) {
             // What of(request.getRemoteUser()) and request.getUserPrincipal().getName() throw for a stranger.
             Log.LOGGER.log(System.Logger.Level.DEBUG, "The scope function found no caller", e);
@@ -213,9 +247,11 @@ public final class IdempotencyFilter implements Filter {
         private @Nullable Function<? super HttpServletRequest, @Nullable String> key;
         private boolean keyRequired = true;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
-        private Function<byte[], PayloadFingerprint> bodyFingerprint = PayloadFingerprint::of;
+        private @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
         private IntPredicate storeWhen = StoragePolicy::isFinalAnswer;
         private long maxRequestBytes = 10 << 20;
+        private MemoryBudget memory = MemoryBudget.SHARED;
+        private @Nullable Path spillDirectory;
 
         private Builder(IdempotencyGuard guard) {
             this.guard = guard;
@@ -288,12 +324,23 @@ public final class IdempotencyFilter implements Filter {
             return this;
         }
 
-        /**
-         * Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. A body is held
-         * in memory, unless the container parses it as an upload.
-         */
+        /** Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. */
         public Builder maxRequestBytes(long maxRequestBytes) {
             this.maxRequestBytes = maxRequestBytes;
+            return this;
+        }
+
+        /**
+         * Sets where bodies go once they fill a sixteenth of the heap. The default is the container's temporary
+         * directory, or else {@code java.io.tmpdir}. A request whose body cannot be written there gets 503.
+         */
+        public Builder spillDirectory(Path spillDirectory) {
+            this.spillDirectory = requireNonNull(spillDirectory, "spillDirectory");
+            return this;
+        }
+
+        Builder memory(MemoryBudget memory) {
+            this.memory = memory;
             return this;
         }
 
@@ -301,7 +348,8 @@ public final class IdempotencyFilter implements Filter {
          * Returns the filter.
          *
          * @throws IllegalStateException if there is no scope
-         * @throws IllegalArgumentException if {@code maxRequestBytes} is outside its limits
+         * @throws IllegalArgumentException if {@code maxRequestBytes} is outside its limits, or {@code spillDirectory} is not
+         *     a writable directory
          */
         public IdempotencyFilter build() {
             if (scope == null) {
@@ -312,6 +360,10 @@ public final class IdempotencyFilter implements Filter {
             if (maxRequestBytes < 0 || maxRequestBytes > 1 << 30) {
                 throw new IllegalArgumentException(
                         "maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
+            }
+            if (spillDirectory != null && !(Files.isDirectory(spillDirectory) && Files.isWritable(spillDirectory))) {
+                throw new IllegalArgumentException(
+                        "spillDirectory must be a directory that this process can write to, but is " + spillDirectory);
             }
             return new IdempotencyFilter(this, scope);
         }

@@ -19,7 +19,8 @@ enum Problem {
     RESULT_UNAVAILABLE(410, "The request ran, but its answer was not kept"),
     BODY_TOO_LARGE(413, "The request body is too large"),
     PAYLOAD_MISMATCH(422, "The idempotency key belongs to another request"),
-    STORE_UNAVAILABLE(503, "The idempotency store is unavailable");
+    STORE_UNAVAILABLE(503, "The idempotency store is unavailable"),
+    NO_ROOM(503, "The server has no room for the request body");
 
     final int status;
     final String title;
@@ -59,6 +60,10 @@ enum Problem {
     static Refusal resultUnavailable() {
         return RESULT_UNAVAILABLE.because(
                 "The request did not run again. Look its outcome up before sending it with a new key.");
+    }
+
+    static Refusal noRoom() {
+        return NO_ROOM.retryAfter("The request did not run. Retry with the same key.", Duration.ofSeconds(5));
     }
 
     String code() {

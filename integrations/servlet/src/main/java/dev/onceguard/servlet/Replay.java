@@ -6,6 +6,7 @@ import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.StoredResponse;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -14,7 +15,7 @@ import java.util.Set;
  * Sends a stored response. Some answers are more than a status, headers and bytes. The rest is stored under names that
  * start with a colon, which no header may, and one that is not known here makes the answer unavailable.
  */
-final class Replay {
+final class Replay implements AutoCloseable {
 
     /** The headers that were added to whatever filters further out had set. The others replaced that. */
     static final String ADDED = ":added";
@@ -38,16 +39,37 @@ final class Replay {
 
     private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT, RESET);
 
-    private Replay() {}
+    private final int status;
+    private final Map<String, List<String>> headers;
+    private final Spool body;
 
-    static void send(Outcome.Replay replay, HttpServletResponse response) throws IOException, Refusal {
-        StoredResponse stored = read(replay);
-        Map<String, List<String>> headers = stored.headers();
+    private Replay(int status, Map<String, List<String>> headers, Spool body) {
+        this.status = status;
+        this.headers = headers;
+        this.body = body;
+    }
+
+    /** Moves the body to a spool, so that a slow client keeps no copy of it outside the budget. */
+    static Replay of(Outcome.Replay found, BodyStorage storage) throws Refusal {
+        try (WorkingMemory.Turn turn = WorkingMemory.REPLAYING.turnFor(read(found, ResultCodec.bytes()).length)) {
+            turn.await();
+            StoredResponse stored = read(found, ResultCodec.response());
+            if (stored.headers().keySet().stream().anyMatch(name -> name.startsWith(":") && !MARKS.contains(name))) {
+                throw Problem.resultUnavailable();
+            }
+            byte[] bytes = stored.body();
+            Spool body = new Spool(storage, bytes.length);
+            body.appendEvenIfDiskIsFull(bytes, 0, bytes.length);
+            return new Replay(stored.status(), stored.headers(), body);
+        }
+    }
+
+    void send(HttpServletResponse response) throws IOException {
         List<String> added = headers.getOrDefault(ADDED, List.of());
         if (headers.containsKey(RESET)) {
             response.reset();
         }
-        response.setStatus(stored.status());
+        response.setStatus(status);
         response.setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
         headers.forEach((name, values) -> {
             if (added.contains(name)) {
@@ -56,17 +78,17 @@ final class Replay {
                 setHeader(response, name, values);
             }
         });
-        writeBody(stored, response);
+        writeBody(response);
         List<String> error = headers.get(ERROR);
         List<String> redirect = headers.get(REDIRECT);
         if (error != null && error.isEmpty()) {
-            response.sendError(stored.status());
+            response.sendError(status);
         } else if (error != null) {
-            response.sendError(stored.status(), error.get(0));
-        } else if (redirect != null && redirect.size() == 1 && stored.status() == HttpServletResponse.SC_FOUND) {
+            response.sendError(status, error.get(0));
+        } else if (redirect != null && redirect.size() == 1 && status == HttpServletResponse.SC_FOUND) {
             response.sendRedirect(redirect.get(0));
         } else if (redirect != null) {
-            response.sendRedirect(redirect.get(0), stored.status(), !redirect.contains(KEEPS_BODY));
+            response.sendRedirect(redirect.get(0), status, !redirect.contains(KEEPS_BODY));
         }
     }
 
@@ -75,31 +97,38 @@ final class Replay {
         values.stream().skip(1).forEach(value -> response.addHeader(name, value));
     }
 
-    private static StoredResponse read(Outcome.Replay replay) throws Refusal {
-        StoredResponse stored;
+    private static <T> T read(Outcome.Replay found, ResultCodec<T> codec) throws Refusal {
+        T value;
         try {
-            stored = replay.value(ResultCodec.response());
+            value = found.value(codec);
         } catch (ResultUnavailableException e) {
-            stored = null;
+            value = null;
         }
-        if (stored == null
-                || stored.headers().keySet().stream().anyMatch(name -> name.startsWith(":") && !MARKS.contains(name))) {
+        if (value == null) {
             throw Problem.resultUnavailable();
         }
-        return stored;
+        return value;
     }
 
     /** The same way as the first time, since a filter further out may treat the two differently. */
-    private static void writeBody(StoredResponse stored, HttpServletResponse response) throws IOException {
-        List<String> charset = stored.headers().get(WRITER);
-        byte[] body = stored.body();
+    private void writeBody(HttpServletResponse response) throws IOException {
+        List<String> charset = headers.get(WRITER);
         if (charset != null) {
             if (!charset.get(0).equalsIgnoreCase(response.getCharacterEncoding())) {
                 response.setCharacterEncoding(charset.get(0));
             }
-            response.getWriter().write(new String(body, charset.get(0)));
-        } else if (body.length > 0) {
-            response.getOutputStream().write(body);
+            if (body.isSmall()) {
+                response.getWriter().write(new String(body.toArray(), charset.get(0)));
+            } else {
+                new InputStreamReader(body.open(), charset.get(0)).transferTo(response.getWriter());
+            }
+        } else if (body.size() > 0) {
+            body.open().transferTo(response.getOutputStream());
         }
+    }
+
+    @Override
+    public void close() {
+        body.close();
     }
 }

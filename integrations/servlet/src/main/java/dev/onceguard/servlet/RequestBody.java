@@ -1,69 +1,89 @@
 package dev.onceguard.servlet;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;
-import java.io.BufferedReader;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.util.Collection;
 import java.util.Locale;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A request's body, taken from the container before the application runs.
  *
- * @param bytes none if there are parts, or if an earlier filter had the container parse a form
+ * @param content empty if there are parts, or if an earlier filter had the container parse a form
  * @param parts those of an upload that the container parsed, or null
  * @param partsFailure why it parsed none, which the application is to learn if it asks for them
  */
-@SuppressWarnings("ArrayRecordComponent") // Never compared, and too large to copy.
 record RequestBody(
-        byte[] bytes,
+        Spool content,
+        BodyLifetime lifetime,
         @Nullable Collection<Part> parts,
         @Nullable Exception partsFailure) {
 
-    static RequestBody read(HttpServletRequest request, long limit) throws IOException, Refusal {
-        checkSize(request.getContentLengthLong(), limit);
+    /** The caller tells the {@link #lifetime} when the filter returns. */
+    static RequestBody read(HttpServletRequest request, long limit, BodyStorage storage) throws IOException, Refusal {
+        long length = request.getContentLengthLong();
+        BodyReader.checkSize(length, limit);
+        Spool content = new Spool(storage, (int) length);
+        try {
+            return readInto(content, request, limit, storage);
+        } catch (Throwable e) {
+            content.close();
+            throw e;
+        }
+    }
+
+    private static RequestBody readInto(Spool content, HttpServletRequest request, long limit, BodyStorage storage)
+            throws IOException, Refusal {
         Exception partsFailure = null;
         if (isUpload(request)) {
             try {
                 Collection<Part> parts = Containers.parts(request);
-                checkSize(parts.stream().mapToLong(Part::getSize).sum(), limit);
+                BodyReader.checkSize(parts.stream().mapToLong(Part::getSize).sum(), limit);
                 if (!parts.isEmpty()) {
-                    return new RequestBody(new byte[0], parts, null);
+                    return new RequestBody(content, new BodyLifetime(content), parts, null);
                 }
             } catch (IOException | ServletException | RuntimeException e) {
                 // As a rule the servlet has no multipart configuration, and the body is still unread.
                 partsFailure = e;
             }
         }
+        if (partsFailure != null && Containers.couldNotStoreParts(partsFailure)) {
+            // What is left of the body would claim the key, and the retry would be a mismatch.
+            Log.LOGGER.log(
+                    System.Logger.Level.WARNING,
+                    "The container could not write an upload, so its request is refused with 503."
+                            + " Free space in the servlet's multipart location.",
+                    partsFailure);
+            BodyReader.skipRest(request, limit, content);
+            throw Problem.noRoom();
+        }
         boolean sent = request.getContentLengthLong() > 0;
-        byte[] bytes;
+        Spool kept = content;
         try {
             sent |= hadChunks(request);
-            bytes = readBytes(request, (int) limit + 1);
+            BodyReader.read(request, limit, content, storage);
         } catch (IOException e) {
             // Tomcat closes the stream of an upload that is over its limits. One that broke off must not claim the key.
             if (!(partsFailure instanceof IllegalStateException && partsFailure.getCause() != null)) {
                 throw e;
             }
-            bytes = new byte[0];
+            content.close();
+            kept = new Spool(storage, 0);
         }
-        if (isUpload(request) && partsFailure == null && bytes.length > 0) {
+        if (isUpload(request) && partsFailure == null && kept.size() > 0) {
             partsFailure = new IllegalStateException("The servlet has no multipart configuration");
         }
-        checkSize(bytes.length, limit);
-        if (bytes.length == 0 && sent && !wasParsed(request, partsFailure)) {
+        if (kept.size() == 0 && sent && !wasParsed(request, partsFailure)) {
             throw new IllegalStateException(
                     "An earlier filter has used up the request's body, so a retry cannot be told"
                             + " from another request. Put the IdempotencyFilter before that filter.");
         }
-        return new RequestBody(bytes, null, partsFailure);
+        return new RequestBody(kept, new BodyLifetime(kept), null, partsFailure);
     }
 
     /** Whether a body of unknown length has been read to its end. */
@@ -95,7 +115,25 @@ record RequestBody(
 
     /** Returns the request with this body unread. */
     BufferedRequest openFor(HttpServletRequest request) {
-        return new BufferedRequest(request, this);
+        return new BufferedRequest(request, this, null);
+    }
+
+    /** Calls one of the filter's functions. If that turns to the body it may load all of it, so it waits for its turn. */
+    <T extends @Nullable Object> T showTo(Function<? super HttpServletRequest, T> function, HttpServletRequest request)
+            throws Refusal {
+        long size = parts == null ? content.size() : parts.stream().mapToLong(Part::getSize).sum();
+        try (WorkingMemory.Turn turn = WorkingMemory.PARSING.turnFor(size)) {
+            T result;
+            try {
+                result = function.apply(new BufferedRequest(request, this, turn));
+            } catch (RuntimeException e) {
+                turn.refuseIfMissed();
+                throw e;
+            }
+            // A function that swallowed the failure and found no key must not let the request run unguarded.
+            turn.refuseIfMissed();
+            return result;
+        }
     }
 
     static boolean isForm(HttpServletRequest request) {
@@ -110,32 +148,5 @@ record RequestBody(
         // Jetty's getContentType() throws if it does not know the charset.
         String type = request.getHeader("Content-Type");
         return type != null && type.strip().toLowerCase(Locale.ROOT).startsWith(start);
-    }
-
-    private static byte[] readBytes(HttpServletRequest request, int most) throws IOException {
-        InputStream stream;
-        try {
-            stream = request.getInputStream();
-        } catch (IllegalStateException readerTaken) {
-            StringBuilder text = new StringBuilder();
-            BufferedReader reader = request.getReader();
-            for (int c; text.length() < most && (c = reader.read()) >= 0; ) {
-                text.append((char) c);
-            }
-            return text.toString().getBytes(requireNonNullElse(request.getCharacterEncoding(), ISO_8859_1.name()));
-        }
-        // readNBytes() ends with a read of no bytes, for which Tomcat waits on the client.
-        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-        byte[] buffer = new byte[4096];
-        for (int count; bytes.size() < most && (count = stream.read(buffer)) >= 0; ) {
-            bytes.write(buffer, 0, count);
-        }
-        return bytes.toByteArray();
-    }
-
-    private static void checkSize(long size, long limit) throws Refusal {
-        if (size > limit) {
-            throw Problem.BODY_TOO_LARGE.because("The limit is " + limit + " bytes.");
-        }
     }
 }

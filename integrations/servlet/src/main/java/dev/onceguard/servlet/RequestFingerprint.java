@@ -17,6 +17,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The default fingerprint, which is part of the stored format. Fields and parts are taken in the order of their names,
@@ -26,31 +27,50 @@ final class RequestFingerprint {
 
     private RequestFingerprint() {}
 
+    /** Without {@code ofBytes}, a body that is no form or upload is compared byte for byte. */
     static PayloadFingerprint of(
-            HttpServletRequest request, RequestBody body, Function<byte[], PayloadFingerprint> ofBytes)
-            throws IOException {
+            HttpServletRequest request, RequestBody body, @Nullable Function<byte[], PayloadFingerprint> ofBytes)
+            throws IOException, Refusal {
         String query = requireNonNullElse(request.getQueryString(), "");
         PayloadFingerprint target = PayloadFingerprint.of(request.getMethod(), request.getRequestURI())
                 .and(Form.isWellFormed(query) ? ofFields(fieldsOf(query)) : PayloadFingerprint.of("text", query));
         if (body.parts() != null) {
             return target.and(ofParts(Multipart.summarise(body.parts())));
         }
-        if (RequestBody.hasType(request, "multipart/")) {
-            Optional<List<Multipart.Summary>> parts = Multipart.summarise(request.getContentType(), body.bytes());
+        Spool content = body.content();
+        if (ofBytes == null && !content.isSmall() && !isMultipart(request) && !RequestBody.isForm(request)) {
+            return target.and(PayloadFingerprint.ofStream(content.open()));
+        }
+        try (WorkingMemory.Turn turn = WorkingMemory.PARSING.turnFor(content.size())) {
+            turn.await();
+            turn.refuseIfMissed();
+            return target.and(
+                    ofWhole(request, query, content.toArray(), ofBytes == null ? PayloadFingerprint::of : ofBytes));
+        }
+    }
+
+    private static PayloadFingerprint ofWhole(
+            HttpServletRequest request, String query, byte[] body, Function<byte[], PayloadFingerprint> ofBytes) {
+        if (isMultipart(request)) {
+            Optional<List<Multipart.Summary>> parts = Multipart.summarise(request.getContentType(), body);
             if (parts.isPresent()) {
-                return target.and(ofParts(parts.get()));
+                return ofParts(parts.get());
             }
         } else if (RequestBody.isForm(request)) {
-            if (body.bytes().length == 0) {
-                return target.and(ofFields(parsedEarlier(request)));
+            if (body.length == 0) {
+                return ofFields(parsedEarlier(request));
             }
             // With the query, because a form that the container has parsed cannot be told apart from it.
-            String text = new String(body.bytes(), ISO_8859_1);
+            String text = new String(body, ISO_8859_1);
             if (Form.isWellFormed(text) && Form.isWellFormed(query + "&" + text)) {
-                return target.and(ofFields(fieldsOf(query + "&" + text)));
+                return ofFields(fieldsOf(query + "&" + text));
             }
         }
-        return target.and(ofBytes.apply(body.bytes()));
+        return ofBytes.apply(body);
+    }
+
+    private static boolean isMultipart(HttpServletRequest request) {
+        return RequestBody.hasType(request, "multipart/");
     }
 
     /** One character for each byte, since decoding could make different bytes equal. */

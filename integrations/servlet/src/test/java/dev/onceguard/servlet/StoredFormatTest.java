@@ -6,7 +6,9 @@ import static dev.onceguard.servlet.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
 import java.util.HexFormat;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Golden vectors, worked out apart from the code. Records outlive a release, so these never change. */
@@ -27,6 +29,24 @@ class StoredFormatTest extends FilterFixture {
     void theFingerprintOfAnUpload() throws Exception {
         assertThat(fingerprintOf(Request.upload("xyz", file("f", "a.csv", "1,2"), field("a", "1"))))
                 .isEqualTo("fd9b423e04cdf892b046176930c28d3013764ab8de918ea777647d2166735f2f");
+    }
+
+    /** These are what the release computed that held each body in one array. */
+    @Test
+    void theFingerprintsOfBodiesOnDisk() throws Exception {
+        String large = Writing.LARGE;
+        List<Request> requests = List.of(
+                post().text(large + "é"),
+                Request.form("&b=" + large + "&&a=x+y%C3%AB&a&").to("/orders?b=0"),
+                Request.form("a=" + large + "%4"),
+                Request.upload("xyz", file("f", "a.csv", large), field("a", "1")).to("/orders"),
+                post("multipart/mixed; boundary=absent", large));
+        List<String> fingerprints = new ArrayList<>();
+        for (Request request : requests) {
+            serve(filter().memory(new MemoryBudget(0)), handler()).send(request);
+            fingerprints.add(HexFormat.of().formatHex(store.lastClaim.fingerprint()));
+        }
+        assertThat(fingerprints).containsExactly("GOLDEN");
     }
 
     @Test

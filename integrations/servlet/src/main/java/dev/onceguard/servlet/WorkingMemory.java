@@ -1,0 +1,108 @@
+package dev.onceguard.servlet;
+
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Bounds the heap of the short steps that need a whole body at once and copy it several times. They take turns, and one that
+ * needs more than there is runs alone. No turn lasts while a client sends or receives.
+ */
+final class WorkingMemory {
+
+    private static final long HEAP = Runtime.getRuntime().maxMemory();
+
+    /** A JSON object of many short members takes 16 times its size to put in order. */
+    static final WorkingMemory PARSING = new WorkingMemory(HEAP / 4, 16, Duration.ofMinutes(2));
+
+    static final WorkingMemory STORING = new WorkingMemory(HEAP / 8, 6, Duration.ofSeconds(30));
+
+    /** Apart from storing, whose turns wait for the store. */
+    static final WorkingMemory REPLAYING = new WorkingMemory(HEAP / 8, 6, Duration.ofSeconds(30));
+
+    private static final int UNIT = 64 << 10;
+
+    /** Two lanes, so that a modest body never queues behind the largest. */
+    private final Lane modest;
+
+    private final Lane large;
+    private final int copies;
+    private final Duration longestWait;
+
+    WorkingMemory(long bytes, int copies, Duration longestWait) {
+        this.modest = new Lane(bytes / 4);
+        this.large = new Lane(bytes - bytes / 4);
+        this.copies = copies;
+        this.longestWait = longestWait;
+    }
+
+    /** Returns a turn that is not yet taken. */
+    Turn turnFor(long bodySize) {
+        long units = bodySize <= Spool.SMALL ? 0 : bodySize * copies / UNIT + 1;
+        Lane lane = units <= modest.units / 4 ? modest : large;
+        return new Turn(lane.free, (int) Math.min(units, lane.units), longestWait);
+    }
+
+    private static final class Lane {
+        final int units;
+        final Semaphore free;
+
+        Lane(long bytes) {
+            this.units = (int) Math.max(1, Math.min(bytes / UNIT, Integer.MAX_VALUE));
+            this.free = new Semaphore(units, true);
+        }
+    }
+
+    /** Taking it again does nothing. */
+    static final class Turn implements AutoCloseable {
+        private final Semaphore free;
+        private final int units;
+        private final Duration longestWait;
+        private boolean mayAsk;
+        private boolean held;
+        private boolean missed;
+
+        private Turn(Semaphore free, int units, Duration longestWait) {
+            this.free = free;
+            this.units = units;
+            this.longestWait = longestWait;
+            this.mayAsk = units > 0;
+        }
+
+        /** Waits up to the deadline. Work that has begun goes on after that, and new work {@link #refuseIfMissed stops}. */
+        synchronized void await() {
+            if (mayAsk) {
+                mayAsk = false;
+                try {
+                    held = free.tryAcquire(units, longestWait.toNanos(), TimeUnit.NANOSECONDS);
+                } catch (InterruptedException e) {
+                    Thread.currentThread().interrupt();
+                }
+                missed = !held;
+            }
+        }
+
+        synchronized boolean wasMissed() {
+            return missed;
+        }
+
+        void refuseIfMissed() throws Refusal {
+            if (wasMissed()) {
+                Log.LOGGER.log(
+                        System.Logger.Level.WARNING,
+                        "A request is refused with 503, since too many large bodies wait to be parsed."
+                                + " Raise the heap, or lower maxRequestBytes.");
+                throw Problem.noRoom();
+            }
+        }
+
+        @Override
+        public synchronized void close() {
+            mayAsk = false;
+            if (held) {
+                held = false;
+                free.release(units);
+            }
+        }
+    }
+}
