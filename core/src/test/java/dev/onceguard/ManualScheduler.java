@@ -1,16 +1,17 @@
 package dev.onceguard;
 
-import java.util.Map;
-import java.util.List;
-import java.util.Queue;
 import dev.onceguard.internal.runtime.Scheduler;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.Comparator;
 import java.time.Duration;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+
 /** Time that only the test moves. Background work happens while it does, one task at a time. */
 final class ManualScheduler implements Scheduler {
     final List<Runnable> exitHooks = new CopyOnWriteArrayList<>();
@@ -18,7 +19,7 @@ final class ManualScheduler implements Scheduler {
 
     private final Map<Job, Long> alarms = new ConcurrentHashMap<>();
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-    private final ThreadLocal<CompletableFuture<?>> turn = new ThreadLocal<>();
+    private static final ThreadLocal<CompletableFuture<?>> TURN = new ThreadLocal<>();
     private final Consumer<Duration> storeClock;
 
     /** Close to overflowing, as nanoTime may be. */
@@ -51,7 +52,7 @@ final class ManualScheduler implements Scheduler {
 
     /** Holds up the background task that calls it, while time goes on. */
     void hangUntil(CompletableFuture<?> release) {
-        turn.get().complete(null);
+        TURN.get().complete(null);
         release.join();
     }
 
@@ -73,7 +74,7 @@ final class ManualScheduler implements Scheduler {
     private void runInBackground(Runnable task) {
         var over = new CompletableFuture<>();
         Runnable work = () -> {
-            turn.set(over);
+            TURN.set(over);
             try {
                 task.run();
                 over.complete(null);

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import java.util.Arrays;
 import static dev.onceguard.jdbc.Row.COMPLETED;
 import static dev.onceguard.jdbc.Row.FAILED;
 import static dev.onceguard.jdbc.Row.IN_PROGRESS;
@@ -10,6 +9,7 @@ import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Rule;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -57,6 +57,11 @@ final class Statements {
             sql.add(resultUnlessErased(Sql.of(dialect.bytesParameter(), steps)));
         }
         return whereHeld(sql, List.of(owner));
+    }
+
+    /** A statement that was given up on may still arrive, and must not take back the steps that came after it. */
+    Sql replaceFewerSteps(Ownership owner, byte[] steps) {
+        return renew(owner, steps).add(" AND (result IS NULL OR OCTET_LENGTH(result) <= ?)", steps.length);
     }
 
     Sql appendSteps(Ownership owner, byte[] steps, int stored) {

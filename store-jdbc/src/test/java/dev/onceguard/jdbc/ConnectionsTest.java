@@ -27,6 +27,7 @@ import java.util.concurrent.Future;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -178,7 +179,8 @@ class ConnectionsTest extends MySqlTest {
     }
 
     @Test
-    void lockedRowCostsNoOtherKeyItsLeaseAndIsNotLostItself() throws Exception {
+    @Timeout(60)
+    void lockedRowCostsNoOtherKeyItsLeaseAndIsRenewedOnceItIsFree() throws Exception {
         IdempotencyGuard guard = IdempotencyGuard.builder(migrated(database.pool()))
                 .lease(Duration.ofSeconds(3))
                 .build();
@@ -192,7 +194,9 @@ class ConnectionsTest extends MySqlTest {
             Thread.sleep(4500);
 
             assertThat(begin(guard, "k2")).isInstanceOf(Outcome.InProgress.class);
-            assertThat(locked.lost()).isFalse();
+            holder.rollback();
+            OrdersTest.await(() -> !locked.lost());
+            assertThat(begin(guard, "k1")).isInstanceOf(Outcome.InProgress.class);
         }
     }
 

@@ -10,6 +10,7 @@ import dev.onceguard.store.RecordState;
 import dev.onceguard.store.Rule;
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
@@ -76,6 +77,7 @@ abstract class OperatorContract extends RemovalContract {
         assertEquals(3, store().eraseResults(CUSTOMER, ERASED));
 
         assertTrue(store().renew(single.owner(), STEPS), "the owner keeps its key");
+        assertTrue(store().extendSteps(single.owner(), Arrays.copyOf(STEPS, STEPS.length + 1), STEPS.length));
         assertArrayEquals(ERASED, recordOf(single).result(), "steps after the erasure");
         assertTrue(complete(single));
         assertEquals(

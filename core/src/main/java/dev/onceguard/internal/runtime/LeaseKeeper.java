@@ -1,26 +1,27 @@
 package dev.onceguard.internal.runtime;
 
-import dev.onceguard.store.RecordId;
-import java.util.concurrent.TimeUnit;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicInteger;
-import dev.onceguard.store.IdempotencyStore;
-import java.util.IdentityHashMap;
-import java.util.Set;
-import java.util.List;
-import java.util.ArrayList;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Comparator;
-import dev.onceguard.store.IdempotencyStore.Renewal;
-import static java.lang.System.Logger.Level.WARNING;
 import static java.lang.System.Logger.Level.DEBUG;
+import static java.lang.System.Logger.Level.WARNING;
+
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.IdempotencyStore.Renewal;
+import dev.onceguard.store.RecordId;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+
 /**
  * Renews the leases of running operations, and records pending results.
  *
  * <p>Most operations end long before their first renewal, so keeping a lease costs one insertion into a set. The job only scans
  * that set. Each store is called on a lane of its own, so one that hangs costs no lease of another. A lane has one worker,
- * and gains another whenever it has made no progress for a renewal's interval.
+ * and gains another whenever none has made progress for a renewal's interval.
  */
 public final class LeaseKeeper implements Scheduler.Job {
 
@@ -28,8 +29,7 @@ public final class LeaseKeeper implements Scheduler.Job {
     private static final int MOST_WORKERS = 8;
     private static final long BETWEEN_WARNINGS = TimeUnit.SECONDS.toNanos(10);
 
-    private static final class Lane {
-        final AtomicInteger workers = new AtomicInteger();
+    private static final class Worker {
         volatile long progressAt;
     }
 
@@ -41,7 +41,7 @@ public final class LeaseKeeper implements Scheduler.Job {
     private final Set<Held> running = ConcurrentHashMap.newKeySet();
 
     /** Only the job touches it. */
-    private final IdentityHashMap<IdempotencyStore, Lane> lanes = new IdentityHashMap<>();
+    private final IdentityHashMap<IdempotencyStore, Set<Worker>> lanes = new IdentityHashMap<>();
 
     private volatile long nextWarningAt;
 
@@ -100,14 +100,15 @@ public final class LeaseKeeper implements Scheduler.Job {
                 }
             }
         }
-        lanes.values().removeIf(lane -> lane.workers.get() == 0);
+        lanes.values().removeIf(Set::isEmpty);
         for (var store : due.entrySet()) {
             next = earlier(next, dispatch(store.getKey(), store.getValue(), now));
         }
         if (!lapsed.isEmpty()) {
             Log.write(
                     WARNING,
-                    "The lease of " + lapsed.get(0) + (lapsed.size() > 1 ? ", like " + (lapsed.size() - 1) + " more," : "")
+                    "The lease of " + lapsed.get(0)
+                            + (lapsed.size() > 1 ? ", like " + (lapsed.size() - 1) + " more," : "")
                             + " has run out for want of a renewal, so another process may take its key");
         }
         return next;
@@ -115,33 +116,35 @@ public final class LeaseKeeper implements Scheduler.Job {
 
     /** Returns when to look at this store again, unless a worker asks for that earlier. */
     private long dispatch(IdempotencyStore store, List<Due> due, long now) {
-        Lane lane = lanes.computeIfAbsent(store, unused -> new Lane());
+        Set<Worker> lane = lanes.computeIfAbsent(store, unused -> ConcurrentHashMap.newKeySet());
         long patience = due.stream()
                 .mapToLong(each -> each.lease().schedule().interval())
                 .min()
                 .orElseThrow();
-        int workers = lane.workers.get();
-        if (workers > 0 && now - lane.progressAt < patience) {
-            return lane.progressAt + patience;
+        for (Worker worker : lane) {
+            if (now - worker.progressAt < patience) {
+                return worker.progressAt + patience;
+            }
         }
-        if (workers < MOST_WORKERS) {
-            Runnable work = () -> work(lane, store, due);
-            lane.progressAt = now;
-            lane.workers.incrementAndGet();
+        if (lane.size() < MOST_WORKERS) {
+            Worker worker = new Worker();
+            worker.progressAt = now;
+            Runnable work = () -> work(lane, worker, store, due);
+            lane.add(worker);
             if (!scheduler.tryStart(work)) {
-                lane.workers.decrementAndGet();
+                lane.remove(worker);
                 return now + patience / 8;
             }
         }
         return now + patience;
     }
 
-    private void work(Lane lane, IdempotencyStore store, List<Due> due) {
+    private void work(Set<Worker> lane, Worker worker, IdempotencyStore store, List<Due> due) {
         try {
             due.sort(Comparator.comparingLong(Due::timeLeft));
             for (int from = 0; from < due.size(); from += CHUNK) {
                 long now = scheduler.now();
-                lane.progressAt = now;
+                worker.progressAt = now;
                 // Another worker may have got there first.
                 List<Held> chunk = due.subList(from, Math.min(from + CHUNK, due.size())).stream()
                         .map(Due::lease)
@@ -152,7 +155,7 @@ public final class LeaseKeeper implements Scheduler.Job {
                 }
             }
         } finally {
-            lane.workers.decrementAndGet();
+            lane.remove(worker);
             alarm.ringBy(scheduler.now());
         }
     }

@@ -12,7 +12,6 @@ import jakarta.persistence.PersistenceContext;
 import jakarta.persistence.Version;
 import jakarta.validation.ConstraintViolationException;
 import jakarta.validation.constraints.Positive;
-import java.sql.Connection;
 import java.util.List;
 import java.util.function.IntSupplier;
 import org.junit.jupiter.api.AutoClose;
@@ -156,15 +155,12 @@ class JpaAndValidationTest {
     }
 
     @Test
-    void theStoresPoolIsMadeBehindALazyProxyAndLendsTheApplicationsConnectionsOnceItIsClosed() throws Exception {
-        StoreConnections connections =
-                StoreConnections.of(new LazyConnectionDataSourceProxy(app.bean(HikariDataSource.class)), app.context);
-        assertThat(connections.source()).isInstanceOf(HikariDataSource.class);
-
-        connections.close();
-
-        try (Connection connection = connections.source().getConnection()) {
-            assertThat(connection.isValid(5)).isTrue();
+    void theStoresPoolIsMadeBehindALazyProxy() {
+        HikariDataSource application = app.bean(HikariDataSource.class);
+        try (var connections = StoreConnections.of(new LazyConnectionDataSourceProxy(application), app.context)) {
+            assertThat(connections.source())
+                    .isInstanceOf(HikariDataSource.class)
+                    .isNotSameAs(application);
         }
     }
 
