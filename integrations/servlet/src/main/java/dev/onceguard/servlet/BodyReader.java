@@ -25,25 +25,26 @@ final class BodyReader extends OutputStream {
         this.content = content;
     }
 
-    /** An {@link IOException} is the client's or the container's. The disk's is a refusal. */
-    static void read(HttpServletRequest request, long limit, Spool content, BodyStorage storage)
-            throws IOException, Refusal {
-        BodyReader reader = new BodyReader(limit, content);
-        reader.readAll(request);
-        checkSize(reader.received, limit);
-        if (reader.diskFailure != null) {
-            storage.reportFailure("its request is refused with 503", reader.diskFailure);
-            throw Problem.noRoom();
-        }
-    }
-
-    /** A client that is cut off while it sends sees a broken connection, and not the refusal. */
-    static void skipRest(HttpServletRequest request, long limit, Spool content) {
-        content.close();
+    /** The caller closes the result. An {@link IOException} is the client's or the container's. The disk's is a refusal. */
+    static Spool read(HttpServletRequest request, long limit, MemoryBudget budget) throws IOException, Refusal {
+        Spool content = new Spool(budget, () -> Containers.tempDirectory(request), request.getContentLength());
         try {
-            new BodyReader(limit, content).readAll(request);
-        } catch (IOException | IllegalStateException e) {
-            Log.LOGGER.log(System.Logger.Level.DEBUG, "The rest of a refused body could not be read", e);
+            BodyReader reader = new BodyReader(limit, content);
+            reader.readAll(request);
+            checkSize(reader.received, limit);
+            if (reader.diskFailure != null) {
+                Log.LOGGER.log(
+                        System.Logger.Level.WARNING,
+                        "A request is refused with 503, since its body could not be written to "
+                                + Containers.tempDirectory(request)
+                                + ". Free space there, or give the container another temporary directory.",
+                        reader.diskFailure);
+                throw Problem.noRoom();
+            }
+            return content;
+        } catch (Throwable e) {
+            content.close();
+            throw e;
         }
     }
 
@@ -83,17 +84,17 @@ final class BodyReader extends OutputStream {
         write(new byte[] {(byte) b}, 0, 1);
     }
 
-    /** After a failure the rest is read and dropped, for the same reason as in {@link #skipRest}. */
+    /** After the disk fails, the rest is read and dropped: a client that is cut off while it sends never sees the 503. */
     @Override
     public void write(byte[] bytes, int offset, int count) {
         received += count;
-        try {
-            if (received <= limit) {
+        if (received <= limit && diskFailure == null) {
+            try {
                 content.append(bytes, offset, count);
+            } catch (IOException e) {
+                diskFailure = e;
+                content.close();
             }
-        } catch (IOException e) {
-            diskFailure = e;
-            content.close();
         }
     }
 }

@@ -3,6 +3,7 @@ package dev.onceguard.servlet;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import jakarta.servlet.ServletContext;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.ServletRequest;
@@ -10,22 +11,18 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.ServletResponseWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;
-import java.io.FileNotFoundException;
+import java.io.File;
 import java.io.IOException;
 import java.nio.charset.Charset;
-import java.nio.file.FileSystemException;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.Objects;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Where containers differ, for the work that the filter has to do in their place. */
 final class Containers {
-
-    private static final Pattern DISK_FAILURE = Pattern.compile(
-            "No space left on device|Dis[ck] quota exceeded|File too large|There is not enough space on the disk");
 
     private Containers() {}
 
@@ -67,20 +64,16 @@ final class Containers {
     static boolean triedToParse(@Nullable Exception failure) {
         return failure != null
                 && failure.getCause() != null
-                && causes(failure).noneMatch(cause -> cause.toString().contains("No multipart config"));
+                && Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
+                        .limit(10)
+                        .noneMatch(cause -> cause.toString().contains("No multipart config"));
     }
 
-    /** Whether a failure to give parts was the disk's. A full one has no type of exception, only the system's words. */
-    static boolean couldNotStoreParts(Exception failure) {
-        return causes(failure)
-                .anyMatch(cause -> cause instanceof FileSystemException
-                        || cause instanceof FileNotFoundException
-                        || (cause instanceof IOException
-                                && DISK_FAILURE.matcher(String.valueOf(cause.getMessage())).matches()));
-    }
-
-    private static Stream<Throwable> causes(Throwable failure) {
-        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(10);
+    /** An embedded container may have none, or one under /tmp that a cleaner has removed. */
+    static Path tempDirectory(ServletRequest request) {
+        return request.getServletContext().getAttribute(ServletContext.TEMPDIR) instanceof File own && own.isDirectory()
+                ? own.toPath()
+                : Path.of(System.getProperty("java.io.tmpdir"));
     }
 
     static Collection<Part> parts(HttpServletRequest request) throws IOException, ServletException {

@@ -53,12 +53,12 @@ final class Exchange implements AsyncListener {
     private volatile boolean timedOut;
     private volatile @Nullable ReservationLostException cutShortBy;
 
-    Exchange(IdempotencyGuard guard, Reservation reservation, StoragePolicy policy, BodyStorage storage, HttpServletResponse response) {
+    Exchange(IdempotencyGuard guard, Reservation reservation, StoragePolicy policy, HttpServletResponse response) {
         this.guard = guard;
         this.reservation = reservation;
         this.policy = policy;
         this.response = response;
-        this.recording = new Recording(guard.maxResultBytes(), storage);
+        this.recording = new Recording(guard.maxResultBytes());
         this.output = new Output(recording, this::end, () -> Containers.hasNothingYet(response));
         response.getHeaderNames().forEach(name -> outerHeaders.put(name, List.copyOf(response.getHeaders(name))));
     }
@@ -189,14 +189,13 @@ final class Exchange implements AsyncListener {
         if (threw || timedOut) {
             output.dropUncommittedEnd();
         }
-        try (reservation;
- WorkingMemory.Turn turn = WorkingMemory.STORING.turnFor(recording.size())) {
+        try (reservation) {
             StoredResponse answer;
             try {
                 if (!output.isAbandoned() && mayRunAgain()) {
                     return;
                 }
-                answer = answer(turn);
+                answer = answer();
             } catch (RuntimeException e) {
                 // Once a client has gone, Tomcat may recycle its response at any moment. The request has run all the
                 // same.
@@ -209,7 +208,6 @@ final class Exchange implements AsyncListener {
         } catch (StoreUnavailableException e) {
             Log.LOGGER.log(System.Logger.Level.WARNING, "A failed request keeps its key until its lease ends", e);
         } finally {
-            recording.free();
             output.release();
         }
     }
@@ -224,20 +222,14 @@ final class Exchange implements AsyncListener {
         return !policy.storeWhen().test(status);
     }
 
-    private @Nullable StoredResponse answer(WorkingMemory.Turn turn) {
+    private @Nullable StoredResponse answer() {
         if (output.isAbandoned()) {
             return null;
         }
         if (threw || timedOut) {
             return response.isCommitted() ? null : Replay.CONTAINERS_ERROR;
         }
-        // Before the wait, during which the container may recycle the response.
-        StoredResponse head = recording.head(response, policy);
-        if (head == null) {
-            return null;
-        }
-        turn.await();
-        return recording.withBody(head);
+        return recording.toStored(response, policy);
     }
 
     /** Null stands for an answer that cannot be replayed. */

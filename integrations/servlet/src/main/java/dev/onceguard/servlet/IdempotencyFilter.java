@@ -23,8 +23,6 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.Locale;
 import java.util.Optional;
@@ -60,8 +58,8 @@ public final class IdempotencyFilter implements Filter {
     private final @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
     private final @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
     private final long maxRequestBytes;
-    private final MemoryBudget memory;
-    private final @Nullable Path spillDirectory;
+    private final MemoryBudget budget;
+    private final WorkingMemory workingMemory;
     private final StoragePolicy policy;
 
     private IdempotencyFilter(Builder builder, Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope) {
@@ -73,8 +71,8 @@ public final class IdempotencyFilter implements Filter {
         this.fingerprint = builder.fingerprint;
         this.bodyFingerprint = builder.bodyFingerprint;
         this.maxRequestBytes = builder.maxRequestBytes;
-        this.memory = builder.memory;
-        this.spillDirectory = builder.spillDirectory;
+        this.budget = builder.budget;
+        this.workingMemory = builder.workingMemory;
         this.policy = new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders));
     }
 
@@ -156,24 +154,17 @@ public final class IdempotencyFilter implements Filter {
             chain.doFilter(request, response);
             return;
         }
-        BodyStorage storage = new BodyStorage(memory, spillDirectory, request.getServletContext());
-        RequestBody body = RequestBody.read(request, maxRequestBytes, storage);
-        Replay replay = null;
+        RequestBody body = RequestBody.read(request, maxRequestBytes, budget);
         try {
-            IdempotencyKey found = key == null ? inHeader : Keys.of(body.<@Nullable String>showTo(key, request));
+            IdempotencyKey found = key == null ? inHeader : Keys.of(body.<@Nullable String>showTo(key, request, workingMemory));
             if (found == null) {
                 refuseIfKeyIsRequired("This request has no idempotency key.");
                 chain.doFilter(new GuardedRequest(body.openFor(request), body, response, null), response);
             } else {
-                replay = runOrFindReplay(found, request, body, storage, response, chain);
+                runOrReplay(found, request, body, response, chain);
             }
         } finally {
             body.lifetime().filterReturns(request);
-        }
-        if (replay != null) {
-            try (Replay sending = replay) {
-                sending.send(response);
-            }
         }
     }
 
@@ -183,12 +174,10 @@ public final class IdempotencyFilter implements Filter {
         }
     }
 
-    /** Leaves a replay to the caller, so that neither the request's body nor the store's bytes wait for a slow client. */
-    private @Nullable Replay runOrFindReplay(
+    private void runOrReplay(
             IdempotencyKey found,
             HttpServletRequest request,
             RequestBody body,
-            BodyStorage storage,
             HttpServletResponse response,
             FilterChain chain)
             throws IOException, ServletException, Refusal {
@@ -196,13 +185,12 @@ public final class IdempotencyFilter implements Filter {
                 callerOf(request, body),
                 found,
                 fingerprint != null
-                        ? body.showTo(fingerprint, request)
-                        : RequestFingerprint.of(request, body, bodyFingerprint));
+                        ? body.showTo(fingerprint, request, workingMemory)
+                        : RequestFingerprint.of(request, body, bodyFingerprint, workingMemory));
         if (outcome instanceof Outcome.Started started) {
-            new Exchange(guard, started.reservation(), policy, storage, response).run(request, body, chain);
-            return null;
+            new Exchange(guard, started.reservation(), policy, response).run(request, body, chain);
         } else if (outcome instanceof Outcome.Replay replay) {
-            return Replay.of(replay, storage);
+            Replay.send(replay, response);
         } else if (outcome instanceof Outcome.InProgress busy) {
             throw Problem.inProgress(busy.retryAfter());
         } else {
@@ -213,7 +201,7 @@ public final class IdempotencyFilter implements Filter {
     private IdempotencyScope callerOf(HttpServletRequest request, RequestBody body) throws Refusal {
         IdempotencyScope caller;
         try {
-            caller = body.<@Nullable IdempotencyScope>showTo(scope, request);
+            caller = body.<@Nullable IdempotencyScope>showTo(scope, request, workingMemory);
         } catch (InvalidKeyException | NullPointerException e) {
             // What of(request.getRemoteUser()) and request.getUserPrincipal().getName() throw for a stranger.
             Log.LOGGER.log(System.Logger.Level.DEBUG, "The scope function found no caller", e);
@@ -250,8 +238,8 @@ public final class IdempotencyFilter implements Filter {
         private @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
         private IntPredicate storeWhen = StoragePolicy::isFinalAnswer;
         private long maxRequestBytes = 10 << 20;
-        private MemoryBudget memory = MemoryBudget.SHARED;
-        private @Nullable Path spillDirectory;
+        private MemoryBudget budget = MemoryBudget.SHARED;
+        private WorkingMemory workingMemory = WorkingMemory.SHARED;
 
         private Builder(IdempotencyGuard guard) {
             this.guard = guard;
@@ -324,23 +312,22 @@ public final class IdempotencyFilter implements Filter {
             return this;
         }
 
-        /** Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. */
+        /**
+         * Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. Bodies share
+         * a sixteenth of the heap, and those that do not fit go to the container's temporary directory.
+         */
         public Builder maxRequestBytes(long maxRequestBytes) {
             this.maxRequestBytes = maxRequestBytes;
             return this;
         }
 
-        /**
-         * Sets where bodies go once they fill a sixteenth of the heap. The default is the container's temporary
-         * directory, or else {@code java.io.tmpdir}. A request whose body cannot be written there gets 503.
-         */
-        public Builder spillDirectory(Path spillDirectory) {
-            this.spillDirectory = requireNonNull(spillDirectory, "spillDirectory");
+        Builder budget(MemoryBudget budget) {
+            this.budget = budget;
             return this;
         }
 
-        Builder memory(MemoryBudget memory) {
-            this.memory = memory;
+        Builder workingMemory(WorkingMemory workingMemory) {
+            this.workingMemory = workingMemory;
             return this;
         }
 
@@ -348,8 +335,7 @@ public final class IdempotencyFilter implements Filter {
          * Returns the filter.
          *
          * @throws IllegalStateException if there is no scope
-         * @throws IllegalArgumentException if {@code maxRequestBytes} is outside its limits, or {@code spillDirectory} is not
-         *     a writable directory
+         * @throws IllegalArgumentException if {@code maxRequestBytes} is outside its limits
          */
         public IdempotencyFilter build() {
             if (scope == null) {
@@ -360,10 +346,6 @@ public final class IdempotencyFilter implements Filter {
             if (maxRequestBytes < 0 || maxRequestBytes > 1 << 30) {
                 throw new IllegalArgumentException(
                         "maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
-            }
-            if (spillDirectory != null && !(Files.isDirectory(spillDirectory) && Files.isWritable(spillDirectory))) {
-                throw new IllegalArgumentException(
-                        "spillDirectory must be a directory that this process can write to, but is " + spillDirectory);
             }
             return new IdempotencyFilter(this, scope);
         }

@@ -25,7 +25,7 @@ final class LargeForm implements Supplier<Map<String, List<String>>> {
     public Map<String, List<String>> get() {
         Map<String, List<String>> fields = parsed.get();
         if (fields == null) {
-            try (WorkingMemory.Turn turn = WorkingMemory.PARSING.turnFor(content.size())) {
+            try (WorkingMemory.Turn turn = WorkingMemory.SHARED.turnFor(content.size())) {
                 turn.await();
                 fields = Form.parse(content, charset, strict);
             }

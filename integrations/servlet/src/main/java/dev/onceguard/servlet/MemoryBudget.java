@@ -18,10 +18,6 @@ final class MemoryBudget {
         return free.getAndUpdate(left -> left >= bytes ? left - bytes : left) >= bytes;
     }
 
-    void overdraw(long bytes) {
-        free.addAndGet(-bytes);
-    }
-
     void giveBack(long bytes) {
         free.addAndGet(bytes);
     }

@@ -4,7 +4,7 @@ import static java.lang.String.CASE_INSENSITIVE_ORDER;
 
 import dev.onceguard.StoredResponse;
 import jakarta.servlet.http.HttpServletResponse;
-import java.io.IOException;
+import java.io.ByteArrayOutputStream;
 import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,21 +21,16 @@ import org.jspecify.annotations.Nullable;
 final class Recording extends OutputStream {
 
     private final int limit;
-    private final BodyStorage storage;
+    private final ByteArrayOutputStream body = new ByteArrayOutputStream();
     private final Map<String, List<String>> headers = new TreeMap<>(CASE_INSENSITIVE_ORDER);
     private final Set<String> replacing = new TreeSet<>(CASE_INSENSITIVE_ORDER);
-    private Spool body;
-    private volatile int kept;
-    private boolean freed;
     private long written;
     private long length = -1;
     private int redirectStatus;
     private volatile boolean replayable = true;
 
-    Recording(int limit, BodyStorage storage) {
+    Recording(int limit) {
         this.limit = limit;
-        this.storage = storage;
-        this.body = new Spool(storage, -1);
     }
 
     @Override
@@ -47,9 +42,8 @@ final class Recording extends OutputStream {
     @Override
     public synchronized void write(byte[] bytes, int offset, int count) {
         written += count;
-        if (replayable && !freed && !headers.containsKey(Replay.ERROR)) {
-            body.appendEvenIfDiskIsFull(bytes, offset, Math.min(count, limit + 1 - kept));
-            kept = body.size();
+        if (replayable && !headers.containsKey(Replay.ERROR)) {
+            body.write(bytes, offset, Math.min(count, limit + 1 - body.size()));
         }
     }
 
@@ -99,24 +93,8 @@ final class Recording extends OutputStream {
     }
 
     synchronized void resetBody() {
-        dropBody();
-        kept = 0;
+        body.reset();
         written = 0;
-    }
-
-    /** The record is made. Not close(), which a writer passes on. */
-    synchronized void free() {
-        freed = true;
-        dropBody();
-    }
-
-    private void dropBody() {
-        body.close();
-        body = new Spool(storage, -1);
-    }
-
-    int size() {
-        return kept;
     }
 
     synchronized void reset() {
@@ -131,11 +109,11 @@ final class Recording extends OutputStream {
     }
 
     boolean isReplayable() {
-        return replayable && kept <= limit;
+        return replayable && body.size() <= limit;
     }
 
-    /** Returns all but the body, or null if there is no true copy. */
-    synchronized @Nullable StoredResponse head(HttpServletResponse response, StoragePolicy policy) {
+    /** Returns null if there is no true copy. */
+    synchronized @Nullable StoredResponse toStored(HttpServletResponse response, StoragePolicy policy) {
         if (!replayable) {
             return null;
         }
@@ -155,16 +133,6 @@ final class Recording extends OutputStream {
         if (!added.isEmpty()) {
             stored.put(Replay.ADDED, added);
         }
-        return StoredResponse.of(status(response), stored, new byte[0]);
-    }
-
-    /** Returns null if the body cannot be read back. */
-    synchronized @Nullable StoredResponse withBody(StoredResponse head) {
-        try {
-            return StoredResponse.of(head.status(), head.headers(), body.toArray());
-        } catch (IOException e) {
-            Log.LOGGER.log(System.Logger.Level.WARNING, "A response's file failed, so retries will get 410", e);
-            return null;
-        }
+        return StoredResponse.of(status(response), stored, body.toByteArray());
     }
 }

@@ -6,7 +6,6 @@ import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.StoredResponse;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -15,7 +14,7 @@ import java.util.Set;
  * Sends a stored response. Some answers are more than a status, headers and bytes. The rest is stored under names that
  * start with a colon, which no header may, and one that is not known here makes the answer unavailable.
  */
-final class Replay implements AutoCloseable {
+final class Replay {
 
     /** The headers that were added to whatever filters further out had set. The others replaced that. */
     static final String ADDED = ":added";
@@ -39,37 +38,16 @@ final class Replay implements AutoCloseable {
 
     private static final Set<String> MARKS = Set.of(ADDED, WRITER, ERROR, REDIRECT, RESET);
 
-    private final int status;
-    private final Map<String, List<String>> headers;
-    private final Spool body;
+    private Replay() {}
 
-    private Replay(int status, Map<String, List<String>> headers, Spool body) {
-        this.status = status;
-        this.headers = headers;
-        this.body = body;
-    }
-
-    /** Moves the body to a spool, so that a slow client keeps no copy of it outside the budget. */
-    static Replay of(Outcome.Replay found, BodyStorage storage) throws Refusal {
-        try (WorkingMemory.Turn turn = WorkingMemory.REPLAYING.turnFor(read(found, ResultCodec.bytes()).length)) {
-            turn.await();
-            StoredResponse stored = read(found, ResultCodec.response());
-            if (stored.headers().keySet().stream().anyMatch(name -> name.startsWith(":") && !MARKS.contains(name))) {
-                throw Problem.resultUnavailable();
-            }
-            byte[] bytes = stored.body();
-            Spool body = new Spool(storage, bytes.length);
-            body.appendEvenIfDiskIsFull(bytes, 0, bytes.length);
-            return new Replay(stored.status(), stored.headers(), body);
-        }
-    }
-
-    void send(HttpServletResponse response) throws IOException {
+    static void send(Outcome.Replay replay, HttpServletResponse response) throws IOException, Refusal {
+        StoredResponse stored = read(replay);
+        Map<String, List<String>> headers = stored.headers();
         List<String> added = headers.getOrDefault(ADDED, List.of());
         if (headers.containsKey(RESET)) {
             response.reset();
         }
-        response.setStatus(status);
+        response.setStatus(stored.status());
         response.setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
         headers.forEach((name, values) -> {
             if (added.contains(name)) {
@@ -78,17 +56,17 @@ final class Replay implements AutoCloseable {
                 setHeader(response, name, values);
             }
         });
-        writeBody(response);
+        writeBody(stored, response);
         List<String> error = headers.get(ERROR);
         List<String> redirect = headers.get(REDIRECT);
         if (error != null && error.isEmpty()) {
-            response.sendError(status);
+            response.sendError(stored.status());
         } else if (error != null) {
-            response.sendError(status, error.get(0));
-        } else if (redirect != null && redirect.size() == 1 && status == HttpServletResponse.SC_FOUND) {
+            response.sendError(stored.status(), error.get(0));
+        } else if (redirect != null && redirect.size() == 1 && stored.status() == HttpServletResponse.SC_FOUND) {
             response.sendRedirect(redirect.get(0));
         } else if (redirect != null) {
-            response.sendRedirect(redirect.get(0), status, !redirect.contains(KEEPS_BODY));
+            response.sendRedirect(redirect.get(0), stored.status(), !redirect.contains(KEEPS_BODY));
         }
     }
 
@@ -97,38 +75,31 @@ final class Replay implements AutoCloseable {
         values.stream().skip(1).forEach(value -> response.addHeader(name, value));
     }
 
-    private static <T> T read(Outcome.Replay found, ResultCodec<T> codec) throws Refusal {
-        T value;
+    private static StoredResponse read(Outcome.Replay replay) throws Refusal {
+        StoredResponse stored;
         try {
-            value = found.value(codec);
+            stored = replay.value(ResultCodec.response());
         } catch (ResultUnavailableException e) {
-            value = null;
+            stored = null;
         }
-        if (value == null) {
+        if (stored == null
+                || stored.headers().keySet().stream().anyMatch(name -> name.startsWith(":") && !MARKS.contains(name))) {
             throw Problem.resultUnavailable();
         }
-        return value;
+        return stored;
     }
 
     /** The same way as the first time, since a filter further out may treat the two differently. */
-    private void writeBody(HttpServletResponse response) throws IOException {
-        List<String> charset = headers.get(WRITER);
+    private static void writeBody(StoredResponse stored, HttpServletResponse response) throws IOException {
+        List<String> charset = stored.headers().get(WRITER);
+        byte[] body = stored.body();
         if (charset != null) {
             if (!charset.get(0).equalsIgnoreCase(response.getCharacterEncoding())) {
                 response.setCharacterEncoding(charset.get(0));
             }
-            if (body.isSmall()) {
-                response.getWriter().write(new String(body.toArray(), charset.get(0)));
-            } else {
-                new InputStreamReader(body.open(), charset.get(0)).transferTo(response.getWriter());
-            }
-        } else if (body.size() > 0) {
-            body.open().transferTo(response.getOutputStream());
+            response.getWriter().write(new String(body, charset.get(0)));
+        } else if (body.length > 0) {
+            response.getOutputStream().write(body);
         }
-    }
-
-    @Override
-    public void close() {
-        body.close();
     }
 }

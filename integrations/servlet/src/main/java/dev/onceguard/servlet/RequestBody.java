@@ -24,66 +24,47 @@ record RequestBody(
         @Nullable Collection<Part> parts,
         @Nullable Exception partsFailure) {
 
-    /** The caller tells the {@link #lifetime} when the filter returns. */
-    static RequestBody read(HttpServletRequest request, long limit, BodyStorage storage) throws IOException, Refusal {
-        long length = request.getContentLengthLong();
-        BodyReader.checkSize(length, limit);
-        Spool content = new Spool(storage, (int) length);
-        try {
-            return readInto(content, request, limit, storage);
-        } catch (Throwable e) {
-            content.close();
-            throw e;
-        }
+    private RequestBody(Spool content, @Nullable Collection<Part> parts, @Nullable Exception partsFailure) {
+        this(content, new BodyLifetime(content), parts, partsFailure);
     }
 
-    private static RequestBody readInto(Spool content, HttpServletRequest request, long limit, BodyStorage storage)
-            throws IOException, Refusal {
+    /** The caller tells the {@link #lifetime} when the filter returns. */
+    static RequestBody read(HttpServletRequest request, long limit, MemoryBudget budget) throws IOException, Refusal {
+        BodyReader.checkSize(request.getContentLengthLong(), limit);
         Exception partsFailure = null;
         if (isUpload(request)) {
             try {
                 Collection<Part> parts = Containers.parts(request);
-                BodyReader.checkSize(parts.stream().mapToLong(Part::getSize).sum(), limit);
+                BodyReader.checkSize(sizeOf(parts), limit);
                 if (!parts.isEmpty()) {
-                    return new RequestBody(content, new BodyLifetime(content), parts, null);
+                    return new RequestBody(Spool.empty(), parts, null);
                 }
             } catch (IOException | ServletException | RuntimeException e) {
                 // As a rule the servlet has no multipart configuration, and the body is still unread.
                 partsFailure = e;
             }
         }
-        if (partsFailure != null && Containers.couldNotStoreParts(partsFailure)) {
-            // What is left of the body would claim the key, and the retry would be a mismatch.
-            Log.LOGGER.log(
-                    System.Logger.Level.WARNING,
-                    "The container could not write an upload, so its request is refused with 503."
-                            + " Free space in the servlet's multipart location.",
-                    partsFailure);
-            BodyReader.skipRest(request, limit, content);
-            throw Problem.noRoom();
-        }
         boolean sent = request.getContentLengthLong() > 0;
-        Spool kept = content;
+        Spool content;
         try {
             sent |= hadChunks(request);
-            BodyReader.read(request, limit, content, storage);
+            content = BodyReader.read(request, limit, budget);
         } catch (IOException e) {
             // Tomcat closes the stream of an upload that is over its limits. One that broke off must not claim the key.
             if (!(partsFailure instanceof IllegalStateException && partsFailure.getCause() != null)) {
                 throw e;
             }
-            content.close();
-            kept = new Spool(storage, 0);
+            content = Spool.empty();
         }
-        if (isUpload(request) && partsFailure == null && kept.size() > 0) {
+        if (isUpload(request) && partsFailure == null && content.size() > 0) {
             partsFailure = new IllegalStateException("The servlet has no multipart configuration");
         }
-        if (kept.size() == 0 && sent && !wasParsed(request, partsFailure)) {
+        if (content.size() == 0 && sent && !wasParsed(request, partsFailure)) {
             throw new IllegalStateException(
                     "An earlier filter has used up the request's body, so a retry cannot be told"
                             + " from another request. Put the IdempotencyFilter before that filter.");
         }
-        return new RequestBody(kept, new BodyLifetime(kept), null, partsFailure);
+        return new RequestBody(content, null, partsFailure);
     }
 
     /** Whether a body of unknown length has been read to its end. */
@@ -119,10 +100,9 @@ record RequestBody(
     }
 
     /** Calls one of the filter's functions. If that turns to the body it may load all of it, so it waits for its turn. */
-    <T extends @Nullable Object> T showTo(Function<? super HttpServletRequest, T> function, HttpServletRequest request)
+    <T extends @Nullable Object> T showTo(Function<? super HttpServletRequest, T> function, HttpServletRequest request, WorkingMemory memory)
             throws Refusal {
-        long size = parts == null ? content.size() : parts.stream().mapToLong(Part::getSize).sum();
-        try (WorkingMemory.Turn turn = WorkingMemory.PARSING.turnFor(size)) {
+        try (WorkingMemory.Turn turn = memory.turnFor(parts == null ? content.size() : sizeOf(parts))) {
             T result;
             try {
                 result = function.apply(new BufferedRequest(request, this, turn));
@@ -134,6 +114,10 @@ record RequestBody(
             turn.refuseIfMissed();
             return result;
         }
+    }
+
+    private static long sizeOf(Collection<Part> parts) {
+        return parts.stream().mapToLong(Part::getSize).sum();
     }
 
     static boolean isForm(HttpServletRequest request) {

@@ -29,7 +29,7 @@ final class RequestFingerprint {
 
     /** Without {@code ofBytes}, a body that is no form or upload is compared byte for byte. */
     static PayloadFingerprint of(
-            HttpServletRequest request, RequestBody body, @Nullable Function<byte[], PayloadFingerprint> ofBytes)
+            HttpServletRequest request, RequestBody body, @Nullable Function<byte[], PayloadFingerprint> ofBytes, WorkingMemory memory)
             throws IOException, Refusal {
         String query = requireNonNullElse(request.getQueryString(), "");
         PayloadFingerprint target = PayloadFingerprint.of(request.getMethod(), request.getRequestURI())
@@ -41,7 +41,7 @@ final class RequestFingerprint {
         if (ofBytes == null && !content.isSmall() && !isMultipart(request) && !RequestBody.isForm(request)) {
             return target.and(PayloadFingerprint.ofStream(content.open()));
         }
-        try (WorkingMemory.Turn turn = WorkingMemory.PARSING.turnFor(content.size())) {
+        try (WorkingMemory.Turn turn = memory.turnFor(content.size())) {
             turn.await();
             turn.refuseIfMissed();
             return target.and(

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A file for a payload. Only its owner may read it, and it loses its name before the first byte is written, so that not
- * even a kill leaves it behind. Not thread-safe.
+ * even a kill leaves it behind. Thread-safe.
  */
 final class SpillFile implements AutoCloseable {
 
@@ -38,14 +38,13 @@ final class SpillFile implements AutoCloseable {
         }
     }
 
-    void write(long position, byte[] bytes, int count) throws IOException {
-        file.seek(position);
+    synchronized void append(byte[] bytes, int offset, int count) throws IOException {
         for (int done = 0; done < count; done += MOST_PER_CALL) {
-            file.write(bytes, done, Math.min(count - done, MOST_PER_CALL));
+            file.write(bytes, offset + done, Math.min(count - done, MOST_PER_CALL));
         }
     }
 
-    void readFully(long position, byte[] bytes, int offset, int count) throws IOException {
+    synchronized void readFully(long position, byte[] bytes, int offset, int count) throws IOException {
         file.seek(position);
         for (int done = 0; done < count; done += MOST_PER_CALL) {
             file.readFully(bytes, offset + done, Math.min(count - done, MOST_PER_CALL));
@@ -53,7 +52,7 @@ final class SpillFile implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
         try {
             file.close();
             if (name != null) {

@@ -10,15 +10,11 @@ import java.util.concurrent.TimeUnit;
  */
 final class WorkingMemory {
 
-    private static final long HEAP = Runtime.getRuntime().maxMemory();
+    /** One for all filters, since they share the heap. */
+    static final WorkingMemory SHARED = new WorkingMemory(Runtime.getRuntime().maxMemory() / 4, Duration.ofMinutes(2));
 
-    /** A JSON object of many short members takes 16 times its size to put in order. */
-    static final WorkingMemory PARSING = new WorkingMemory(HEAP / 4, 16, Duration.ofMinutes(2));
-
-    static final WorkingMemory STORING = new WorkingMemory(HEAP / 8, 6, Duration.ofSeconds(30));
-
-    /** Apart from storing, whose turns wait for the store. */
-    static final WorkingMemory REPLAYING = new WorkingMemory(HEAP / 8, 6, Duration.ofSeconds(30));
+    /** A JSON object of many short members takes this many times its size to put in order. */
+    private static final int COPIES = 16;
 
     private static final int UNIT = 64 << 10;
 
@@ -26,19 +22,17 @@ final class WorkingMemory {
     private final Lane modest;
 
     private final Lane large;
-    private final int copies;
     private final Duration longestWait;
 
-    WorkingMemory(long bytes, int copies, Duration longestWait) {
+    WorkingMemory(long bytes, Duration longestWait) {
         this.modest = new Lane(bytes / 4);
         this.large = new Lane(bytes - bytes / 4);
-        this.copies = copies;
         this.longestWait = longestWait;
     }
 
     /** Returns a turn that is not yet taken. */
     Turn turnFor(long bodySize) {
-        long units = bodySize <= Spool.SMALL ? 0 : bodySize * copies / UNIT + 1;
+        long units = bodySize <= Spool.SMALL ? 0 : bodySize * COPIES / UNIT + 1;
         Lane lane = units <= modest.units / 4 ? modest : large;
         return new Turn(lane.free, (int) Math.min(units, lane.units), longestWait);
     }

@@ -54,16 +54,6 @@ final class SmallHeapServer {
     }
 
     private static void deploy(ServletContext context) {
-        Filter slowClients = (request, response, chain) ->
-                chain.doFilter(request, new HttpServletResponseWrapper((HttpServletResponse) response) {
-                    @Override
-                    public ServletOutputStream getOutputStream() throws IOException {
-                        gather((HttpServletRequest) request).join();
-                        return super.getOutputStream();
-                    }
-                });
-        context.addFilter("slow", slowClients).addMappingForUrlPatterns(null, true, "/replay");
-
         serve(context, "/stream", filter -> filter, SmallHeapServer::stream);
         serve(context, "/json", filter -> filter.bodyFingerprint(JsonFingerprint.create()::of), SmallHeapServer::stream);
         serve(context, "/keyed", filter -> filter.key(SmallHeapServer::keyAfterReadingAll), SmallHeapServer::stream);
@@ -72,22 +62,11 @@ final class SmallHeapServer {
             gather(request).join();
             response.getWriter().print(token);
         });
-        serve(context, "/parts", filter -> filter, (request, response) -> {
-            gather(request).join();
-            try (InputStream content = request.getPart("f").getInputStream()) {
-                response.getWriter().print(checksum(content));
-            }
-        });
         serve(context, "/async", filter -> filter, (request, response) -> {
             AsyncContext async = request.startAsync();
             async.setTimeout(0);
             var unused = gather(request).thenRun(() -> async.start(() -> finish(async)));
         });
-        serve(context, "/download", filter -> filter, (request, response) -> {
-            writeThousands(1100, response);
-            gather(request).join();
-        });
-        serve(context, "/replay", filter -> filter, (request, response) -> writeThousands(1000, response));
     }
 
     private static void stream(HttpServletRequest request, HttpServletResponse response) throws IOException {
@@ -102,14 +81,6 @@ final class SmallHeapServer {
             throw new UncheckedIOException(e);
         } finally {
             async.complete();
-        }
-    }
-
-    private static void writeThousands(int count, ServletResponse response) throws IOException {
-        OutputStream out = response.getOutputStream();
-        byte[] thousand = "0123456789".repeat(100).getBytes(ISO_8859_1);
-        for (int i = 0; i < count; i++) {
-            out.write(thousand);
         }
     }
 
@@ -150,9 +121,6 @@ final class SmallHeapServer {
         });
         servlet.setAsyncSupported(true);
         servlet.addMapping(path);
-        if (path.equals("/parts")) {
-            servlet.setMultipartConfig(new MultipartConfigElement("", -1, -1, 1024));
-        }
     }
 
     private static final class Crowd {

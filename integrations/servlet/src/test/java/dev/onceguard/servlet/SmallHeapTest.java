@@ -55,9 +55,10 @@ class SmallHeapTest {
         CHILDREN.clear();
     }
 
-    @Test
-    void sixtyFourOfTheLargestBodies() throws Exception {
-        assertAllAreRead(TOMCAT, 64, post().bytes("x".repeat(LARGEST)).to("/stream"));
+    @ParameterizedTest
+    @EnumSource(Container.class)
+    void sixtyFourOfTheLargestBodiesAllPass(Container container) throws Exception {
+        assertAllAreRead(container, 64, post().bytes("x".repeat(LARGEST)).to("/stream"));
     }
 
     @Test
@@ -71,6 +72,16 @@ class SmallHeapTest {
         assertAllAreRead(TOMCAT, OVER_THE_HEAP, json.to("/json"));
     }
 
+    /** The shape that takes the most memory to put in order. */
+    @Test
+    void jsonOfManyShortMembers() throws Exception {
+        StringBuilder json = new StringBuilder("{");
+        for (int i = 0; json.length() < LARGEST - 20; i++) {
+            json.append('"').append(Integer.toString(i, 36)).append("\":0,");
+        }
+        assertAllAreRead(TOMCAT, 3, post("application/json", json + "\"\":0}").to("/json"));
+    }
+
     @Test
     void bodiesThatTheKeyFunctionReads() throws Exception {
         assertAllAreRead(JETTY, OVER_THE_HEAP, post().bytes(content).to("/keyed"));
@@ -78,30 +89,12 @@ class SmallHeapTest {
 
     @Test
     void formsOfWhichTheHandlerWantsOneField() throws Exception {
-        assertAllGet("7", TOMCAT, OVER_THE_HEAP, form("text=" + content + "&token=7").to("/field"), i -> "form" + i);
+        assertAllGet("7", TOMCAT, OVER_THE_HEAP, form("text=" + content + "&token=7").to("/field"));
     }
 
     @Test
     void uploadsThatTheHandlerParses() throws Exception {
         assertAllAreRead(JETTY, OVER_THE_HEAP, upload("xyz", file("f", "a.csv", content)).to("/stream"));
-    }
-
-    @Test
-    void uploadsThatTheContainerParses() throws Exception {
-        Request upload = upload("xyz", file("f", "a.csv", content)).to("/parts");
-        assertAllGet(checksum(content), TOMCAT, OVER_THE_HEAP, upload, i -> "parts" + i);
-    }
-
-    @Test
-    void responsesThatAreBeingRecorded() throws Exception {
-        assertAllGet("0123456789".repeat(110_000), JETTY, 150, post().to("/download"), i -> "download" + i);
-    }
-
-    @Test
-    void replaysToSlowClients() throws Exception {
-        String answer = "0123456789".repeat(100_000);
-        assertAllGet(answer, TOMCAT, 1, post().to("/replay"), i -> "replay");
-        assertAllGet(answer, TOMCAT, 150, post().to("/replay"), i -> "replay");
     }
 
     /** A limit on the size of the child's files stands for a disk that fills in the middle of a body. */
@@ -110,22 +103,16 @@ class SmallHeapTest {
     @EnabledOnOs(OS.LINUX)
     void aFullDiskRefusesARequestAndLeavesItsKeyFree(Container container) throws Exception {
         Child child = CHILDREN.computeIfAbsent(container, Child::start);
-        Request parsed = upload("xyz", file("f", "a.csv", "1".repeat(200_000))).to("/parts");
         // Its buffer doubles, and so outgrows the memory for bodies.
-        Request raw = post().bytes(content).chunked().to("/stream");
-        List<Request> requests = List.of(alone(parsed), alone(raw));
-
+        Request large = alone(post().bytes(content).chunked().to("/stream"));
         child.limitFileSize("100000");
         try {
-            for (Request request : requests) {
-                FilterFixture.assertProblem(child.send(request), 503, "no-room");
-            }
+            FilterFixture.assertProblem(child.send(large), 503, "no-room");
+            FilterFixture.assertRan(child.send(alone(post().to("/stream"))));
         } finally {
             child.limitFileSize("unlimited");
         }
-        for (Request request : requests) {
-            FilterFixture.assertRan(child.send(request));
-        }
+        FilterFixture.assertRan(child.send(large));
     }
 
     private static Request alone(Request request) {
@@ -139,19 +126,18 @@ class SmallHeapTest {
     }
 
     private static void assertAllAreRead(Container container, int clients, Request request) throws Exception {
-        String prefix = UUID.randomUUID().toString();
-        assertAllGet(checksum(request.body()), container, clients, request, i -> prefix + i);
+        assertAllGet(checksum(request.body()), container, clients, request);
     }
 
     private static void assertAllGet(
-            String expected, Container container, int clients, Request request, IntFunction<String> key)
+            String expected, Container container, int clients, Request request)
             throws Exception {
         Child child = CHILDREN.computeIfAbsent(container, Child::start);
         byte[] body = request.wire().substring(request.head().length()).getBytes(ISO_8859_1);
         Request inCrowd = inCrowdOf(clients, request);
         List<Callable<String>> calls = new ArrayList<>();
         for (int i = 0; i < clients; i++) {
-            String head = inCrowd.with("Idempotency-Key", key.apply(i)).head();
+            String head = inCrowd.with("Idempotency-Key", UUID.randomUUID().toString()).head();
             calls.add(() -> child.send(head, body, expected));
         }
         List<String> outcomes = new ArrayList<>();

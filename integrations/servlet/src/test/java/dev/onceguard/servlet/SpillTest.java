@@ -11,15 +11,19 @@ import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import jakarta.servlet.http.HttpServletRequest;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -37,12 +41,9 @@ class SpillTest extends FilterFixture {
 
     private final MemoryBudget memory = new MemoryBudget(BUDGET);
 
-    @TempDir
-    Path directory;
-
     @Override
     IdempotencyFilter.Builder filter() {
-        return super.filter().memory(memory).spillDirectory(directory);
+        return super.filter().budget(memory);
     }
 
     @AfterEach
@@ -52,10 +53,23 @@ class SpillTest extends FilterFixture {
 
     @Test
     void aFileIsItsOwnersAloneAndHasNoName() throws Exception {
-        Site site = serve(Reading.echo(request -> List.of(
-                PosixFilePermissions.toString(Files.getPosixFilePermissions(openFiles().get(0))),
-                directory.toFile().list().length)));
-        assertThat(site.send(large()).text()).isEqualTo("[rw-------, 0]");
+        Site site = serve(Reading.echo(request -> {
+            Path file = openFiles().get(0);
+            return PosixFilePermissions.toString(Files.getPosixFilePermissions(file)) + ", links: "
+                    + Files.getAttribute(file, "unix:nlink");
+        }));
+        assertThat(site.send(large()).text()).isEqualTo("rw-------, links: 0");
+    }
+
+    @Test
+    void aFileGoesToTheContainersTemporaryDirectoryIfThereIsOne() throws Exception {
+        Site site = serve(Reading.echo(request -> Files.readSymbolicLink(openFiles().get(0)).getParent()));
+        Path directory = Path.of(site.send(large()).text());
+        if (container == Container.TOMCAT) {
+            assertThat(directory).endsWith(Path.of("work/Tomcat/localhost/ROOT"));
+        } else {
+            assertThat(directory).startsWith(Path.of(System.getProperty("java.io.tmpdir")));
+        }
     }
 
     @Test
@@ -97,16 +111,6 @@ class SpillTest extends FilterFixture {
     }
 
     @Test
-    void textOnDiskIsReplayedWhole() throws Exception {
-        String text = "🎫é".repeat(30_000);
-        Site site = serve(handler(Writing.type("text/plain;charset=UTF-8"), Writing.text(text)));
-        assertRan(site.send(post()));
-        Answer retry = site.send(post());
-        assertReplayed(retry);
-        assertThat(retry.text()).isEqualTo(text);
-    }
-
-    @Test
     void aRequestThatFailsLeavesNothing() throws Exception {
         Handler fails = handler(r -> r.setBufferSize(200_000), Writing.bytes(LARGE), Writing.THROW);
         Handler timesOut = (request, response) -> request.startAsync().setTimeout(1);
@@ -135,32 +139,49 @@ class SpillTest extends FilterFixture {
     }
 
     @Test
-    void withoutADiskALargeBodyIsRefusedBeforeItRunsAndASmallOnePasses() throws Exception {
-        Site site = serve(filter().memory(new MemoryBudget(0)), CREATED);
-        Request request = large().text("x".repeat(8 << 20));
-        Files.delete(directory);
-        assertProblem(site.send(request), 503, "no-room");
-        assertThat(site.runs()).isZero();
-        assertRan(site.send(large().text("x".repeat(Spool.SMALL)).chunked()));
-
-        Files.createDirectory(directory);
-        assertRan(site.send(request));
+    void aClientThatGoesDuringAsynchronousWorkLeavesNothing() throws Exception {
+        CountDownLatch gone = new CountDownLatch(1);
+        Site site = serve(later((request, response) -> {
+            gone.await();
+            handler(Writing.bytes(LARGE), Writing.FLUSH).handle(request, response);
+        }));
+        try (Connection unused = site.open(large())) {
+            await(() -> site.runs() == 1 && openFiles().size() == 1);
+        } finally {
+            gone.countDown();
+        }
     }
 
     @Test
-    void withoutADiskAnAnswerIsStillStoredAndReplayed() throws Exception {
-        Site site = serve(handler(Writing.bytes("<"), Writing.bytes(LARGE), Writing.bytes(">")));
-        Files.delete(directory);
-        assertRan(site.send(post()));
-        assertThat(site.send(post()).text()).isEqualTo("<" + LARGE + ">");
-        assertThat(site.runs()).isOne();
+    void aBodyThatMissesItsTurnToBeParsedIsRefusedAndLeavesItsKeyFree() throws Exception {
+        WorkingMemory working = new WorkingMemory(1, Duration.ZERO);
+        Function<HttpServletRequest, String> swallowsFailure = request -> {
+            try {
+                return request.getParameter("token");
+            } catch (IllegalStateException e) {
+                return null;
+            }
+        };
+        Request request = form("text=" + LARGE + "&token=7");
+        for (IdempotencyFilter.Builder filter : List.of(
+                filter(),
+                filter().key(r -> r.getParameter("token") + "a"),
+                filter().key(swallowsFailure).keyRequired(false))) {
+            Site site = serve(filter.workingMemory(working), CREATED);
+            try (WorkingMemory.Turn other = working.turnFor(LARGE.length())) {
+                other.await();
+                assertProblem(site.send(request), 503, "no-room");
+                assertThat(site.runs()).isZero();
+            }
+            assertRan(site.send(request));
+        }
     }
 
     @Test
-    void aDirectoryThatIsMissingIsRefusedAtStartUp() {
-        assertThatIllegalArgumentException()
-                .isThrownBy(filter().spillDirectory(directory.resolve("absent"))::build)
-                .withMessageContaining("absent");
+    void aBodyThatIsOnlyHashedNeedsNoTurn() throws Exception {
+        WorkingMemory working = new WorkingMemory(1, Duration.ZERO);
+        working.turnFor(LARGE.length()).await();
+        assertRan(serve(filter().workingMemory(working), CREATED).send(large()));
     }
 
     private static Request large() {
@@ -179,7 +200,7 @@ class SpillTest extends FilterFixture {
         List<Path> open = new ArrayList<>();
         for (File descriptor : new File("/proc/self/fd").listFiles()) {
             try {
-                if (Files.readSymbolicLink(descriptor.toPath()).startsWith(directory)) {
+                if (Files.readSymbolicLink(descriptor.toPath()).toString().matches(".*/onceguard-\\d+\\.body.*")) {
                     open.add(descriptor.toPath());
                 }
             } catch (IOException closedMeanwhile) {

@@ -6,6 +6,7 @@ import static dev.onceguard.servlet.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import jakarta.servlet.Filter;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -31,7 +32,7 @@ class StoredFormatTest extends FilterFixture {
                 .isEqualTo("fd9b423e04cdf892b046176930c28d3013764ab8de918ea777647d2166735f2f");
     }
 
-    /** These are what the release computed that held each body in one array. */
+    /** These come from the release that held each body in one array. */
     @Test
     void theFingerprintsOfBodiesOnDisk() throws Exception {
         String large = Writing.LARGE;
@@ -43,10 +44,23 @@ class StoredFormatTest extends FilterFixture {
                 post("multipart/mixed; boundary=absent", large));
         List<String> fingerprints = new ArrayList<>();
         for (Request request : requests) {
-            serve(filter().memory(new MemoryBudget(0)), handler()).send(request);
+            serve(filter().budget(new MemoryBudget(0)), handler()).send(request);
             fingerprints.add(HexFormat.of().formatHex(store.lastClaim.fingerprint()));
         }
         assertThat(fingerprints).containsExactly("GOLDEN");
+    }
+
+    /** Text is encoded again piece by piece, and a piece may end within a surrogate pair. */
+    @Test
+    void theFingerprintOfTextOnDiskWhoseReaderAnEarlierFilterTook() throws Exception {
+        Filter takesReader = (request, response, chain) -> {
+            request.getReader();
+            chain.doFilter(request, response);
+        };
+        serve(filter().budget(new MemoryBudget(0)), handler())
+                .between(takesReader, Site.NO_FILTER)
+                .send(post("text/plain;charset=UTF-8", "🎫é".repeat(30_000)));
+        assertThat(HexFormat.of().formatHex(store.lastClaim.fingerprint())).isEqualTo("READER");
     }
 
     @Test

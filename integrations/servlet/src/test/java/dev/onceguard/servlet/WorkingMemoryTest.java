@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 class WorkingMemoryTest {
     private static final int MORE_THAN_THERE_IS = 1 << 30;
 
-    private final WorkingMemory memory = new WorkingMemory(64 << 20, 16, Duration.ZERO);
+    private final WorkingMemory memory = new WorkingMemory(64 << 20, Duration.ZERO);
 
     @Test
     void aBodyThatNeedsMoreThanThereIsGoesAloneAndTheNextIsRefusedAtItsDeadline() {
