@@ -9,11 +9,10 @@ import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Reads {@code application/x-www-form-urlencoded} text, which is also the shape of a query. */
 final class Form {
@@ -21,18 +20,46 @@ final class Form {
     /** As many as a container takes by default, so that a small body cannot become a large map. */
     private static final int MAX_FIELDS = 10_000;
 
-    private static final Pattern FIELD = Pattern.compile("[^&]+");
-    private static final Pattern NOT_ENCODED = Pattern.compile("[^!-~]|[\"<>{}]|%(?!\\p{XDigit}{2})");
-
     private Form() {}
 
     /** Clients also send JSON under this content type, and there a plus is not a space. */
     static boolean isWellFormed(String text) {
-        return !NOT_ENCODED.matcher(text).find() && !text.startsWith("[") && countFields(text) <= MAX_FIELDS;
+        // Loops, since a pattern takes many times as long, and large forms are parsed in turn.
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (c < '!' || c > '~' || c == '"' || c == '<' || c == '>' || c == '{' || c == '}') {
+                return false;
+            }
+            if (c == '%' && !(isHexDigit(text, i + 1) && isHexDigit(text, i + 2))) {
+                return false;
+            }
+        }
+        return !text.startsWith("[") && countFields(text) <= MAX_FIELDS;
+    }
+
+    private static boolean isHexDigit(String text, int at) {
+        return at < text.length() && HexFormat.isHexDigit(text.charAt(at));
     }
 
     static long countFields(String text) {
-        return FIELD.matcher(text).results().count();
+        long count = 0;
+        for (int start = fieldStart(text, 0); start < text.length(); start = fieldStart(text, fieldEnd(text, start))) {
+            count++;
+        }
+        return count;
+    }
+
+    private static int fieldStart(String text, int from) {
+        int at = from;
+        while (at < text.length() && text.charAt(at) == '&') {
+            at++;
+        }
+        return at;
+    }
+
+    private static int fieldEnd(String text, int start) {
+        int end = text.indexOf('&', start);
+        return end < 0 ? text.length() : end;
     }
 
     static Map<String, List<String>> parse(Spool body, Charset charset, boolean strict) {
@@ -47,12 +74,14 @@ final class Form {
 
     /** {@code text} has one character for each byte. Unless {@code strict}, a field with a broken escape is left out. */
     static void addFields(String text, Charset charset, boolean strict, Map<String, List<String>> fields) {
-        Matcher field = FIELD.matcher(text);
-        for (int count = 1; field.find(); count++) {
+        int start = fieldStart(text, 0);
+        for (int count = 1; start < text.length(); count++) {
             if (count > MAX_FIELDS) {
                 throw new IllegalStateException("The form has more than " + MAX_FIELDS + " fields");
             }
-            String[] nameAndValue = field.group().split("=", 2);
+            int end = fieldEnd(text, start);
+            String[] nameAndValue = text.substring(start, end).split("=", 2);
+            start = fieldStart(text, end);
             try {
                 String value = nameAndValue.length == 2 ? decode(nameAndValue[1], charset, strict) : "";
                 fields.computeIfAbsent(decode(nameAndValue[0], charset, strict), unused -> new ArrayList<>())

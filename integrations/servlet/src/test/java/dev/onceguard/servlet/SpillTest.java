@@ -8,9 +8,12 @@ import static dev.onceguard.servlet.Request.form;
 import static dev.onceguard.servlet.Request.post;
 import static dev.onceguard.servlet.Writing.LARGE;
 import static dev.onceguard.servlet.Writing.handler;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import jakarta.servlet.AsyncContext;
+import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.File;
 import java.io.IOException;
@@ -21,7 +24,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.junit.jupiter.api.AfterEach;
@@ -114,10 +117,17 @@ class SpillTest extends FilterFixture {
     void aRequestThatFailsLeavesNothing() throws Exception {
         Handler fails = handler(r -> r.setBufferSize(200_000), Writing.bytes(LARGE), Writing.THROW);
         Handler timesOut = (request, response) -> request.startAsync().setTimeout(1);
-        for (Handler handler :
-                List.of(fails, inTurn(DISPATCH, fails), all((q, r) -> q.startAsync(), fails), timesOut)) {
+        for (Handler handler : List.of(fails, inTurn(DISPATCH, fails), timesOut)) {
             assertThat(serve(handler).send(large()).status()).isEqualTo(500);
         }
+    }
+
+    /** Tomcat hangs up here, and Jetty answers. */
+    @Test
+    void anExceptionAfterStartAsyncLeavesNothing() throws Exception {
+        Handler fails = all((request, response) -> request.startAsync().setTimeout(1), handler(Writing.THROW));
+        assertThat(serve(fails).send(large()).status())
+                .isEqualTo(new Site(container, fails).send(post()).status());
     }
 
     @Test
@@ -140,15 +150,18 @@ class SpillTest extends FilterFixture {
 
     @Test
     void aClientThatGoesDuringAsynchronousWorkLeavesNothing() throws Exception {
-        CountDownLatch gone = new CountDownLatch(1);
-        Site site = serve(later((request, response) -> {
-            gone.await();
-            handler(Writing.bytes(LARGE), Writing.FLUSH).handle(request, response);
-        }));
+        CompletableFuture<AsyncContext> started = new CompletableFuture<>();
+        Site site = serve((request, response) -> started.complete(request.startAsync()));
+        ServletResponse response;
         try (Connection unused = site.open(large())) {
-            await(() -> site.runs() == 1 && openFiles().size() == 1);
-        } finally {
-            gone.countDown();
+            response = started.get(Connection.PATIENCE.toSeconds(), SECONDS).getResponse();
+            assertThat(openFiles()).hasSize(1);
+        }
+        try {
+            response.getOutputStream().print(LARGE);
+            started.get().complete();
+        } catch (IOException | IllegalStateException e) {
+            // The container has ended the request itself.
         }
     }
 
