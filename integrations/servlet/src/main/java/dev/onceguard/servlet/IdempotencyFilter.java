@@ -156,7 +156,8 @@ public final class IdempotencyFilter implements Filter {
         }
         RequestBody body = RequestBody.read(request, maxRequestBytes, budget);
         try {
-            IdempotencyKey found = key == null ? inHeader : Keys.of(body.<@Nullable String>showTo(key, request, workingMemory));
+            IdempotencyKey found =
+                    key == null ? inHeader : Keys.of(body.<@Nullable String>showTo(key, request, workingMemory));
             if (found == null) {
                 refuseIfKeyIsRequired("This request has no idempotency key.");
                 chain.doFilter(new GuardedRequest(body.openFor(request), body, response, null), response);

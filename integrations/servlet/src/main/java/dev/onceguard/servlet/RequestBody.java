@@ -100,7 +100,8 @@ record RequestBody(
     }
 
     /** Calls one of the filter's functions. If that turns to the body it may load all of it, so it waits for its turn. */
-    <T extends @Nullable Object> T showTo(Function<? super HttpServletRequest, T> function, HttpServletRequest request, WorkingMemory memory)
+    <T extends @Nullable Object> T showTo(
+            Function<? super HttpServletRequest, T> function, HttpServletRequest request, WorkingMemory memory)
             throws Refusal {
         try (WorkingMemory.Turn turn = memory.turnFor(parts == null ? content.size() : sizeOf(parts))) {
             T result;

@@ -29,7 +29,10 @@ final class RequestFingerprint {
 
     /** Without {@code ofBytes}, a body that is no form or upload is compared byte for byte. */
     static PayloadFingerprint of(
-            HttpServletRequest request, RequestBody body, @Nullable Function<byte[], PayloadFingerprint> ofBytes, WorkingMemory memory)
+            HttpServletRequest request,
+            RequestBody body,
+            @Nullable Function<byte[], PayloadFingerprint> ofBytes,
+            WorkingMemory memory)
             throws IOException, Refusal {
         String query = requireNonNullElse(request.getQueryString(), "");
         PayloadFingerprint target = PayloadFingerprint.of(request.getMethod(), request.getRequestURI())

@@ -94,7 +94,9 @@ final class Spool implements AutoCloseable {
     }
 
     synchronized InputStream open() {
-        return file == null ? new ByteArrayInputStream(buffer, 0, size) : new BufferedInputStream(new Cursor(file, size));
+        return file == null
+                ? new ByteArrayInputStream(buffer, 0, size)
+                : new BufferedInputStream(new Cursor(file, size));
     }
 
     /** What is in memory stays readable, and goes with the last reference to it. */

@@ -1,6 +1,5 @@
 package dev.onceguard.servlet;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.onceguard.IdempotencyGuard;
@@ -9,14 +8,10 @@ import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.json.JsonFingerprint;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.Filter;
-import jakarta.servlet.MultipartConfigElement;
 import jakarta.servlet.ServletContext;
-import jakarta.servlet.ServletOutputStream;
-import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
-import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -55,7 +50,11 @@ final class SmallHeapServer {
 
     private static void deploy(ServletContext context) {
         serve(context, "/stream", filter -> filter, SmallHeapServer::stream);
-        serve(context, "/json", filter -> filter.bodyFingerprint(JsonFingerprint.create()::of), SmallHeapServer::stream);
+        serve(
+                context,
+                "/json",
+                filter -> filter.bodyFingerprint(JsonFingerprint.create()::of),
+                SmallHeapServer::stream);
         serve(context, "/keyed", filter -> filter.key(SmallHeapServer::keyAfterReadingAll), SmallHeapServer::stream);
         serve(context, "/field", filter -> filter, (request, response) -> {
             String token = request.getParameter("token");

@@ -23,7 +23,6 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.function.IntFunction;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -89,12 +88,14 @@ class SmallHeapTest {
 
     @Test
     void formsOfWhichTheHandlerWantsOneField() throws Exception {
-        assertAllGet("7", TOMCAT, OVER_THE_HEAP, form("text=" + content + "&token=7").to("/field"));
+        assertAllGet(
+                "7", TOMCAT, OVER_THE_HEAP, form("text=" + content + "&token=7").to("/field"));
     }
 
     @Test
     void uploadsThatTheHandlerParses() throws Exception {
-        assertAllAreRead(JETTY, OVER_THE_HEAP, upload("xyz", file("f", "a.csv", content)).to("/stream"));
+        assertAllAreRead(
+                JETTY, OVER_THE_HEAP, upload("xyz", file("f", "a.csv", content)).to("/stream"));
     }
 
     /** A limit on the size of the child's files stands for a disk that fills in the middle of a body. */
@@ -129,15 +130,15 @@ class SmallHeapTest {
         assertAllGet(checksum(request.body()), container, clients, request);
     }
 
-    private static void assertAllGet(
-            String expected, Container container, int clients, Request request)
+    private static void assertAllGet(String expected, Container container, int clients, Request request)
             throws Exception {
         Child child = CHILDREN.computeIfAbsent(container, Child::start);
         byte[] body = request.wire().substring(request.head().length()).getBytes(ISO_8859_1);
         Request inCrowd = inCrowdOf(clients, request);
         List<Callable<String>> calls = new ArrayList<>();
         for (int i = 0; i < clients; i++) {
-            String head = inCrowd.with("Idempotency-Key", UUID.randomUUID().toString()).head();
+            String head = inCrowd.with("Idempotency-Key", UUID.randomUUID().toString())
+                    .head();
             calls.add(() -> child.send(head, body, expected));
         }
         List<String> outcomes = new ArrayList<>();

@@ -10,7 +10,6 @@ import static dev.onceguard.servlet.Writing.LARGE;
 import static dev.onceguard.servlet.Writing.handler;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.ServletResponse;
@@ -31,7 +30,6 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Bodies that find no room in memory. Only Linux shows the files that are open and have no name. */
 @EnabledOnOs(OS.LINUX)
@@ -40,7 +38,8 @@ class SpillTest extends FilterFixture {
     private static final int BUDGET = 40_000;
 
     private static final Handler ECHO = Reading.echo(Reading::stream);
-    private static final Handler DISPATCH = (request, response) -> request.startAsync().dispatch();
+    private static final Handler DISPATCH =
+            (request, response) -> request.startAsync().dispatch();
 
     private final MemoryBudget memory = new MemoryBudget(BUDGET);
 
@@ -66,7 +65,8 @@ class SpillTest extends FilterFixture {
 
     @Test
     void aFileGoesToTheContainersTemporaryDirectoryIfThereIsOne() throws Exception {
-        Site site = serve(Reading.echo(request -> Files.readSymbolicLink(openFiles().get(0)).getParent()));
+        Site site = serve(Reading.echo(
+                request -> Files.readSymbolicLink(openFiles().get(0)).getParent()));
         Path directory = Path.of(site.send(large()).text());
         if (container == Container.TOMCAT) {
             assertThat(directory).endsWith(Path.of("work/Tomcat/localhost/ROOT"));
@@ -98,7 +98,9 @@ class SpillTest extends FilterFixture {
             assertThat(site.send(request).text()).isEqualTo(LARGE);
             assertThat(site.send(request.chunked()).text()).isEqualTo(LARGE);
             assertThat(site.runs()).isOne();
-            assertThat(serve(filter().key(r -> null).keyRequired(false), handler).send(request).text())
+            assertThat(serve(filter().key(r -> null).keyRequired(false), handler)
+                            .send(request)
+                            .text())
                     .isEqualTo(LARGE);
         }
     }
@@ -216,8 +218,8 @@ class SpillTest extends FilterFixture {
                 if (Files.readSymbolicLink(descriptor.toPath()).toString().matches(".*/onceguard-\\d+\\.body.*")) {
                     open.add(descriptor.toPath());
                 }
-            } catch (IOException closedMeanwhile) {
-                continue;
+            } catch (IOException e) {
+                // It was closed meanwhile.
             }
         }
         return open;

@@ -40,14 +40,21 @@ class StoredFormatTest extends FilterFixture {
                 post().text(large + "é"),
                 Request.form("&b=" + large + "&&a=x+y%C3%AB&a&").to("/orders?b=0"),
                 Request.form("a=" + large + "%4"),
-                Request.upload("xyz", file("f", "a.csv", large), field("a", "1")).to("/orders"),
+                Request.upload("xyz", file("f", "a.csv", large), field("a", "1"))
+                        .to("/orders"),
                 post("multipart/mixed; boundary=absent", large));
         List<String> fingerprints = new ArrayList<>();
         for (Request request : requests) {
             serve(filter().budget(new MemoryBudget(0)), handler()).send(request);
             fingerprints.add(HexFormat.of().formatHex(store.lastClaim.fingerprint()));
         }
-        assertThat(fingerprints).containsExactly("c5870f5d0ff901e6fa6d23f6041f9a19fea7166eaeb7e4a570b5b9f853b3ff8e", "116fa565a10c5ee78be4123d6e2185524da2e1ba5211389309c8a2b8b9b7c016", "3fb290df691c782fd9b64c2e5521d22a4e04b1aa53031df6399ada0ddf57eb1a", "4f5f03bd9d10642d960c040f9d2856e49c72a82ad4c5f7e4da2c89900a5b870a", "7868066c676e4c7f5453b8e5a52dd410e3342236bcab01940563f9f87c0c73c2");
+        assertThat(fingerprints)
+                .containsExactly(
+                        "c5870f5d0ff901e6fa6d23f6041f9a19fea7166eaeb7e4a570b5b9f853b3ff8e",
+                        "116fa565a10c5ee78be4123d6e2185524da2e1ba5211389309c8a2b8b9b7c016",
+                        "3fb290df691c782fd9b64c2e5521d22a4e04b1aa53031df6399ada0ddf57eb1a",
+                        "4f5f03bd9d10642d960c040f9d2856e49c72a82ad4c5f7e4da2c89900a5b870a",
+                        "7868066c676e4c7f5453b8e5a52dd410e3342236bcab01940563f9f87c0c73c2");
     }
 
     /** Text is encoded again piece by piece, and a piece may end within a surrogate pair. */
@@ -60,7 +67,8 @@ class StoredFormatTest extends FilterFixture {
         serve(filter().budget(new MemoryBudget(0)), handler())
                 .between(takesReader, Site.NO_FILTER)
                 .send(post("text/plain;charset=UTF-8", "🎫é".repeat(30_000)));
-        assertThat(HexFormat.of().formatHex(store.lastClaim.fingerprint())).isEqualTo("a6c9e904468679c1ba2e19533e6825e91e04d778558273595797173beb9b94d8");
+        assertThat(HexFormat.of().formatHex(store.lastClaim.fingerprint()))
+                .isEqualTo("a6c9e904468679c1ba2e19533e6825e91e04d778558273595797173beb9b94d8");
     }
 
     @Test
