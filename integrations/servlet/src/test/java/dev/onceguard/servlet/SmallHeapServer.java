@@ -55,7 +55,6 @@ final class SmallHeapServer {
                 "/json",
                 filter -> filter.bodyFingerprint(JsonFingerprint.create()::of),
                 SmallHeapServer::stream);
-        serve(context, "/keyed", filter -> filter.key(SmallHeapServer::keyAfterReadingAll), SmallHeapServer::stream);
         serve(context, "/field", filter -> filter, (request, response) -> {
             String token = request.getParameter("token");
             gather(request).join();
@@ -80,15 +79,6 @@ final class SmallHeapServer {
             throw new UncheckedIOException(e);
         } finally {
             async.complete();
-        }
-    }
-
-    private static String keyAfterReadingAll(HttpServletRequest request) {
-        try {
-            return request.getHeader("Idempotency-Key")
-                    + request.getInputStream().readAllBytes().length;
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
     }
 

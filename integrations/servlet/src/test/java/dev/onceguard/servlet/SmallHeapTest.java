@@ -82,11 +82,6 @@ class SmallHeapTest {
     }
 
     @Test
-    void bodiesThatTheKeyFunctionReads() throws Exception {
-        assertAllAreRead(JETTY, OVER_THE_HEAP, post().bytes(content).to("/keyed"));
-    }
-
-    @Test
     void formsOfWhichTheHandlerWantsOneField() throws Exception {
         assertAllGet(
                 "7", TOMCAT, OVER_THE_HEAP, form("text=" + content + "&token=7").to("/field"));

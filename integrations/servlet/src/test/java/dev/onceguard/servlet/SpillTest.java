@@ -11,11 +11,15 @@ import static dev.onceguard.servlet.Writing.handler;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.PayloadFingerprint;
 import jakarta.servlet.AsyncContext;
+import jakarta.servlet.Filter;
 import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletRequestWrapper;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -105,6 +109,22 @@ class SpillTest extends FilterFixture {
         }
     }
 
+    /** The specification has it say so, though Tomcat and Jetty wait until the filter has returned. */
+    @Test
+    void aBodyOutlastsADispatchAfterWhichTheRequestSaysItIsNotAsynchronous() throws Exception {
+        Filter bySpecification = (request, response, chain) -> chain.doFilter(
+                new HttpServletRequestWrapper((HttpServletRequest) request) {
+                    @Override
+                    public boolean isAsyncStarted() {
+                        return false;
+                    }
+                },
+                response);
+        Site site =
+                serve(inTurn((q, r) -> q.startAsync(q, r).dispatch(), ECHO)).between(bySpecification, Site.NO_FILTER);
+        assertThat(site.send(large()).text()).isEqualTo(LARGE);
+    }
+
     @Test
     void aFormOnDiskGivesItsFieldsToTheKeyFunctionAndTheHandler() throws Exception {
         Site site = serve(
@@ -180,7 +200,8 @@ class SpillTest extends FilterFixture {
         Request request = form("text=" + LARGE + "&token=7");
         for (IdempotencyFilter.Builder filter : List.of(
                 filter(),
-                filter().key(r -> r.getParameter("token") + "a"),
+                filter().fingerprint(r -> PayloadFingerprint.none()).key(r -> r.getParameter("token") + "a"),
+                filter().fingerprint(SpillTest::hashOfStream).key(r -> "b"),
                 filter().key(swallowsFailure).keyRequired(false))) {
             Site site = serve(filter.workingMemory(working), CREATED);
             try (WorkingMemory.Turn other = working.turnFor(LARGE.length())) {
@@ -197,6 +218,14 @@ class SpillTest extends FilterFixture {
         WorkingMemory working = new WorkingMemory(1, Duration.ZERO);
         working.turnFor(LARGE.length()).await();
         assertRan(serve(filter().workingMemory(working), CREATED).send(large()));
+    }
+
+    private static PayloadFingerprint hashOfStream(HttpServletRequest request) {
+        try {
+            return PayloadFingerprint.of(request.getInputStream().readAllBytes());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private static Request large() {
