@@ -3,6 +3,7 @@ package dev.onceguard.servlet;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import jakarta.servlet.ServletContext;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.ServletRequest;
@@ -10,8 +11,10 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.ServletResponseWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;
+import java.io.File;
 import java.io.IOException;
 import java.nio.charset.Charset;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.Objects;
@@ -64,6 +67,13 @@ final class Containers {
                 && Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
                         .limit(10)
                         .noneMatch(cause -> cause.toString().contains("No multipart config"));
+    }
+
+    /** An embedded container may have none, or one under /tmp that a cleaner has removed. */
+    static Path tempDirectory(ServletRequest request) {
+        return request.getServletContext().getAttribute(ServletContext.TEMPDIR) instanceof File own && own.isDirectory()
+                ? own.toPath()
+                : Path.of(System.getProperty("java.io.tmpdir"));
     }
 
     static Collection<Part> parts(HttpServletRequest request) throws IOException, ServletException {

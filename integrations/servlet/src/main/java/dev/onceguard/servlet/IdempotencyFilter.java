@@ -56,8 +56,10 @@ public final class IdempotencyFilter implements Filter {
     private final @Nullable Function<? super HttpServletRequest, @Nullable String> key;
     private final boolean keyRequired;
     private final @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
-    private final Function<byte[], PayloadFingerprint> bodyFingerprint;
+    private final @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
     private final long maxRequestBytes;
+    private final MemoryBudget budget;
+    private final WorkingMemory workingMemory;
     private final StoragePolicy policy;
 
     private IdempotencyFilter(Builder builder, Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope) {
@@ -69,6 +71,8 @@ public final class IdempotencyFilter implements Filter {
         this.fingerprint = builder.fingerprint;
         this.bodyFingerprint = builder.bodyFingerprint;
         this.maxRequestBytes = builder.maxRequestBytes;
+        this.budget = builder.budget;
+        this.workingMemory = builder.workingMemory;
         this.policy = new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders));
     }
 
@@ -144,27 +148,46 @@ public final class IdempotencyFilter implements Filter {
 
     private void guard(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException, Refusal {
-        RequestBody body = key == null ? null : RequestBody.read(request, maxRequestBytes);
-        IdempotencyKey found =
-                key == null || body == null ? Keys.fromHeader(request) : Keys.of(key.apply(body.openFor(request)));
-        if (found == null) {
-            if (keyRequired) {
-                throw Problem.MISSING_KEY.because(
-                        key == null
-                                ? "Send an " + IdempotencyKey.HEADER + " header with this request."
-                                : "This request has no idempotency key.");
-            }
-            chain.doFilter(
-                    body == null ? request : new GuardedRequest(body.openFor(request), body, response, null), response);
+        IdempotencyKey inHeader = key == null ? Keys.fromHeader(request) : null;
+        if (key == null && inHeader == null) {
+            refuseIfKeyIsRequired("Send an " + IdempotencyKey.HEADER + " header with this request.");
+            chain.doFilter(request, response);
             return;
         }
-        body = body == null ? RequestBody.read(request, maxRequestBytes) : body;
+        RequestBody body = RequestBody.read(request, maxRequestBytes, budget);
+        try {
+            IdempotencyKey found =
+                    key == null ? inHeader : Keys.of(body.<@Nullable String>showTo(key, request, workingMemory));
+            if (found == null) {
+                refuseIfKeyIsRequired("This request has no idempotency key.");
+                chain.doFilter(new GuardedRequest(body.openFor(request), body, response, null), response);
+            } else {
+                runOrReplay(found, request, body, response, chain);
+            }
+        } finally {
+            body.lifetime().filterReturns(request);
+        }
+    }
+
+    private void refuseIfKeyIsRequired(String detail) throws Refusal {
+        if (keyRequired) {
+            throw Problem.MISSING_KEY.because(detail);
+        }
+    }
+
+    private void runOrReplay(
+            IdempotencyKey found,
+            HttpServletRequest request,
+            RequestBody body,
+            HttpServletResponse response,
+            FilterChain chain)
+            throws IOException, ServletException, Refusal {
         Outcome outcome = begin(
-                callerOf(body.openFor(request)),
+                callerOf(request, body),
                 found,
                 fingerprint != null
-                        ? fingerprint.apply(body.openFor(request))
-                        : RequestFingerprint.of(request, body, bodyFingerprint));
+                        ? body.showTo(fingerprint, request, workingMemory)
+                        : RequestFingerprint.of(request, body, bodyFingerprint, workingMemory));
         if (outcome instanceof Outcome.Started started) {
             new Exchange(guard, started.reservation(), policy, response).run(request, body, chain);
         } else if (outcome instanceof Outcome.Replay replay) {
@@ -176,10 +199,10 @@ public final class IdempotencyFilter implements Filter {
         }
     }
 
-    private IdempotencyScope callerOf(HttpServletRequest request) throws Refusal {
+    private IdempotencyScope callerOf(HttpServletRequest request, RequestBody body) throws Refusal {
         IdempotencyScope caller;
         try {
-            caller = scope.apply(request);
+            caller = body.<@Nullable IdempotencyScope>showTo(scope, request, workingMemory);
         } catch (InvalidKeyException | NullPointerException e) {
             // What of(request.getRemoteUser()) and request.getUserPrincipal().getName() throw for a stranger.
             Log.LOGGER.log(System.Logger.Level.DEBUG, "The scope function found no caller", e);
@@ -213,9 +236,11 @@ public final class IdempotencyFilter implements Filter {
         private @Nullable Function<? super HttpServletRequest, @Nullable String> key;
         private boolean keyRequired = true;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
-        private Function<byte[], PayloadFingerprint> bodyFingerprint = PayloadFingerprint::of;
+        private @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
         private IntPredicate storeWhen = StoragePolicy::isFinalAnswer;
         private long maxRequestBytes = 10 << 20;
+        private MemoryBudget budget = MemoryBudget.SHARED;
+        private WorkingMemory workingMemory = WorkingMemory.SHARED;
 
         private Builder(IdempotencyGuard guard) {
             this.guard = guard;
@@ -289,11 +314,21 @@ public final class IdempotencyFilter implements Filter {
         }
 
         /**
-         * Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. A body is held
-         * in memory, unless the container parses it as an upload.
+         * Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. Bodies share
+         * a sixteenth of the heap, and those that do not fit go to the container's temporary directory.
          */
         public Builder maxRequestBytes(long maxRequestBytes) {
             this.maxRequestBytes = maxRequestBytes;
+            return this;
+        }
+
+        Builder budget(MemoryBudget budget) {
+            this.budget = budget;
+            return this;
+        }
+
+        Builder workingMemory(WorkingMemory workingMemory) {
+            this.workingMemory = workingMemory;
             return this;
         }
 

@@ -6,7 +6,10 @@ import static dev.onceguard.servlet.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import jakarta.servlet.Filter;
+import java.util.ArrayList;
 import java.util.HexFormat;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Golden vectors, worked out apart from the code. Records outlive a release, so these never change. */
@@ -27,6 +30,45 @@ class StoredFormatTest extends FilterFixture {
     void theFingerprintOfAnUpload() throws Exception {
         assertThat(fingerprintOf(Request.upload("xyz", file("f", "a.csv", "1,2"), field("a", "1"))))
                 .isEqualTo("fd9b423e04cdf892b046176930c28d3013764ab8de918ea777647d2166735f2f");
+    }
+
+    /** These come from the release that held each body in one array. */
+    @Test
+    void theFingerprintsOfBodiesOnDisk() throws Exception {
+        String large = Writing.LARGE;
+        List<Request> requests = List.of(
+                post().text(large + "é"),
+                Request.form("&b=" + large + "&&a=x+y%C3%AB&a&").to("/orders?b=0"),
+                Request.form("a=" + large + "%4"),
+                Request.upload("xyz", file("f", "a.csv", large), field("a", "1"))
+                        .to("/orders"),
+                post("multipart/mixed; boundary=absent", large));
+        List<String> fingerprints = new ArrayList<>();
+        for (Request request : requests) {
+            serve(filter().budget(new MemoryBudget(0)), handler()).send(request);
+            fingerprints.add(HexFormat.of().formatHex(store.lastClaim.fingerprint()));
+        }
+        assertThat(fingerprints)
+                .containsExactly(
+                        "c5870f5d0ff901e6fa6d23f6041f9a19fea7166eaeb7e4a570b5b9f853b3ff8e",
+                        "116fa565a10c5ee78be4123d6e2185524da2e1ba5211389309c8a2b8b9b7c016",
+                        "3fb290df691c782fd9b64c2e5521d22a4e04b1aa53031df6399ada0ddf57eb1a",
+                        "4f5f03bd9d10642d960c040f9d2856e49c72a82ad4c5f7e4da2c89900a5b870a",
+                        "7868066c676e4c7f5453b8e5a52dd410e3342236bcab01940563f9f87c0c73c2");
+    }
+
+    /** Text is encoded again piece by piece, and a piece may end within a surrogate pair. */
+    @Test
+    void theFingerprintOfTextOnDiskWhoseReaderAnEarlierFilterTook() throws Exception {
+        Filter takesReader = (request, response, chain) -> {
+            request.getReader();
+            chain.doFilter(request, response);
+        };
+        serve(filter().budget(new MemoryBudget(0)), handler())
+                .between(takesReader, Site.NO_FILTER)
+                .send(post("text/plain;charset=UTF-8", "🎫é".repeat(30_000)));
+        assertThat(HexFormat.of().formatHex(store.lastClaim.fingerprint()))
+                .isEqualTo("a6c9e904468679c1ba2e19533e6825e91e04d778558273595797173beb9b94d8");
     }
 
     @Test
