@@ -103,6 +103,11 @@ public final class ChildJvm implements AutoCloseable {
         awaitExit();
     }
 
+    /** Sends SIGTERM, which runs the child's shutdown hooks, and returns at once. */
+    public void terminate() {
+        signal("TERM");
+    }
+
     /** Sends SIGSTOP. Where the system shows threads, it returns only once each has stopped. */
     public void pause() {
         signal("STOP");

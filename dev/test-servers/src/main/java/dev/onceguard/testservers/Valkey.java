@@ -14,7 +14,7 @@ import redis.clients.jedis.Jedis;
 import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisDataException;
 
-/** A private Valkey or Redis process on loopback, which a test may kill, pause and reconfigure. It saves nothing to disk. */
+/** A private Valkey or Redis process on loopback, which a test may kill, pause and reconfigure. By default it saves nothing to disk. */
 public final class Valkey implements AutoCloseable {
     private static final Duration LIMIT = Duration.ofSeconds(30);
 
@@ -75,6 +75,11 @@ public final class Valkey implements AutoCloseable {
     /** Sends SIGKILL and waits until the server is gone. */
     public void kill() {
         process.stop();
+    }
+
+    /** Sends SIGKILL, and returns once the server is back. It keeps its data only if it has an append-only file. */
+    public void crashAndRestart() throws IOException {
+        process.crashAndRestart();
     }
 
     /** Sends SIGSTOP. */

@@ -1,217 +1,141 @@
 package dev.onceguard.systemtests.faults;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
-import com.zaxxer.hikari.HikariDataSource;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
-import dev.onceguard.jdbc.JdbcIdempotencyStore;
-import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.ChildJvm;
-import dev.onceguard.testservers.CrashableServer;
-import dev.onceguard.testservers.Database;
-import dev.onceguard.testservers.SkewedClock;
-import dev.onceguard.testservers.TcpProxy;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Queue;
 import java.util.Random;
-import java.util.Set;
-import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import javax.sql.DataSource;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 
-/** Three workers on one database, and the faults that can be done to them. */
+/** Three workers on one server. Each suffers one fault after another, while the others suffer theirs. */
 final class FaultRun implements AutoCloseable {
-
-    enum Fault {
-        KILL_A_WORKER,
-        PAUSE_A_WORKER,
-        SKEW_A_CLOCK,
-        CUT_BEFORE_A_COMMIT,
-        CUT_AFTER_A_COMMIT,
-        CRASH_THE_DATABASE
-    }
 
     private static final int WORKERS = 3;
 
-    /** An explicit commit, and the statements of a claim and a completion, which commit by themselves in lease mode. */
-    private static final List<String> COMMITS = List.of("COMMIT", "lease_ends_at, expires_at) ", "SET state = 1");
+    private record Planned(Fault fault, int number, long seed) {}
 
     final History history = new History();
 
-    private final CrashableServer server;
-    private final TcpProxy proxy;
+    private final Server server;
     private final Random random;
-    private final boolean fenced;
-    private final long origin;
-    private final ChildJvm[] workers = new ChildJvm[WORKERS];
-    private final SkewedClock[] clocks = new SkewedClock[WORKERS];
-    private final int[] linesRead = new int[WORKERS];
-    private int started;
-    private int clockQuestions;
+    private final List<Node> nodes = new ArrayList<>();
+    private final ExecutorService injectors = Executors.newFixedThreadPool(WORKERS);
+    private int planned;
 
-    FaultRun(Database kind, long seed, boolean fenced, Path folder) throws IOException {
-        this.server = CrashableServer.start(kind);
-        this.proxy = TcpProxy.to(server.database().address());
+    FaultRun(Server server, long seed, boolean sound, Path folder) throws IOException {
+        this.server = server;
         this.random = new Random(seed);
-        this.fenced = fenced;
-        server.database().execute("CREATE TABLE effects (k INT NOT NULL, answer VARCHAR(40) NOT NULL)");
-        try (HikariDataSource pool = server.database().pool()) {
-            JdbcIdempotencyStore.create(pool).migrate();
-        }
-        this.origin = System.nanoTime();
+        long origin = System.nanoTime();
+        AtomicInteger started = new AtomicInteger();
+        Node.Launcher launcher = (clock, proxy) -> {
+            int number = started.incrementAndGet();
+            return ChildJvm.start(
+                    clock.environment(),
+                    Worker.class,
+                    "w" + number,
+                    "" + (seed * 1_000_003 + number),
+                    "" + origin,
+                    server.urlVia(proxy),
+                    "" + sound);
+        };
         for (int i = 0; i < WORKERS; i++) {
-            clocks[i] = new SkewedClock(folder.resolve("clock" + i));
-            workers[i] = startWorker(i);
+            nodes.add(new Node(server, history, folder.resolve("clock" + i), launcher));
         }
     }
 
-    /** Every kind in turn, in an order that the seed decides. */
-    List<Fault> schedule(int count) {
-        List<Fault> faults = new ArrayList<>();
-        for (int i = 0; i < count; i++) {
-            faults.add(Fault.values()[i % Fault.values().length]);
+    /** Injects rounds of these kinds, each in an order that the seed decides, until there have been so many faults. */
+    void inject(List<Fault> kinds, int count) throws Exception {
+        awaitAnswers();
+        for (int left = count; left > 0; left -= kinds.size()) {
+            List<Fault> round = new ArrayList<>(kinds);
+            Collections.shuffle(round, random);
+            injectRound(round.subList(0, Math.min(left, round.size())));
         }
-        Collections.shuffle(faults, random);
-        return faults;
     }
 
-    /** Returns once the fault has taken effect. */
-    void inject(Fault fault) throws Exception {
-        int worker = random.nextInt(WORKERS);
-        switch (fault) {
-            case KILL_A_WORKER -> {
-                stop(worker);
-                workers[worker] = startWorker(worker);
+    /** A crash comes last and alone, since it would excuse whatever the other faults had cost. */
+    private void injectRound(List<Fault> faults) throws Exception {
+        Queue<Planned> queue = new ConcurrentLinkedQueue<>();
+        faults.stream()
+                .filter(fault -> fault != Fault.CRASH_THE_SERVER)
+                .forEach(fault -> queue.add(new Planned(fault, planned++, random.nextLong())));
+        // Or a round of one fault would always go to the same worker.
+        Collections.shuffle(nodes, random);
+        List<Callable<Void>> tasks =
+                nodes.stream().map(node -> injector(node, queue)).toList();
+        for (Future<Void> task : injectors.invokeAll(tasks)) {
+            task.get();
+        }
+        if (faults.contains(Fault.CRASH_THE_SERVER)) {
+            nodes.forEach(node -> node.note(Fault.CRASH_THE_SERVER));
+            server.crashAndRestart();
+            awaitAnswers();
+        }
+    }
+
+    private static Callable<Void> injector(Node node, Queue<Planned> queue) {
+        return () -> {
+            for (Planned next = queue.poll(); next != null; next = queue.poll()) {
+                node.inject(next.fault(), next.number(), new Random(next.seed()));
+                node.awaitAnswer();
             }
-            case PAUSE_A_WORKER -> {
-                workers[worker].pause();
-                Thread.sleep(Worker.LEASE.toMillis() + 200 + random.nextInt(800));
-                workers[worker].resume();
-            }
-            case SKEW_A_CLOCK -> skew(worker, Duration.ofMinutes(random.nextInt(-3000, 3000)));
-            case CUT_BEFORE_A_COMMIT -> cut(proxy::dropRequest);
-            case CUT_AFTER_A_COMMIT -> cut(proxy::dropReplyTo);
-            case CRASH_THE_DATABASE -> server.crashAndRestart();
+            return null;
+        };
+    }
+
+    private void awaitAnswers() throws InterruptedException {
+        for (Node node : nodes) {
+            node.awaitAnswer();
         }
     }
 
-    /** Lets the workers make this many more calls, and waits until each has recovered far enough to be given an answer. */
-    void awaitCalls(long count) throws InterruptedException {
-        IntStream.range(0, WORKERS).forEach(this::readOutput);
-        long goal = history.calls() + count;
-        Set<Integer> answered = new HashSet<>();
-        await(
-                () -> {
-                    IntStream.range(0, WORKERS)
-                            .filter(worker -> readOutput(worker).stream().anyMatch(line -> line.startsWith("answer")))
-                            .forEach(answered::add);
-                    return answered.size() == WORKERS && history.calls() >= goal;
-                },
-                "the workers to go on");
-    }
-
-    /** Stops the workers, and holds their history against what the database has. */
+    /** Stops the workers, and holds their history against what the server has. */
     List<String> violations() throws Exception {
-        IntStream.range(0, WORKERS).forEach(this::stop);
+        nodes.forEach(Node::kill);
         // Ends the transactions of the dead, so that no commit is still on its way.
-        proxy.cut();
+        nodes.forEach(Node::close);
         server.crashAndRestart();
-        DataSource pool = server.database().pool();
-        Map<Integer, List<String>> rows = new HashMap<>();
-        try (Connection connection = pool.getConnection()) {
-            Sql.of("SELECT k, answer FROM effects")
-                    .query(
-                            connection,
-                            row -> rows.computeIfAbsent(row.getInt(1), unused -> new ArrayList<>())
-                                    .add(row.getString(2)));
-        }
+        return history.violations(storedAnswers(), server.businessRows());
+    }
+
+    private Map<Integer, String> storedAnswers() {
         Map<IdempotencyKey, PayloadFingerprint> payloads = new LinkedHashMap<>();
-        history.keys().forEach(key -> payloads.put(IdempotencyKey.of("k" + key), Worker.payloadOf(key)));
+        history.keys().forEach(key -> payloads.put(IdempotencyKey.of("k" + key), Caller.payloadOf(key)));
         Map<Integer, String> stored = new HashMap<>();
-        IdempotencyGuard.builder(JdbcIdempotencyStore.create(pool))
-                .maxRunTime(Duration.ZERO)
-                .build()
-                .beginAll(Worker.SCOPE, payloads)
-                .forEach((key, outcome) -> {
-                    if (outcome instanceof Outcome.Replay replay) {
-                        stored.put(Integer.valueOf(key.value().substring(1)), replay.value(ResultCodec.string()));
-                    }
-                });
-        return history.violations(stored, rows);
-    }
-
-    private void skew(int worker, Duration skew) throws Exception {
-        clocks[worker].set(skew);
-        await(
-                () -> {
-                    String question = "clock " + ++clockQuestions + " ";
-                    workers[worker].send(Integer.toString(clockQuestions));
-                    long seen =
-                            Long.parseLong(workers[worker].awaitLine(question).substring(question.length()));
-                    return Math.abs(seen - skew.toMillis() - System.currentTimeMillis()) < 20_000;
-                },
-                "the worker's clock to jump");
-    }
-
-    private void cut(Consumer<String> drop) throws InterruptedException {
-        String commit = COMMITS.get(random.nextInt(COMMITS.size()));
-        drop.accept(commit);
-        await(() -> !proxy.isWaitingToDrop(), "a statement with " + commit);
-    }
-
-    private ChildJvm startWorker(int index) throws IOException {
-        return ChildJvm.start(
-                clocks[index].environment(),
-                Worker.class,
-                "w" + ++started,
-                "" + random.nextLong(),
-                "" + origin,
-                server.database().urlVia(proxy),
-                "" + fenced);
-    }
-
-    private void stop(int index) {
-        workers[index].kill();
-        readOutput(index);
-        linesRead[index] = 0;
-        workers[index] = null;
-    }
-
-    private List<String> readOutput(int index) {
-        List<String> lines = workers[index].linesAfter(linesRead[index]);
-        linesRead[index] += lines.size();
-        history.read(lines);
-        return lines;
-    }
-
-    private static void await(BooleanSupplier condition, String what) throws InterruptedException {
-        for (long start = System.nanoTime(); !condition.getAsBoolean(); Thread.sleep(100)) {
-            assertThat(Duration.ofNanos(System.nanoTime() - start))
-                    .as("time spent waiting for " + what)
-                    .isLessThan(Duration.ofMinutes(2));
+        try (Client client = Client.open(server.url())) {
+            IdempotencyGuard.builder(client.store())
+                    .maxRunTime(Duration.ZERO)
+                    .build()
+                    .beginAll(Caller.SCOPE, payloads)
+                    .forEach((key, outcome) -> {
+                        if (outcome instanceof Outcome.Replay replay) {
+                            stored.put(Integer.valueOf(key.value().substring(1)), replay.value(ResultCodec.string()));
+                        }
+                    });
         }
+        return stored;
     }
 
     @Override
     public void close() {
-        Stream.of(workers).filter(Objects::nonNull).forEach(ChildJvm::close);
-        proxy.close();
-        server.close();
+        injectors.shutdownNow();
+        nodes.forEach(Node::close);
     }
 }

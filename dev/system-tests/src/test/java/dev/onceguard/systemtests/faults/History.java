@@ -1,10 +1,14 @@
 package dev.onceguard.systemtests.faults;
 
+import dev.onceguard.systemtests.faults.Execution.Excuse;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
@@ -13,40 +17,37 @@ import java.util.stream.Stream;
 /** What the workers did and were told, key by key, and the promises that it breaks. */
 final class History {
 
-    /** The database's wall clock times the lease, and may be slewed against the workers' monotonic one. */
-    private static final long CLOCK_SLACK = 20_000_000;
-
-    private record Execution(String answer, int attempt, long calledAt, long startedAt) {}
-
     private static final class Key {
         final List<Execution> executions = new ArrayList<>();
         final Set<String> recorded = new HashSet<>();
-        long firstRecordedAt = Long.MAX_VALUE;
+        long firstRecordedAt = Execution.NEVER;
     }
 
     final Map<String, Long> outcomes = new TreeMap<>();
+
+    /** The operations that were repeated or not recorded. {@link #violations} counts them. */
+    final Map<Excuse, Long> excuses = new EnumMap<>(Excuse.class);
+
     private final Map<Integer, Key> keys = new TreeMap<>();
-    private final Map<String, Long> ends = new HashMap<>();
+    private final Map<String, Execution> executions = new HashMap<>();
     private final List<String> errors = new ArrayList<>();
 
-    void read(List<String> lines) {
+    synchronized void read(Life worker, List<String> lines) {
         for (String line : lines) {
             String[] words = line.split(" ", -1);
             switch (words[0]) {
-                case "start" ->
-                    keyOf(words)
-                            .executions
-                            .add(new Execution(
-                                    words[2],
-                                    Integer.parseInt(words[3]),
-                                    Long.parseLong(words[4]),
-                                    Long.parseLong(words[5])));
-                case "end" -> ends.put(words[2], Long.parseLong(words[3]));
+                case "start" -> started(worker, words);
+                case "end" -> executions.get(words[2]).ended(Boolean.parseBoolean(words[3]), Long.parseLong(words[4]));
                 case "answer" ->
                     answered(keyOf(words), words[2], Boolean.parseBoolean(words[3]), Long.parseLong(words[4]));
                 case "refused" -> outcomes.merge(words[2], 1L, Long::sum);
-                case "clock" -> {}
-                default -> errors.add("untyped error: " + line);
+                case "reached" -> worker.reached(Long.parseLong(words[1]));
+                default -> {
+                    // What an exit reports as left over is judged like any other operation.
+                    if (!words[0].equals("done") && !line.startsWith("ERROR dev.onceguard: The JVM exits")) {
+                        errors.add("untyped error: " + line);
+                    }
+                }
             }
         }
     }
@@ -56,7 +57,12 @@ final class History {
     }
 
     long executions() {
-        return keys.values().stream().mapToLong(key -> key.executions.size()).sum();
+        return executions.size();
+    }
+
+    /** The operations that only renewals can have protected. */
+    long longExecutions() {
+        return executions.values().stream().filter(Execution::outlastedALease).count();
     }
 
     Set<Integer> keys() {
@@ -70,7 +76,7 @@ final class History {
             BiConsumer<String, Boolean> report = (what, broken) -> {
                 if (broken) {
                     found.add(what + ": " + Mode.of(number) + " key " + number + ", told " + key.recorded + ", stored "
-                            + stored.get(number) + ", rows " + rows.get(number) + ", " + key.executions);
+                            + stored.get(number) + ", rows " + rows.get(number) + describe(key.executions));
                 }
             };
             List<String> answer = Stream.ofNullable(stored.get(number)).toList();
@@ -78,32 +84,57 @@ final class History {
             report.accept("a recorded answer was lost", !answer.containsAll(key.recorded));
             report.accept(
                     "an answer that nothing produced",
-                    !key.executions.stream().map(Execution::answer).toList().containsAll(answer));
+                    !key.executions.stream().map(run -> run.answer).toList().containsAll(answer));
             report.accept(
                     "a run after the answer was recorded",
-                    key.executions.stream().anyMatch(run -> run.calledAt() > key.firstRecordedAt));
+                    key.executions.stream().anyMatch(run -> run.calledAt > key.firstRecordedAt));
             report.accept(
                     "not exactly one business row",
                     Mode.of(number) != Mode.LEASE
                             && !rows.getOrDefault(number, List.of()).equals(answer));
             // A joined owner whose connection is cut runs on, but owns nothing and commits nothing.
-            report.accept(
-                    "two live owners",
-                    Mode.of(number) != Mode.JOINED
-                            && key.executions.stream()
-                                    .anyMatch(one -> key.executions.stream()
-                                            .anyMatch(other -> !one.equals(other) && intrudes(other, one))));
+            if (Mode.of(number) != Mode.JOINED) {
+                key.executions.forEach(run -> checkOwnership(run, key.executions, answer, report));
+            }
         });
         return found;
     }
 
-    /** An owner is live for at least one lease from its call, unless its operation has ended. */
-    private boolean intrudes(Execution intruder, Execution owner) {
-        long liveUntil = Math.min(
-                owner.calledAt() + Worker.LEASE.toNanos() - CLOCK_SLACK,
-                ends.getOrDefault(owner.answer(), Long.MAX_VALUE));
-        return intruder.attempt() == owner.attempt()
-                || (intruder.attempt() > owner.attempt() && intruder.startedAt() < liveUntil);
+    private void checkOwnership(
+            Execution run, List<Execution> ofItsKey, List<String> stored, BiConsumer<String, Boolean> report) {
+        report.accept("two live owners", ofItsKey.stream().anyMatch(other -> !other.equals(run) && run.isIntrudedOnBy(other)));
+        Optional<Execution> next = ofItsKey.stream()
+                .filter(other -> other.attempt > run.attempt)
+                .min(Comparator.comparingInt(other -> other.attempt));
+        if (next.isPresent() && run.isRepeatedBy(next.get())) {
+            report.accept("a healthy owner's operation ran again", isNone(run.excuseForRepeat(next.get())));
+        } else if (run.returned() && !stored.contains(run.answer)) {
+            report.accept("a finished operation was not recorded", isNone(run.excuseForNoRecord()));
+        }
+    }
+
+    private boolean isNone(Excuse excuse) {
+        excuses.merge(excuse, 1L, Long::sum);
+        return excuse == Excuse.NONE;
+    }
+
+    private static String describe(List<Execution> runs) {
+        long zero = runs.stream().mapToLong(run -> run.calledAt).min().orElse(0);
+        StringBuilder text = new StringBuilder();
+        runs.forEach(run -> text.append("\n    ").append(run.describe(zero)));
+        return text.toString();
+    }
+
+    private void started(Life worker, String[] words) {
+        Execution run = new Execution(
+                worker,
+                words[2],
+                Integer.parseInt(words[3]),
+                Boolean.parseBoolean(words[4]),
+                Long.parseLong(words[5]),
+                Long.parseLong(words[6]));
+        executions.put(run.answer, run);
+        keyOf(words).executions.add(run);
     }
 
     private void answered(Key key, String answer, boolean recorded, long at) {
@@ -111,6 +142,8 @@ final class History {
         if (recorded) {
             key.recorded.add(answer);
             key.firstRecordedAt = Math.min(key.firstRecordedAt, at);
+        } else {
+            executions.get(answer).toldUnrecorded(at);
         }
     }
 

@@ -9,8 +9,8 @@ import dev.onceguard.store.Removal;
 import dev.onceguard.store.StoredRecord;
 import java.util.Optional;
 
-/** A store that lets any caller end a record, whatever its token. The checker has to notice. */
-record UnfencedStore(IdempotencyStore sound) implements IdempotencyStore {
+/** A store that lets any caller end a record, whatever its token, and only pretends to renew. The checker has to notice. */
+record BrokenStore(IdempotencyStore sound) implements IdempotencyStore {
 
     private Ownership asOwner(Ownership caller) {
         long token = sound.find(caller.id()).map(StoredRecord::token).orElse(caller.token());
@@ -29,7 +29,7 @@ record UnfencedStore(IdempotencyStore sound) implements IdempotencyStore {
 
     @Override
     public boolean renew(Ownership owner, byte[] steps) {
-        return sound.renew(asOwner(owner), steps);
+        return true;
     }
 
     @Override
