@@ -34,6 +34,7 @@ final class ProxyLink {
     private final Consumer<ProxyLink> onClose;
     private String unmatchedTail = "";
     private volatile boolean dropReply;
+    private volatile boolean silent;
 
     ProxyLink(
             Socket client,
@@ -58,6 +59,7 @@ final class ProxyLink {
                 // Before the request is passed on, or the reply could get through first.
                 Doom doom = doomOf(buffer, length);
                 if (doom != null && doom.fate() == Fate.SILENCE) {
+                    silent = true;
                     client.getInputStream().transferTo(OutputStream.nullOutputStream());
                 }
                 if (doom != null && doom.fate() != Fate.REPLY_DROPPED) {
@@ -101,6 +103,10 @@ final class ProxyLink {
         String seen = unmatchedTail + new String(request, 0, length, ISO_8859_1);
         unmatchedTail = seen.substring(Math.max(0, seen.length() - text.length() + 1));
         return seen.contains(text) && doomedRequest.compareAndSet(doom, null) ? doom : null;
+    }
+
+    boolean isSilent() {
+        return silent;
     }
 
     void close() {

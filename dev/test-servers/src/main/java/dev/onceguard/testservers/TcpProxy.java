@@ -80,6 +80,11 @@ public final class TcpProxy implements AutoCloseable {
         return doomedRequest.get() != null;
     }
 
+    /** Whether a silenced connection is still open, so that its client has not given up on it. */
+    public boolean hasSilentConnection() {
+        return links.stream().anyMatch(ProxyLink::isSilent);
+    }
+
     private void doom(String requestText, ProxyLink.Fate fate) {
         if (requestText.isEmpty() || requestText.chars().anyMatch(c -> c > 127)) {
             throw new IllegalArgumentException("The text must be ASCII and not empty, but was: " + requestText);

@@ -131,6 +131,8 @@ final class Caller {
     /** The pool rolls back what is not committed. */
     private <T> T inTransaction(Transaction<T> work) throws SQLException {
         try (Connection connection = ((DatabaseClient) client).borrow()) {
+            // The store sets no deadline in the application's transaction.
+            connection.setNetworkTimeout(Runnable::run, 5_000);
             connection.setAutoCommit(false);
             T result = work.run(connection);
             connection.commit();

@@ -13,7 +13,7 @@ final class Execution {
     private static final long CLOCK_SLACK = Duration.ofMillis(20).toNanos();
 
     /** Enough to sit out the deadlines of two silent connections. */
-    private static final long TIME_TO_RECORD = Duration.ofSeconds(12).toNanos();
+    static final long TIME_TO_RECORD = Duration.ofSeconds(12).toNanos();
 
     /** Why an operation may lose its key, or go unrecorded. */
     enum Excuse {

@@ -41,6 +41,7 @@ final class History {
                 case "answer" ->
                     answered(keyOf(words), words[2], Boolean.parseBoolean(words[3]), Long.parseLong(words[4]));
                 case "refused" -> outcomes.merge(words[2], 1L, Long::sum);
+                case "left-over" -> errors.add("a shutdown timed out: " + line);
                 case "reached" -> worker.reached(Long.parseLong(words[1]));
                 default -> {
                     // What an exit reports as left over is judged like any other operation.
@@ -50,6 +51,11 @@ final class History {
                 }
             }
         }
+    }
+
+    /** Adds a violation that belongs to no key. */
+    synchronized void report(String violation) {
+        errors.add(violation);
     }
 
     long calls() {

@@ -35,7 +35,7 @@ class HistoryTest {
     @Test
     void anOutageWithinTheMarginExcusesNoTakeover() {
         ownerStarts();
-        inReach(0, 2000, 3720, 9000);
+        inReach(0, 2000, 3960, 9000);
         owner.ended(Ending.KILLED, nanos(9000), nanos(9000));
 
         assertThat(takeoverAt(4500, 2)).containsExactly(RAN_AGAIN);
@@ -44,7 +44,7 @@ class HistoryTest {
     @Test
     void aLongerOutageDoes() {
         ownerStarts();
-        inReach(0, 2000, 3880, 9000);
+        inReach(0, 2000, 4080, 9000);
         owner.ended(Ending.KILLED, nanos(9000), nanos(9000));
 
         assertThat(takeoverAt(4500, 2)).isEmpty();
@@ -112,6 +112,15 @@ class HistoryTest {
     void aShutdownMayCostNeither() {
         ownerStarts();
         livesUntil(1000, Ending.SHUT_DOWN);
+
+        assertThat(takeoverAt(4000, 2)).containsExactly(RAN_AGAIN);
+    }
+
+    @Test
+    void howeverLongItTakes() {
+        ownerStarts();
+        inReach(-5000, 30_000);
+        owner.ended(Ending.SHUT_DOWN, nanos(1000), nanos(30_000));
 
         assertThat(takeoverAt(4000, 2)).containsExactly(RAN_AGAIN);
     }

@@ -22,11 +22,8 @@ final class Life {
         SHUT_DOWN
     }
 
-    /**
-     * How much of a lease an owner may be out of reach and still has to keep its keys. That is two thirds, less a little,
-     * because a new connection takes no less time under a short lease.
-     */
-    static final Duration MARGIN = Worker.LEASE.multipliedBy(2).dividedBy(3).minusMillis(200);
+    /** How much of a lease an owner may be out of reach, and still has to keep its keys. */
+    static final Duration MARGIN = Worker.LEASE.multipliedBy(2).dividedBy(3);
 
     /** A longer time between two probes counts as out of reach. */
     private static final long LONGEST_GAP = 4 * Worker.BETWEEN_PROBES.toNanos();
@@ -63,7 +60,7 @@ final class Life {
             case KILLED -> true;
             // An exit waits for pending results, but not for calls that are still under way.
             case EXITED -> toldAt > signalledAt;
-            case SHUT_DOWN -> goneAt - signalledAt >= Worker.SHUTDOWN_TIMEOUT.toNanos();
+            case SHUT_DOWN -> false;
         };
     }
 

@@ -72,7 +72,7 @@ final class Node implements AutoCloseable {
             }
             case SHORT_OUTAGE -> {
                 // The probes see a little more than this.
-                long millis = Life.MARGIN.toMillis() - 150 - random.nextInt(300);
+                long millis = Life.MARGIN.toMillis() - 150 - random.nextInt(200);
                 proxy.cut();
                 Thread.sleep(millis);
                 proxy.restore();
@@ -133,10 +133,19 @@ final class Node implements AutoCloseable {
                 "the worker's clock to jump");
     }
 
-    /** The connection stays silent until the worker gives up on it, or another fault closes it. */
+    /** Waits until the worker gives up on the connection, since the next outage would close it and hide a hang. */
     private void silence(String request) throws InterruptedException {
         doom(proxy::silenceRequest, request);
+        long silencedAt = System.nanoTime();
         Thread.sleep(LEASE_MILLIS);
+        while (proxy.hasSilentConnection()) {
+            if (System.nanoTime() - silencedAt > Execution.TIME_TO_RECORD) {
+                history.report("a call hung on a silent connection: it sent " + request);
+                proxy.cut();
+                proxy.restore();
+            }
+            Thread.sleep(50);
+        }
     }
 
     private void doom(Consumer<String> how, String request) throws InterruptedException {

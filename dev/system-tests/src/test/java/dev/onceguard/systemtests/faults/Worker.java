@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.onceguard.IdempotencyGuard;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.reflect.Method;
 import java.time.Duration;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -24,10 +25,10 @@ final class Worker {
     static final Duration LEASE = Duration.ofSeconds(3);
 
     static final Duration BETWEEN_PROBES = Duration.ofMillis(40);
-    static final Duration SHUTDOWN_TIMEOUT = Duration.ofSeconds(20);
     static final int BURST = 500;
 
     private static final int THREADS = 32;
+    private static final Duration SHUTDOWN_TIMEOUT = Duration.ofSeconds(20);
     private static final Duration LONGEST_REST = Duration.ofMillis(100);
 
     private final Client client;
@@ -139,7 +140,10 @@ final class Worker {
     /** By reflection, so that the run can also be built against a release that has no such method. */
     private void shutDown() {
         try (client) {
-            IdempotencyGuard.class.getMethod("shutdown", Duration.class).invoke(caller.guard(), SHUTDOWN_TIMEOUT);
+            Method shutdown = IdempotencyGuard.class.getMethod("shutdown", Duration.class);
+            if (!(boolean) shutdown.invoke(caller.guard(), SHUTDOWN_TIMEOUT)) {
+                print("left-over", SHUTDOWN_TIMEOUT);
+            }
         } catch (NoSuchMethodException e) {
             // The checker reports what that costs.
         } catch (ReflectiveOperationException e) {
