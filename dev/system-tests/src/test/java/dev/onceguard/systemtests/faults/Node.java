@@ -93,6 +93,8 @@ final class Node implements AutoCloseable {
 
     /** Waits until the worker has recovered far enough to be given an answer. */
     void awaitAnswer() throws InterruptedException {
+        // A worker that died at its start fails here, with its output.
+        worker.awaitLine("reached");
         readOutput();
         await(() -> readOutput().stream().anyMatch(line -> line.startsWith("answer")), "the worker to go on");
     }
