@@ -100,13 +100,13 @@ final class Execution {
 
     /** Times are milliseconds after {@code zero}. */
     String describe(long zero) {
-        return "%s: attempt %d called at %s, started at %s, %s at %s, told unrecorded at %s, faults after its call %s"
+        return "%s: attempt %d called at %s, started at %s, %s at %s, told unrecorded at %s, faults timed from its call %s"
                 .formatted(
                         answer,
                         attempt,
                         millis(calledAt, zero),
                         millis(startedAt, zero),
-                        returned ? "returned" : "threw",
+                        returned ? "returned" : endedAt == NEVER ? "ended" : "threw",
                         millis(endedAt, zero),
                         millis(toldAt, zero),
                         owner.faultsAround(calledAt));
