@@ -52,7 +52,8 @@ final class Caller {
         this.name = name;
         this.client = client;
         this.sound = sound;
-        this.guard = IdempotencyGuard.builder(weakened(client.store())).lease(LEASE).build();
+        this.guard =
+                IdempotencyGuard.builder(weakened(client.store())).lease(LEASE).build();
         this.neverRenewing = guard.toBuilder().maxRunTime(Duration.ZERO).build();
     }
 

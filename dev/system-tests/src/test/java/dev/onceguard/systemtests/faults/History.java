@@ -108,7 +108,9 @@ final class History {
 
     private void checkOwnership(
             Execution run, List<Execution> ofItsKey, List<String> stored, BiConsumer<String, Boolean> report) {
-        report.accept("two live owners", ofItsKey.stream().anyMatch(other -> !other.equals(run) && run.isIntrudedOnBy(other)));
+        report.accept(
+                "two live owners",
+                ofItsKey.stream().anyMatch(other -> !other.equals(run) && run.isIntrudedOnBy(other)));
         Optional<Execution> next = ofItsKey.stream()
                 .filter(other -> other.attempt > run.attempt)
                 .min(Comparator.comparingInt(other -> other.attempt));
