@@ -39,6 +39,7 @@ final class Lease implements Held {
 
     private final Call call;
     private final int attempt;
+    private final Thread starter = Thread.currentThread();
     private final RenewalSchedule schedule;
     private final Surroundings surroundings;
     private final AtomicReference<State> state = new AtomicReference<>(State.RUNNING);
@@ -59,7 +60,7 @@ final class Lease implements Held {
         if (!call.store().joinsTransaction() && !call.settings().maxRunTime().isZero()) {
             call.runtime().keeper().keep(lease);
         }
-        call.runtime().enterAgain();
+        call.runtime().attemptBegan(lease.starter);
         return lease;
     }
 
@@ -312,7 +313,7 @@ final class Lease implements Held {
         call.runtime().keeper().release(this);
         report(ending);
         if (ended.compareAndSet(false, true)) {
-            call.runtime().leave();
+            call.runtime().attemptEnded(starter);
         }
     }
 

@@ -21,7 +21,7 @@ public interface TransactionSupport {
 
     /**
      * Returns whether the current transaction commits, or null if there is none. A store that has not joined it gets its
-     * result only after true, and a failure after false. Calls of one thread that get the same stage replay each other's
+     * result only after true, and a failure after false. Calls of one thread that get equal stages replay each other's
      * results before that.
      */
     @Nullable

@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.runtime.Scheduler;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static dev.onceguard.IdempotencyEvent.Kind.ABANDONED;
 import static dev.onceguard.IdempotencyEvent.Kind.EXECUTED;
 import static dev.onceguard.IdempotencyEvent.Kind.RECORDED_LATE;
@@ -99,13 +101,51 @@ class ShutdownTest extends GuardFixture {
     }
 
     @Test
-    void exitReportsWhatItCannotRecord() {
+    void exitLeavesAResultToAShutdownThatWaitsLonger() {
+        leaveAResultPending();
+        time.exitHooks.get(0).run();
+        store.recover();
+
+        assertThat(guard.shutdown(ofSeconds(1))).isTrue();
+
+        assertThat(kinds()).containsExactly(UNRECORDED, RECORDED_LATE);
+    }
+
+    @Test
+    void resultThatIsGivenUpMeanwhileIsNoSuccess() {
+        configure(settings -> settings.maxRunTime(ofMinutes(1)));
         leaveAResultPending();
 
-        time.exitHooks.get(0).run();
+        assertThat(guard.shutdown(ofMinutes(2))).isFalse();
 
         assertThat(kinds()).containsExactly(UNRECORDED, ABANDONED);
-        assertThat(logged("the JVM is exiting")).isTrue();
+    }
+
+    @Test
+    void runningOperationMayMakeGuardedCallsAndNoOtherThreadMay() {
+        Reservation running = reserve(1).get(0);
+        List<Object> answers = new ArrayList<>();
+        time.alarmFor(new Scheduler.Job() {
+                    @Override
+                    public long run() {
+                        answers.add(CompletableFuture.supplyAsync(() -> catchThrowable(ShutdownTest.this::retry)).join());
+                        answers.add(retry().recorded());
+                        guard.complete(running, TEXT, "a");
+                        return 0;
+                    }
+
+                    @Override
+                    public boolean isIdle() {
+                        return !answers.isEmpty();
+                    }
+                })
+                .ringBy(time.now());
+
+        assertThat(guard.shutdown(ofSeconds(1))).isTrue();
+
+        assertThat(answers.get(0)).isInstanceOf(StoreUnavailableException.class);
+        assertThat(answers.get(1)).isEqualTo(true);
+        assertThatThrownBy(this::retry).hasMessageContaining("has been shut down");
     }
 
     private void leaveAResultPending() {

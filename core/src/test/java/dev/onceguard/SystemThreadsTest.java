@@ -79,6 +79,30 @@ class SystemThreadsTest extends GuardFixture {
     }
 
     @Test
+    void callbacksThatBlockHoldUpNoOtherWaitingCall() {
+        configure(b -> b.waitForResult(ofHours(1)));
+        Reservation first = reserve();
+        CompletableFuture<Void> release = new CompletableFuture<>();
+        AtomicInteger answered = new AtomicInteger();
+        for (int i = 0; i < 24; i++) {
+            var unused = guard.runAsync(SCOPE, KEY, PAYLOAD, TEXT, r -> CompletableFuture.completedFuture("b"))
+                    .thenRun(() -> {
+                        answered.incrementAndGet();
+                        release.join();
+                    });
+        }
+
+        guard.complete(first, TEXT, "a");
+
+        try {
+            await(() -> answered.get() == 24);
+        } finally {
+            release.complete(null);
+        }
+        await(() -> threads().isEmpty());
+    }
+
+    @Test
     void racingCallersShareOneRun() throws Exception {
         configure(b -> b.waitForResult(ofHours(1)));
         AtomicInteger runs = new AtomicInteger();

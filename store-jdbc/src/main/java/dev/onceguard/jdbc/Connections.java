@@ -1,5 +1,8 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.connection.Helpers;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Remedies;
 import dev.onceguard.jdbc.internal.Sql;
@@ -32,6 +35,8 @@ final class Connections {
     }
 
     private static final int MAX_TRIES = 20;
+    private static final int FITS_A_SOCKET = 64 << 10;
+    private static final int SLOWEST_BYTES_PER_MILLI = 1024;
     private static final long LONGEST_PAUSE_MICROS = 50_000;
 
     private final Lender source;
@@ -78,6 +83,28 @@ final class Connections {
                 }
             }
         }
+    }
+
+    /** A socket's timeout covers only reads, and a write that outgrows its buffer blocks for as long as the peer is silent. */
+    <T> T runCarrying(long bytes, Purpose purpose, Work<T> work) {
+        if (bytes <= FITS_A_SOCKET) {
+            return run(purpose, work);
+        }
+        long millis = 2 * Deadline.FOR_AN_ANSWER.toMillis() + bytes / SLOWEST_BYTES_PER_MILLI;
+        try {
+            return Helpers.start(() -> run(purpose, work)).get(millis, TimeUnit.MILLISECONDS);
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof RuntimeException thrown ? thrown : notTaken(bytes, e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw notTaken(bytes, e);
+        } catch (TimeoutException e) {
+            throw notTaken(bytes, e);
+        }
+    }
+
+    private StoreUnavailableException notTaken(long bytes, Exception cause) {
+        return new StoreUnavailableException("A write of " + bytes + " bytes to " + table + " did not finish.", cause);
     }
 
     /** Runs work in a transaction of the caller's, which only the caller can retry. */

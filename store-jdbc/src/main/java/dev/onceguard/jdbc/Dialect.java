@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
@@ -104,6 +105,11 @@ interface Dialect {
      * @param unseen whether the read before it found no row, so that it may wait for an uncommitted insert
      */
     boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException;
+
+    /** Limits the session's waits for a lock, where a statement cannot carry that limit itself. It may cost two round trips. */
+    default Undo endLockWaitsInTime(Connection connection) throws SQLException {
+        return () -> {};
+    }
 
     /** Throws a {@link Fault#CONFLICT} if this lock timeout has undone more of the transaction than its own statement. */
     default void requireTransactionIntact(Connection connection, SQLException lockTimeout) throws SQLException {}

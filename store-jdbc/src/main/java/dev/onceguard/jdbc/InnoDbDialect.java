@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
@@ -104,15 +105,24 @@ abstract class InnoDbDialect implements Dialect {
                 == claims.size();
     }
 
-    /** MySQL takes no timeout for one statement, and none below a second. */
     @Override
     public boolean insertShared(Connection connection, List<Claim> claims) throws SQLException {
-        Sql.of("SET @onceguard_lock_wait = @@innodb_lock_wait_timeout, SESSION innodb_lock_wait_timeout = 1")
-                .update(connection);
-        try (Undo restore = () -> Sql.of("SET SESSION innodb_lock_wait_timeout = @onceguard_lock_wait")
-                .update(connection)) {
+        try (Undo restore = limitLockWaits(connection, 1)) {
             return insertNew(connection, claims);
         }
+    }
+
+    @Override
+    public Undo endLockWaitsInTime(Connection connection) throws SQLException {
+        return limitLockWaits(connection, Deadline.FOR_A_LOCK.toSeconds());
+    }
+
+    /** MySQL takes no timeout for one statement, and none below a second. */
+    private static Undo limitLockWaits(Connection connection, long seconds) throws SQLException {
+        Sql.of("SET @onceguard_lock_wait = @@innodb_lock_wait_timeout,"
+                        + " SESSION innodb_lock_wait_timeout = LEAST(@@innodb_lock_wait_timeout, " + seconds + ")")
+                .update(connection);
+        return () -> Sql.of("SET SESSION innodb_lock_wait_timeout = @onceguard_lock_wait").update(connection);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
@@ -21,6 +22,11 @@ final class PostgresDialect implements Dialect {
 
     /** "Onceguar" in ASCII. */
     private static final long MIGRATION_LOCK = 0x4F6E636567756172L;
+
+    /** Until the statement ends. A shorter timeout of the application's stays, and 0 means none. */
+    private static final String END_LOCK_WAITS_IN_TIME = "set_config('lock_timeout', CAST(CAST(LEAST("
+            + "NULLIF(EXTRACT(EPOCH FROM CAST(current_setting('lock_timeout') AS interval)), 0) * 1000, "
+            + Deadline.FOR_A_LOCK.toMillis() + ") AS int) AS text), true)";
 
     private final String table;
     private final String onConflict;
@@ -48,7 +54,7 @@ final class PostgresDialect implements Dialect {
                 ? statement.between(
                         "SELECT set_config('onceguard.seqscan', current_setting('enable_seqscan'), true), " + noScans,
                         "SELECT set_config('enable_seqscan', current_setting('onceguard.seqscan'), true)")
-                : statement.between("SELECT " + noScans, "");
+                : statement.between("SELECT " + noScans + ", " + END_LOCK_WAITS_IN_TIME, "");
     }
 
     @Override
@@ -98,7 +104,7 @@ final class PostgresDialect implements Dialect {
 
     @Override
     public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
-        Map<RecordId, Boolean> won = send(connection, claims);
+        Map<RecordId, Boolean> won = send(connection, insertOf(claims).add(onConflict).between("SELECT " + END_LOCK_WAITS_IN_TIME, ""));
         return won.size() == claims.size() && !won.containsValue(false);
     }
 
@@ -108,7 +114,7 @@ final class PostgresDialect implements Dialect {
         Savepoint before = connection.setSavepoint();
         Map<RecordId, Boolean> won;
         try {
-            won = send(connection, claims);
+            won = send(connection, insertOf(claims).add(onConflict));
         } catch (SQLException e) {
             try (Undo undo = () -> rollBackTo(connection, before)) {
                 throw classify(e) == Fault.CONFLICT ? new SQLException(e.getMessage(), LOCK_NOT_AVAILABLE, e) : e;
@@ -128,11 +134,9 @@ final class PostgresDialect implements Dialect {
     }
 
     /** Returns the claims that won, each with whether its record is new. */
-    private Map<RecordId, Boolean> send(Connection connection, List<Claim> claims) throws SQLException {
+    private static Map<RecordId, Boolean> send(Connection connection, Sql upsert) throws SQLException {
         Map<RecordId, Boolean> won = new HashMap<>();
-        insertOf(claims)
-                .add(onConflict)
-                .query(connection, row -> Map.entry(Row.readId(row), row.getBoolean(2)))
+        upsert.query(connection, row -> Map.entry(Row.readId(row), row.getBoolean(2)))
                 .forEach(entry -> won.put(entry.getKey(), entry.getValue()));
         return won;
     }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Undo;
 import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
@@ -68,11 +69,18 @@ final class Records {
         return claim.scope().length + claim.key().length;
     }
 
+    static long bytesOf(List<Completion> completions) {
+        return completions.stream().mapToLong(done -> done.result().length).sum();
+    }
+
     List<ClaimResult> claim(List<Claim> claims) throws SQLException {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
         try {
             Map<RecordId, Row> seen = read(idsOf(claims), dialect.onlyIfCommitted());
-            write(answer(claims, seen, false, answers), seen.isEmpty(), answers);
+            List<Claim> open = answer(claims, seen, false, answers);
+            try (Undo limit = joined || open.size() < 2 ? () -> {} : dialect.endLockWaitsInTime(connection)) {
+                write(open, seen.isEmpty(), answers);
+            }
         } catch (SQLException e) {
             if (dialect.classify(e) != Fault.LOCK_TIMEOUT) {
                 throw e;

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import java.util.function.ToLongFunction;
 import dev.onceguard.jdbc.Connections.Purpose;
 import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.store.Claim;
@@ -52,9 +53,10 @@ final class SingleCalls {
         this.merging = merging;
         this.reads = merger(
                 Purpose.CALLER,
+                some -> 0,
                 (records, some, late) -> records.look(some, merging ? MOST_SHARED_BYTES : Records.WHOLE));
-        this.claims = merger(Purpose.CALLER, SingleCalls::write);
-        this.completions = merger(Purpose.OWNER, (records, some, late) -> complete(records, some));
+        this.claims = merger(Purpose.CALLER, some -> 0, SingleCalls::write);
+        this.completions = merger(Purpose.OWNER, Records::bytesOf, (records, some, late) -> complete(records, some));
     }
 
     /**
@@ -163,13 +165,13 @@ final class SingleCalls {
         return merging && mayShare ? merger.send(item) : merger.sendAlone(item);
     }
 
-    private <T, R> Merger<T, R> merger(Purpose purpose, Batch<T, R> batch) {
-        return new Merger<>(items -> send(purpose, batch, items), new Patience(System::nanoTime, leastPatience));
+    private <T, R> Merger<T, R> merger(Purpose purpose, ToLongFunction<List<T>> resultBytes, Batch<T, R> batch) {
+        return new Merger<>(items -> send(purpose, resultBytes.applyAsLong(items), batch, items), new Patience(System::nanoTime, leastPatience));
     }
 
-    private <T, R> List<R> send(Purpose purpose, Batch<T, R> batch, List<T> items) {
+    private <T, R> List<R> send(Purpose purpose, long bytes, Batch<T, R> batch, List<T> items) {
         AtomicBoolean late = new AtomicBoolean();
-        return connections.run(purpose, (connection, dialect) -> {
+        return connections.runCarrying(bytes, purpose, (connection, dialect) -> {
             long sentAt = System.nanoTime();
             try {
                 return batch.on(new Records(connection, dialect, false), items, late.get());

@@ -27,6 +27,11 @@ abstract class SqlStore implements IdempotencyStore {
         return run(Connections.Purpose.CALLER, work);
     }
 
+    /** An owner's work that sends up to so many bytes. */
+    <T> T write(long bytes, Connections.Work<T> work) {
+        return run(Connections.Purpose.OWNER, work);
+    }
+
     @Override
     public ClaimResult claim(Claim claim) {
         return claimAll(List.of(claim)).get(0);
@@ -48,7 +53,7 @@ abstract class SqlStore implements IdempotencyStore {
                 completions,
                 completion -> completion.owner().id(),
                 completion -> completion.result().length,
-                chunk -> asOwner(records -> records.complete(chunk)));
+                chunk -> write(Records.bytesOf(chunk), on(records -> records.complete(chunk))));
     }
 
     @Override
@@ -63,12 +68,12 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return asOwner(records -> records.renew(owner, steps));
+        return write(steps == null ? 0 : steps.length, on(records -> records.renew(owner, steps)));
     }
 
     @Override
     public boolean extendSteps(Ownership owner, byte[] steps, int stored) {
-        return asOwner(records -> records.extendSteps(owner, steps, stored));
+        return write(steps.length, on(records -> records.extendSteps(owner, steps, stored)));
     }
 
     @Override

@@ -60,6 +60,11 @@ final class TableStore extends SqlStore {
     }
 
     @Override
+    <T> T write(long bytes, Connections.Work<T> work) {
+        return connections.runCarrying(bytes, Connections.Purpose.OWNER, work);
+    }
+
+    @Override
     <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
         return connections.run(purpose, work);
     }

@@ -67,6 +67,7 @@ class ExhaustedPoolTest extends OwnersTest {
     private void keepKeyBeside(DataSource one, JdbcIdempotencyStore store, String key) throws SQLException {
         Run<String> run = guarded(ownerOn(store), key, reservation -> {
             try (Connection held = one.getConnection()) {
+                reservation.step("charge", ResultCodec.string(), downstream -> "charged");
                 assertKeptForALeaseAndAHalf(key);
                 return "owner";
             }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import com.zaxxer.hikari.HikariDataSource;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
@@ -38,6 +39,45 @@ class NetworkTest extends OwnersTest {
             }
             return null;
         });
+    }
+
+    @Test
+    void norDoesANetworkThatSwallowsOldConnectionsAndNewOnes() throws Exception {
+        Threads.race(2, i -> {
+            try (BlackHole network = new BlackHole(database)) {
+                HikariDataSource pool = database.pool(config -> config.setJdbcUrl(network.url()));
+                IdempotencyGuard owner = ownerOn(JdbcIdempotencyStore.create(pool));
+                run(owner, "warm" + i, "up");
+                if (i == 0) {
+                    silentOutage(network, owner);
+                } else {
+                    silentLargeResult(network, owner);
+                }
+            }
+            return null;
+        });
+    }
+
+    private void silentOutage(BlackHole network, IdempotencyGuard owner) {
+        Duration lease = leaseOfAtLeast(12);
+        try (Reservation reservation = reserve(owner.toBuilder().lease(lease).build(), "outage")) {
+            assertKeptFor(lease.dividedBy(6).minusMillis(100), "outage");
+            network.open();
+            assertKeptFor(lease.multipliedBy(2).dividedBy(3), "outage");
+            network.letNewConnectionsPass();
+
+            assertKeptFor(lease.dividedBy(4), "outage");
+        }
+    }
+
+    private void silentLargeResult(BlackHole network, IdempotencyGuard owner) {
+        String large = "x".repeat(900_000);
+        network.swallowFrom("SET state = 1");
+
+        assertThat(run(owner, "large", large).value()).isEqualTo(large);
+
+        IdempotencyGuard patient = guard.toBuilder().waitForResult(Duration.ofSeconds(20)).build();
+        assertThat(run(patient, "large", "again").value()).isEqualTo(large);
     }
 
     private void silentRenewal(TcpProxy network, IdempotencyGuard owner) {

@@ -1,5 +1,8 @@
 package dev.onceguard.jdbc;
 
+import java.util.Map;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.PayloadFingerprint;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -59,6 +62,19 @@ class OpenTransactionTest extends OrdersTest {
         for (Future<Outcome> duplicate : duplicates) {
             assertThat(duplicate.get()).isInstanceOfAny(Outcome.Replay.class, Outcome.InProgress.class);
         }
+    }
+
+    @Test
+    void aBatchThatGaveUpLeavesNothingWaitingOnTheServer() throws Exception {
+        Map<IdempotencyKey, PayloadFingerprint> batch =
+                Map.of(IdempotencyKey.of("held"), Fixture.PAYLOAD, IdempotencyKey.of("other"), Fixture.PAYLOAD);
+        try (Connection tx = transaction()) {
+            order(tx, "held", "undone");
+            assertThat(guard.beginAll(Fixture.SCOPE, batch).values()).hasOnlyElementsOfType(Outcome.InProgress.class);
+            tx.rollback();
+        }
+
+        assertThat(guard.beginAll(Fixture.SCOPE, batch).values()).hasOnlyElementsOfType(Outcome.Started.class);
     }
 
     @Test

@@ -1,5 +1,7 @@
 package dev.onceguard.internal.runtime;
 
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import static java.lang.System.Logger.Level.ERROR;
 
 import java.time.Duration;
@@ -21,6 +23,9 @@ public final class GuardRuntime {
     /** Claims under way, running operations and pending results. */
     private final AtomicInteger open = new AtomicInteger();
 
+    /** How many of those each thread has started. */
+    private final Map<Thread, Integer> starters = new ConcurrentHashMap<>();
+
     private volatile boolean shutDown;
 
     public GuardRuntime(Scheduler scheduler) {
@@ -34,18 +39,26 @@ public final class GuardRuntime {
     public @Nullable String tryEnter() {
         // Counted first, so that a shutdown either sees the claim or is seen by it.
         open.incrementAndGet();
-        if (!shutDown && !pending.isFull()) {
+        // An operation that is refused a call of its own would fail half way.
+        boolean isOver = shutDown && (pending.isClosed() || !starters.containsKey(Thread.currentThread()));
+        if (!isOver && !pending.isFull()) {
             return null;
         }
         leave();
-        return shutDown
+        return isOver
                 ? "The guard has been shut down"
                 : PendingResults.MOST_RESULTS + " results are waiting for the store to take them";
     }
 
     /** Counts an attempt whose claim has entered, and has yet to leave. */
-    public void enterAgain() {
+    public void attemptBegan(Thread starter) {
         open.incrementAndGet();
+        starters.merge(starter, 1, Integer::sum);
+    }
+
+    public void attemptEnded(Thread starter) {
+        starters.computeIfPresent(starter, (thread, count) -> count == 1 ? null : count - 1);
+        leave();
     }
 
     public void leave() {
@@ -54,8 +67,9 @@ public final class GuardRuntime {
 
     public boolean shutdown(Duration timeout) {
         shutDown = true;
+        long abandonedBefore = pending.abandoned();
         if (await(scheduler, () -> open.get() == 0, timeout)) {
-            return true;
+            return pending.abandoned() == abandonedBefore;
         }
         pending.close();
         int running = open.get();

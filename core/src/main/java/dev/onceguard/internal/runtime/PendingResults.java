@@ -40,6 +40,7 @@ public final class PendingResults {
     private final Map<RecordId, List<Held>> byId = new ConcurrentHashMap<>();
 
     private final AtomicLong bytes = new AtomicLong();
+    private final AtomicLong abandoned = new AtomicLong();
     private final ReentrantLock hookLock = new ReentrantLock();
 
     /** There is a hook only while something is pending, since it keeps this class's loader alive. */
@@ -77,6 +78,14 @@ public final class PendingResults {
 
     boolean isEmpty() {
         return results.isEmpty();
+    }
+
+    boolean isClosed() {
+        return closed;
+    }
+
+    long abandoned() {
+        return abandoned.get();
     }
 
     boolean isFull() {
@@ -162,6 +171,7 @@ public final class PendingResults {
 
     void abandon(Held lease, String reason) {
         if (remove(lease)) {
+            abandoned.incrementAndGet();
             Log.write(
                     ERROR,
                     "The operation of " + lease + " succeeded, but will not be recorded, because " + reason
@@ -199,13 +209,13 @@ public final class PendingResults {
         }
     }
 
+    /** It gives up on nothing, since a shutdown in another hook may keep the JVM alive for longer. */
     private void waitAtExit() {
         if (!GuardRuntime.await(scheduler, this::isEmpty, WAIT_AT_EXIT)) {
             List<Held> left = List.copyOf(leases());
             // Logging has a hook of its own, and may have stopped by now.
             System.err.println("ERROR dev.onceguard: The JVM exits with " + left.size()
-                    + " operation(s) that succeeded and are not recorded, so a retry may run them again: " + left);
-            left.forEach(lease -> abandon(lease, "the JVM is exiting"));
+                    + " operation(s) that succeeded and are not recorded yet, so a retry may run them again: " + left);
         }
     }
 }

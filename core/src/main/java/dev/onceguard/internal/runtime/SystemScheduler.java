@@ -17,25 +17,15 @@ final class SystemScheduler implements Scheduler {
     /** Each store takes at most a few, however it hangs. */
     private static final int MOST_UPKEEP_THREADS = 256;
 
-    private static final int CALL_THREADS = 16;
     private static final long IDLE_MILLIS = 500;
 
     private final AtomicInteger threadsMade = new AtomicInteger();
     private final ThreadPoolExecutor upkeep = new ThreadPoolExecutor(
             0, MOST_UPKEEP_THREADS, IDLE_MILLIS, TimeUnit.MILLISECONDS, new SynchronousQueue<>(), this::newThread);
 
-    /** Its queue has at most one entry for each future that a caller holds. */
-    private final ThreadPoolExecutor calls = new ThreadPoolExecutor(
-            CALL_THREADS,
-            CALL_THREADS,
-            IDLE_MILLIS,
-            TimeUnit.MILLISECONDS,
-            new LinkedBlockingQueue<>(),
-            this::newThread);
+    private final CallThreads calls = new CallThreads(this::newThread, IDLE_MILLIS);
 
-    private SystemScheduler() {
-        calls.allowCoreThreadTimeOut(true);
-    }
+    private SystemScheduler() {}
 
     @Override
     public long now() {

@@ -14,6 +14,12 @@ import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import java.util.List;
+import java.util.ArrayList;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Primary;
+import dev.onceguard.cache.CaffeineIdempotencyStore;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -36,7 +42,7 @@ class ShutdownTest {
             Reservation running = ((Outcome.Started) begin(guard, "running")).reservation();
 
             CompletableFuture<?> closing = CompletableFuture.runAsync(app::close);
-            while (!(catchThrowable(() -> begin(guard, "running")) instanceof StoreUnavailableException)) {
+            while (!CompletableFuture.supplyAsync(() -> isRefused(guard), task -> new Thread(task).start()).get()) {
                 Thread.sleep(20);
             }
 
@@ -47,8 +53,45 @@ class ShutdownTest {
         }
     }
 
+    @Test
+    void aDerivedGuardBeanDoesNotStopItsOriginEarly() {
+        App app = new App(false, List.of(Guards.class));
+        List<Outcome> outcomes = app.bean(Guards.class).outcomes;
+
+        app.close();
+
+        assertThat(outcomes).singleElement().isInstanceOf(Outcome.Started.class);
+    }
+
+    private static boolean isRefused(IdempotencyGuard guard) {
+        return catchThrowable(() -> begin(guard, "running")) instanceof StoreUnavailableException;
+    }
+
     private static Outcome begin(IdempotencyGuard guard, String key) {
         return guard.begin(SCOPE, IdempotencyKey.of(key), PayloadFingerprint.none());
+    }
+
+    static class Guards {
+        final List<Outcome> outcomes = new ArrayList<>();
+
+        @Bean
+        @Primary
+        IdempotencyGuard guard() {
+            return IdempotencyGuard.of(CaffeineIdempotencyStore.create());
+        }
+
+        @Bean
+        DisposableBean payouts(IdempotencyGuard guard) {
+            return () -> {
+                outcomes.add(begin(guard, "last"));
+                guard.fail(((Outcome.Started) outcomes.get(0)).reservation());
+            };
+        }
+
+        @Bean
+        IdempotencyGuard refundGuard(IdempotencyGuard guard) {
+            return guard.toBuilder().retention(Duration.ofDays(30)).build();
+        }
     }
 
     static class Payments {

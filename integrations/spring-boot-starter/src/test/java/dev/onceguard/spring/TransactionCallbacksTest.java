@@ -74,6 +74,11 @@ class TransactionCallbacksTest {
                                     @Override
                                     public void afterCommit() {
                                         run(guard);
+                                assertThat(catchThrowable(() -> guard.runVoid(
+                                                IdempotencyScope.of("bob"), IdempotencyKey.of("k1"), PayloadFingerprint.none(), reservation -> {
+                                                    throw new IllegalStateException("declined");
+                                                })))
+                                        .hasMessage("declined");
                                     }
                                 }));
             }
@@ -100,6 +105,25 @@ class TransactionCallbacksTest {
         });
 
         assertThat(runs).hasValue(1);
+    }
+
+    @Test
+    void alsoFromOneSavepointToTheNext() {
+        IdempotencyGuard guard = IdempotencyGuard.of(CaffeineIdempotencyStore.create());
+        DataSource pool = database.pool();
+        TransactionTemplate nested = new TransactionTemplate(new DataSourceTransactionManager(pool));
+        nested.setPropagationBehavior(TransactionTemplate.PROPAGATION_NESTED);
+
+        inTransaction(pool, () -> {
+            nested.executeWithoutResult(undone -> {
+                run(guard);
+                undone.setRollbackOnly();
+            });
+            nested.executeWithoutResult(item -> run(guard));
+            nested.executeWithoutResult(item -> run(guard));
+        });
+
+        assertThat(runs).hasValue(2);
     }
 
     @Test

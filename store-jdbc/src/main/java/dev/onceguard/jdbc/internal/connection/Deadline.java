@@ -11,6 +11,9 @@ public final class Deadline {
     /** With one repeat on another connection, that is a third of the default lease. */
     public static final Duration FOR_AN_ANSWER = Duration.ofSeconds(5);
 
+    /** The server has to give up first, or it would keep the session, and write for a caller who has gone. */
+    public static final Duration FOR_A_LOCK = FOR_AN_ANSWER.minusSeconds(1);
+
     private Deadline() {}
 
     /** A shorter timeout of the application's stays. */

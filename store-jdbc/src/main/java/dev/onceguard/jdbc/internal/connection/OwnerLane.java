@@ -1,136 +1,176 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import static dev.onceguard.jdbc.internal.connection.Reflection.get;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
-import java.util.Collections;
-import java.util.Map;
 import java.util.Optional;
-import java.util.WeakHashMap;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.TimeoutException;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gets a connection for a renewal or a result past a pool that the application has drained, or that is slow to reconnect after
- * an outage. It falls back on {@link Spares}, so the application loses none of the pool's.
- *
- * <p>HikariCP lets a wait be cut short. At any other pool the first owner waits, and those who find it waiting go past. The
- * guard sends an unanswered renewal again, so the lease of the one who waits is safe too.
+ * Gets a connection for a renewal or a result past a pool that the application has drained, or that is stuck on dead
+ * connections. The pool has a head start, and then races {@link Spares}, so the application loses none of the pool's.
  */
 final class OwnerLane {
 
-    interface Borrow {
-        Loan get() throws SQLException;
-    }
+    private static final long HEAD_START_MILLIS = 100;
+    private static final long POLL_MILLIS = 10;
 
-    private static final long PATIENCE_MILLIS = 100;
+    /** Threads that wait at the pool. One whose owner has gone stays there until it is served. */
+    private static final int MOST_BORROWERS = 32;
 
-    /** For each pool, whichever stores and tenants use it. */
-    private static final int MOST_SPARES = 3;
+    /** A server or a pooler that is up but full, and may yet let a connection of the pool come free. */
+    private static final Set<String> FULL = Set.of("08004", "08P01");
 
-    private static final Map<DataSource, Semaphore> PERMITS = Collections.synchronizedMap(new WeakHashMap<>());
+    private static final String STARTING_UP = "57P03";
 
     private final DataSource pool;
     private final Spares.Opener opener;
     private final boolean isHikari;
-    private final Semaphore permits;
-    private final AtomicInteger waiting = new AtomicInteger();
-    private volatile long movedAt;
+    private final SpareLimit spares;
+    private final Semaphore borrowers = new Semaphore(MOST_BORROWERS);
+    private volatile long lentAt = System.nanoTime();
 
     private OwnerLane(DataSource pool, Spares.Opener opener) {
         this.pool = pool;
         this.opener = opener;
         this.isHikari = Pools.kindOf(pool).orElseThrow().getName().equals(Spares.HIKARI);
-        this.permits = PERMITS.computeIfAbsent(pool, unused -> new Semaphore(MOST_SPARES));
+        this.spares = SpareLimit.of(pool);
     }
 
     static Optional<OwnerLane> beside(DataSource pool) {
         return Spares.openerFor(pool).map(opener -> new OwnerLane(pool, opener));
     }
 
-    /** Borrows from the pool itself. */
-    Loan lend(Borrow ordinary) throws SQLException {
-        Object hikari = isHikari ? get(pool, "getHikariPoolMXBean") : null;
-        return hikari == null || Pools.isClosed(pool) ? lendInTurn(ordinary, spare -> {}) : lendBriskly(hikari);
-    }
-
-    Loan lendInTurn(Borrow ordinary, Loan.Check prepareSpare) throws SQLException {
-        boolean stuck = waiting.get() > 0 && System.nanoTime() - movedAt > MILLISECONDS.toNanos(PATIENCE_MILLIS);
-        Loan spare = stuck ? trySpare(new SQLException("The pool is slow to lend")) : null;
-        if (spare == null) {
-            try {
-                return await(ordinary);
-            } catch (SQLException e) {
-                spare = trySpare(e);
-                if (spare == null) {
-                    throw e;
-                }
-            }
-        }
-        return spare.checked(prepareSpare);
-    }
-
-    private Loan await(Borrow ordinary) throws SQLException {
-        if (waiting.getAndIncrement() == 0) {
-            movedAt = System.nanoTime();
+    /** Borrows from the pool itself. HikariCP can cut a wait short, which saves a busy lane the change of threads. */
+    Loan lend(Callable<Loan> ordinary) throws SQLException {
+        boolean isBusy = System.nanoTime() - lentAt < MILLISECONDS.toNanos(HEAD_START_MILLIS);
+        Object hikari = isHikari && isBusy ? Reflection.get(pool, "getHikariPoolMXBean") : null;
+        if (hikari == null || Pools.isClosed(pool)) {
+            return lend(ordinary, spare -> {});
         }
         try {
-            Loan loan = ordinary.get();
-            movedAt = System.nanoTime();
-            return loan;
-        } finally {
-            waiting.decrementAndGet();
+            Connection pooled = (Connection) Reflection.getWithin(hikari, "getConnection", HEAD_START_MILLIS);
+            lentAt = System.nanoTime();
+            return new Loan(pooled, pooled::close);
+        } catch (SQLTransientConnectionException drained) {
+            return new Race(ordinary, spare -> {}).run(0);
         }
     }
 
-    private Loan lendBriskly(Object hikari) throws SQLException {
-        long deadline = System.nanoTime() + Deadline.FOR_AN_ANSWER.toNanos();
-        while (true) {
+    Loan lend(Callable<Loan> ordinary, Loan.Check prepareSpare) throws SQLException {
+        return new Race(ordinary, prepareSpare).run(HEAD_START_MILLIS);
+    }
+
+    /** The first connection to arrive wins, and any other is closed. */
+    private final class Race {
+        private final Callable<Loan> ordinary;
+        private final Loan.Check prepareSpare;
+        private final CompletableFuture<Loan> winner = new CompletableFuture<>();
+        private volatile @Nullable Throwable poolFailure;
+        private volatile @Nullable Throwable spareFailure;
+
+        Race(Callable<Loan> ordinary, Loan.Check prepareSpare) {
+            this.ordinary = ordinary;
+            this.prepareSpare = prepareSpare;
+        }
+
+        Loan run(long headStartMillis) throws SQLException {
+            long began = System.nanoTime();
+            long spareAt = began + MILLISECONDS.toNanos(headStartMillis);
+            boolean askedPool = false;
+            for (long now = began; now - began < Deadline.FOR_AN_ANSWER.toNanos(); now = System.nanoTime()) {
+                askedPool = askedPool || askPool();
+                if (now - spareAt >= 0 && !Pools.isClosed(pool) && openSpare()) {
+                    spareAt = now + SpareLimit.SLOW_TO_OPEN;
+                }
+                if (awaitWinner() || isHopeless()) {
+                    break;
+                }
+            }
+            if (!winner.cancel(false)) {
+                return winner.join();
+            }
+            throw failure();
+        }
+
+        private boolean askPool() {
+            if (!borrowers.tryAcquire()) {
+                return false;
+            }
+            var unused = Helpers.start(() -> {
+                        Loan loan = ordinary.call();
+                        lentAt = System.nanoTime();
+                        return enter(loan);
+                    })
+                    .whenComplete((won, failure) -> {
+                        borrowers.release();
+                        poolFailure = failure;
+                    });
+            return true;
+        }
+
+        private boolean openSpare() {
+            SpareLimit.Permit permit = spares.tryTake();
+            if (permit == null) {
+                return false;
+            }
+            var unused = Helpers.start(() -> {
+                        Loan spare = opener.open(pool).checked(prepareSpare);
+                        permit.opened = true;
+                        return enter(new Loan(spare.connection(), () -> {
+                            try (Undo release = permit::release) {
+                                spare.close();
+                            }
+                        }));
+                    })
+                    .exceptionally(failure -> {
+                        permit.release();
+                        spareFailure = failure;
+                        return false;
+                    });
+            return true;
+        }
+
+        private boolean enter(Loan loan) throws SQLException {
+            boolean won = winner.complete(loan);
+            if (!won) {
+                loan.close();
+            }
+            return won;
+        }
+
+        /** An interrupt ends the race too. */
+        private boolean awaitWinner() {
             try {
-                Connection pooled = (Connection) Reflection.getWithin(hikari, "getConnection", PATIENCE_MILLIS);
-                return new Loan(pooled, pooled::close);
-            } catch (SQLTransientConnectionException drained) {
-                Loan spare = trySpare(drained);
-                if (spare != null) {
-                    return spare;
-                }
-                // A server that is up but full may yet let a connection of the pool come free.
-                boolean isDown =
-                        drained.getSuppressed().length > 0 && (Integer) get(hikari, "getActiveConnections") == 0;
-                if (isDown || Pools.isClosed(pool) || System.nanoTime() - deadline >= 0) {
-                    throw drained;
-                }
+                winner.get(POLL_MILLIS, MILLISECONDS);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+            } catch (TimeoutException | ExecutionException none) {
+                return false;
             }
+            return true;
         }
-    }
 
-    /** Returns null if none can be had, and adds any failure to the reason for asking. */
-    private @Nullable Loan trySpare(SQLException reason) {
-        if (Pools.isClosed(pool) || !permits.tryAcquire()) {
-            return null;
+        private boolean isHopeless() {
+            String state = spareFailure instanceof SQLException e ? String.valueOf(e.getSQLState()) : "";
+            boolean isDown = (state.startsWith("08") && !FULL.contains(state)) || state.equals(STARTING_UP);
+            return isDown || (poolFailure != null && (spareFailure != null || Pools.isClosed(pool)));
         }
-        boolean lent = false;
-        try {
-            Loan spare = opener.open(pool);
-            lent = true;
-            return new Loan(spare.connection(), () -> {
-                try (Undo release = permits::release) {
-                    spare.close();
-                }
-            });
-        } catch (SQLException | RuntimeException | LinkageError e) {
-            reason.addSuppressed(e);
-            return null;
-        } finally {
-            if (!lent) {
-                permits.release();
-            }
+
+        private SQLException failure() {
+            Throwable cause = poolFailure != null ? poolFailure : spareFailure;
+            return new SQLTransientConnectionException(
+                    cause == null ? "Neither the pool nor the server gave one in time" : cause.getMessage(), cause);
         }
     }
 }

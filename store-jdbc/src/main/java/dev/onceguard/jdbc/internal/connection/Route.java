@@ -151,19 +151,8 @@ public record Route(
     }
 
     private static <T> T onNewThread(Callable<T> task) {
-        CompletableFuture<T> result = new CompletableFuture<>();
-        Runnable run = () -> {
-            try {
-                result.complete(task.call());
-            } catch (Throwable e) {
-                result.completeExceptionally(e);
-            }
-        };
-        // It inherits no thread-local value, and the source's own timeout ends it.
-        Thread thread = new Thread(null, run, "onceguard-route", 0, false);
-        thread.setDaemon(true);
-        thread.start();
-        return result.join();
+        // The source's own timeout ends it.
+        return Helpers.start(task).join();
     }
 
     private static boolean isPostgres(Connection connection) throws SQLException {

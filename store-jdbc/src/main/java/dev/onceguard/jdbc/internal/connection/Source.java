@@ -74,7 +74,7 @@ public final class Source implements Lender {
         if (lane.isEmpty()) {
             return lend();
         }
-        return known == null ? lane.get().lend(this::lend) : lane.get().lendInTurn(this::lend, known::enter);
+        return known == null ? lane.get().lend(this::lend) : lane.get().lend(this::lend, known::enter);
     }
 
     private Optional<OwnerLane> lane() {

@@ -17,14 +17,30 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 /** The guard's part in one Spring transaction. Spring suspends and drops it with that transaction. */
 public final class Participation implements TransactionSynchronization {
 
+    /** Each may end with its own savepoint. Those of one transaction are equal, which is how the guard tells it. */
+    private static final class Outcome extends CompletableFuture<Boolean> {
+        private final Participation transaction;
+
+        Outcome(Participation transaction) {
+            this.transaction = transaction;
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Outcome outcome && transaction.equals(outcome.transaction);
+        }
+
+        @Override
+        public int hashCode() {
+            return transaction.hashCode();
+        }
+    }
+
     private final IdentityHashMap<IdempotencyStore, IdempotencyStore> joined = new IdentityHashMap<>();
     private final List<CompletableFuture<Boolean>> outcomes = new ArrayList<>();
 
     /** How many outcomes there were at each of Spring's savepoints. One that is not here is older than them all. */
     private final IdentityHashMap<Object, Integer> savepoints = new IdentityHashMap<>();
-
-    /** The outcome of what has run since the latest savepoint. */
-    private @Nullable CompletableFuture<Boolean> latest;
 
     /** Joined since the transaction began to complete, and so from a callback after its commit. */
     private @Nullable Connection joinedLate;
@@ -55,11 +71,9 @@ public final class Participation implements TransactionSynchronization {
     }
 
     public CompletableFuture<Boolean> outcome() {
-        if (latest == null || latest.isDone()) {
-            latest = new CompletableFuture<>();
-            outcomes.add(latest);
-        }
-        return latest;
+        CompletableFuture<Boolean> outcome = new Outcome(this);
+        outcomes.add(outcome);
+        return outcome;
     }
 
     void forbidCommit() {
@@ -81,7 +95,6 @@ public final class Participation implements TransactionSynchronization {
     @Override
     public void savepoint(Object savepoint) {
         savepoints.put(savepoint, outcomes.size());
-        latest = null;
     }
 
     @Override
@@ -114,13 +127,10 @@ public final class Participation implements TransactionSynchronization {
     }
 
     /** Spring does not show that a transaction is past its commit, and leaves what follows to the pool's reset. */
-    private void endLateWork(Connection connection) {
+    private static void endLateWork(Connection connection) {
         try {
-            if (commitForbidden) {
-                connection.rollback();
-            } else {
-                connection.commit();
-            }
+            // An operation that failed has gone back to its savepoint.
+            connection.commit();
         } catch (SQLException e) {
             throw new StoreUnavailableException("An operation that ran after the commit was not recorded", e);
         }

@@ -1,0 +1,50 @@
+package dev.onceguard.internal.runtime;
+
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+/** The few threads on which waiting calls go on. They also run callers' code, so there are more while all of them are blocked. */
+final class CallThreads implements Scheduler.Job {
+
+    private static final int FEW = 16;
+    private static final int MOST = 256;
+    private static final long BLOCKED_AFTER = TimeUnit.SECONDS.toNanos(1);
+
+    /** Its queue has at most one entry for each future that a caller holds. */
+    private final ThreadPoolExecutor pool;
+
+    private final Scheduler.Alarm alarm;
+    private volatile long movedAt;
+
+    CallThreads(ThreadFactory threads, long idleMillis) {
+        pool = new ThreadPoolExecutor(FEW, MOST, idleMillis, TimeUnit.MILLISECONDS, new LinkedBlockingQueue<>(), threads);
+        pool.allowCoreThreadTimeOut(true);
+        alarm = new ThreadAlarm(this, threads);
+    }
+
+    void execute(Runnable call) {
+        pool.execute(() -> {
+            movedAt = System.nanoTime();
+            call.run();
+        });
+        alarm.ringBy(System.nanoTime() + BLOCKED_AFTER);
+    }
+
+    @Override
+    public long run() {
+        long now = System.nanoTime();
+        if (pool.getQueue().isEmpty()) {
+            pool.setCorePoolSize(FEW);
+        } else if (now - movedAt >= BLOCKED_AFTER && pool.getActiveCount() >= pool.getCorePoolSize()) {
+            pool.setCorePoolSize(Math.min(pool.getPoolSize() + FEW, MOST));
+        }
+        return now + BLOCKED_AFTER;
+    }
+
+    @Override
+    public boolean isIdle() {
+        return pool.getQueue().isEmpty() && pool.getCorePoolSize() == FEW;
+    }
+}

@@ -1,0 +1,39 @@
+package dev.onceguard.jdbc.internal.connection;
+
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+/** Threads for work that JDBC gives no timeout, so that its caller can stop waiting. They have no tenant, and exit when idle. */
+public final class Helpers {
+
+    private static final Executor THREADS = new ThreadPoolExecutor(
+            0, Integer.MAX_VALUE, 500, TimeUnit.MILLISECONDS, new SynchronousQueue<>(), Helpers::newThread);
+
+    private Helpers() {}
+
+    public static <T> CompletableFuture<T> start(Callable<T> task) {
+        CompletableFuture<T> result = new CompletableFuture<>();
+        try {
+            THREADS.execute(() -> {
+                try {
+                    result.complete(task.call());
+                } catch (Throwable e) {
+                    result.completeExceptionally(e);
+                }
+            });
+        } catch (OutOfMemoryError noThread) {
+            result.completeExceptionally(noThread);
+        }
+        return result;
+    }
+
+    private static Thread newThread(Runnable task) {
+        Thread thread = new Thread(null, task, "onceguard-jdbc", 0, false);
+        thread.setDaemon(true);
+        return thread;
+    }
+}
