@@ -11,6 +11,9 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+import dev.onceguard.jdbc.internal.connection.Deadline;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +28,7 @@ final class TenantTables implements Tables {
     private static final class Tenant implements Lender {
         final Route route;
         final TableStore table;
+        final ReentrantLock preparing = new ReentrantLock();
         volatile Route way;
         volatile boolean ownsTable;
         volatile boolean reachable;
@@ -35,6 +39,22 @@ final class TenantTables implements Tables {
             this.route = route;
             this.way = route;
             this.table = factory.create(this, route.schema(), route.source().isPool());
+        }
+
+        /** A read can deadlock with the table's creation. The wait is bounded, or failures in an outage would add up. */
+        void inTurn(Runnable preparation) {
+            try {
+                var unused = preparing.tryLock(Deadline.FOR_AN_ANSWER.toMillis(), TimeUnit.MILLISECONDS);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+            }
+            try {
+                preparation.run();
+            } finally {
+                if (preparing.isHeldByCurrentThread()) {
+                    preparing.unlock();
+                }
+            }
         }
 
         @Override
@@ -97,7 +117,7 @@ final class TenantTables implements Tables {
         if (migrating && !tenant.migrated) {
             tenant.migrated = tenant.table.connections.runIn(
                     joined, (connection, dialect) -> new Schema(connection, dialect).isCurrent());
-            migrateOnce(tenant);
+            tenant.inTurn(() -> migrateOnce(tenant));
         }
         return tenant.table.connections;
     }
@@ -142,6 +162,13 @@ final class TenantTables implements Tables {
 
     private Tenant reach() {
         Tenant tenant = tenantAt(ask(() -> Route.current(source, table)));
+        if (!tenant.reachable || (migrating && !tenant.migrated)) {
+            tenant.inTurn(() -> prepare(tenant));
+        }
+        return tenant;
+    }
+
+    private void prepare(Tenant tenant) {
         if (!tenant.reachable) {
             findWay(tenant);
         }
@@ -150,7 +177,6 @@ final class TenantTables implements Tables {
         if (!tenant.reachable) {
             findWay(tenant);
         }
-        return tenant;
     }
 
     private void findWay(Tenant tenant) {
