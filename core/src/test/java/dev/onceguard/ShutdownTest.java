@@ -1,7 +1,5 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.runtime.Scheduler;
-import static org.assertj.core.api.Assertions.catchThrowable;
 import static dev.onceguard.IdempotencyEvent.Kind.ABANDONED;
 import static dev.onceguard.IdempotencyEvent.Kind.EXECUTED;
 import static dev.onceguard.IdempotencyEvent.Kind.RECORDED_LATE;
@@ -10,7 +8,9 @@ import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.onceguard.internal.runtime.Scheduler;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -128,7 +128,8 @@ class ShutdownTest extends GuardFixture {
         time.alarmFor(new Scheduler.Job() {
                     @Override
                     public long run() {
-                        answers.add(CompletableFuture.supplyAsync(() -> catchThrowable(ShutdownTest.this::retry)).join());
+                        answers.add(CompletableFuture.supplyAsync(() -> catchThrowable(ShutdownTest.this::retry))
+                                .join());
                         answers.add(retry().recorded());
                         guard.complete(running, TEXT, "a");
                         return 0;

@@ -1,19 +1,19 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.connection.Helpers;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeoutException;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Remedies;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.connection.Deadline;
+import dev.onceguard.jdbc.internal.connection.Helpers;
 import dev.onceguard.jdbc.internal.connection.Lender;
 import dev.onceguard.jdbc.internal.connection.Loan;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import org.jdbi.v3.core.ConnectionException;
 import org.jspecify.annotations.Nullable;

@@ -1,8 +1,8 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;

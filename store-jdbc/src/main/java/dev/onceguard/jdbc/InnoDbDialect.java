@@ -1,9 +1,9 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.jdbc.internal.Product;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -122,7 +122,8 @@ abstract class InnoDbDialect implements Dialect {
         Sql.of("SET @onceguard_lock_wait = @@innodb_lock_wait_timeout,"
                         + " SESSION innodb_lock_wait_timeout = LEAST(@@innodb_lock_wait_timeout, " + seconds + ")")
                 .update(connection);
-        return () -> Sql.of("SET SESSION innodb_lock_wait_timeout = @onceguard_lock_wait").update(connection);
+        return () -> Sql.of("SET SESSION innodb_lock_wait_timeout = @onceguard_lock_wait")
+                .update(connection);
     }
 
     @Override

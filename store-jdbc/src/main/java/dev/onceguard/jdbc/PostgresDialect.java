@@ -1,8 +1,8 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.RecordId;
 import java.sql.Connection;
@@ -104,7 +104,8 @@ final class PostgresDialect implements Dialect {
 
     @Override
     public boolean upsert(Connection connection, List<Claim> claims) throws SQLException {
-        Map<RecordId, Boolean> won = send(connection, insertOf(claims).add(onConflict).between("SELECT " + END_LOCK_WAITS_IN_TIME, ""));
+        Map<RecordId, Boolean> won =
+                send(connection, insertOf(claims).add(onConflict).between("SELECT " + END_LOCK_WAITS_IN_TIME, ""));
         return won.size() == claims.size() && !won.containsValue(false);
     }
 

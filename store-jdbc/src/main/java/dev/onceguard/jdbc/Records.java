@@ -1,11 +1,11 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.Undo;
 import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
 
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;

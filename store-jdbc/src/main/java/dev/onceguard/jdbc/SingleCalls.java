@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import java.util.function.ToLongFunction;
 import dev.onceguard.jdbc.Connections.Purpose;
 import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.store.Claim;
@@ -17,6 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The calls for one key each, on the store's own connections. Each kind shares its round trips through a {@link Merger}. */
@@ -166,7 +166,9 @@ final class SingleCalls {
     }
 
     private <T, R> Merger<T, R> merger(Purpose purpose, ToLongFunction<List<T>> resultBytes, Batch<T, R> batch) {
-        return new Merger<>(items -> send(purpose, resultBytes.applyAsLong(items), batch, items), new Patience(System::nanoTime, leastPatience));
+        return new Merger<>(
+                items -> send(purpose, resultBytes.applyAsLong(items), batch, items),
+                new Patience(System::nanoTime, leastPatience));
     }
 
     private <T, R> List<R> send(Purpose purpose, long bytes, Batch<T, R> batch, List<T> items) {

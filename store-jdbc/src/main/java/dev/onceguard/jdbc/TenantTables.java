@@ -2,6 +2,7 @@ package dev.onceguard.jdbc;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Remedies;
+import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.jdbc.internal.connection.Lender;
 import dev.onceguard.jdbc.internal.connection.Loan;
 import dev.onceguard.jdbc.internal.connection.Route;
@@ -11,11 +12,10 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.ReentrantLock;
-import dev.onceguard.jdbc.internal.connection.Deadline;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** The tables behind a source that may pick a database by thread. Each call asks the source where it leads. */

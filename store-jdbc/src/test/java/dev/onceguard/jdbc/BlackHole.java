@@ -62,7 +62,8 @@ final class BlackHole implements AutoCloseable {
         sockets.add(client);
         int era = outages.get();
         if (!swallowsNewConnections) {
-            Socket server = new Socket(database.address().getAddress(), database.address().getPort());
+            Socket server = new Socket(
+                    database.address().getAddress(), database.address().getPort());
             sockets.add(server);
             var unused = Threads.start(() -> relay(client, server, era));
             var unusedToo = Threads.start(() -> relay(server, client, era));
@@ -74,7 +75,9 @@ final class BlackHole implements AutoCloseable {
         to.setTcpNoDelay(true);
         for (int read; (read = from.getInputStream().read(buffer)) >= 0 && outages.get() == era; ) {
             String text = doomedText.get();
-            if (text != null && new String(buffer, 0, read, ISO_8859_1).contains(text) && doomedText.compareAndSet(text, null)) {
+            if (text != null
+                    && new String(buffer, 0, read, ISO_8859_1).contains(text)
+                    && doomedText.compareAndSet(text, null)) {
                 break;
             }
             to.getOutputStream().write(buffer, 0, read);

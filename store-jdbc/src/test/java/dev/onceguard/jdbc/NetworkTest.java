@@ -1,10 +1,10 @@
 package dev.onceguard.jdbc;
 
-import com.zaxxer.hikari.HikariDataSource;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
+import com.zaxxer.hikari.HikariDataSource;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.Reservation;
 import dev.onceguard.testservers.Database;
@@ -76,7 +76,8 @@ class NetworkTest extends OwnersTest {
 
         assertThat(run(owner, "large", large).value()).isEqualTo(large);
 
-        IdempotencyGuard patient = guard.toBuilder().waitForResult(Duration.ofSeconds(20)).build();
+        IdempotencyGuard patient =
+                guard.toBuilder().waitForResult(Duration.ofSeconds(20)).build();
         assertThat(run(patient, "large", "again").value()).isEqualTo(large);
     }
 

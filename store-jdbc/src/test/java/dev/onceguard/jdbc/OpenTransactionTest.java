@@ -1,15 +1,14 @@
 package dev.onceguard.jdbc;
 
-import java.util.Map;
-import dev.onceguard.IdempotencyKey;
-import dev.onceguard.PayloadFingerprint;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
 import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.testservers.Database;
@@ -17,6 +16,7 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import javax.sql.DataSource;

@@ -19,7 +19,8 @@ final class CallThreads implements Scheduler.Job {
     private volatile long movedAt;
 
     CallThreads(ThreadFactory threads, long idleMillis) {
-        pool = new ThreadPoolExecutor(FEW, MOST, idleMillis, TimeUnit.MILLISECONDS, new LinkedBlockingQueue<>(), threads);
+        pool = new ThreadPoolExecutor(
+                FEW, FEW, idleMillis, TimeUnit.MILLISECONDS, new LinkedBlockingQueue<>(), threads);
         pool.allowCoreThreadTimeOut(true);
         alarm = new ThreadAlarm(this, threads);
     }
@@ -37,8 +38,10 @@ final class CallThreads implements Scheduler.Job {
         long now = System.nanoTime();
         if (pool.getQueue().isEmpty()) {
             pool.setCorePoolSize(FEW);
+            pool.setMaximumPoolSize(FEW);
         } else if (now - movedAt >= BLOCKED_AFTER && pool.getActiveCount() >= pool.getCorePoolSize()) {
-            pool.setCorePoolSize(Math.min(pool.getPoolSize() + FEW, MOST));
+            pool.setMaximumPoolSize(Math.max(Math.min(pool.getPoolSize() + FEW, MOST), pool.getCorePoolSize()));
+            pool.setCorePoolSize(pool.getMaximumPoolSize());
         }
         return now + BLOCKED_AFTER;
     }

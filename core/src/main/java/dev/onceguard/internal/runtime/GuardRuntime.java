@@ -1,10 +1,10 @@
 package dev.onceguard.internal.runtime;
 
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import static java.lang.System.Logger.Level.ERROR;
 
 import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;

@@ -2,7 +2,6 @@ package dev.onceguard.internal.runtime;
 
 import static java.lang.System.Logger.Level.ERROR;
 
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;

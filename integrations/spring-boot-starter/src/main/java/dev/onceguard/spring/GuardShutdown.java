@@ -1,11 +1,11 @@
 package dev.onceguard.spring;
 
+import dev.onceguard.IdempotencyGuard;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import dev.onceguard.IdempotencyGuard;
-import java.time.Duration;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
 
@@ -28,10 +28,10 @@ final class GuardShutdown implements DestructionAwareBeanPostProcessor {
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
-        if (bean instanceof IdempotencyGuard) {
+        if (bean instanceof IdempotencyGuard guard) {
             timeout = beans.getBean(OnceguardProperties.class).shutdownTimeout();
             if (isSingleton(name)) {
-                noteOrigin(name, (IdempotencyGuard) bean);
+                noteOrigin(name, guard);
             }
         }
         return bean;
@@ -39,11 +39,17 @@ final class GuardShutdown implements DestructionAwareBeanPostProcessor {
 
     private void noteOrigin(String name, IdempotencyGuard guard) {
         List<String> needs = List.of(beans.getDependenciesForBean(name));
-        String origin = needs.stream().filter(origins::containsKey).map(origins::get).findFirst().orElse(name);
+        String origin = needs.stream()
+                .filter(origins::containsKey)
+                .map(origins::get)
+                .findFirst()
+                .orElse(name);
         origins.put(name, origin);
         derived.computeIfAbsent(origin, unused -> new CopyOnWriteArrayList<>()).add(guard);
         // Its store has to stay open as long.
-        needs.stream().filter(need -> !origins.containsKey(need)).forEach(need -> beans.registerDependentBean(need, origin));
+        needs.stream()
+                .filter(need -> !origins.containsKey(need))
+                .forEach(need -> beans.registerDependentBean(need, origin));
     }
 
     @Override
@@ -58,6 +64,7 @@ final class GuardShutdown implements DestructionAwareBeanPostProcessor {
 
     /** A guard that ends with its request may be derived from the application's, which would stop with it. */
     private boolean isSingleton(String name) {
-        return beans.containsBeanDefinition(name) && beans.getMergedBeanDefinition(name).isSingleton();
+        return beans.containsBeanDefinition(name)
+                && beans.getMergedBeanDefinition(name).isSingleton();
     }
 }

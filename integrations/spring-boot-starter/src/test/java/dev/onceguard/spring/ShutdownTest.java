@@ -11,19 +11,19 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
-import java.util.List;
-import java.util.ArrayList;
 import java.time.Duration;
-import org.junit.jupiter.api.Test;
-import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Primary;
-import dev.onceguard.cache.CaffeineIdempotencyStore;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.DisposableBean;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Primary;
 
 class ShutdownTest {
 
@@ -42,7 +42,8 @@ class ShutdownTest {
             Reservation running = ((Outcome.Started) begin(guard, "running")).reservation();
 
             CompletableFuture<?> closing = CompletableFuture.runAsync(app::close);
-            while (!CompletableFuture.supplyAsync(() -> isRefused(guard), task -> new Thread(task).start()).get()) {
+            while (!CompletableFuture.supplyAsync(() -> isRefused(guard), task -> new Thread(task).start())
+                    .get()) {
                 Thread.sleep(20);
             }
 

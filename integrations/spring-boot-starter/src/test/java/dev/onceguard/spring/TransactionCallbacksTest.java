@@ -74,11 +74,14 @@ class TransactionCallbacksTest {
                                     @Override
                                     public void afterCommit() {
                                         run(guard);
-                                assertThat(catchThrowable(() -> guard.runVoid(
-                                                IdempotencyScope.of("bob"), IdempotencyKey.of("k1"), PayloadFingerprint.none(), reservation -> {
-                                                    throw new IllegalStateException("declined");
-                                                })))
-                                        .hasMessage("declined");
+                                        assertThat(catchThrowable(() -> guard.runVoid(
+                                                        IdempotencyScope.of("bob"),
+                                                        IdempotencyKey.of("k1"),
+                                                        PayloadFingerprint.none(),
+                                                        reservation -> {
+                                                            throw new IllegalStateException("declined");
+                                                        })))
+                                                .hasMessage("declined");
                                     }
                                 }));
             }
