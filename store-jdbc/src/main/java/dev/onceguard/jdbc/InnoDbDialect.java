@@ -120,7 +120,8 @@ abstract class InnoDbDialect implements Dialect {
     /** MySQL takes no timeout for one statement, and none below a second. */
     private static Undo limitLockWaits(Connection connection, long seconds) throws SQLException {
         Sql.of("SET @onceguard_lock_wait = @@innodb_lock_wait_timeout,"
-                        + " SESSION innodb_lock_wait_timeout = CAST(LEAST(@@innodb_lock_wait_timeout, " + seconds + ") AS UNSIGNED)")
+                        + " SESSION innodb_lock_wait_timeout = CAST(LEAST(@@innodb_lock_wait_timeout, " + seconds
+                        + ") AS UNSIGNED)")
                 .update(connection);
         return () -> Sql.of("SET SESSION innodb_lock_wait_timeout = @onceguard_lock_wait")
                 .update(connection);
