@@ -343,7 +343,7 @@ public final class IdempotencyGuard {
      * <p>A result that is still pending after the timeout is reported as {@code ABANDONED}. An operation that is still running
      * is logged, and keeps its lease for as long as the process and the store allow. An interrupt ends the wait.
      *
-     * @return true if nothing is left
+     * @return true if nothing is left, and no result was given up meanwhile
      * @throws IllegalArgumentException if the timeout is not from 0 to 100 years
      */
     public boolean shutdown(Duration timeout) {

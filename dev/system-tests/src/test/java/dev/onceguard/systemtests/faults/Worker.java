@@ -141,7 +141,10 @@ final class Worker {
     private void shutDown() {
         try (client) {
             Method shutdown = IdempotencyGuard.class.getMethod("shutdown", Duration.class);
-            if (!(boolean) shutdown.invoke(caller.guard(), SHUTDOWN_TIMEOUT)) {
+            long began = System.nanoTime();
+            shutdown.invoke(caller.guard(), SHUTDOWN_TIMEOUT);
+            // It also returns false for a result that it gave up, which the checker judges by its key.
+            if (System.nanoTime() - began >= SHUTDOWN_TIMEOUT.toNanos()) {
                 print("left-over", SHUTDOWN_TIMEOUT);
             }
         } catch (NoSuchMethodException e) {
