@@ -450,6 +450,11 @@ public final class IdempotencyGuard {
             return this;
         }
 
+        /** Like {@link #transactions}, for a framework that adapts its user's guard: an earlier choice stays. */
+        public Builder transactionsUnlessChosen(TransactionSupport transactions) {
+            return this.transactions == Settings.DEFAULTS.transactions() ? transactions(transactions) : this;
+        }
+
         /** Adds a listener to those that the builder has. */
         public Builder listener(IdempotencyListener listener) {
             listeners.add(requireNonNull(listener, "listener"));

@@ -34,6 +34,7 @@ import org.jspecify.annotations.Nullable;
 final class Exchange implements AsyncListener {
 
     private static final String ATTRIBUTE = Exchange.class.getName();
+    private static final String RETRY_AFTER = "Retry-After";
 
     private final IdempotencyGuard guard;
     private final Reservation reservation;
@@ -219,7 +220,8 @@ final class Exchange implements AsyncListener {
             output.abandon();
             return false;
         }
-        return !policy.storeWhen().test(status);
+        return !policy.stores(
+                status, response.containsHeader(RETRY_AFTER) && outerHeaders.keySet().stream().noneMatch(RETRY_AFTER::equalsIgnoreCase));
     }
 
     private @Nullable StoredResponse answer() {

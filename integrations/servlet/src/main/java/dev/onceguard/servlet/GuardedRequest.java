@@ -50,6 +50,7 @@ final class GuardedRequest extends HttpServletRequestWrapper {
     @Override
     public AsyncContext getAsyncContext() {
         AsyncContext context = super.getAsyncContext();
-        return exchange == null ? context : exchange.wrap(context);
+        // Spring's mock request gives null where a container throws.
+        return exchange == null || context == null ? context : exchange.wrap(context);
     }
 }

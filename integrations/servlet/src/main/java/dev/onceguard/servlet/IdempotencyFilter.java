@@ -237,7 +237,7 @@ public final class IdempotencyFilter implements Filter {
         private boolean keyRequired = true;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
         private @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
-        private IntPredicate storeWhen = StoragePolicy::isFinalAnswer;
+        private @Nullable IntPredicate storeWhen;
         private long maxRequestBytes = 10 << 20;
         private MemoryBudget budget = MemoryBudget.SHARED;
         private WorkingMemory workingMemory = WorkingMemory.SHARED;
@@ -298,7 +298,7 @@ public final class IdempotencyFilter implements Filter {
 
         /**
          * Sets which statuses are stored. After any other, the same request may run again. The default is 2xx, 3xx and
-         * 4xx, except 401, 403, 408, 409, 425 and 429. An exception, or an asynchronous timeout that nothing
+         * 4xx, except 401, 403, 408, 409, 425, 429 and any with {@code Retry-After}. An exception, or an asynchronous timeout that nothing
          * answers, counts as 500.
          */
         public Builder storeWhen(IntPredicate status) {

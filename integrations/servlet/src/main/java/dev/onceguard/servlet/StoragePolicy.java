@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -10,9 +11,10 @@ import java.util.stream.Stream;
 /**
  * Which responses are stored, and which of their headers.
  *
+ * @param storeWhen the user's, or null
  * @param omittedHeaders the user's, in lower case
  */
-record StoragePolicy(IntPredicate storeWhen, Set<String> omittedHeaders) {
+record StoragePolicy(@Nullable IntPredicate storeWhen, Set<String> omittedHeaders) {
 
     /** They say nothing about the request itself, which may yet succeed. */
     private static final Set<Integer> TRY_AGAIN = Set.of(401, 403, 408, 409, 425, 429);
@@ -27,6 +29,11 @@ record StoragePolicy(IntPredicate storeWhen, Set<String> omittedHeaders) {
 
     static boolean isFinalAnswer(int status) {
         return status >= 200 && status < 500 && !TRY_AGAIN.contains(status);
+    }
+
+    /** A refusal that says when to come back is not final. A 202 that does so has been accepted. */
+    boolean stores(int status, boolean saysRetryAfter) {
+        return storeWhen != null ? storeWhen.test(status) : isFinalAnswer(status) && !(saysRetryAfter && status >= 400);
     }
 
     static boolean outlivesItsRequest(String header) {

@@ -130,6 +130,13 @@ final class Declaration {
                     "cannot follow what a listener does on its Channel",
                     "Let the container acknowledge, or use RabbitDeliverCallback.");
         }
+        if (kind != Kind.REQUEST
+                && Stream.of(method.getParameterTypes())
+                        .anyMatch(each -> each.getName().equals("kotlin.coroutines.Continuation"))) {
+            throw mistake(
+                    "cannot follow a suspend function past its first suspension",
+                    "Return a CompletableFuture, as future { } does.");
+        }
         if (key == null && !isController()) {
             throw mistake("has no key", "Say where it is, as in key = \"#order.id\".");
         }

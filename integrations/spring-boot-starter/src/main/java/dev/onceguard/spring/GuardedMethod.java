@@ -186,7 +186,7 @@ final class GuardedMethod {
     /** A controller's answer that asks for a retry must not be replayed to it. */
     @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
     private Object stored(@Nullable Object value) {
-        if (declaration.isController() && !IdempotencyFilter.isStoredByDefault(Requests.statusOf(value))) {
+        if (declaration.isController() && !Requests.isFinalAnswer(value)) {
             throw new NotStored(value);
         }
         if (value != null && declaration.transactional) {

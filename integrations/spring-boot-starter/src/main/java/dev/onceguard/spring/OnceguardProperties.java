@@ -10,7 +10,7 @@ import org.springframework.util.unit.DataSize;
 /**
  * The {@code onceguard.*} properties.
  *
- * @param store Store to create, unless the application has one. By default JDBC if there is a DataSource, else Redis, else memory.
+ * @param store Store to create, unless the application has one. By default JDBC if there is a DataSource, else Redis.
  * @param retention How long a key is remembered after its run ends.
  * @param lease How long a silent owner keeps its key.
  * @param maxRunTime How long a running operation's lease is renewed.
@@ -63,7 +63,7 @@ record OnceguardProperties(
     /**
      * The Redis store.
      *
-     * @param url Server to connect to, such as redis://localhost:6379, unless the application has a UnifiedJedis bean.
+     * @param url Server to connect to, such as redis://localhost:6379. By default the application's UnifiedJedis bean is used.
      * @param keyPrefix Start of every record's key.
      * @param acceptRerunsAfterEviction Whether to use a server that may evict. A key whose record is evicted runs again.
      * @param acceptRerunsAfterFailover Whether to wait for no replica. A key that the new primary lacks runs again.

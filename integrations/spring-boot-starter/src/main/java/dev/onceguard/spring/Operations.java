@@ -47,7 +47,7 @@ final class Operations {
     /** The application's own guard must not replay what was rolled back either. */
     IdempotencyGuard followingTransactions(IdempotencyGuard guard) {
         return guard.toBuilder()
-                .transactions(beans.getBean(SpringTransactions.class))
+                .transactionsUnlessChosen(beans.getBean(SpringTransactions.class))
                 .build();
     }
 

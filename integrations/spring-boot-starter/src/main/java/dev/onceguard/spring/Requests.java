@@ -72,6 +72,14 @@ final class Requests {
                 : response == null ? 200 : response.getStatus();
     }
 
+    static boolean isFinalAnswer(@Nullable Object value) {
+        int status = statusOf(value);
+        return IdempotencyFilter.isStoredByDefault(status)
+                && !(status >= 400
+                        && value instanceof ResponseEntity<?> entity
+                        && entity.getHeaders().getFirst("Retry-After") != null);
+    }
+
     /** Takes the response now, since the replay may be known only on another thread. */
     static Consumer<Run<?>> replayMarker() {
         HttpServletResponse response = response();

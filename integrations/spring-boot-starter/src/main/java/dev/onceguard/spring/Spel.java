@@ -102,22 +102,12 @@ final class Spel {
         return context;
     }
 
-    /** SpEL would spell it "null", and so give all calls that lack an id one key. */
-    private static boolean joinsNull(SpelNode node, ExpressionState state) {
-        return node instanceof OpPlus
-                && IntStream.range(0, node.getChildCount())
-                        .mapToObj(node::getChild)
-                        .anyMatch(operand -> operand instanceof OpPlus
-                                ? joinsNull(operand, state)
-                                : operand.getValue(state) == null);
-    }
-
     /** The value as a key or a part of a scope. */
     @Nullable
     String text(@Nullable Object[] arguments, @Nullable Object request) {
         EvaluationContext context = contextOf(arguments, request);
         Object value =
-                joinsNull(expression.getAST(), new ExpressionState(context)) ? null : expression.getValue(context);
+                SpeltNull.isIn(expression.getAST(), new ExpressionState(context)) ? null : expression.getValue(context);
         value = value instanceof Optional<?> optional ? optional.orElse(null) : value;
         if (value instanceof byte[] bytes) {
             // Kafka's headers are bytes. Decoding them could make two of them equal.

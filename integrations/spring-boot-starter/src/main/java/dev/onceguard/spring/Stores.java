@@ -73,19 +73,34 @@ final class Stores {
     @ConditionalOnProperty(name = PROPERTY, havingValue = "redis", matchIfMissing = true)
     static class Redis {
 
+        /** Not a UnifiedJedis bean, which the application would take for its own. */
+        record Client(UnifiedJedis jedis, Runnable closer) implements AutoCloseable {
+            @Override
+            public void close() {
+                closer.run();
+            }
+        }
+
         @Bean
         @ConditionalOnProperty("onceguard.redis.url")
-        @ConditionalOnMissingBean
-        UnifiedJedis onceguardJedis(OnceguardProperties properties) {
-            return RedisClient.create(requireNonNull(properties.redis().url()));
+        Client onceguardRedisAtUrl(OnceguardProperties properties) {
+            UnifiedJedis own = RedisClient.create(requireNonNull(properties.redis().url()));
+            return new Client(own, own::close);
         }
 
         @Bean
         @ConditionalOnBean(UnifiedJedis.class)
-        RedisIdempotencyStore idempotencyStore(UnifiedJedis jedis, OnceguardProperties properties) {
+        @ConditionalOnMissingBean
+        Client onceguardRedisOfApplication(UnifiedJedis jedis) {
+            return new Client(jedis, () -> {});
+        }
+
+        @Bean
+        @ConditionalOnBean(Client.class)
+        RedisIdempotencyStore idempotencyStore(Client client, OnceguardProperties properties) {
             OnceguardProperties.Redis settings = properties.redis();
             RedisIdempotencyStore.Builder builder =
-                    RedisIdempotencyStore.builder(jedis).keyPrefix(settings.keyPrefix());
+                    RedisIdempotencyStore.builder(client.jedis()).keyPrefix(settings.keyPrefix());
             if (settings.acceptRerunsAfterEviction()) {
                 builder.acceptRerunsAfterEviction();
             }
@@ -113,10 +128,9 @@ final class Stores {
                             "The application uses Redis, but Onceguard cannot reach it, and will not use memory in its place.",
                             REDIS_ADVICE + " Or set onceguard.store=memory.");
                 }
-                LogFactory.getLog(Stores.class)
-                        .warn(
-                                "Onceguard found no DataSource and no Redis client, so it keeps its records in memory."
-                                        + " After a restart, or on a second instance, a retry runs again. Set onceguard.store=memory if that is meant.");
+                throw new SetupException(
+                        "Onceguard found no DataSource and no Redis client. In memory, a retry would run again after a restart, or on a second instance.",
+                        "Configure spring.datasource or onceguard.redis.url. If memory is meant, set onceguard.store=memory.");
             }
             CaffeineIdempotencyStore.Builder store = CaffeineIdempotencyStore.builder();
             DataSize size = properties.memory().maxSize();

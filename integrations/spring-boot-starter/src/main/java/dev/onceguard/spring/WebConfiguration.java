@@ -44,26 +44,8 @@ class WebConfiguration {
         return registration;
     }
 
-    /** It has no order, so the application's own exception handlers come first. */
     @Bean
-    HandlerExceptionResolver onceguardProblems() {
-        return WebConfiguration::sendProblem;
-    }
-
-    private static @Nullable ModelAndView sendProblem(
-            HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception exception) {
-        if (!(exception instanceof IdempotencyException refusal) || response.isCommitted()) {
-            return null;
-        }
-        if (refusal instanceof StoreUnavailableException) {
-            LogFactory.getLog(WebConfiguration.class)
-                    .warn("A request is refused with 503, since the store failed", refusal);
-        }
-        try {
-            IdempotencyFilter.sendProblem(refusal, response);
-            return new ModelAndView();
-        } catch (IOException | IllegalStateException e) {
-            return null;
-        }
+    ProblemResolver onceguardProblems(ObjectProvider<HandlerExceptionResolver> resolvers) {
+        return new ProblemResolver(resolvers);
     }
 }

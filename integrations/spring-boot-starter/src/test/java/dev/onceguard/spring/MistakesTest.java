@@ -1,5 +1,6 @@
 package dev.onceguard.spring;
 
+import kotlin.coroutines.Continuation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.rabbitmq.client.Channel;
@@ -96,6 +97,14 @@ class MistakesTest {
         void run(String id, Channel channel) {}
     }
 
+    /** As Kotlin compiles a suspend function. */
+    static class Suspends {
+        @Idempotent(key = "#id", scope = "'a'")
+        Object run(String id, Continuation<String> continuation) {
+            return id;
+        }
+    }
+
     @Lazy
     static class LazyBean {
         @Idempotent
@@ -126,6 +135,7 @@ class MistakesTest {
         "UnknownBean, tenants",
         "WritesResponse, only the returned value",
         "OwnChannel, Channel",
+        "Suspends, suspend function",
         "LazyBean, has no key",
         "Overloaded, replay the other"
     })

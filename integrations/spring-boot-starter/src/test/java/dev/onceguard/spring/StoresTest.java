@@ -1,5 +1,10 @@
 package dev.onceguard.spring;
 
+import dev.onceguard.TransactionSupport;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import redis.clients.jedis.RedisClient;
+import redis.clients.jedis.UnifiedJedis;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -173,6 +178,46 @@ class StoresTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aUrlComesBeforeTheApplicationsOwnClient(boolean hasUrl) {
+        try (Valkey cache = Valkey.start();
+                Valkey records = Valkey.start()) {
+            runner.withBean(UnifiedJedis.class, () -> RedisClient.create("127.0.0.1", cache.address().getPort()))
+                    .withPropertyValues(hasUrl ? "onceguard.redis.url=redis://127.0.0.1:" + records.address().getPort() : "onceguard.store=redis")
+                    .run(context -> {
+                        run(context.getBean(IdempotencyGuard.class));
+                        assertThat(context).hasSingleBean(UnifiedJedis.class);
+                        assertThat((hasUrl ? records : cache).<Set<String>>ask(jedis -> jedis.keys("onceguard:*")))
+                                .hasSize(1);
+                    });
+        }
+    }
+
+    @Test
+    void aGuardKeepsTheTransactionSupportThatItWasGiven() {
+        TransactionSupport rollingBack = new TransactionSupport() {
+            @Override
+            public IdempotencyStore join(IdempotencyStore store) {
+                return store;
+            }
+
+            @Override
+            public CompletionStage<Boolean> outcome() {
+                return CompletableFuture.completedFuture(false);
+            }
+
+            @Override
+            public void operationFailed(boolean joined) {}
+        };
+
+        runner.withBean(IdempotencyGuard.class, () -> IdempotencyGuard.builder(CaffeineIdempotencyStore.create()).transactions(rollingBack).build())
+                .run(context -> {
+                    run(context.getBean(IdempotencyGuard.class));
+                    assertThat(run(context.getBean(IdempotencyGuard.class)).replayed()).isFalse();
+                });
+    }
+
     @Test
     void aRedisThatMayEvictStopsTheStartUnlessThatIsAccepted() {
         try (Valkey server = Valkey.start()) {
@@ -190,15 +235,9 @@ class StoresTest {
 
     @Test
     void memoryIsNeverTakenSilentlyNorInPlaceOfAStoreThatWasMeant() {
-        var logger = (ch.qos.logback.classic.Logger) org.slf4j.LoggerFactory.getLogger("dev.onceguard");
-        var log = new ch.qos.logback.core.read.ListAppender<ch.qos.logback.classic.spi.ILoggingEvent>();
-        log.start();
-        logger.setLevel(ch.qos.logback.classic.Level.INFO);
-        logger.addAppender(log);
-        runner.run(context -> assertThat(context).hasSingleBean(CaffeineIdempotencyStore.class));
-        logger.detachAppender(log);
-        assertThat(log.list.toString())
-                .contains("[WARN] Onceguard found no DataSource", "its records in CaffeineIdempotencyStore");
+        assertFails(runner, "found no DataSource");
+        runner.withPropertyValues("onceguard.store=memory")
+                .run(context -> assertThat(context).hasSingleBean(CaffeineIdempotencyStore.class));
 
         assertFails(runner.withPropertyValues("onceguard.store=jdbc"), "no DataSource");
         assertFails(runner.withPropertyValues("onceguard.store=redis"), "no Redis client");

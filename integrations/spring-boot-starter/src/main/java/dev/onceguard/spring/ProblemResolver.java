@@ -1,0 +1,85 @@
+package dev.onceguard.spring;
+
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.servlet.IdempotencyFilter;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.core.Ordered;
+import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
+import org.springframework.web.servlet.HandlerExceptionResolver;
+import org.springframework.web.servlet.ModelAndView;
+import org.springframework.web.servlet.handler.HandlerExceptionResolverComposite;
+import org.springframework.web.servlet.mvc.method.annotation.ExceptionHandlerExceptionResolver;
+
+/**
+ * Answers the guard's exceptions with the filter's problems. It comes before a catch-all handler, whose 500 would tell a client
+ * to retry a 410 or a 422, and gives way to a handler that names one of them.
+ */
+final class ProblemResolver implements HandlerExceptionResolver, Ordered {
+
+    private final ObjectProvider<HandlerExceptionResolver> resolvers;
+
+    ProblemResolver(ObjectProvider<HandlerExceptionResolver> resolvers) {
+        this.resolvers = resolvers;
+    }
+
+    /** Spring MVC's own have the order 0. */
+    @Override
+    public int getOrder() {
+        return -1;
+    }
+
+    @Override
+    public @Nullable ModelAndView resolveException(
+            HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception exception) {
+        if (!(exception instanceof IdempotencyException refusal)
+                || response.isCommitted()
+                || (handler instanceof HandlerMethod method && isHandledByName(refusal, method.getBeanType()))) {
+            return null;
+        }
+        if (refusal instanceof StoreUnavailableException) {
+            LogFactory.getLog(ProblemResolver.class)
+                    .warn("A request is refused with 503, since the store failed", refusal);
+        }
+        try {
+            IdempotencyFilter.sendProblem(refusal, response);
+            return new ModelAndView();
+        } catch (IOException | IllegalStateException e) {
+            return null;
+        }
+    }
+
+    /** As in Spring MVC, the first class with any matching handler decides. */
+    private boolean isHandledByName(IdempotencyException refusal, Class<?> controller) {
+        for (ExceptionHandlerMethodResolver handlers : Stream.concat(
+                        Stream.of(new ExceptionHandlerMethodResolver(controller)), adviceFor(controller))
+                .toList()) {
+            Method chosen = handlers.resolveMethodByExceptionType(refusal.getClass());
+            if (chosen != null) {
+                return !chosen.equals(handlers.resolveMethodByExceptionType(RuntimeException.class));
+            }
+        }
+        return false;
+    }
+
+    private Stream<ExceptionHandlerMethodResolver> adviceFor(Class<?> controller) {
+        return resolvers.orderedStream()
+                .flatMap(resolver -> resolver instanceof HandlerExceptionResolverComposite composite
+                        ? composite.getExceptionResolvers().stream()
+                        : Stream.of(resolver))
+                .filter(ExceptionHandlerExceptionResolver.class::isInstance)
+                .map(ExceptionHandlerExceptionResolver.class::cast)
+                .flatMap(resolver -> resolver.getExceptionHandlerAdviceCache().entrySet().stream())
+                .filter(advice -> advice.getKey().isApplicableToBeanType(controller))
+                .map(Map.Entry::getValue);
+    }
+}

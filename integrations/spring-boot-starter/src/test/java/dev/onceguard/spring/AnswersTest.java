@@ -1,0 +1,113 @@
+package dev.onceguard.spring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.springframework.test.web.servlet.request.MockMvcRequestBuilders.post;
+import static org.springframework.test.web.servlet.result.MockMvcResultMatchers.content;
+
+import dev.onceguard.InvalidKeyException;
+import jakarta.servlet.Filter;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.http.ResponseEntity;
+import org.springframework.test.web.servlet.MockMvc;
+import org.springframework.test.web.servlet.setup.MockMvcBuilders;
+import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.bind.annotation.RestControllerAdvice;
+import org.springframework.web.context.WebApplicationContext;
+
+/** What a client is told by an application that has exception handlers of its own. */
+class AnswersTest {
+
+    private static final AtomicInteger RUNS = new AtomicInteger();
+    private static App app;
+
+    private final String key = UUID.randomUUID().toString();
+
+    @RestController
+    static class Api {
+        @PostMapping("/by-header/{status}")
+        @Idempotent
+        ResponseEntity<String> byHeader(@PathVariable int status) {
+            return ResponseEntity.status(status).header("Retry-After", "5").body("run " + RUNS.incrementAndGet());
+        }
+
+        @PostMapping("/by-argument/{status}")
+        @Idempotent(fingerprint = "#body")
+        ResponseEntity<String> byArgument(@PathVariable int status, @RequestBody String body) {
+            return byHeader(status);
+        }
+    }
+
+    @RestControllerAdvice
+    static class Errors {
+        @ExceptionHandler
+        ResponseEntity<String> anything(Exception e) {
+            return ResponseEntity.internalServerError().body("sorry");
+        }
+
+        @ExceptionHandler
+        ResponseEntity<String> invalidKey(InvalidKeyException e) {
+            return ResponseEntity.badRequest().body("our own words");
+        }
+    }
+
+    @BeforeAll
+    static void start() {
+        app = new App(false, List.of(Api.class, Errors.class));
+    }
+
+    @AfterAll
+    static void stop() {
+        app.close();
+    }
+
+    @BeforeEach
+    void reset() {
+        RUNS.set(0);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"/by-header/423, 2", "/by-argument/423, 2", "/by-header/202, 1", "/by-argument/202, 1"})
+    void aRefusalThatSaysWhenToComeBackIsNotStored(String path, int runs) throws Exception {
+        app.post(path, "ann", key, "1");
+
+        assertThat(app.post(path, "ann", key, "1").body()).isEqualTo("run " + runs);
+    }
+
+    @Test
+    void aCatchAllHandlerLeavesTheGuardsStatusAlone() throws Exception {
+        app.post("/by-argument/201", "ann", key, "1");
+
+        assertThat(app.post("/by-argument/201", "ann", key, "2").statusCode()).isEqualTo(422);
+    }
+
+    @Test
+    void aHandlerThatNamesTheExceptionGetsIt() throws Exception {
+        assertThat(app.post("/by-argument/201", "ann", null, "1").body()).isEqualTo("our own words");
+    }
+
+    @Test
+    void mockMvcRunsAndReplays() throws Exception {
+        Filter guard = app.context.getBean("onceguardFilter", FilterRegistrationBean.class).getFilter();
+        MockMvc mvc = MockMvcBuilders.webAppContextSetup((WebApplicationContext) app.context)
+                .addFilters(guard)
+                .build();
+
+        for (int i = 0; i < 2; i++) {
+            mvc.perform(post("/by-header/201").header("Idempotency-Key", key).principal(() -> "ann"))
+                    .andExpect(content().string("run 1"));
+        }
+    }
+}
