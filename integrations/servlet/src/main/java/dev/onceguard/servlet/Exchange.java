@@ -221,7 +221,9 @@ final class Exchange implements AsyncListener {
             return false;
         }
         return !policy.stores(
-                status, response.containsHeader(RETRY_AFTER) && outerHeaders.keySet().stream().noneMatch(RETRY_AFTER::equalsIgnoreCase));
+                status,
+                response.containsHeader(RETRY_AFTER)
+                        && outerHeaders.keySet().stream().noneMatch(RETRY_AFTER::equalsIgnoreCase));
     }
 
     private @Nullable StoredResponse answer() {

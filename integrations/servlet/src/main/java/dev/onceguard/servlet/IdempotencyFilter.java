@@ -27,6 +27,7 @@ import java.util.HashSet;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
@@ -61,6 +62,7 @@ public final class IdempotencyFilter implements Filter {
     private final MemoryBudget budget;
     private final WorkingMemory workingMemory;
     private final StoragePolicy policy;
+    private final Filter beforeReplay;
 
     private IdempotencyFilter(Builder builder, Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope) {
         this.guard = builder.guard;
@@ -71,6 +73,7 @@ public final class IdempotencyFilter implements Filter {
         this.fingerprint = builder.fingerprint;
         this.bodyFingerprint = builder.bodyFingerprint;
         this.maxRequestBytes = builder.maxRequestBytes;
+        this.beforeReplay = builder.beforeReplay;
         this.budget = builder.budget;
         this.workingMemory = builder.workingMemory;
         this.policy = new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders));
@@ -191,7 +194,14 @@ public final class IdempotencyFilter implements Filter {
         if (outcome instanceof Outcome.Started started) {
             new Exchange(guard, started.reservation(), policy, response).run(request, body, chain);
         } else if (outcome instanceof Outcome.Replay replay) {
-            Replay.send(replay, response);
+            AtomicBoolean allowed = new AtomicBoolean();
+            beforeReplay.doFilter(
+                    new GuardedRequest(body.openFor(request), body, response, null),
+                    response,
+                    (passed, unused) -> allowed.set(true));
+            if (allowed.get()) {
+                Replay.send(replay, response);
+            }
         } else if (outcome instanceof Outcome.InProgress busy) {
             throw Problem.inProgress(busy.retryAfter());
         } else {
@@ -238,6 +248,7 @@ public final class IdempotencyFilter implements Filter {
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
         private @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
         private @Nullable IntPredicate storeWhen;
+        private Filter beforeReplay = (request, response, replay) -> replay.doFilter(request, response);
         private long maxRequestBytes = 10 << 20;
         private MemoryBudget budget = MemoryBudget.SHARED;
         private WorkingMemory workingMemory = WorkingMemory.SHARED;
@@ -303,6 +314,15 @@ public final class IdempotencyFilter implements Filter {
          */
         public Builder storeWhen(IntPredicate status) {
             this.storeWhen = requireNonNull(status, "status");
+            return this;
+        }
+
+        /**
+         * Sets a check for each replay, which passes nothing that is mapped after this filter. The check may read the body. It
+         * calls its chain to allow the replay, or else answers the request itself.
+         */
+        public Builder beforeReplay(Filter check) {
+            this.beforeReplay = requireNonNull(check, "check");
             return this;
         }
 

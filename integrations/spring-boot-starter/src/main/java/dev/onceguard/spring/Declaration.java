@@ -43,6 +43,10 @@ final class Declaration {
     /** The same annotation marks what a WebSocket's users send, and their keys are not to be shared. */
     private static final String CONTROLLER = "org.springframework.stereotype.Controller";
 
+    private static final List<String> CHECKS_OF_RESULTS = List.of(
+            "org.springframework.security.access.prepost.PostAuthorize",
+            "org.springframework.security.access.prepost.PostFilter");
+
     final Class<?> type;
     final Method method;
     final String name;
@@ -117,6 +121,14 @@ final class Declaration {
         }
         if (isController() && !ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", null)) {
             throw mistake("needs Spring MVC", "In WebFlux, use the IdempotencyGuard bean.");
+        }
+        if (kind == Kind.REQUEST
+                && Stream.of(method, type)
+                        .map(each -> MergedAnnotations.from(each, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY))
+                        .anyMatch(annotations -> CHECKS_OF_RESULTS.stream().anyMatch(annotations::isPresent))) {
+            throw mistake(
+                    "would replay a response that @PostAuthorize or @PostFilter cannot check again",
+                    "Check the caller with @PreAuthorize.");
         }
         if (kind == Kind.HANDLER && Requests.writesResponse(method)) {
             throw mistake(

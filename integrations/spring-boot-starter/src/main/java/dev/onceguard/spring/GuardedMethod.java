@@ -10,7 +10,6 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
-import dev.onceguard.servlet.IdempotencyFilter;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.util.Collections;
 import java.util.List;

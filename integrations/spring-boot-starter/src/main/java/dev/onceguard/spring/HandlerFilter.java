@@ -57,6 +57,7 @@ final class HandlerFilter implements Filter {
         }
         request.setAttribute(HandlerFilter.class.getName(), method);
         request.setAttribute(Requests.FILTERED, method.declaration.name);
+        Rehearsal.prepare(request, chain);
         filters.computeIfAbsent(method, this::filterFor).doFilter(request, response, chain);
     }
 
@@ -89,6 +90,7 @@ final class HandlerFilter implements Filter {
                 .scope(request -> method.scope(NO_ARGUMENTS, request))
                 .keyRequired(declaration.keyRequired)
                 .bodyFingerprint(JsonFingerprint.create()::of)
+                .beforeReplay(Rehearsal::run)
                 .maxRequestBytes(maxRequestBytes);
         Spel key = declaration.key;
         if (key != null) {

@@ -32,15 +32,18 @@ final class ProblemResolver implements HandlerExceptionResolver, Ordered {
         this.resolvers = resolvers;
     }
 
-    /** Spring MVC's own have the order 0. */
+    /** Before the application's too, which must not answer the end of a {@link Rehearsal}. */
     @Override
     public int getOrder() {
-        return -1;
+        return Ordered.HIGHEST_PRECEDENCE;
     }
 
     @Override
     public @Nullable ModelAndView resolveException(
             HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception exception) {
+        if (Rehearsal.endsWith(exception, request, handler)) {
+            return new ModelAndView();
+        }
         if (!(exception instanceof IdempotencyException refusal)
                 || response.isCommitted()
                 || (handler instanceof HandlerMethod method && isHandledByName(refusal, method.getBeanType()))) {
@@ -72,7 +75,8 @@ final class ProblemResolver implements HandlerExceptionResolver, Ordered {
     }
 
     private Stream<ExceptionHandlerMethodResolver> adviceFor(Class<?> controller) {
-        return resolvers.orderedStream()
+        return resolvers
+                .orderedStream()
                 .flatMap(resolver -> resolver instanceof HandlerExceptionResolverComposite composite
                         ? composite.getExceptionResolvers().stream()
                         : Stream.of(resolver))

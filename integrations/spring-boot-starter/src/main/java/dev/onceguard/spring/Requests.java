@@ -49,6 +49,7 @@ final class Requests {
                     "would run unguarded, since the filter onceguardFilter has not seen a request for it",
                     "With MockMvc, add the filters, as @AutoConfigureMockMvc does. If other code calls this method, move its work to a bean with an annotation of its own.");
         }
+        Rehearsal.endAtMethod(http);
         return IdempotencyFilter.reservation(http).orElse(null);
     }
 

@@ -8,7 +8,6 @@ import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.redis.RedisIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import javax.sql.DataSource;
-import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
@@ -84,7 +83,8 @@ final class Stores {
         @Bean
         @ConditionalOnProperty("onceguard.redis.url")
         Client onceguardRedisAtUrl(OnceguardProperties properties) {
-            UnifiedJedis own = RedisClient.create(requireNonNull(properties.redis().url()));
+            UnifiedJedis own =
+                    RedisClient.create(requireNonNull(properties.redis().url()));
             return new Client(own, own::close);
         }
 

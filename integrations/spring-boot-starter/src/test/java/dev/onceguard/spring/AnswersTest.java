@@ -100,7 +100,9 @@ class AnswersTest {
 
     @Test
     void mockMvcRunsAndReplays() throws Exception {
-        Filter guard = app.context.getBean("onceguardFilter", FilterRegistrationBean.class).getFilter();
+        Filter guard = app.context
+                .getBean("onceguardFilter", FilterRegistrationBean.class)
+                .getFilter();
         MockMvc mvc = MockMvcBuilders.webAppContextSetup((WebApplicationContext) app.context)
                 .addFilters(guard)
                 .build();

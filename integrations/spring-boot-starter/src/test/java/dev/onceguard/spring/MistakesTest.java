@@ -1,11 +1,11 @@
 package dev.onceguard.spring;
 
-import kotlin.coroutines.Continuation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.rabbitmq.client.Channel;
 import jakarta.servlet.http.HttpServletResponse;
 import java.util.stream.Stream;
+import kotlin.coroutines.Continuation;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.amqp.rabbit.annotation.RabbitListener;
@@ -13,6 +13,7 @@ import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.annotation.Lazy;
 import org.springframework.jms.listener.adapter.JmsResponse;
+import org.springframework.security.access.prepost.PostAuthorize;
 import org.springframework.web.bind.annotation.PostMapping;
 
 /** Each wrong annotation stops the application, with a message that says what is wrong. */
@@ -105,6 +106,15 @@ class MistakesTest {
         }
     }
 
+    static class ChecksAfterwards {
+        @PostMapping
+        @PostAuthorize("returnObject == authentication.name")
+        @Idempotent
+        String run() {
+            return "ann";
+        }
+    }
+
     @Lazy
     static class LazyBean {
         @Idempotent
@@ -136,6 +146,7 @@ class MistakesTest {
         "WritesResponse, only the returned value",
         "OwnChannel, Channel",
         "Suspends, suspend function",
+        "ChecksAfterwards, cannot check again",
         "LazyBean, has no key",
         "Overloaded, replay the other"
     })

@@ -1,10 +1,5 @@
 package dev.onceguard.spring;
 
-import dev.onceguard.TransactionSupport;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
-import redis.clients.jedis.RedisClient;
-import redis.clients.jedis.UnifiedJedis;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -15,6 +10,7 @@ import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
+import dev.onceguard.TransactionSupport;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.redis.RedisIdempotencyStore;
@@ -34,6 +30,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -47,6 +45,8 @@ import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.ReflectionUtils;
+import redis.clients.jedis.RedisClient;
+import redis.clients.jedis.UnifiedJedis;
 
 class StoresTest {
 
@@ -183,8 +183,15 @@ class StoresTest {
     void aUrlComesBeforeTheApplicationsOwnClient(boolean hasUrl) {
         try (Valkey cache = Valkey.start();
                 Valkey records = Valkey.start()) {
-            runner.withBean(UnifiedJedis.class, () -> RedisClient.create("127.0.0.1", cache.address().getPort()))
-                    .withPropertyValues(hasUrl ? "onceguard.redis.url=redis://127.0.0.1:" + records.address().getPort() : "onceguard.store=redis")
+            runner.withBean(
+                            UnifiedJedis.class,
+                            () -> RedisClient.create(
+                                    "127.0.0.1", cache.address().getPort()))
+                    .withPropertyValues(
+                            hasUrl
+                                    ? "onceguard.redis.url=redis://127.0.0.1:"
+                                            + records.address().getPort()
+                                    : "onceguard.store=redis")
                     .run(context -> {
                         run(context.getBean(IdempotencyGuard.class));
                         assertThat(context).hasSingleBean(UnifiedJedis.class);
@@ -211,10 +218,15 @@ class StoresTest {
             public void operationFailed(boolean joined) {}
         };
 
-        runner.withBean(IdempotencyGuard.class, () -> IdempotencyGuard.builder(CaffeineIdempotencyStore.create()).transactions(rollingBack).build())
+        runner.withBean(
+                        IdempotencyGuard.class,
+                        () -> IdempotencyGuard.builder(CaffeineIdempotencyStore.create())
+                                .transactions(rollingBack)
+                                .build())
                 .run(context -> {
                     run(context.getBean(IdempotencyGuard.class));
-                    assertThat(run(context.getBean(IdempotencyGuard.class)).replayed()).isFalse();
+                    assertThat(run(context.getBean(IdempotencyGuard.class)).replayed())
+                            .isFalse();
                 });
     }
 
