@@ -9,6 +9,7 @@ import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.TestDatabase;
 import java.time.Duration;
 import org.junit.jupiter.api.AfterEach;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -35,7 +36,9 @@ class StrainTest {
 
     @Test
     void largeResultsOfManyThreadsFitASmallHeap() {
-        try (ChildJvm owner = ChildJvm.start(StrainedJvm.class, "large results", database.url())) {
+        // The default collector, which gives each such array regions of its own.
+        Map<String, String> g1 = Map.of("_JAVA_OPTIONS", "-XX:-UseSerialGC -XX:+UseG1GC");
+        try (ChildJvm owner = ChildJvm.start(g1, StrainedJvm.class, "large results", database.url())) {
             assertThat(owner.awaitLine("recorded")).isEqualTo("recorded 384");
         }
     }
