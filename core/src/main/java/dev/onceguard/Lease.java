@@ -39,7 +39,7 @@ final class Lease implements Held {
 
     private final Call call;
     private final int attempt;
-    private final Thread starter = Thread.currentThread();
+    private final AtomicReference<@Nullable Thread> starter = new AtomicReference<>();
     private final RenewalSchedule schedule;
     private final Surroundings surroundings;
     private final AtomicReference<State> state = new AtomicReference<>(State.RUNNING);
@@ -60,7 +60,7 @@ final class Lease implements Held {
         if (!call.store().joinsTransaction() && !call.settings().maxRunTime().isZero()) {
             call.runtime().keeper().keep(lease);
         }
-        call.runtime().attemptBegan(lease.starter);
+        lease.starter.set(call.runtime().attemptBegan());
         return lease;
     }
 
@@ -123,6 +123,7 @@ final class Lease implements Held {
     }
 
     void recordLater(byte[] result) {
+        call.runtime().operationEnded(starter.getAndSet(null));
         report(Kind.UNRECORDED);
         call.runtime().keeper().recordLater(this, result);
     }
@@ -313,7 +314,8 @@ final class Lease implements Held {
         call.runtime().keeper().release(this);
         report(ending);
         if (ended.compareAndSet(false, true)) {
-            call.runtime().attemptEnded(starter);
+            call.runtime().operationEnded(starter.getAndSet(null));
+            call.runtime().leave();
         }
     }
 

@@ -130,8 +130,10 @@ class ShutdownTest extends GuardFixture {
                     public long run() {
                         answers.add(CompletableFuture.supplyAsync(() -> catchThrowable(ShutdownTest.this::retry))
                                 .join());
-                        answers.add(retry().recorded());
+                        Reservation nested = reserve();
                         guard.complete(running, TEXT, "a");
+                        answers.add(catchThrowable(ShutdownTest.this::retry));
+                        nested.close();
                         return 0;
                     }
 
@@ -145,7 +147,7 @@ class ShutdownTest extends GuardFixture {
         assertThat(guard.shutdown(ofSeconds(1))).isTrue();
 
         assertThat(answers.get(0)).isInstanceOf(StoreUnavailableException.class);
-        assertThat(answers.get(1)).isEqualTo(true);
+        assertThat(answers.get(1)).as("once the operation has ended").isInstanceOf(StoreUnavailableException.class);
         assertThatThrownBy(this::retry).hasMessageContaining("has been shut down");
     }
 

@@ -23,7 +23,7 @@ public final class GuardRuntime {
     /** Claims under way, running operations and pending results. */
     private final AtomicInteger open = new AtomicInteger();
 
-    /** How many of those each thread has started. */
+    /** How many of the running operations each thread started before the shutdown. */
     private final Map<Thread, Integer> starters = new ConcurrentHashMap<>();
 
     private volatile boolean shutDown;
@@ -50,15 +50,20 @@ public final class GuardRuntime {
                 : PendingResults.MOST_RESULTS + " results are waiting for the store to take them";
     }
 
-    /** Counts an attempt whose claim has entered, and has yet to leave. */
-    public void attemptBegan(Thread starter) {
+    /** Counts an attempt whose claim has entered, and has yet to leave. Returns what to pass to {@link #operationEnded}. */
+    public @Nullable Thread attemptBegan() {
         open.incrementAndGet();
-        starters.merge(starter, 1, Integer::sum);
+        if (shutDown) {
+            return null;
+        }
+        starters.merge(Thread.currentThread(), 1, Integer::sum);
+        return Thread.currentThread();
     }
 
-    public void attemptEnded(Thread starter) {
-        starters.computeIfPresent(starter, (thread, count) -> count == 1 ? null : count - 1);
-        leave();
+    public void operationEnded(@Nullable Thread starter) {
+        if (starter != null) {
+            starters.computeIfPresent(starter, (thread, count) -> count == 1 ? null : count - 1);
+        }
     }
 
     public void leave() {

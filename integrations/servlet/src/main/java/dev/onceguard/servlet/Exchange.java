@@ -40,7 +40,7 @@ final class Exchange implements AsyncListener {
     private final Reservation reservation;
     private final StoragePolicy policy;
     private final HttpServletResponse response;
-    private final Map<String, List<String>> outerHeaders = new LinkedHashMap<>();
+    private final Map<String, List<String>> outerHeaders;
     private final Recording recording;
     private final Output output;
     private final AtomicBoolean ended = new AtomicBoolean();
@@ -61,7 +61,7 @@ final class Exchange implements AsyncListener {
         this.response = response;
         this.recording = new Recording(guard.maxResultBytes());
         this.output = new Output(recording, this::end, () -> Containers.hasNothingYet(response));
-        response.getHeaderNames().forEach(name -> outerHeaders.put(name, List.copyOf(response.getHeaders(name))));
+        this.outerHeaders = Replay.headersOf(response);
     }
 
     static Optional<Exchange> of(ServletRequest request) {
@@ -223,7 +223,7 @@ final class Exchange implements AsyncListener {
         return !policy.stores(
                 status,
                 response.containsHeader(RETRY_AFTER)
-                        && outerHeaders.keySet().stream().noneMatch(RETRY_AFTER::equalsIgnoreCase));
+                        && !outerHeaders.containsKey(RETRY_AFTER));
     }
 
     private @Nullable StoredResponse answer() {

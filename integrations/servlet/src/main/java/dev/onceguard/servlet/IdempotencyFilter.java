@@ -1,5 +1,7 @@
 package dev.onceguard.servlet;
 
+import java.util.List;
+import java.util.Map;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyException;
@@ -194,18 +196,21 @@ public final class IdempotencyFilter implements Filter {
         if (outcome instanceof Outcome.Started started) {
             new Exchange(guard, started.reservation(), policy, response).run(request, body, chain);
         } else if (outcome instanceof Outcome.Replay replay) {
-            AtomicBoolean allowed = new AtomicBoolean();
-            beforeReplay.doFilter(
-                    new GuardedRequest(body.openFor(request), body, response, null),
-                    response,
-                    (passed, unused) -> allowed.set(true));
-            if (allowed.get()) {
-                Replay.send(replay, response);
-            }
+            checkAndReplay(replay, new GuardedRequest(body.openFor(request), body, response, null), response);
         } else if (outcome instanceof Outcome.InProgress busy) {
             throw Problem.inProgress(busy.retryAfter());
         } else {
             throw Problem.mismatch();
+        }
+    }
+
+    private void checkAndReplay(Outcome.Replay replay, HttpServletRequest request, HttpServletResponse response)
+            throws IOException, ServletException, Refusal {
+        Map<String, List<String>> outerHeaders = Replay.headersOf(response);
+        AtomicBoolean allowed = new AtomicBoolean();
+        beforeReplay.doFilter(request, response, (passed, unused) -> allowed.set(true));
+        if (allowed.get()) {
+            Replay.send(replay, response, outerHeaders);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import java.util.TreeMap;
 import dev.onceguard.Outcome;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
@@ -40,7 +41,14 @@ final class Replay {
 
     private Replay() {}
 
-    static void send(Outcome.Replay replay, HttpServletResponse response) throws IOException, Refusal {
+    static Map<String, List<String>> headersOf(HttpServletResponse response) {
+        Map<String, List<String>> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        response.getHeaderNames().forEach(name -> headers.put(name, List.copyOf(response.getHeaders(name))));
+        return headers;
+    }
+
+    /** {@code outerHeaders} are those from before the check of the replay, which may have added the same ones as the first run. */
+    static void send(Outcome.Replay replay, HttpServletResponse response, Map<String, List<String>> outerHeaders) throws IOException, Refusal {
         StoredResponse stored = read(replay);
         Map<String, List<String>> headers = stored.headers();
         List<String> added = headers.getOrDefault(ADDED, List.of());
@@ -51,7 +59,9 @@ final class Replay {
         response.setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
         headers.forEach((name, values) -> {
             if (added.contains(name)) {
-                values.forEach(value -> response.addHeader(name, value));
+                if (response.getHeaders(name).size() <= outerHeaders.getOrDefault(name, List.of()).size()) {
+                    values.forEach(value -> response.addHeader(name, value));
+                }
             } else if (!MARKS.contains(name)) {
                 setHeader(response, name, values);
             }

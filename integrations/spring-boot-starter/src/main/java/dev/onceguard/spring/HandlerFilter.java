@@ -57,7 +57,7 @@ final class HandlerFilter implements Filter {
         }
         request.setAttribute(HandlerFilter.class.getName(), method);
         request.setAttribute(Requests.FILTERED, method.declaration.name);
-        Rehearsal.prepare(request, chain);
+        Rehearsal.prepare(request, method, chain);
         filters.computeIfAbsent(method, this::filterFor).doFilter(request, response, chain);
     }
 

@@ -32,18 +32,15 @@ final class ProblemResolver implements HandlerExceptionResolver, Ordered {
         this.resolvers = resolvers;
     }
 
-    /** Before the application's too, which must not answer the end of a {@link Rehearsal}. */
+    /** Spring MVC's own have the order 0. */
     @Override
     public int getOrder() {
-        return Ordered.HIGHEST_PRECEDENCE;
+        return -1;
     }
 
     @Override
     public @Nullable ModelAndView resolveException(
             HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception exception) {
-        if (Rehearsal.endsWith(exception, request, handler)) {
-            return new ModelAndView();
-        }
         if (!(exception instanceof IdempotencyException refusal)
                 || response.isCommitted()
                 || (handler instanceof HandlerMethod method && isHandledByName(refusal, method.getBeanType()))) {

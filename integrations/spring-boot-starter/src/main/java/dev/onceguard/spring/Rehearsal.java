@@ -7,86 +7,49 @@ import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletResponse;
 import java.io.IOException;
-import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.Advisor;
-import org.springframework.aop.framework.Advised;
-import org.springframework.web.method.HandlerMethod;
 
 /**
- * Sends a request that is about to be replayed as far as the door of its method, so that whatever guards the method guards the
- * replay: interceptors, argument resolvers and method security. One that is stopped on the way gets that answer instead.
+ * Sends a request that is about to be replayed through MVC's interceptors to the {@link RehearsalAdapter}, which stands in
+ * for its method. One that is stopped on the way gets that answer instead of the replay.
  */
 final class Rehearsal {
 
-    private static final String REST_OF_CHAIN = Rehearsal.class.getName() + ".chain";
-    private static final String UNDER_WAY = Rehearsal.class.getName();
+    private static final String ATTRIBUTE = Rehearsal.class.getName();
 
-    /** The first run may itself have caused these, by taking the name that must be free, or deleting the entity in the path. */
-    private static final Set<String> STALE_ARGUMENTS = Set.of(
-            "jakarta.validation.ConstraintViolationException",
-            "org.springframework.validation.BindException",
-            "org.springframework.web.bind.MissingPathVariableException",
-            "org.springframework.web.method.annotation.HandlerMethodValidationException");
-
-    private static final Set<String> GUARDS_NOTHING = Set.of(
-            "org.springframework.aop.interceptor.ExposeInvocationInterceptor",
-            "org.springframework.transaction.interceptor.TransactionInterceptor",
-            "org.springframework.validation.beanvalidation.MethodValidationInterceptor");
-
-    /** Leaves the method's proxy without a value. */
-    @SuppressWarnings("serial") // It never leaves its request.
-    private static final class Reached extends RuntimeException {
-        Reached() {
-            super("The request is replayed, so its method does not run", null, false, false);
-        }
-    }
-
+    final GuardedMethod method;
+    private final FilterChain restOfChain;
+    private boolean underWay;
     private boolean passed;
 
-    private Rehearsal() {}
+    private Rehearsal(GuardedMethod method, FilterChain restOfChain) {
+        this.method = method;
+        this.restOfChain = restOfChain;
+    }
 
-    static void prepare(ServletRequest request, FilterChain restOfChain) {
-        request.setAttribute(REST_OF_CHAIN, restOfChain);
+    static void prepare(ServletRequest request, GuardedMethod method, FilterChain restOfChain) {
+        request.setAttribute(ATTRIBUTE, new Rehearsal(method, restOfChain));
     }
 
     static void run(ServletRequest request, ServletResponse response, FilterChain replay)
             throws IOException, ServletException {
-        Rehearsal rehearsal = new Rehearsal();
-        request.setAttribute(UNDER_WAY, rehearsal);
+        Rehearsal rehearsal = (Rehearsal) requireNonNull(request.getAttribute(ATTRIBUTE));
+        rehearsal.underWay = true;
         try {
-            ((FilterChain) requireNonNull(request.getAttribute(REST_OF_CHAIN))).doFilter(request, response);
+            rehearsal.restOfChain.doFilter(request, response);
         } finally {
-            request.removeAttribute(UNDER_WAY);
+            rehearsal.underWay = false;
         }
         if (rehearsal.passed && !response.isCommitted()) {
             replay.doFilter(request, response);
         }
     }
 
-    /** Throws if the request is being rehearsed. */
-    static void endAtMethod(ServletRequest request) {
-        if (request.getAttribute(UNDER_WAY) instanceof Rehearsal rehearsal) {
-            rehearsal.passed = true;
-            throw new Reached();
-        }
+    static @Nullable Rehearsal of(ServletRequest request) {
+        return request.getAttribute(ATTRIBUTE) instanceof Rehearsal rehearsal && rehearsal.underWay ? rehearsal : null;
     }
 
-    /** Whether this exception ends a rehearsal well, and so needs no answer. */
-    static boolean endsWith(Exception exception, ServletRequest request, @Nullable Object handler) {
-        if (!(request.getAttribute(UNDER_WAY) instanceof Rehearsal rehearsal)) {
-            return false;
-        }
-        rehearsal.passed |= Types.isAny(exception.getClass(), STALE_ARGUMENTS)
-                && handler instanceof HandlerMethod method
-                && method.getBean() instanceof Advised proxy
-                && Stream.of(proxy.getAdvisors()).allMatch(Rehearsal::guardsNothing);
-        return rehearsal.passed;
-    }
-
-    private static boolean guardsNothing(Advisor advisor) {
-        Class<?> advice = advisor.getAdvice().getClass();
-        return advice.getNestHost() == IdempotentPostProcessor.class || Types.isAny(advice, GUARDS_NOTHING);
+    void pass() {
+        passed = true;
     }
 }

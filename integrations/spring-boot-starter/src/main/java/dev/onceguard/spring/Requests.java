@@ -49,7 +49,11 @@ final class Requests {
                     "would run unguarded, since the filter onceguardFilter has not seen a request for it",
                     "With MockMvc, add the filters, as @AutoConfigureMockMvc does. If other code calls this method, move its work to a bean with an annotation of its own.");
         }
-        Rehearsal.endAtMethod(http);
+        if (Rehearsal.of(http) != null) {
+            throw declaration.mistake(
+                    "would run for a replay, since its DispatcherServlet does not use the bean onceguardRehearsals",
+                    "Let it detect all handler adapters, as it does by default.");
+        }
         return IdempotencyFilter.reservation(http).orElse(null);
     }
 

@@ -1,5 +1,6 @@
 package dev.onceguard.spring;
 
+import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerAdapter;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import java.util.EnumSet;
@@ -33,6 +34,12 @@ class WebConfiguration {
                 EnumSet.of(DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ASYNC));
         registration.setOrder(Ordered.LOWEST_PRECEDENCE);
         return registration;
+    }
+
+    @Bean
+    RehearsalAdapter onceguardRehearsals(
+            IdempotentPostProcessor annotations, ObjectProvider<RequestMappingHandlerAdapter> ordinary) {
+        return new RehearsalAdapter(annotations.operations(), ordinary);
     }
 
     @Bean

@@ -1,5 +1,14 @@
 package dev.onceguard.spring;
 
+import org.aopalliance.intercept.MethodInterceptor;
+import org.springframework.aop.Advisor;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
+import org.springframework.aop.support.annotation.AnnotationMatchingPointcut;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.context.annotation.Role;
+import org.springframework.format.FormatterRegistry;
+import org.springframework.web.bind.annotation.CrossOrigin;
+import org.springframework.web.bind.annotation.PathVariable;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import jakarta.servlet.http.HttpServletRequest;
@@ -30,6 +39,7 @@ import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 class ReplayAccessTest {
 
     private static final AtomicInteger RUNS = new AtomicInteger();
+    private static final AtomicInteger ADVISED = new AtomicInteger();
     private static final String ACCOUNT = "{\"name\":\"savings\"}";
     private static volatile boolean permitted;
     private static volatile boolean nameIsFree;
@@ -59,6 +69,19 @@ class ReplayAccessTest {
             return "secret " + RUNS.incrementAndGet();
         }
 
+        @PostMapping("/secured/{account}")
+        @PreAuthorize("@rights.cover(#account)")
+        @Idempotent
+        String close(@PathVariable Account account) {
+            return "closed " + RUNS.incrementAndGet();
+        }
+
+        @PostMapping("/open-to-all/{account}")
+        @Idempotent
+        String closeAny(@PathVariable Account account) {
+            return "closed " + RUNS.incrementAndGet();
+        }
+
         @PostMapping("/transactional")
         @PreAuthorize("@rights.cover(#account)")
         @Transactional
@@ -71,6 +94,7 @@ class ReplayAccessTest {
     @RestController
     static class Plain {
         @PostMapping("/intercepted")
+        @CrossOrigin
         @Idempotent
         String intercepted(@Valid @RequestBody Account account) {
             return "secret " + RUNS.incrementAndGet();
@@ -84,6 +108,21 @@ class ReplayAccessTest {
             return new Rights();
         }
 
+        @Bean
+        @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+        static Advisor counting() {
+            return new DefaultPointcutAdvisor(
+                    AnnotationMatchingPointcut.forMethodAnnotation(PreAuthorize.class), (MethodInterceptor) call -> {
+                        ADVISED.incrementAndGet();
+                        return call.proceed();
+                    });
+        }
+
+        @Override
+        public void addFormatters(FormatterRegistry formatters) {
+            formatters.addConverter(String.class, Account.class, name -> nameIsFree ? new Account(name) : null);
+        }
+
         @Override
         public void addInterceptors(InterceptorRegistry interceptors) {
             interceptors
@@ -91,6 +130,7 @@ class ReplayAccessTest {
                         @Override
                         public boolean preHandle(
                                 HttpServletRequest request, HttpServletResponse response, Object handler) {
+                            response.addHeader("Checked", "yes");
                             if (!permitted) {
                                 response.setStatus(403);
                             }
@@ -114,6 +154,7 @@ class ReplayAccessTest {
     @BeforeEach
     void reset() {
         RUNS.set(0);
+        ADVISED.set(0);
         permitted = true;
         nameIsFree = true;
     }
@@ -135,20 +176,42 @@ class ReplayAccessTest {
         assertThat(RUNS).hasValue(1);
     }
 
-    @Test
-    void aBodyThatItsOwnRunHasMadeInvalidIsStillReplayed() throws Exception {
-        app.post("/intercepted", "ann", key, ACCOUNT);
+    @ParameterizedTest
+    @ValueSource(strings = {"/annotated", "/intercepted"})
+    void aBodyThatItsOwnRunHasMadeInvalidIsReplayedToThoseWhoMay(String path) throws Exception {
+        app.post(path, "ann", key, ACCOUNT);
         nameIsFree = false;
 
-        assertThat(app.post("/intercepted", "ann", key, ACCOUNT).body()).isEqualTo("secret 1");
+        assertThat(app.post(path, "ann", key, ACCOUNT).body()).isEqualTo("secret 1");
+        permitted = false;
+        assertThat(app.post(path, "ann", key, ACCOUNT).statusCode()).isEqualTo(403);
     }
 
     @Test
-    void butNotPastMethodSecurity() throws Exception {
-        app.post("/annotated", "ann", key, ACCOUNT);
+    void anArgumentThatIsGoneGives410WhereSecurityNeedsItAndStopsNoOtherReplay() throws Exception {
+        app.post("/secured/savings", "ann", key, "");
+        app.post("/open-to-all/savings", "ann", key, "");
         nameIsFree = false;
-        permitted = false;
 
-        assertThat(app.post("/annotated", "ann", key, ACCOUNT).body()).doesNotContain("secret");
+        assertThat(app.post("/secured/savings", "ann", key, "").statusCode()).isEqualTo(410);
+        assertThat(app.post("/open-to-all/savings", "ann", key, "").body()).isEqualTo("closed 2");
+    }
+
+    @Test
+    void aReplayPassesNoOtherAdvice() throws Exception {
+        app.post("/annotated", "ann", key, ACCOUNT);
+        app.post("/annotated", "ann", key, ACCOUNT);
+
+        assertThat(ADVISED).hasValue(1);
+    }
+
+    @Test
+    void aReplayHasTheHeadersOfCorsOnce() throws Exception {
+        for (int i = 0; i < 2; i++) {
+            var answer = App.send(App.request(app.port(), "/intercepted", "ann", key, ACCOUNT).header("Origin", "http://shop.test"));
+
+            assertThat(answer.headers().allValues("Access-Control-Allow-Origin")).containsExactly("*");
+            assertThat(answer.headers().allValues("Checked")).containsExactly("yes");
+        }
     }
 }
