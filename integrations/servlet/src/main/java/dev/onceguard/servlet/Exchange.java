@@ -17,7 +17,6 @@ import jakarta.servlet.ServletResponseWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -220,10 +219,7 @@ final class Exchange implements AsyncListener {
             output.abandon();
             return false;
         }
-        return !policy.stores(
-                status,
-                response.containsHeader(RETRY_AFTER)
-                        && !outerHeaders.containsKey(RETRY_AFTER));
+        return !policy.stores(status, response.containsHeader(RETRY_AFTER) && !outerHeaders.containsKey(RETRY_AFTER));
     }
 
     private @Nullable StoredResponse answer() {

@@ -1,7 +1,5 @@
 package dev.onceguard.servlet;
 
-import java.util.List;
-import java.util.Map;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyException;
@@ -26,7 +24,9 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;

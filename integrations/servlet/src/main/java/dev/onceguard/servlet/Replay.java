@@ -1,6 +1,5 @@
 package dev.onceguard.servlet;
 
-import java.util.TreeMap;
 import dev.onceguard.Outcome;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
@@ -10,6 +9,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 
 /**
  * Sends a stored response. Some answers are more than a status, headers and bytes. The rest is stored under names that
@@ -48,7 +48,8 @@ final class Replay {
     }
 
     /** {@code outerHeaders} are those from before the check of the replay, which may have added the same ones as the first run. */
-    static void send(Outcome.Replay replay, HttpServletResponse response, Map<String, List<String>> outerHeaders) throws IOException, Refusal {
+    static void send(Outcome.Replay replay, HttpServletResponse response, Map<String, List<String>> outerHeaders)
+            throws IOException, Refusal {
         StoredResponse stored = read(replay);
         Map<String, List<String>> headers = stored.headers();
         List<String> added = headers.getOrDefault(ADDED, List.of());
@@ -59,7 +60,8 @@ final class Replay {
         response.setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
         headers.forEach((name, values) -> {
             if (added.contains(name)) {
-                if (response.getHeaders(name).size() <= outerHeaders.getOrDefault(name, List.of()).size()) {
+                if (response.getHeaders(name).size()
+                        <= outerHeaders.getOrDefault(name, List.of()).size()) {
                     values.forEach(value -> response.addHeader(name, value));
                 }
             } else if (!MARKS.contains(name)) {

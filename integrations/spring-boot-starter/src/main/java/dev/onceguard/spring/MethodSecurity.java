@@ -23,11 +23,12 @@ final class MethodSecurity extends ReflectiveMethodInvocation {
         if (!(bean instanceof Advised proxy)) {
             return true;
         }
-        List<Object> checks = DefaultAdvisorChainFactory.INSTANCE
-                .getInterceptorsAndDynamicInterceptionAdvice(proxy, method, proxy.getTargetClass())
-                .stream()
-                .filter(advice -> advice.getClass().getName().startsWith("org.springframework.security."))
-                .toList();
+        List<Object> checks =
+                DefaultAdvisorChainFactory.INSTANCE
+                        .getInterceptorsAndDynamicInterceptionAdvice(proxy, method, proxy.getTargetClass())
+                        .stream()
+                        .filter(advice -> advice.getClass().getName().startsWith("org.springframework.security."))
+                        .toList();
         return checks.isEmpty() || new MethodSecurity(proxy, method, arguments.get(), checks).isReached();
     }
 

@@ -55,7 +55,8 @@ final class RehearsalAdapter implements HandlerAdapter, Ordered {
     public @Nullable ModelAndView handle(HttpServletRequest request, HttpServletResponse response, Object handler)
             throws IOException {
         HandlerMethod method = (HandlerMethod) handler;
-        if (MethodSecurity.permits(method.getBean(), method.getMethod(), () -> argumentsOf(method, request, response))) {
+        if (MethodSecurity.permits(
+                method.getBean(), method.getMethod(), () -> argumentsOf(method, request, response))) {
             requireNonNull(Rehearsal.of(request)).pass();
         } else {
             response.sendError(HttpServletResponse.SC_FORBIDDEN);
@@ -65,7 +66,8 @@ final class RehearsalAdapter implements HandlerAdapter, Ordered {
 
     /** They are not validated, since the first run may have taken the very name that has to be free. */
     private Object[] argumentsOf(HandlerMethod method, HttpServletRequest request, HttpServletResponse response) {
-        RequestMappingHandlerAdapter adapter = ordinary.orderedStream().findFirst().orElseThrow();
+        RequestMappingHandlerAdapter adapter =
+                ordinary.orderedStream().findFirst().orElseThrow();
         WebBindingInitializer initializer = adapter.getWebBindingInitializer();
         InvocableHandlerMethod resolving = new InvocableHandlerMethod(method) {
             @Override
@@ -88,7 +90,8 @@ final class RehearsalAdapter implements HandlerAdapter, Ordered {
         } catch (Exception e) {
             // A 400 or a 404 would tell the client that nothing has run.
             throw new ResultUnavailableException(
-                    "The request ran, but its arguments can no longer be had, so method security cannot check a replay.", e);
+                    "The request ran, but its arguments can no longer be had, so method security cannot check a replay.",
+                    e);
         }
     }
 

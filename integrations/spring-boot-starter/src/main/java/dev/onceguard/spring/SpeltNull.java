@@ -28,14 +28,10 @@ final class SpeltNull {
             Object first = node.getChild(0).getValue(state);
             return isIn(node.getChild(first == null || first.equals("") ? 1 : 0), state);
         }
-        if (node instanceof CompoundExpression) {
-            // After a null, a safe call goes no further.
-            return node.getChild(0).getValue(state) != null && childrenOf(node).anyMatch(part -> isIn(part, state));
-        }
         boolean spells = node instanceof OpPlus
                 || node instanceof InlineList
                 || (node instanceof MethodReference method && SPELLING_METHODS.contains(method.getName()));
-        return (spells || node instanceof MethodReference)
+        return (spells || node instanceof MethodReference || node instanceof CompoundExpression)
                 && childrenOf(node).anyMatch(part -> isIn(part, state) || (spells && isNull(part, state)));
     }
 

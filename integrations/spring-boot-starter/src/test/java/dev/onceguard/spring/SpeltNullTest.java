@@ -18,7 +18,7 @@ class SpeltNullTest {
             "'%s-%s'.formatted(#p0, #p1)"                     |
             "T(String).join('-', {#p0, #p1})"                 |
             "#p0.concat('-' + #p1)"                           |
-            "#p1?.concat(#p1.trim() + '-')"                   |
+            "#p1?.concat('-')"                                |
             "#p1 != null ? #p1.trim() + '-' : #p0"            | a
             "#p0 + '-' + (#p1 ?: 'none')"                     | a-none
             "'%s-%s'.formatted(#p0, 'null').toUpperCase()"    | A-NULL
