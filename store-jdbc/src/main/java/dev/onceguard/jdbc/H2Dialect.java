@@ -136,7 +136,12 @@ final class H2Dialect implements Dialect {
     @Override
     public void keepCommits(Connection connection) throws SQLException {
         try {
-            Sql.of("SET WRITE_DELAY 0").update(connection);
+            // It locks the catalogue, and can deadlock with another such change or with a migration.
+            migrateAlone(connection, () -> {
+                if (!keepsCommits(connection)) {
+                    Sql.of("SET WRITE_DELAY 0").update(connection);
+                }
+            });
         } catch (SQLException e) {
             if (e.getErrorCode() != ADMIN_RIGHTS_REQUIRED) {
                 throw e;

@@ -42,6 +42,21 @@ class H2CrashTest {
     }
 
     @Test
+    void changingTheSettingDeadlocksWithNoOtherNodesFirstUse() throws Exception {
+        for (int round = 0; round < 100; round++) {
+            try (TestDatabase fresh = Database.H2.create()) {
+                DataSource pool = fresh.pool();
+
+                assertThat(Threads.race(
+                                8,
+                                node -> Fixture.run(IdempotencyGuard.of(Fixture.migrated(pool)), "k" + node, "first")
+                                        .recorded()))
+                        .containsOnly(true);
+            }
+        }
+    }
+
+    @Test
     void aUserWhoMayNotChangeTheSettingIsToldIt() {
         try (TestDatabase database = Database.H2.create()) {
             migrated(new DriverManagerDataSource(database.url()));
