@@ -2,7 +2,6 @@ package dev.onceguard.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.springframework.test.web.servlet.request.MockMvcRequestBuilders.post;
-import static org.springframework.test.web.servlet.result.MockMvcResultMatchers.content;
 
 import dev.onceguard.InvalidKeyException;
 import jakarta.servlet.Filter;
@@ -108,8 +107,13 @@ class AnswersTest {
                 .build();
 
         for (int i = 0; i < 2; i++) {
-            mvc.perform(post("/by-header/201").header("Idempotency-Key", key).principal(() -> "ann"))
-                    .andExpect(content().string("run 1"));
+            var response = mvc.perform(post("/by-header/201")
+                            .header("Idempotency-Key", key)
+                            .principal(() -> "ann"))
+                    .andReturn()
+                    .getResponse();
+
+            assertThat(response.getContentAsString()).isEqualTo("run 1");
         }
     }
 }
