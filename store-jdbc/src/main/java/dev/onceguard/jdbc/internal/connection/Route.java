@@ -72,7 +72,7 @@ public record Route(
 
     /** Where the source leads a thread that has no tenant. */
     public static Route withoutTenant(Source source, String table) {
-        return onNewThread(() -> current(source, table));
+        return Helpers.start(() -> current(source, table)).join();
     }
 
     /** The same table by way of a wrapper, which may be what signs in to the pool. */
@@ -97,10 +97,11 @@ public record Route(
     /** Throws unless a thread that has no tenant, as the guard's own have none, gets to the same database and can do this. */
     public <T> T onAnyThread(Callable<T> use) {
         try {
-            return onNewThread(() -> {
-                lend().checked(this::requireSameDatabase).close();
-                return use.call();
-            });
+            return Helpers.start(() -> {
+                        lend().checked(this::requireSameDatabase).close();
+                        return use.call();
+                    })
+                    .join();
         } catch (CompletionException e) {
             Throwable failure = e.getCause();
             boolean denied = failure != null && failure.getCause() instanceof SQLException sql && isDenial(sql);
@@ -147,11 +148,6 @@ public record Route(
                         + " Let its unwrap() and isWrapperFor() reach the current tenant's pool, as those of Spring's"
                         + " AbstractRoutingDataSource do. Or build a store on each pool, and pick it with guard.using(store).",
                 cause);
-    }
-
-    private static <T> T onNewThread(Callable<T> task) {
-        // The source's own timeout ends it.
-        return Helpers.start(task).join();
     }
 
     private static boolean isPostgres(Connection connection) throws SQLException {
