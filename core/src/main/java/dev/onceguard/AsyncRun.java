@@ -44,7 +44,7 @@ final class AsyncRun<T extends @Nullable Object> {
     }
 
     private void execute(Reservation reservation) {
-        reservation.enterRun();
+        reservation.enterRun(codec);
         CompletionStage<T> stage;
         try {
             stage = requireNonNull(operation.apply(reservation), "The operation returned null, not a stage");

@@ -29,7 +29,8 @@ final class Call {
     private final Settings settings;
     private final GuardRuntime runtime;
     private final IdempotencyScope scope;
-    private final Claim claim;
+    private volatile PayloadFingerprint fingerprint;
+    private volatile Claim claim;
     private final long calledAt;
 
     Call(
@@ -49,11 +50,8 @@ final class Call {
         this.scope = requireNonNull(scope, "scope");
         Ownership owner =
                 Ownership.of(scope.idOf(requireNonNull(key, "key")), token, settings.lease(), settings.retention());
-        this.claim = Claim.of(
-                owner,
-                scope.framed(),
-                key.utf8(),
-                requireNonNull(fingerprint, "fingerprint").digest());
+        this.fingerprint = requireNonNull(fingerprint, "fingerprint");
+        this.claim = Claim.of(owner, scope.framed(), key.utf8(), fingerprint.digest());
     }
 
     /**
@@ -131,8 +129,19 @@ final class Call {
                 byte[] own = surroundings.uncommittedResult(claim.id());
                 yield own != null ? Outcome.Replay.of(own) : new Outcome.InProgress(result.leaseLeft());
             }
-            case MISMATCH -> new Outcome.Mismatch();
+            case MISMATCH -> claimAsFormerly();
         };
+    }
+
+    /** An attempt on an old record goes on under its fingerprint, and so keeps its downstream keys. */
+    private Outcome claimAsFormerly() {
+        PayloadFingerprint former = fingerprint.former();
+        if (former.equals(fingerprint)) {
+            return new Outcome.Mismatch();
+        }
+        fingerprint = former;
+        claim = Claim.of(claim.owner(), claim.scope(), claim.key(), former.digest());
+        return sendClaim(runtime.now());
     }
 
     private Outcome start(ClaimResult started, long sentAt) {

@@ -107,7 +107,7 @@ public final class IdempotencyGuard {
             return call.answer(outcome, codec);
         }
         Reservation reservation = started.reservation();
-        reservation.enterRun();
+        reservation.enterRun(codec);
         T value;
         try {
             value = operation.run(reservation);
@@ -193,6 +193,20 @@ public final class IdempotencyGuard {
     }
 
     /**
+     * Like {@link #begin(IdempotencyScope, IdempotencyKey, PayloadFingerprint)}, for a caller that hands the reservation to other
+     * code. {@link Reservation#completeIn} then refuses a result that this codec could not replay.
+     */
+    public Outcome begin(
+            IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint, ResultCodec<?> codecOfReplays) {
+        requireNonNull(codecOfReplays, "codecOfReplays");
+        Outcome outcome = begin(scope, key, fingerprint);
+        if (outcome instanceof Outcome.Started started) {
+            started.reservation().replaysWith(codecOfReplays);
+        }
+        return outcome;
+    }
+
+    /**
      * Stores the result of a reservation from {@link #begin}, in the store that granted it.
      *
      * @return whether the value is {@linkplain Run#recorded() recorded}. Either way the key is never failed.
@@ -212,6 +226,14 @@ public final class IdempotencyGuard {
      */
     public void fail(Reservation reservation) {
         reservation.close();
+    }
+
+    /**
+     * Like {@link #fail}, for an attempt that never began its work, as when its input was invalid. Another payload may then
+     * use the key, unless an earlier attempt or a step has.
+     */
+    public void release(Reservation reservation) {
+        reservation.release();
     }
 
     /**

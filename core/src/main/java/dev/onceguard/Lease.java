@@ -211,6 +211,27 @@ final class Lease implements Held {
         endAsFailed(before);
     }
 
+    /** A failure that expires at once is a removal that is fenced, which the port has no other way to say. */
+    void release() {
+        if (attempt > 1 || !state.compareAndSet(State.RUNNING, State.FAILED)) {
+            fail();
+            return;
+        }
+        surroundings.operationFailed();
+        Ownership fleeting = Ownership.of(owner().id(), owner().token(), owner().lease(), Settings.SHORTEST);
+        try {
+            StoreCalls.despiteInterrupt(() -> store().fail(fleeting));
+            // So that the caller's next request cannot come too soon.
+            call.runtime().scheduler().sleep(2 * Settings.SHORTEST.toNanos());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (Exception e) {
+            throw notFailed(store(), e);
+        } finally {
+            end(Kind.FAILED);
+        }
+    }
+
     private void endAsFailed(State before) {
         Kind ending = Kind.FAILED;
         try {

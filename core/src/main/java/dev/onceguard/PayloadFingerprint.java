@@ -9,6 +9,8 @@ import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The SHA-256 of what a caller asks for. It tells a retry from another request under the same key, without the payload
@@ -19,9 +21,15 @@ public final class PayloadFingerprint {
     private static final PayloadFingerprint NONE = new PayloadFingerprint(new byte[32]);
 
     private final byte[] digest;
+    private final @Nullable Supplier<PayloadFingerprint> former;
 
     PayloadFingerprint(byte[] digest) {
+        this(digest, null);
+    }
+
+    private PayloadFingerprint(byte[] digest, @Nullable Supplier<PayloadFingerprint> former) {
         this.digest = digest;
+        this.former = former;
     }
 
     /** Returns the fingerprint of exactly these bytes. */
@@ -71,7 +79,21 @@ public final class PayloadFingerprint {
         MessageDigest both = Bytes.sha256();
         Bytes.digestFramed(both, digest);
         Bytes.digestFramed(both, next.digest);
-        return new PayloadFingerprint(both.digest());
+        return new PayloadFingerprint(
+                both.digest(), former == null && next.former == null ? null : () -> former().and(next.former()));
+    }
+
+    /**
+     * Returns this fingerprint, which also matches a record from before you changed how fingerprints are taken. The guard asks for
+     * the former one only after a mismatch. It must never equal today's fingerprint of another payload.
+     */
+    public PayloadFingerprint orFormerly(Supplier<PayloadFingerprint> former) {
+        return new PayloadFingerprint(digest, requireNonNull(former, "former"));
+    }
+
+    /** This one itself, if it has not changed. */
+    PayloadFingerprint former() {
+        return former == null ? this : former.get();
     }
 
     private static MessageDigest digestOf(String first, String... more) {

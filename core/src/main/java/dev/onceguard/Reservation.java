@@ -17,6 +17,7 @@ public final class Reservation implements AutoCloseable {
     private final Lease lease;
     private final Steps steps;
     private volatile boolean insideRun;
+    private volatile @Nullable ResultCodec<?> codecOfReplays;
 
     Reservation(Lease lease, Steps steps) {
         this.lease = lease;
@@ -93,7 +94,8 @@ public final class Reservation implements AutoCloseable {
      * @throws ReservationLostException if another owner has taken over, or an earlier call's transaction did commit.
      *     The transaction's writes are then rolled back.
      * @throws StoreUnavailableException if the store failed. The transaction's writes are then rolled back.
-     * @throws IllegalArgumentException if the store has not joined a transaction
+     * @throws IllegalArgumentException if the store has not joined a transaction, or the codec of the call cannot read
+     *     what this one writes
      * @throws IllegalStateException if the reservation has ended, or is itself in a joined transaction
      */
     public <T extends @Nullable Object> T completeIn(IdempotencyStore joined, ResultCodec<T> codec, T value) {
@@ -103,8 +105,25 @@ public final class Reservation implements AutoCloseable {
                     "completeIn() needs a store that has joined a transaction: pass store.joining(connection)");
         }
         StoreCalls.requireOwnTransactions(lease.store(), "completeIn()");
-        lease.completeIn(joined, encode(codec, value));
+        byte[] result = encode(codec, value);
+        if (!codec.equals(codecOfReplays)) {
+            requireReplayable(result);
+        }
+        lease.completeIn(joined, result);
         return value;
+    }
+
+    private void requireReplayable(byte[] result) {
+        ResultCodec<?> replays = codecOfReplays;
+        try {
+            if (replays != null && Results.isAvailable(result)) {
+                var unused = Results.decodeAnswer(replays, result);
+            }
+        } catch (ResultUnavailableException e) {
+            throw new IllegalArgumentException("Retries could not read what completeIn() was given. Pass the codec of"
+                    + " the call, which under the servlet filter is ResultCodec.response(). For a value of your own,"
+                    + " use stepIn().");
+        }
     }
 
     /**
@@ -130,7 +149,21 @@ public final class Reservation implements AutoCloseable {
         return lease;
     }
 
-    void enterRun() {
+    void replaysWith(ResultCodec<?> codec) {
+        codecOfReplays = codec;
+    }
+
+    /** Leaves the key as if it had never been used, unless something has been stored under it. */
+    void release() {
+        if (steps.isEmpty()) {
+            lease().release();
+        } else {
+            close();
+        }
+    }
+
+    void enterRun(ResultCodec<?> codec) {
+        replaysWith(codec);
         insideRun = true;
     }
 

@@ -57,6 +57,15 @@ final class Steps {
         return !fields.isEmpty() && fields.size() == 2 * steps.results.size() ? steps : null;
     }
 
+    boolean isEmpty() {
+        lock.lock();
+        try {
+            return results.isEmpty();
+        } finally {
+            lock.unlock();
+        }
+    }
+
     /** Returns the stored result of a step that has run, or null if it has yet to. */
     byte @Nullable [] find(Lease lease, String name) {
         lock.lock();
