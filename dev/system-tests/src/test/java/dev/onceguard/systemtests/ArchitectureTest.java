@@ -43,8 +43,13 @@ class ArchitectureTest {
         "servlet, . servlet",
         "micrometer, . micrometer",
         "messaging, . store message messaging",
-        "spring, . store jdbc cache redis json servlet micrometer spring spring.internal.transaction",
-        "spring.internal.transaction, . store spring.internal.transaction"
+        "spring.internal, spring.internal",
+        "spring.internal.json, . json servlet spring.internal spring.internal.json",
+        "spring.internal.aop, . store spring spring.internal spring.internal.aop spring.internal.json spring.internal.transaction",
+        "spring.internal.messaging, . spring.internal spring.internal.aop spring.internal.messaging",
+        "spring.internal.web, . json servlet spring.internal spring.internal.aop spring.internal.json spring.internal.transaction spring.internal.web",
+        "spring.internal.actuate, . store micrometer spring.internal.actuate",
+        "spring.internal.transaction, . store spring.internal spring.internal.transaction"
     })
     void everyArrowPointsAtCore(String name, String allowed) {
         Set<String> usable = Stream.of(allowed.split(" ", -1))

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.onceguard.spring.autoconfigure.StorePools;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.Id;
@@ -120,8 +121,7 @@ class JpaAndValidationTest {
     @Test
     void theStoresPoolFollowsRotatedCredentials() {
         HikariDataSource first = app.bean(HikariDataSource.class);
-        HikariDataSource second =
-                (HikariDataSource) app.bean(StoreConnections.class).source();
+        HikariDataSource second = (HikariDataSource) StorePools.of(app.context);
         String password = first.getPassword();
         try {
             first.getHikariConfigMXBean().setPassword("rotated");
@@ -157,10 +157,9 @@ class JpaAndValidationTest {
     @Test
     void theStoresPoolIsMadeBehindALazyProxy() {
         HikariDataSource application = app.bean(HikariDataSource.class);
-        try (var connections = StoreConnections.of(new LazyConnectionDataSourceProxy(application), app.context)) {
-            assertThat(connections.source())
-                    .isInstanceOf(HikariDataSource.class)
-                    .isNotSameAs(application);
+        try (var pool =
+                (HikariDataSource) StorePools.beside(new LazyConnectionDataSourceProxy(application), app.context)) {
+            assertThat(pool).isNotSameAs(application);
         }
     }
 

@@ -3,6 +3,7 @@ package dev.onceguard.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.rabbitmq.client.Channel;
+import dev.onceguard.spring.internal.SetupException;
 import jakarta.servlet.http.HttpServletResponse;
 import java.util.stream.Stream;
 import kotlin.coroutines.Continuation;

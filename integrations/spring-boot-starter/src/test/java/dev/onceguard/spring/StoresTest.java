@@ -14,6 +14,7 @@ import dev.onceguard.TransactionSupport;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.redis.RedisIdempotencyStore;
+import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.store.ForwardingIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.testservers.Database;

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.autoconfigure;
 
 import dev.onceguard.IdempotencyGuard;
 import java.time.Duration;

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.autoconfigure;
 
 import java.net.URI;
 import java.time.Duration;

@@ -1,7 +1,8 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.autoconfigure;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.Credentials;
+import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import javax.sql.DataSource;
 import org.apache.commons.logging.Log;

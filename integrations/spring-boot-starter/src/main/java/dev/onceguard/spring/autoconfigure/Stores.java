@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.autoconfigure;
 
 import static java.util.Objects.requireNonNull;
 
@@ -6,6 +6,8 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.redis.RedisIdempotencyStore;
+import dev.onceguard.spring.internal.SetupException;
+import dev.onceguard.spring.internal.Types;
 import dev.onceguard.store.IdempotencyStore;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.ListableBeanFactory;

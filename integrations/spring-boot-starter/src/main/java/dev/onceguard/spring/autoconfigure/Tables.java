@@ -1,7 +1,8 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.autoconfigure;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.store.RecordId;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,5 +1,9 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.autoconfigure;
 
+import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
+import dev.onceguard.spring.internal.web.HandlerFilter;
+import dev.onceguard.spring.internal.web.ProblemResolver;
+import dev.onceguard.spring.internal.web.RehearsalAdapter;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import java.util.EnumSet;

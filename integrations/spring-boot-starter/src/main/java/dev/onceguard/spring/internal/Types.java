@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal;
 
 import java.util.Set;
 import java.util.stream.Stream;
@@ -8,27 +8,27 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Asks about the types of libraries that may be absent, by their names. */
-final class Types {
+public final class Types {
 
     private Types() {}
 
-    static boolean isAny(Class<?> type, Set<String> names) {
+    public static boolean isAny(Class<?> type, Set<String> names) {
         return names.contains(type.getName())
                 || Stream.of(type.getInterfaces()).anyMatch(each -> isAny(each, names))
                 || (type.getSuperclass() != null && isAny(type.getSuperclass(), names));
     }
 
-    static boolean is(Object value, String name) {
+    public static boolean is(Object value, String name) {
         return isAny(value.getClass(), Set.of(name));
     }
 
     /** Calls a public method of the named type. */
-    static @Nullable Object call(Object target, String type, String method) {
+    public static @Nullable Object call(Object target, String type, String method) {
         Class<?> declaring = ClassUtils.resolveClassName(type, target.getClass().getClassLoader());
         return ReflectionUtils.invokeMethod(ClassUtils.getMethod(declaring, method, new Class<?>[0]), target);
     }
 
-    static boolean hasBean(ListableBeanFactory beans, String type) {
+    public static boolean hasBean(ListableBeanFactory beans, String type) {
         return ClassUtils.isPresent(type, null)
                 && beans.getBeanNamesForType(ClassUtils.resolveClassName(type, null), true, false).length > 0;
     }

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.actuate;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
@@ -21,7 +21,7 @@ import org.springframework.context.annotation.Configuration;
 
 /** Meters, a health indicator and an endpoint, each where its library is present. */
 @Configuration(proxyBeanMethods = false)
-class Monitoring {
+public class Monitoring {
 
     private static final String HEALTH = "management.health.onceguard.enabled";
 

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.actuate;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyRecord;

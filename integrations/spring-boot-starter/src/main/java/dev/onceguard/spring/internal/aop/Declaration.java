@@ -1,9 +1,12 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.aop;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.InvalidKeyException;
+import dev.onceguard.spring.Idempotent;
+import dev.onceguard.spring.internal.SetupException;
+import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.time.Duration;
@@ -15,62 +18,36 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.convert.DurationStyle;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.expression.ParseException;
-import org.springframework.util.ClassUtils;
 
 /** What one {@link Idempotent} annotation says, checked against its method. */
-final class Declaration {
-
-    enum Kind {
-        /** A controller's method, which the servlet filter guards before its arguments exist. */
-        REQUEST,
-        /** A controller's method whose expressions need its arguments. */
-        HANDLER,
-        LISTENER,
-        PLAIN
-    }
+public final class Declaration {
 
     private static final List<String> HANDLERS = List.of(
             "org.springframework.web.bind.annotation.RequestMapping",
             "org.springframework.web.service.annotation.HttpExchange");
 
-    /** Kafka's, JMS's and RabbitMQ's annotations all carry the first, for methods and for class-level listeners' handlers. */
-    private static final List<String> LISTENERS = List.of(
-            "org.springframework.messaging.handler.annotation.MessageMapping",
-            "org.springframework.kafka.annotation.KafkaListeners",
-            "org.springframework.jms.annotation.JmsListeners",
-            "org.springframework.amqp.rabbit.annotation.RabbitListeners");
-
-    /** The same annotation marks what a WebSocket's users send, and their keys are not to be shared. */
-    private static final String CONTROLLER = "org.springframework.stereotype.Controller";
-
-    private static final List<String> CHECKS_OF_RESULTS = List.of(
-            "org.springframework.security.access.prepost.PostAuthorize",
-            "org.springframework.security.access.prepost.PostFilter");
-
-    final Class<?> type;
-    final Method method;
-    final String name;
-    final Kind kind;
-    final @Nullable Spel key;
-    final @Nullable Spel scope;
-    final @Nullable Spel fingerprint;
-    final @Nullable Duration retention;
-    final boolean keyRequired;
-    final boolean transactional;
-    final boolean named;
+    public final Class<?> type;
+    public final Method method;
+    public final String name;
+    public final boolean handler;
+    public final @Nullable Spel key;
+    public final @Nullable Spel scope;
+    public final @Nullable Spel fingerprint;
+    public final @Nullable Duration retention;
+    public final boolean keyRequired;
+    public final boolean transactional;
+    public final boolean named;
 
     Declaration(Class<?> type, Method method, Idempotent annotation, ConfigurableListableBeanFactory beans) {
         this.type = type;
         this.method = method;
         this.name = annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name();
         this.keyRequired = annotation.keyRequired();
-        MergedAnnotations annotations = MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY);
         this.named = !annotation.name().isEmpty();
-        this.transactional = Stream.of(
-                        annotations, MergedAnnotations.from(type, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY))
+        this.transactional = Stream.of(annotationsOf(method), annotationsOf(type))
                 .flatMap(MergedAnnotations::stream)
                 .anyMatch(each -> each.getType().getSimpleName().equals("Transactional"));
-        boolean handler = HANDLERS.stream().anyMatch(annotations::isPresent);
+        this.handler = hasAny(HANDLERS);
         try {
             IdempotencyScope.of(name);
             this.key = Spel.parse(annotation.key(), method, handler, beans);
@@ -82,20 +59,11 @@ final class Declaration {
         } catch (IllegalArgumentException | InvalidKeyException | ParseException e) {
             throw mistake("is not valid: " + e.getMessage(), "Correct the annotation.");
         }
-        if (handler) {
-            this.kind = Stream.of(key, scope, fingerprint).anyMatch(spel -> spel != null && spel.needsArguments())
-                    ? Kind.HANDLER
-                    : Kind.REQUEST;
-        } else {
-            boolean listener = LISTENERS.stream().anyMatch(annotations::isPresent)
-                    && !MergedAnnotations.from(type).isPresent(CONTROLLER);
-            this.kind = listener ? Kind.LISTENER : Kind.PLAIN;
+        if ((method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL)) != 0) {
+            throw mistake(
+                    "would have no effect, because a proxy cannot intercept a private, static or final method",
+                    "Remove that modifier.");
         }
-        check();
-    }
-
-    boolean isController() {
-        return kind == Kind.REQUEST || kind == Kind.HANDLER;
     }
 
     /** Apart from the other checks, since beans may be defined later. */
@@ -108,59 +76,50 @@ final class Declaration {
         }
     }
 
-    SetupException mistake(String problem, String action) {
+    public SetupException mistake(String problem, String action) {
         return new SetupException(
                 "@Idempotent on " + type.getName() + "." + method.getName() + "() " + problem + ".", action);
     }
 
-    private void check() {
-        if ((method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL)) != 0) {
-            throw mistake(
-                    "would have no effect, because a proxy cannot intercept a private, static or final method",
-                    "Remove that modifier.");
+    /** Whether the method, or one that it overrides, carries one of these annotations. */
+    public boolean hasAny(List<String> annotations) {
+        return annotations.stream().anyMatch(annotationsOf(method)::isPresent);
+    }
+
+    public boolean typeHasAny(List<String> annotations) {
+        return annotations.stream().anyMatch(annotationsOf(type)::isPresent);
+    }
+
+    public boolean takes(String parameterType) {
+        return Stream.of(method.getParameterTypes())
+                .anyMatch(each -> each.getName().equals(parameterType));
+    }
+
+    public boolean needsArguments() {
+        return Stream.of(key, scope, fingerprint).anyMatch(spel -> spel != null && spel.needsArguments());
+    }
+
+    public void requireKey() {
+        if (key == null) {
+            throw mistake("has no key", "Say where it is, as in key = \"#order.id\".");
         }
-        if (isController() && !ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", null)) {
-            throw mistake("needs Spring MVC", "In WebFlux, use the IdempotencyGuard bean.");
-        }
-        if (kind == Kind.REQUEST
-                && Stream.of(method, type)
-                        .map(each -> MergedAnnotations.from(each, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY))
-                        .anyMatch(annotations -> CHECKS_OF_RESULTS.stream().anyMatch(annotations::isPresent))) {
-            throw mistake(
-                    "would replay a response that @PostAuthorize or @PostFilter cannot check again",
-                    "Check the caller with @PreAuthorize.");
-        }
-        if (kind == Kind.HANDLER && Requests.writesResponse(method)) {
-            throw mistake(
-                    "would store only the returned value, and not what the method puts into its response or model",
-                    "Return a ResponseEntity, or use no parameter in the annotation's expressions.");
-        }
-        if (kind == Kind.LISTENER
-                && Stream.of(method.getParameterTypes())
-                        .anyMatch(each -> each.getName().equals("com.rabbitmq.client.Channel"))) {
-            throw mistake(
-                    "cannot follow what a listener does on its Channel",
-                    "Let the container acknowledge, or use RabbitDeliverCallback.");
-        }
-        if (kind != Kind.REQUEST
-                && Stream.of(method.getParameterTypes())
-                        .anyMatch(each -> each.getName().equals("kotlin.coroutines.Continuation"))) {
+    }
+
+    /** For an entry point whose answer is the returned value. */
+    public void requireStorableResult() {
+        if (takes("kotlin.coroutines.Continuation")) {
             throw mistake(
                     "cannot follow a suspend function past its first suspension",
                     "Return a CompletableFuture, as future { } does.");
         }
-        if (key == null && !isController()) {
-            throw mistake("has no key", "Say where it is, as in key = \"#order.id\".");
-        }
-        if (scope == null && kind == Kind.PLAIN) {
-            throw mistake(
-                    "has no scope, so one caller could get another's result",
-                    "Say whose key it is, as in scope = \"#order.customer\". If all callers share their keys, write scope = \"'shared'\".");
-        }
-        if (kind != Kind.REQUEST && !Returned.of(this).canBeStored()) {
+        if (!Returned.of(this).canBeStored()) {
             throw mistake(
                     "cannot store a " + method.getReturnType().getSimpleName(),
                     "Return a value, void or a CompletableFuture.");
         }
+    }
+
+    private static MergedAnnotations annotationsOf(AnnotatedElement element) {
+        return MergedAnnotations.from(element, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY);
     }
 }

@@ -1,8 +1,9 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.aop;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.spring.Idempotent;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -21,13 +22,13 @@ import org.springframework.core.Ordered;
  * runs inside transactions, method security and validation, which no order of an advisor could promise.
  */
 @SuppressWarnings("serial") // Spring's base class is serializable, but no post-processor is ever serialized.
-final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPostProcessor
+public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPostProcessor
         implements SmartInitializingSingleton {
 
     private final Operations operations;
     private final Set<String> advisedEarly = ConcurrentHashMap.newKeySet();
 
-    IdempotentPostProcessor(Operations operations) {
+    public IdempotentPostProcessor(Operations operations) {
         this.operations = operations;
         this.advisor = new DefaultPointcutAdvisor(
                 new AnnotationMatchingPointcut(null, Idempotent.class, true), (MethodInterceptor) this::invoke);
@@ -36,12 +37,12 @@ final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPost
         setOrder(Ordered.LOWEST_PRECEDENCE - 10);
     }
 
-    Operations operations() {
+    public Operations operations() {
         return operations;
     }
 
     /** Moves the advice behind any that a later processor has added, as that of validation does. */
-    void moveInnermost(Object bean) {
+    public void moveInnermost(Object bean) {
         if (bean instanceof Advised proxy && !proxy.isFrozen() && proxy.removeAdvisor(requireNonNull(advisor))) {
             proxy.addAdvisor(advisor);
         }
@@ -74,6 +75,7 @@ final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvisingPost
 
     private @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
         Class<?> type = AopProxyUtils.ultimateTargetClass(requireNonNull(invocation.getThis()));
-        return requireNonNull(operations.find(type, invocation.getMethod())).invoke(invocation);
+        GuardedMethod method = requireNonNull(operations.find(type, invocation.getMethod()));
+        return method.entryPoint.invoke(method, invocation);
     }
 }

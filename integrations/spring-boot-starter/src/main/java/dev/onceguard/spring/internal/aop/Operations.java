@@ -1,11 +1,13 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.aop;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.spring.Idempotent;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -21,15 +23,18 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** The annotated methods of one application context. */
-final class Operations {
+public final class Operations {
 
     private final ConfigurableListableBeanFactory beans;
+    private final List<EntryPoint> entryPoints;
     private final ConcurrentMap<MethodClassKey, Optional<GuardedMethod>> byMethod = new ConcurrentHashMap<>();
     private final ConcurrentMap<String, Declaration> byName = new ConcurrentHashMap<>();
     private final ConcurrentMap<String, String> beanByName = new ConcurrentHashMap<>();
     private final Set<String> guardedBeans = ConcurrentHashMap.newKeySet();
 
-    Operations(ConfigurableListableBeanFactory beans) {
+    /** A method belongs to the first of the entry points that receives it. */
+    public Operations(ConfigurableListableBeanFactory beans, List<EntryPoint> entryPoints) {
+        this.entryPoints = entryPoints;
         this.beans = beans;
     }
 
@@ -70,8 +75,7 @@ final class Operations {
     }
 
     /** Returns null if the method is not annotated. */
-    @Nullable
-    GuardedMethod find(Class<?> beanType, Method called) {
+    public @Nullable GuardedMethod find(Class<?> beanType, Method called) {
         Class<?> type = ClassUtils.getUserClass(beanType);
         return byMethod.computeIfAbsent(
                         new MethodClassKey(called, type),
@@ -95,6 +99,11 @@ final class Operations {
             return Optional.empty();
         }
         Declaration declaration = new Declaration(type, method, annotation, beans);
+        EntryPoint entryPoint = entryPoints.stream()
+                .filter(each -> each.receives(declaration))
+                .findFirst()
+                .orElseThrow();
+        entryPoint.check(declaration);
         Declaration namesake = byName.putIfAbsent(declaration.name, declaration);
         if (namesake != null && !(namesake.method.equals(method) && namesake.type.equals(type))) {
             throw declaration.mistake(
@@ -102,6 +111,6 @@ final class Operations {
                             + " has, so each would replay the other's results",
                     "Give one of them another name.");
         }
-        return Optional.of(new GuardedMethod(declaration, beans));
+        return Optional.of(new GuardedMethod(declaration, entryPoint, beans));
     }
 }

@@ -1,6 +1,9 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.aop;
 
 import dev.onceguard.ResultCodec;
+import dev.onceguard.spring.internal.Types;
+import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.ResponseEntityCodec;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -11,7 +14,7 @@ import org.springframework.core.ResolvableType;
  *
  * @param type the value's, inside the future if there is one
  */
-record Returned(ResolvableType type, boolean async) {
+public record Returned(ResolvableType type, boolean async) {
 
     /** Their work or their content comes after the method has returned, or is no data. */
     private static final Set<String> NOT_VALUES = Set.of(
@@ -34,7 +37,7 @@ record Returned(ResolvableType type, boolean async) {
             "org.springframework.web.servlet.mvc.method.annotation.ResponseBodyEmitter",
             "org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody");
 
-    static Returned of(Declaration declaration) {
+    public static Returned of(Declaration declaration) {
         ResolvableType returned = ResolvableType.forMethodReturnType(declaration.method, declaration.type);
         Class<?> raw = returned.toClass();
         return raw == CompletableFuture.class || raw == CompletionStage.class
@@ -42,7 +45,7 @@ record Returned(ResolvableType type, boolean async) {
                 : new Returned(returned, false);
     }
 
-    boolean canBeStored() {
+    public boolean canBeStored() {
         return !Types.isAny(value().toClass(), NOT_VALUES);
     }
 

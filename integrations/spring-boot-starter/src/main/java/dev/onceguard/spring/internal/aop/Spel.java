@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.aop;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
@@ -31,7 +31,7 @@ import org.springframework.util.ReflectionUtils;
 import org.springframework.util.StringUtils;
 
 /** One expression of an annotation. Its variables are checked at start-up, since SpEL takes an unknown one for null. */
-final class Spel {
+public final class Spel {
 
     private static final String REQUEST = "request";
     private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
@@ -79,7 +79,7 @@ final class Spel {
                 .orElse(null);
     }
 
-    boolean needsArguments() {
+    public boolean needsArguments() {
         return needsArguments;
     }
 
@@ -101,8 +101,7 @@ final class Spel {
     }
 
     /** The value as a key or a part of a scope. */
-    @Nullable
-    String text(@Nullable Object[] arguments, @Nullable Object request) {
+    public @Nullable String text(@Nullable Object[] arguments, @Nullable Object request) {
         EvaluationContext context = contextOf(arguments, request);
         Object value =
                 SpeltNull.isIn(expression.getAST(), new ExpressionState(context)) ? null : expression.getValue(context);

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.aop;
 
 import java.util.Set;
 import java.util.stream.IntStream;

@@ -1,28 +1,24 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.json;
 
 import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.spring.internal.Types;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
-import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.core.MethodParameter;
 import org.springframework.core.annotation.AnnotatedMethod;
 
 /** Takes the fingerprint of a call's arguments, leaving out what belongs to one delivery or to a framework. */
-final class Arguments {
+public final class Arguments {
 
-    private static final String ACKNOWLEDGMENT = "org.springframework.kafka.support.Acknowledgment";
     private static final String JMS = "jakarta.jms.";
 
     private static final Set<String> LEFT_OUT = Set.of(
-            ACKNOWLEDGMENT,
+            "org.springframework.kafka.support.Acknowledgment",
             "java.security.Principal",
             "jakarta.servlet.ServletRequest",
             "jakarta.servlet.ServletResponse",
@@ -59,7 +55,7 @@ final class Arguments {
     private final List<Integer> counted;
     private final Json json;
 
-    Arguments(Method method, Json json) {
+    public Arguments(Method method, Json json) {
         this.json = json;
         this.counted = Stream.of(new AnnotatedMethod(method).getMethodParameters())
                 .filter(parameter -> !Types.isAny(parameter.getParameterType(), LEFT_OUT))
@@ -71,33 +67,7 @@ final class Arguments {
                 .toList();
     }
 
-    /** A listener that acknowledges by hand does not run for a duplicate, which would then come again for ever. */
-    static void acknowledge(@Nullable Object[] arguments) {
-        for (Object argument : arguments) {
-            if (argument != null && Types.is(argument, ACKNOWLEDGMENT)) {
-                Types.call(argument, ACKNOWLEDGMENT, "acknowledge");
-            }
-        }
-    }
-
-    /** Puts a watcher in place of an acknowledgment, and returns whether the listener has asked for a redelivery. */
-    static BooleanSupplier watchForNack(@Nullable Object[] arguments) {
-        AtomicBoolean nacked = new AtomicBoolean();
-        for (int i = 0; i < arguments.length; i++) {
-            Object argument = arguments[i];
-            if (argument != null && Types.is(argument, ACKNOWLEDGMENT)) {
-                ProxyFactory watcher = new ProxyFactory(argument);
-                watcher.addAdvice((MethodInterceptor) call -> {
-                    nacked.compareAndSet(false, call.getMethod().getName().equals("nack"));
-                    return call.proceed();
-                });
-                arguments[i] = watcher.getProxy(argument.getClass().getClassLoader());
-            }
-        }
-        return nacked::get;
-    }
-
-    PayloadFingerprint fingerprint(@Nullable Object[] arguments) {
+    public PayloadFingerprint fingerprint(@Nullable Object[] arguments) {
         PayloadFingerprint all = PayloadFingerprint.of("arguments");
         for (int position : counted) {
             all = all.and(json.fingerprint(contentOf(arguments[position])));

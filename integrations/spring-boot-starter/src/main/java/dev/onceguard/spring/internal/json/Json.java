@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.json;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -20,26 +20,26 @@ import org.springframework.core.ResolvableType;
 import org.springframework.util.ClassUtils;
 
 /** The application's mapper: Jackson 3's if it has one, else Jackson 2's, else a plain one. */
-final class Json {
+public final class Json {
 
     private static final JsonFingerprint FINGERPRINTS = JsonFingerprint.create();
 
     private final Function<Type, ResultCodec<Object>> codecs;
     private final ResultCodec<Object> anything;
 
-    Json(BeanFactory beans) {
+    public Json(BeanFactory beans) {
         Function<Type, ResultCodec<Object>> three =
                 ClassUtils.isPresent("tools.jackson.databind.json.JsonMapper", null) ? Jackson3.codecs(beans) : null;
         this.codecs = three != null ? three : jackson2(beans);
         this.anything = codecs.apply(Object.class);
     }
 
-    ResultCodec<Object> codec(ResolvableType type) {
+    public ResultCodec<Object> codec(ResolvableType type) {
         Class<?> raw = type.toClass();
         return raw == void.class || raw == Void.class ? anything : codecs.apply(resolved(type));
     }
 
-    PayloadFingerprint fingerprint(@Nullable Object value) {
+    public PayloadFingerprint fingerprint(@Nullable Object value) {
         try {
             return FINGERPRINTS.of(value == null ? "null".getBytes(UTF_8) : anything.encode(value));
         } catch (Exception e) {

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.json;
 
 import dev.onceguard.ResultCodec;
 import dev.onceguard.StoredResponse;
@@ -9,7 +9,7 @@ import java.util.Map;
 import org.springframework.http.ResponseEntity;
 
 /** Stores a {@link ResponseEntity} as a {@link StoredResponse}, without its cookies. An empty body stands for null. */
-record ResponseEntityCodec(ResultCodec<Object> body) implements ResultCodec<Object> {
+public record ResponseEntityCodec(ResultCodec<Object> body) implements ResultCodec<Object> {
 
     @Override
     public byte[] encode(Object value) throws Exception {

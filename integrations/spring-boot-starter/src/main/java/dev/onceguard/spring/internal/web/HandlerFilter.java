@@ -1,7 +1,11 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.web;
 
 import dev.onceguard.json.JsonFingerprint;
 import dev.onceguard.servlet.IdempotencyFilter;
+import dev.onceguard.spring.internal.aop.Declaration;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.aop.Spel;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
@@ -26,7 +30,7 @@ import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandl
 import org.springframework.web.util.ServletRequestPathUtils;
 
 /** Looks ahead to the controller that a request will reach, and hands it to that method's {@link IdempotencyFilter}. */
-final class HandlerFilter implements Filter {
+public final class HandlerFilter implements Filter {
 
     private static final Object[] NO_ARGUMENTS = {};
 
@@ -35,7 +39,8 @@ final class HandlerFilter implements Filter {
     private final long maxRequestBytes;
     private final Map<GuardedMethod, Filter> filters = new ConcurrentHashMap<>();
 
-    HandlerFilter(Operations operations, ObjectProvider<RequestMappingHandlerMapping> mappings, long maxRequestBytes) {
+    public HandlerFilter(
+            Operations operations, ObjectProvider<RequestMappingHandlerMapping> mappings, long maxRequestBytes) {
         this.operations = operations;
         this.maxRequestBytes = maxRequestBytes;
         // So that an application with no annotated controller pays for no second lookup.
@@ -80,14 +85,14 @@ final class HandlerFilter implements Filter {
 
     private @Nullable GuardedMethod guarded(HandlerMethod handler) {
         GuardedMethod method = operations.find(handler.getBeanType(), handler.getMethod());
-        return method != null && method.declaration.kind == Declaration.Kind.REQUEST ? method : null;
+        return method != null && ControllerEntryPoint.isFiltered(method.declaration) ? method : null;
     }
 
     private Filter filterFor(GuardedMethod method) {
         Declaration declaration = method.declaration;
         IdempotencyFilter.Builder filter = IdempotencyFilter.builder(method.guard())
                 .methods("POST", "PATCH", "PUT", "DELETE", "GET", "HEAD")
-                .scope(request -> method.scope(NO_ARGUMENTS, request))
+                .scope(request -> ControllerEntryPoint.scope(method, NO_ARGUMENTS, request))
                 .keyRequired(declaration.keyRequired)
                 .bodyFingerprint(JsonFingerprint.create()::of)
                 .beforeReplay(Rehearsal::run)

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.web;
 
 import java.lang.reflect.Method;
 import java.lang.reflect.UndeclaredThrowableException;

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.web;
 
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.StoreUnavailableException;
@@ -24,11 +24,11 @@ import org.springframework.web.servlet.mvc.method.annotation.ExceptionHandlerExc
  * Answers the guard's exceptions with the filter's problems. It comes before a catch-all handler, whose 500 would tell a client
  * to retry a 410 or a 422, and gives way to a handler that names one of them.
  */
-final class ProblemResolver implements HandlerExceptionResolver, Ordered {
+public final class ProblemResolver implements HandlerExceptionResolver, Ordered {
 
     private final ObjectProvider<HandlerExceptionResolver> resolvers;
 
-    ProblemResolver(ObjectProvider<HandlerExceptionResolver> resolvers) {
+    public ProblemResolver(ObjectProvider<HandlerExceptionResolver> resolvers) {
         this.resolvers = resolvers;
     }
 

@@ -1,7 +1,8 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.web;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.spring.internal.aop.GuardedMethod;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletRequest;

@@ -1,8 +1,9 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.web;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.spring.internal.aop.Operations;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -25,12 +26,12 @@ import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandl
 import org.springframework.web.servlet.mvc.method.annotation.ServletRequestDataBinderFactory;
 
 /** Ends a {@link Rehearsal} with the method's security. It never calls the controller, whose other advice may have effects. */
-final class RehearsalAdapter implements HandlerAdapter, Ordered {
+public final class RehearsalAdapter implements HandlerAdapter, Ordered {
 
     private final Operations operations;
     private final ObjectProvider<RequestMappingHandlerAdapter> ordinary;
 
-    RehearsalAdapter(Operations operations, ObjectProvider<RequestMappingHandlerAdapter> ordinary) {
+    public RehearsalAdapter(Operations operations, ObjectProvider<RequestMappingHandlerAdapter> ordinary) {
         this.operations = operations;
         this.ordinary = ordinary;
     }

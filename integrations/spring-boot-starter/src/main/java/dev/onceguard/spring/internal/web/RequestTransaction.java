@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.web;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
@@ -9,8 +9,14 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.Run;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.aop.NotStored;
+import dev.onceguard.spring.internal.aop.Returned;
 import dev.onceguard.spring.internal.transaction.Participation;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.util.UUID;
+import java.util.function.Supplier;
+import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,7 +54,35 @@ final class RequestTransaction {
         this.codec = codec;
     }
 
-    Object run(Operation<Object, Exception> method) throws Exception {
+    /** Calls the controller's method under its request's reservation. */
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    static @Nullable Object proceed(
+            GuardedMethod method, MethodInvocation invocation, Reservation request, Supplier<IdempotencyScope> scope)
+            throws Exception {
+        if (!SpringTransactions.isActive()) {
+            return method.proceed(invocation, request);
+        }
+        Returned returned = Returned.of(method.declaration);
+        boolean isValue =
+                returned.canBeStored() && !returned.async() && !Requests.writesResponse(method.declaration.method);
+        try {
+            return new RequestTransaction(method.guard(), scope.get(), request, isValue ? method.codec() : null)
+                    .run(inner -> {
+                        Object value = method.proceed(invocation, request);
+                        if (!Requests.isFinalAnswer(value)) {
+                            throw new NotStored(value);
+                        }
+                        if (value != null && method.declaration.transactional) {
+                            SpringTransactions.flushIfOwn();
+                        }
+                        return value;
+                    });
+        } catch (NotStored e) {
+            return e.value;
+        }
+    }
+
+    private Object run(Operation<Object, Exception> method) throws Exception {
         if (request.attempt() > 1) {
             return answer(runUnder(request.step(STEP, ResultCodec.string(), key -> key), method));
         }
@@ -82,7 +116,7 @@ final class RequestTransaction {
                 throw new ResultUnavailableException(
                         "The request's transaction committed, but its answer was lost.", null);
             }
-            Requests.replayMarker().accept(run);
+            Requests.replayMarker().run();
         }
         return run.value();
     }

@@ -1,17 +1,17 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.web;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.Reservation;
-import dev.onceguard.Run;
 import dev.onceguard.servlet.IdempotencyFilter;
+import dev.onceguard.spring.internal.Types;
+import dev.onceguard.spring.internal.aop.Declaration;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.lang.reflect.Method;
 import java.security.Principal;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.ResponseEntity;
@@ -86,9 +86,9 @@ final class Requests {
     }
 
     /** Takes the response now, since the replay may be known only on another thread. */
-    static Consumer<Run<?>> replayMarker() {
+    static Runnable replayMarker() {
         HttpServletResponse response = response();
-        return run -> requireNonNull(response).setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
+        return () -> requireNonNull(response).setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
     }
 
     private static @Nullable HttpServletResponse response() {

@@ -1,4 +1,4 @@
-package dev.onceguard.spring;
+package dev.onceguard.spring.internal.aop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,0 +1,112 @@
+package dev.onceguard.spring.autoconfigure;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyListener;
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.spring.internal.actuate.Monitoring;
+import dev.onceguard.spring.internal.aop.BeanEntryPoint;
+import dev.onceguard.spring.internal.aop.EntryPoint;
+import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
+import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.messaging.ListenerEntryPoint;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
+import dev.onceguard.spring.internal.web.ControllerEntryPoint;
+import dev.onceguard.store.IdempotencyStore;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import javax.sql.DataSource;
+import org.apache.commons.logging.LogFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.Lazy;
+import org.springframework.context.annotation.Role;
+import org.springframework.util.ClassUtils;
+
+/** The guard, and the advice that puts it around annotated methods. */
+@Configuration(proxyBeanMethods = false)
+@EnableConfigurationProperties(OnceguardProperties.class)
+@Import({Stores.Jdbc.class, Stores.Redis.class, Stores.Memory.class, WebConfiguration.class, Monitoring.class})
+public final class GuardConfiguration {
+
+    private GuardConfiguration() {}
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static IdempotentPostProcessor idempotentPostProcessor(ConfigurableListableBeanFactory beans) {
+        List<EntryPoint> entryPoints = new ArrayList<>();
+        if (ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", null)) {
+            entryPoints.add(new ControllerEntryPoint());
+        }
+        entryPoints.add(new ListenerEntryPoint(() -> {
+            OnceguardProperties properties = beans.getBean(OnceguardProperties.class);
+            return Collections.max(
+                    List.of(properties.waitForResult(), properties.lease().plusSeconds(1)));
+        }));
+        entryPoints.add(new BeanEntryPoint());
+        return new IdempotentPostProcessor(new Operations(beans, entryPoints));
+    }
+
+    /** It has no order, and so comes after all that have one. */
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static BeanPostProcessor idempotentAdviceOrder(IdempotentPostProcessor annotations) {
+        return new BeanPostProcessor() {
+            @Override
+            public Object postProcessAfterInitialization(Object bean, String name) {
+                annotations.moveInnermost(bean);
+                return bean;
+            }
+        };
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static GuardShutdown onceguardShutdown(ConfigurableListableBeanFactory beans) {
+        return new GuardShutdown(beans);
+    }
+
+    @Bean
+    SpringTransactions onceguardTransactions(ObjectProvider<DataSource> dataSource, OnceguardProperties properties) {
+        return new SpringTransactions(properties.jdbc().joinTransactions() ? dataSource.getIfUnique() : null);
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    @DependsOnDatabaseInitialization
+    IdempotencyGuard idempotencyGuard(
+            ObjectProvider<IdempotencyStore> stores,
+            ObjectProvider<DataSource> dataSource,
+            ObjectProvider<IdempotencyListener> listeners,
+            OnceguardProperties properties) {
+        IdempotencyStore store = stores.getIfAvailable(() -> {
+            throw Stores.missing(properties);
+        });
+        LogFactory.getLog(GuardConfiguration.class)
+                .info("Onceguard keeps its records in " + store.getClass().getSimpleName());
+        store.unwrap(JdbcIdempotencyStore.class)
+                .ifPresent(jdbc -> Tables.prepare(jdbc, dataSource.getIfUnique(), properties.jdbc()));
+        IdempotencyGuard.Builder guard = IdempotencyGuard.builder(store)
+                .retention(properties.retention())
+                .lease(properties.lease())
+                .maxRunTime(properties.maxRunTime())
+                .waitForResult(properties.waitForResult())
+                .maxResultBytes(Math.toIntExact(properties.maxResultSize().toBytes()));
+        listeners.orderedStream().forEach(guard::listener);
+        return guard.build();
+    }
+
+    @Bean
+    @Lazy(false)
+    AutoCloseable onceguardPurge(IdempotencyGuard guard, OnceguardProperties properties) {
+        return properties.purgeInterval().isZero() ? () -> {} : guard.purgeEvery(properties.purgeInterval());
+    }
+}

@@ -1,0 +1,38 @@
+package dev.onceguard.spring.internal.aop;
+
+import dev.onceguard.IdempotencyKey;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+
+/** Calls from the application's own code. It receives what no other entry point does. */
+public final class BeanEntryPoint implements EntryPoint {
+
+    @Override
+    public boolean receives(Declaration declaration) {
+        return true;
+    }
+
+    @Override
+    public void check(Declaration declaration) {
+        if (declaration.handler) {
+            throw declaration.mistake("needs Spring MVC", "In WebFlux, use the IdempotencyGuard bean.");
+        }
+        declaration.requireKey();
+        if (declaration.scope == null) {
+            throw declaration.mistake(
+                    "has no scope, so one caller could get another's result",
+                    "Say whose key it is, as in scope = \"#order.customer\". If all callers share their keys, write scope = \"'shared'\".");
+        }
+        declaration.requireStorableResult();
+    }
+
+    @Override
+    public @Nullable Object invoke(GuardedMethod method, MethodInvocation invocation) throws Exception {
+        @Nullable Object[] arguments = invocation.getArguments();
+        IdempotencyKey key = method.key(arguments, null, () -> null);
+        return key == null
+                ? method.proceed(invocation, null)
+                : new MethodCall(method, invocation, value -> true, () -> {})
+                        .run(method.scope(arguments, null, () -> null), key, method.fingerprint(arguments, null));
+    }
+}

@@ -1,0 +1,37 @@
+package dev.onceguard.spring.internal.aop;
+
+import dev.onceguard.Reservation;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.util.Optional;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+
+/** The reservation of the innermost annotated method on each thread. */
+public final class Reservations {
+
+    private static final ThreadLocal<@Nullable Reservation> CURRENT = new ThreadLocal<>();
+
+    private Reservations() {}
+
+    public static Optional<Reservation> current() {
+        return Optional.ofNullable(CURRENT.get());
+    }
+
+    static @Nullable Object proceed(MethodInvocation invocation, @Nullable Reservation reservation) throws Exception {
+        Reservation outer = CURRENT.get();
+        CURRENT.set(reservation);
+        try {
+            return invocation.proceed();
+        } catch (Exception | Error e) {
+            throw e;
+        } catch (Throwable e) {
+            throw new UndeclaredThrowableException(e);
+        } finally {
+            if (outer == null) {
+                CURRENT.remove();
+            } else {
+                CURRENT.set(outer);
+            }
+        }
+    }
+}
