@@ -75,6 +75,16 @@ public final class GuardedMethod {
     }
 
     public PayloadFingerprint fingerprint(@Nullable Object[] arguments, @Nullable Object request) {
+        return currentFingerprint(arguments, request).orFormerly(() -> releasedFingerprint(arguments, request));
+    }
+
+    /** It never equals a released one, unless it is that of a controller's expression which needs no arguments. */
+    public PayloadFingerprint currentFingerprint(@Nullable Object[] arguments, @Nullable Object request) {
+        return PayloadFingerprint.of("values 2").and(releasedFingerprint(arguments, request));
+    }
+
+    /** As the first release took it. For a payload that it could not take, one that no record has. */
+    public PayloadFingerprint releasedFingerprint(@Nullable Object[] arguments, @Nullable Object request) {
         return declaration.fingerprint == null
                 ? tools.get().arguments().fingerprint(arguments)
                 : tools.get().json().fingerprint(declaration.fingerprint.evaluate(arguments, request));
