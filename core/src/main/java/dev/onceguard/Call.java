@@ -127,7 +127,7 @@ final class Call {
             case REPLAY -> Outcome.Replay.of(result.result());
             case IN_PROGRESS -> {
                 byte[] own = surroundings.uncommittedResult(claim.id());
-                yield own != null ? Outcome.Replay.of(own) : new Outcome.InProgress(result.leaseLeft());
+                yield own != null ? Outcome.Replay.of(own) : new Outcome.InProgress(result.leaseLeft(), result.age());
             }
             case MISMATCH -> claimAsFormerly();
         };
@@ -190,7 +190,7 @@ final class Call {
         }
         report(outcome);
         throw outcome instanceof Outcome.InProgress busy
-                ? new OperationInProgressException(busy.retryAfter())
+                ? new OperationInProgressException(busy.retryAfter(), busy.age())
                 : new PayloadMismatchException();
     }
 

@@ -80,6 +80,16 @@ public final class IdempotencyGuard {
         return settings.maxResultBytes();
     }
 
+    /** The {@linkplain Builder#lease lease} of each reservation. */
+    public Duration lease() {
+        return settings.lease();
+    }
+
+    /** {@linkplain Builder#maxRunTime How long} a reservation is renewed, for a caller that has to end one before that. */
+    public Duration maxRunTime() {
+        return settings.maxRunTime();
+    }
+
     /**
      * Runs the operation if the key is free, or returns its first answer. Once the operation has succeeded, a store that
      * fails costs only {@link Run#recorded()}.

@@ -85,15 +85,22 @@ public sealed interface Outcome {
     final class InProgress implements Outcome {
 
         private final Duration retryAfter;
+        private final Duration age;
 
-        InProgress(Duration retryAfter) {
+        InProgress(Duration retryAfter, Duration age) {
             this.retryAfter = retryAfter;
+            this.age = age;
         }
 
         /** The time left on the owner's lease. The answer may be ready sooner, and the owner may renew. */
         public Duration retryAfter() {
             return retryAfter;
         }
+
+/** How long the owner's attempt has run, or zero if that is not known, as for any attempt but the first. */
+public Duration age() {
+    return age;
+}
 
         @Override
         public String toString() {

@@ -20,33 +20,41 @@ public final class ClaimResult {
         MISMATCH
     }
 
-    private static final ClaimResult MISMATCH = new ClaimResult(Kind.MISMATCH, 0, null, Duration.ZERO);
+    private static final ClaimResult MISMATCH = new ClaimResult(Kind.MISMATCH, 0, null, Duration.ZERO, Duration.ZERO);
 
     private final Kind kind;
     private final int attempt;
     private final byte @Nullable [] result;
     private final Duration leaseLeft;
+    private final Duration age;
 
-    private ClaimResult(Kind kind, int attempt, byte @Nullable [] result, Duration leaseLeft) {
+    private ClaimResult(Kind kind, int attempt, byte @Nullable [] result, Duration leaseLeft, Duration age) {
         this.kind = kind;
         this.attempt = attempt;
         this.result = result;
         this.leaseLeft = leaseLeft;
+        this.age = age;
     }
 
     /** The caller owns the key for this attempt, counted from 1, and inherits the steps stored so far, if any. */
     public static ClaimResult started(int attempt, byte @Nullable [] steps) {
-        return new ClaimResult(Kind.STARTED, attempt, steps, Duration.ZERO);
+        return new ClaimResult(Kind.STARTED, attempt, steps, Duration.ZERO, Duration.ZERO);
     }
 
     /** The operation has completed with this result. A record that has lost its result gives null. */
     public static ClaimResult replay(byte @Nullable [] result) {
-        return new ClaimResult(Kind.REPLAY, 0, result, Duration.ZERO);
+        return new ClaimResult(Kind.REPLAY, 0, result, Duration.ZERO, Duration.ZERO);
     }
 
     /** Another owner's lease runs for this much longer. */
     public static ClaimResult inProgress(Duration leaseLeft) {
-        return new ClaimResult(Kind.IN_PROGRESS, 0, null, requireNonNull(leaseLeft, "leaseLeft"));
+        return inProgress(leaseLeft, Duration.ZERO);
+    }
+
+    /** Another owner's lease runs for this much longer, and its attempt has this {@link #age}. */
+    public static ClaimResult inProgress(Duration leaseLeft, Duration age) {
+        return new ClaimResult(
+                Kind.IN_PROGRESS, 0, null, requireNonNull(leaseLeft, "leaseLeft"), age.isNegative() ? Duration.ZERO : age);
     }
 
     /** The key was used with another payload. */
@@ -72,6 +80,11 @@ public final class ClaimResult {
     /** The time left on the other owner's lease, or zero for any other answer. */
     public Duration leaseLeft() {
         return leaseLeft;
+    }
+
+    /** How long the other owner's attempt has run, or zero if that is not known. A record has the start of its first attempt only. */
+    public Duration age() {
+        return age;
     }
 
     @Override

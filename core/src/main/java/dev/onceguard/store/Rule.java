@@ -43,7 +43,8 @@ public final class Rule {
             return start(found.toBuilder(), claim.owner(), now);
         }
         if (isLeased(found, now)) {
-            return unchanged(ClaimResult.inProgress(Duration.between(now, found.leaseEndsAt())));
+            Duration age = found.attempt() == 1 ? Duration.between(found.startedAt(), now) : Duration.ZERO;
+            return unchanged(ClaimResult.inProgress(Duration.between(now, found.leaseEndsAt()), age));
         }
         return start(found.toBuilder().attempt(found.attempt() + 1), claim.owner(), now);
     }

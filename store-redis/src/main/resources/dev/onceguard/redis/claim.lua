@@ -20,7 +20,7 @@ if record.state == COMPLETED then
 end
 if not isHeldBy(record, token) then
   if isLeased(record) then
-    return {'IN_PROGRESS', record.leaseEndsAt - now}
+    return {'IN_PROGRESS', record.leaseEndsAt - now, record.attempt == 1 and now - record.startedAt or 0}
   end
   record.state, record.token, record.attempt = IN_PROGRESS, token, record.attempt + 1
 end

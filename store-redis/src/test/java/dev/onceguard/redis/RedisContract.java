@@ -1,5 +1,14 @@
 package dev.onceguard.redis;
 
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.testkit.IdempotencyStoreContract;
 import dev.onceguard.testservers.Valkey;
@@ -26,6 +35,18 @@ abstract class RedisContract extends IdempotencyStoreContract {
 
     String scriptHeader() {
         return "";
+    }
+
+    /** The contract lets a store keep it to itself. */
+    @Test
+    void aRunsAgeIsTold() {
+        IdempotencyGuard guard = IdempotencyGuard.builder(createStore()).lease(Duration.ofDays(1)).build();
+        Supplier<Outcome> claim = () -> guard.begin(IdempotencyScope.of("ann"), IdempotencyKey.of("k"), PayloadFingerprint.none());
+        Outcome.Started first = (Outcome.Started) claim.get();
+        letTimePass(tick());
+
+        assertThat(((Outcome.InProgress) claim.get()).age()).isBetween(tick(), tick().multipliedBy(2));
+        first.reservation().close();
     }
 
     @Override

@@ -109,6 +109,21 @@ abstract class ClaimContract extends Fixture {
     }
 
     @Test
+    final void runningAttemptHasItsOwnAgeOrNone() throws Exception {
+        Attempt first = running(fresh());
+        Attempt lapsed = lapsing();
+        Duration passed = waitOutTicks();
+        assertEquals(Kind.STARTED, claim(rival(lapsed).withLease(first.lease())).kind());
+
+        Duration age = claim(rival(first)).age();
+
+        if (!age.isZero()) {
+            assertWithin(passed, passed.plusMinutes(5), age);
+        }
+        assertEquals(Duration.ZERO, claim(rival(lapsed)).age(), "A record does not say when a later attempt began");
+    }
+
+    @Test
     final void failedRunLetsTheSamePayloadRunAgain() {
         Attempt first = failed(fresh());
         assertEquals(RecordState.FAILED, recordOf(first).state());

@@ -25,7 +25,7 @@ final class PaymentsApplication implements ServletContextListener {
 
         Filter filter = IdempotencyFilter.builder(guard)
                 .scope(request -> IdempotencyScope.of(request.getRemoteUser()))
-                .bodyFingerprint(JsonFingerprint.create()::of)
+                .jsonFingerprint(JsonFingerprint.create()::of)
                 .build();
         FilterRegistration.Dynamic registration = context.addFilter("idempotency", filter);
         registration.setAsyncSupported(true);

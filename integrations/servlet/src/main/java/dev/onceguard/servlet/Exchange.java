@@ -1,6 +1,6 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyException;
 import dev.onceguard.Reservation;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.ResultCodec;
@@ -28,20 +28,22 @@ import org.jspecify.annotations.Nullable;
  * A request that owns its key, from its first dispatch to the moment its record is completed or failed.
  *
  * <p>That moment is the first of these: the application is about to send the end of the response, it returns from its last
- * dispatch, it completes its asynchronous work, or the container ends the request.
+ * dispatch, it completes its asynchronous work, or the container ends the request. After a timeout whose answer is not
+ * stored, it is the end of the {@link AsyncWork}.
  */
 final class Exchange implements AsyncListener {
 
     private static final String ATTRIBUTE = Exchange.class.getName();
     private static final String RETRY_AFTER = "Retry-After";
 
-    private final IdempotencyGuard guard;
+    private final Rules rules;
     private final Reservation reservation;
-    private final StoragePolicy policy;
+    private final GuardedRequest request;
     private final HttpServletResponse response;
     private final Map<String, List<String>> outerHeaders;
     private final Recording recording;
     private final Output output;
+    private final AsyncWork work = new AsyncWork();
     private final AtomicBoolean ended = new AtomicBoolean();
 
     /** The dispatches that have not returned, plus one while asynchronous work goes on. */
@@ -49,16 +51,17 @@ final class Exchange implements AsyncListener {
 
     private final AtomicBoolean async = new AtomicBoolean();
     private volatile @Nullable GuardedAsyncContext context;
+    private volatile boolean workBegan;
     private volatile boolean threw;
     private volatile boolean timedOut;
     private volatile @Nullable ReservationLostException cutShortBy;
 
-    Exchange(IdempotencyGuard guard, Reservation reservation, StoragePolicy policy, HttpServletResponse response) {
-        this.guard = guard;
+    Exchange(Rules rules, Reservation reservation, GuardedRequest request, HttpServletResponse response) {
+        this.rules = rules;
         this.reservation = reservation;
-        this.policy = policy;
+        this.request = request;
         this.response = response;
-        this.recording = new Recording(guard.maxResultBytes());
+        this.recording = new Recording(rules.guard().maxResultBytes());
         this.output = new Output(recording, this::end, () -> Containers.hasNothingYet(response));
         this.outerHeaders = Replay.headersOf(response);
     }
@@ -71,29 +74,62 @@ final class Exchange implements AsyncListener {
         return reservation;
     }
 
-    void run(HttpServletRequest request, RequestBody body, FilterChain chain) throws IOException, ServletException {
+    AsyncWork work() {
+        return work;
+    }
+
+    void workBegins() {
+        workBegan = true;
+    }
+
+    /** Begins the first dispatch, and returns the response that records. */
+    HttpServletResponse open() {
+        open.incrementAndGet();
         request.setAttribute(ATTRIBUTE, this);
-        GuardedRequest guarded = new GuardedRequest(body.openFor(request), body, response, this);
-        dispatch(guarded, recordingOver(response, guarded), chain);
+        request.belongsTo(this);
+        return recordingOver(response, request);
+    }
+
+    void run(FilterChain chain) throws IOException, ServletException {
+        workBegins();
+        pass(request, open(), chain);
     }
 
     HttpServletResponse recordingOver(HttpServletResponse target, HttpServletRequest request) {
         return new RecordingResponse(target, request, recording, output);
     }
 
-    void dispatch(ServletRequest request, ServletResponse recorded, FilterChain chain)
+    void dispatch(ServletRequest again, ServletResponse recorded, FilterChain chain)
             throws IOException, ServletException {
         open.incrementAndGet();
         leaveAsync();
+        pass(again, recorded, chain);
+    }
+
+    private void pass(ServletRequest passed, ServletResponse recorded, FilterChain chain)
+            throws IOException, ServletException {
         try {
-            chain.doFilter(request, recorded);
-            if (context == null && request.isAsyncStarted()) {
-                // Started on the container's own request, so what it writes is out of sight.
-                wentAsync(request.getAsyncContext(), response);
-            }
+            chain.doFilter(passed, recorded);
         } catch (Throwable e) {
-            threw = true;
-            end();
+            dispatchThrew();
+            throw e;
+        }
+        dispatchReturned(passed);
+    }
+
+    void dispatchThrew() {
+        threw = true;
+        end();
+    }
+
+    void dispatchReturned(ServletRequest passed) {
+        try {
+            if (context == null && passed.isAsyncStarted()) {
+                // Started on the container's own request, so what it writes is out of sight.
+                wentAsync(passed.getAsyncContext(), response);
+            }
+        } catch (RuntimeException e) {
+            dispatchThrew();
             throw e;
         }
         GuardedAsyncContext waiting = context;
@@ -146,6 +182,9 @@ final class Exchange implements AsyncListener {
 
     /** After a timeout, the application has chosen the answer itself. */
     void resumed() {
+        if (work.outlivedItsRequest()) {
+            work.answersLate();
+        }
         timedOut = false;
     }
 
@@ -157,6 +196,7 @@ final class Exchange implements AsyncListener {
     @Override
     public void onTimeout(AsyncEvent event) {
         timedOut = true;
+        work.timeOut();
     }
 
     /** When the client goes, the container ends the request while the work runs on. That work must not run twice. */
@@ -173,6 +213,7 @@ final class Exchange implements AsyncListener {
 
     @Override
     public void onComplete(AsyncEvent event) {
+        work.requestEnded();
         if (output.clientMayHaveGone()) {
             output.abandon();
         }
@@ -189,26 +230,51 @@ final class Exchange implements AsyncListener {
         if (threw || timedOut) {
             output.dropUncommittedEnd();
         }
-        try (reservation) {
-            StoredResponse answer;
-            try {
-                if (!output.isAbandoned() && mayRunAgain()) {
-                    return;
-                }
-                answer = answer();
-            } catch (RuntimeException e) {
-                // Once a client has gone, Tomcat may recycle its response at any moment. The request has run all the
-                // same.
-                Log.LOGGER.log(System.Logger.Level.DEBUG, "The response could not be read, so retries will get 410", e);
-                answer = null;
+        try {
+            if (workBegan) {
+                record();
+            } else {
+                rules.guard().release(reservation);
             }
-            complete(answer);
         } catch (ReservationLostException e) {
             refuse(e);
         } catch (StoreUnavailableException e) {
             Log.LOGGER.log(System.Logger.Level.WARNING, "A failed request keeps its key until its lease ends", e);
         } finally {
             output.release();
+        }
+    }
+
+    private void record() {
+        boolean failed = false;
+        StoredResponse answer = null;
+        try {
+            failed = !output.isAbandoned() && mayRunAgain();
+            answer = failed ? null : answer();
+        } catch (RuntimeException e) {
+            // Once a client has gone, Tomcat may recycle its response at any moment. The request has run all the same.
+            Log.LOGGER.log(System.Logger.Level.DEBUG, "The response could not be read, so retries will get 410", e);
+        }
+        if (failed && work.hasTimedOut()) {
+            var unused = work.failure(rules.guard()).thenAccept(this::recordLate);
+        } else {
+            record(failed, answer);
+        }
+    }
+
+    private void record(boolean failed, @Nullable StoredResponse answer) {
+        try (reservation) {
+            if (!failed) {
+                complete(answer);
+            }
+        }
+    }
+
+    private void recordLate(boolean failed) {
+        try {
+            record(failed, null);
+        } catch (IdempotencyException e) {
+            Log.LOGGER.log(System.Logger.Level.WARNING, "The end of a request that had timed out was not recorded", e);
         }
     }
 
@@ -219,7 +285,7 @@ final class Exchange implements AsyncListener {
             output.abandon();
             return false;
         }
-        return !policy.stores(status, response.containsHeader(RETRY_AFTER) && !outerHeaders.containsKey(RETRY_AFTER));
+        return !rules.policy().stores(status, response.containsHeader(RETRY_AFTER) && !outerHeaders.containsKey(RETRY_AFTER));
     }
 
     private @Nullable StoredResponse answer() {
@@ -229,14 +295,14 @@ final class Exchange implements AsyncListener {
         if (threw || timedOut) {
             return response.isCommitted() ? null : Replay.CONTAINERS_ERROR;
         }
-        return recording.toStored(response, policy);
+        return recording.toStored(response, rules.policy());
     }
 
     /** Null stands for an answer that cannot be replayed. */
     @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
     private void complete(@Nullable StoredResponse answer) {
         try {
-            guard.complete(reservation, ResultCodec.response(), answer);
+            rules.guard().complete(reservation, ResultCodec.response(), answer);
         } catch (IllegalStateException e) {
             Log.LOGGER.log(System.Logger.Level.DEBUG, "The application has stored an answer of its own", e);
         }
@@ -255,7 +321,7 @@ final class Exchange implements AsyncListener {
         response.reset();
         outerHeaders.forEach((name, values) -> Replay.setHeader(response, name, values));
         try {
-            Problem.of(lost).send(response);
+            Problem.of(lost).send(request, response, rules.problems());
             response.flushBuffer();
         } catch (IOException e) {
             Log.LOGGER.log(System.Logger.Level.DEBUG, "The client has gone", e);

@@ -14,6 +14,11 @@ record GuardedAsyncContext(AsyncContext context, Exchange exchange) implements A
 
     @Override
     public void complete() {
+        if (exchange.work().outlivedItsRequest()) {
+            // The container's exception would hide the task's own, from a finally block.
+            exchange.work().answersLate();
+            return;
+        }
         exchange.completing();
         context.complete();
     }
@@ -53,7 +58,7 @@ record GuardedAsyncContext(AsyncContext context, Exchange exchange) implements A
 
     @Override
     public void start(Runnable task) {
-        context.start(task);
+        context.start(exchange.work().watch(task));
     }
 
     @Override

@@ -9,41 +9,46 @@ import jakarta.servlet.http.HttpServletRequestWrapper;
 import jakarta.servlet.http.HttpServletResponse;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the buffered body, and the recording if there is one, in place when a request goes asynchronous. */
+/** Keeps the buffered body and the recording, where there are any, in place when a request goes asynchronous. */
 final class GuardedRequest extends HttpServletRequestWrapper {
 
-    private final BufferedRequest buffered;
-    private final RequestBody body;
+    private final @Nullable RequestBody body;
     private final HttpServletResponse response;
-    private final @Nullable Exchange exchange;
+    private final ServletRequestWrapper innermost;
+    private volatile @Nullable Exchange exchange;
 
-    GuardedRequest(
-            BufferedRequest buffered, RequestBody body, HttpServletResponse response, @Nullable Exchange exchange) {
-        super(buffered);
-        this.buffered = buffered;
+    GuardedRequest(HttpServletRequest request, @Nullable RequestBody body, HttpServletResponse response) {
+        super(body == null ? request : body.openFor(request));
         this.body = body;
         this.response = response;
+        this.innermost = body == null ? this : (ServletRequestWrapper) getRequest();
+    }
+
+    void belongsTo(@Nullable Exchange exchange) {
         this.exchange = exchange;
     }
 
     /** The container would go on with its own request and response, past every filter's wrappers. So does this, but for its own. */
     @Override
     public AsyncContext startAsync() {
-        ServletRequest bareRequest = buffered;
+        ServletRequest bareRequest = this;
         while (bareRequest instanceof ServletRequestWrapper wrapper) {
             bareRequest = wrapper.getRequest();
         }
         HttpServletResponse bare = (HttpServletResponse) Containers.bare(response);
-        HttpServletRequest request = bareRequest.equals(buffered.getRequest())
+        GuardedRequest request = bareRequest.equals(innermost.getRequest())
                 ? this
-                : new GuardedRequest(body.openFor((HttpServletRequest) bareRequest), body, bare, exchange);
+                : new GuardedRequest((HttpServletRequest) bareRequest, body, bare);
+        request.belongsTo(exchange);
         return startAsync(request, exchange == null ? bare : exchange.recordingOver(bare, request));
     }
 
     @Override
     public AsyncContext startAsync(ServletRequest request, ServletResponse supplied) {
         AsyncContext context = super.startAsync(request, supplied);
-        body.lifetime().wentAsync(context);
+        if (body != null) {
+            body.lifetime().wentAsync(context);
+        }
         return exchange == null ? context : exchange.wentAsync(context, supplied);
     }
 

@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
@@ -53,32 +54,37 @@ public final class IdempotencyFilter implements Filter {
     /** The response header that is {@code true} on a replay. */
     public static final String REPLAYED_HEADER = "Idempotent-Replayed";
 
-    private final IdempotencyGuard guard;
+    private final Rules rules;
     private final Set<String> methods;
-    private final Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope;
-    private final @Nullable Function<? super HttpServletRequest, @Nullable String> key;
-    private final boolean keyRequired;
-    private final @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
-    private final @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
+    private final boolean deferred;
+
+    /** Null if a framework finds the identity, and the body is left to it. */
+    private final @Nullable Identifier identifier;
+
     private final long maxRequestBytes;
     private final MemoryBudget budget;
-    private final WorkingMemory workingMemory;
-    private final StoragePolicy policy;
-    private final Filter beforeReplay;
 
-    private IdempotencyFilter(Builder builder, Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope) {
-        this.guard = builder.guard;
+    private IdempotencyFilter(Builder builder, boolean deferred) {
+        if (builder.maxRequestBytes < 0 || builder.maxRequestBytes > 1 << 30) {
+            throw new IllegalArgumentException(
+                    "maxRequestBytes must be from 0 to 1 GiB, but is " + builder.maxRequestBytes);
+        }
+        this.rules = new Rules(
+                builder.guard, new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders)), builder.problems);
         this.methods = builder.methods;
-        this.scope = scope;
-        this.key = builder.key;
-        this.keyRequired = builder.keyRequired;
-        this.fingerprint = builder.fingerprint;
-        this.bodyFingerprint = builder.bodyFingerprint;
+        this.deferred = deferred;
+        this.identifier = builder.scope == null
+                ? null
+                : new Identifier(
+                        builder.scope,
+                        builder.key,
+                        builder.keyRequired,
+                        builder.fingerprint,
+                        builder.bodyFingerprint,
+                        builder.alsoCompared,
+                        builder.workingMemory);
         this.maxRequestBytes = builder.maxRequestBytes;
-        this.beforeReplay = builder.beforeReplay;
         this.budget = builder.budget;
-        this.workingMemory = builder.workingMemory;
-        this.policy = new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders));
     }
 
     /** Starts a filter, which needs a {@linkplain Builder#scope scope}. */
@@ -118,6 +124,13 @@ public final class IdempotencyFilter implements Filter {
         Problem.of(exception).send(response);
     }
 
+    /** Like {@link #sendProblem(IdempotencyException, HttpServletResponse)}, with the application's own body. */
+    public static void sendProblem(
+            IdempotencyException exception, HttpServletRequest request, HttpServletResponse response, ProblemFormat format)
+            throws IOException {
+        Problem.of(exception).send(request, response, format);
+    }
+
     @Override
     public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
             throws IOException, ServletException {
@@ -131,7 +144,7 @@ public final class IdempotencyFilter implements Filter {
             try {
                 guard(http, httpResponse, chain);
             } catch (Refusal refusal) {
-                refusal.send(httpResponse);
+                refusal.send(http, httpResponse, rules.problems());
             } catch (Form.Malformed e) {
                 if (httpResponse.isCommitted()) {
                     throw e;
@@ -153,90 +166,44 @@ public final class IdempotencyFilter implements Filter {
 
     private void guard(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException, Refusal {
-        IdempotencyKey inHeader = key == null ? Keys.fromHeader(request) : null;
-        if (key == null && inHeader == null) {
-            refuseIfKeyIsRequired("Send an " + IdempotencyKey.HEADER + " header with this request.");
-            chain.doFilter(request, response);
-            return;
-        }
-        RequestBody body = RequestBody.read(request, maxRequestBytes, budget);
+        RequestBody body = identifier != null && identifier.needsBody(request)
+                ? RequestBody.read(request, maxRequestBytes, budget)
+                : null;
         try {
-            IdempotencyKey found =
-                    key == null ? inHeader : Keys.of(body.<@Nullable String>showTo(key, request, workingMemory));
-            if (found == null) {
-                refuseIfKeyIsRequired("This request has no idempotency key.");
-                chain.doFilter(new GuardedRequest(body.openFor(request), body, response, null), response);
-            } else {
-                runOrReplay(found, request, body, response, chain);
+            if (deferred) {
+                new DeferredClaim(rules, identifier, request, body, response).run(chain);
+                return;
+            }
+            Identifier.Identity identity = requireNonNull(identifier).identify(request, body);
+            if (identity == null) {
+                chain.doFilter(body == null ? request : new GuardedRequest(request, body, response), response);
+                return;
+            }
+            Reservation reservation = claimOrReplay(identity, response);
+            if (reservation != null) {
+                new Exchange(rules, reservation, new GuardedRequest(request, body, response), response).run(chain);
             }
         } finally {
-            body.lifetime().filterReturns(request);
+            if (body != null) {
+                body.lifetime().filterReturns(request);
+            }
         }
     }
 
-    private void refuseIfKeyIsRequired(String detail) throws Refusal {
-        if (keyRequired) {
-            throw Problem.MISSING_KEY.because(detail);
-        }
-    }
-
-    private void runOrReplay(
-            IdempotencyKey found,
-            HttpServletRequest request,
-            RequestBody body,
-            HttpServletResponse response,
-            FilterChain chain)
-            throws IOException, ServletException, Refusal {
-        Outcome outcome = begin(
-                callerOf(request, body),
-                found,
-                fingerprint != null
-                        ? body.showTo(fingerprint, request, workingMemory)
-                        : RequestFingerprint.of(request, body, bodyFingerprint, workingMemory));
-        if (outcome instanceof Outcome.Started started) {
-            new Exchange(guard, started.reservation(), policy, response).run(request, body, chain);
-        } else if (outcome instanceof Outcome.Replay replay) {
-            checkAndReplay(replay, new GuardedRequest(body.openFor(request), body, response, null), response);
-        } else if (outcome instanceof Outcome.InProgress busy) {
-            throw Problem.inProgress(busy.retryAfter());
-        } else {
-            throw Problem.mismatch();
-        }
-    }
-
-    private void checkAndReplay(Outcome.Replay replay, HttpServletRequest request, HttpServletResponse response)
-            throws IOException, ServletException, Refusal {
-        Map<String, List<String>> outerHeaders = Replay.headersOf(response);
-        AtomicBoolean allowed = new AtomicBoolean();
-        beforeReplay.doFilter(request, response, (passed, unused) -> allowed.set(true));
-        if (allowed.get()) {
-            Replay.send(replay, response, outerHeaders);
-        }
-    }
-
-    private IdempotencyScope callerOf(HttpServletRequest request, RequestBody body) throws Refusal {
-        IdempotencyScope caller;
+    /** Returns null after a replay. */
+    private @Nullable Reservation claimOrReplay(Identifier.Identity identity, HttpServletResponse response)
+            throws IOException, Refusal {
         try {
-            caller = body.<@Nullable IdempotencyScope>showTo(scope, request, workingMemory);
-        } catch (InvalidKeyException | NullPointerException e) {
-            // What of(request.getRemoteUser()) and request.getUserPrincipal().getName() throw for a stranger.
-            Log.LOGGER.log(System.Logger.Level.DEBUG, "The scope function found no caller", e);
-            caller = null;
-        }
-        if (caller == null) {
-            throw Problem.MISSING_CALLER.because(
-                    "A key belongs to its caller, and this request does not say who that is.");
-        }
-        return caller;
-    }
-
-    private Outcome begin(IdempotencyScope caller, IdempotencyKey found, PayloadFingerprint payload) throws Refusal {
-        try {
-            return guard.begin(caller, found, payload);
-        } catch (ResultUnavailableException e) {
-            throw Problem.of(e);
-        } catch (StoreUnavailableException e) {
-            Log.LOGGER.log(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
+            Outcome outcome = rules.claim(identity);
+            if (outcome instanceof Outcome.Started started) {
+                return started.reservation();
+            }
+            Replay.send(Replay.read((Outcome.Replay) outcome), response, Replay.headersOf(response));
+            return null;
+        } catch (IdempotencyException e) {
+            if (e instanceof StoreUnavailableException) {
+                Log.LOGGER.log(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
+            }
             throw Problem.of(e);
         }
     }
@@ -251,9 +218,10 @@ public final class IdempotencyFilter implements Filter {
         private @Nullable Function<? super HttpServletRequest, @Nullable String> key;
         private boolean keyRequired = true;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
-        private @Nullable Function<byte[], PayloadFingerprint> bodyFingerprint;
+        private @Nullable BiFunction<HttpServletRequest, byte[], PayloadFingerprint> bodyFingerprint;
+        private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> alsoCompared;
         private @Nullable IntPredicate storeWhen;
-        private Filter beforeReplay = (request, response, replay) -> replay.doFilter(request, response);
+        private ProblemFormat problems = ProblemFormat.standard();
         private long maxRequestBytes = 10 << 20;
         private MemoryBudget budget = MemoryBudget.SHARED;
         private WorkingMemory workingMemory = WorkingMemory.SHARED;
@@ -308,26 +276,40 @@ public final class IdempotencyFilter implements Filter {
          * path and the query still count. The function must not change the array.
          */
         public Builder bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
-            this.bodyFingerprint = requireNonNull(bodyFingerprint, "bodyFingerprint");
+            requireNonNull(bodyFingerprint, "bodyFingerprint");
+            this.bodyFingerprint = (request, body) -> bodyFingerprint.apply(body);
+            return this;
+        }
+
+        /**
+         * Takes the place of {@link #bodyFingerprint}, for bodies whose type is {@code application/json} or ends in {@code +json}.
+         * Others are compared byte for byte. Records from {@code bodyFingerprint} with the same function still match.
+         */
+        public Builder jsonFingerprint(Function<byte[], PayloadFingerprint> json) {
+            requireNonNull(json, "json");
+            this.bodyFingerprint = (request, body) -> RequestFingerprint.ofJson(request, body, json);
+            return this;
+        }
+
+        /** Adds to the default fingerprint, as for a header that names an account. Records from before this was set still match. */
+        public Builder alsoCompare(Function<? super HttpServletRequest, PayloadFingerprint> more) {
+            this.alsoCompared = requireNonNull(more, "more");
             return this;
         }
 
         /**
          * Sets which statuses are stored. After any other, the same request may run again. The default is 2xx, 3xx and
-         * 4xx, except 401, 403, 408, 409, 425, 429 and any with {@code Retry-After}. An exception, or an asynchronous timeout that nothing
-         * answers, counts as 500.
+         * 4xx, except 401, 403, 408, 409, 425 and 429. An exception, or an asynchronous timeout that nothing answers, counts as
+         * 500. A 4xx or 5xx with {@code Retry-After} is never stored.
          */
         public Builder storeWhen(IntPredicate status) {
             this.storeWhen = requireNonNull(status, "status");
             return this;
         }
 
-        /**
-         * Sets a check for each replay, which passes nothing that is mapped after this filter. The check may read the body. It
-         * calls its chain to allow the replay, or else answers the request itself.
-         */
-        public Builder beforeReplay(Filter check) {
-            this.beforeReplay = requireNonNull(check, "check");
+        /** Sets the body of the filter's own answers. The default is {@link ProblemFormat#standard()}. */
+        public Builder problemFormat(ProblemFormat format) {
+            this.problems = requireNonNull(format, "format");
             return this;
         }
 
@@ -369,11 +351,18 @@ public final class IdempotencyFilter implements Filter {
                         "The filter needs a scope that says who is calling, or one caller could get another's answer."
                                 + " For example: .scope(request -> IdempotencyScope.of(request.getRemoteUser()))");
             }
-            if (maxRequestBytes < 0 || maxRequestBytes > 1 << 30) {
-                throw new IllegalArgumentException(
-                        "maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
-            }
-            return new IdempotencyFilter(this, scope);
+            return new IdempotencyFilter(this, false);
+        }
+
+        /**
+         * Returns a filter for a framework, which claims each key from inside the chain through {@link DeferredClaim}. A request
+         * that makes no claim runs unguarded. Without a scope, the filter leaves the body unread, and the framework finds the
+         * scope, the key and the fingerprint.
+         *
+         * @throws IllegalArgumentException if {@code maxRequestBytes} is outside its limits
+         */
+        public IdempotencyFilter buildDeferred() {
+            return new IdempotencyFilter(this, true);
         }
     }
 }

@@ -7,6 +7,8 @@ import dev.onceguard.PayloadMismatchException;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.ResultUnavailableException;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
 
 /** The answers that the filter gives for itself. Clients match on the names, as part of each problem's type. */
@@ -32,10 +34,15 @@ enum Problem {
 
     /** Only an invalid key's own message is passed on, since the others may tell of the store. */
     static Refusal of(IdempotencyException exception) {
+        for (Throwable rider : exception.getSuppressed()) {
+            if (rider instanceof Refusal refusal) {
+                return refusal;
+            }
+        }
         if (exception instanceof InvalidKeyException) {
             return INVALID_KEY.because(String.valueOf(exception.getMessage()));
         } else if (exception instanceof OperationInProgressException busy) {
-            return inProgress(busy.retryAfter());
+            return inProgress(busy);
         } else if (exception instanceof PayloadMismatchException) {
             return mismatch();
         } else if (exception instanceof ResultUnavailableException) {
@@ -47,17 +54,19 @@ enum Problem {
         return STORE_UNAVAILABLE.retryAfter("Retry with the same key.", Duration.ofSeconds(1));
     }
 
-    static Refusal inProgress(Duration wait) {
+    /** A run that is old is likely to last. If its owner has died, the key is free when the lease ends. */
+    private static Refusal inProgress(OperationInProgressException busy) {
+        Duration wait = Collections.min(List.of(busy.age().dividedBy(2), busy.retryAfter()));
         return IN_PROGRESS.retryAfter(
                 "The first request with this key is still running. Retry with the same key.", wait);
     }
 
-    static Refusal mismatch() {
+    private static Refusal mismatch() {
         return PAYLOAD_MISMATCH.because(
                 "This key was first used with another request. Use a new key for a new request.");
     }
 
-    static Refusal resultUnavailable() {
+    private static Refusal resultUnavailable() {
         return RESULT_UNAVAILABLE.because(
                 "The request did not run again. Look its outcome up before sending it with a new key.");
     }

@@ -1,18 +1,19 @@
 package dev.onceguard.servlet;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.InvalidKeyException;
+import dev.onceguard.StoreUnavailableException;
+import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.util.Locale;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
-/** One occurrence of a {@link Problem}, sent as RFC 9457 describes. */
+/** One occurrence of a {@link Problem}. */
 final class Refusal extends Exception {
 
     private static final long serialVersionUID = 1L;
-    private static final Pattern NEEDS_ESCAPE = Pattern.compile("[^ -~]|[\"\\\\<]");
 
     private final Problem problem;
     private final String detail;
@@ -25,30 +26,42 @@ final class Refusal extends Exception {
         this.retryAfterSeconds = retryAfterSeconds;
     }
 
+    /** For a framework's exception handlers. There are more problems than exceptions, so this one rides along. */
+    IdempotencyException toException() {
+        IdempotencyException exception = problem.status == HttpServletResponse.SC_BAD_REQUEST
+                ? new InvalidKeyException(detail)
+                : new StoreUnavailableException(problem.title + ". " + detail, null);
+        exception.addSuppressed(this);
+        return exception;
+    }
+
+    void send(HttpServletRequest request, HttpServletResponse response, ProblemFormat format) throws IOException {
+        String body;
+        try {
+            body = requireNonNull(format.body(describe(), request), "The body is null");
+        } catch (RuntimeException e) {
+            // A 500 would tell the client to retry a 410 or a 422.
+            Log.LOGGER.log(System.Logger.Level.WARNING, "The ProblemFormat failed, so the standard body is sent", e);
+            send(response);
+            return;
+        }
+        send(response, format.contentType(), body);
+    }
+
     void send(HttpServletResponse response) throws IOException {
+        send(response, ProblemJson.INSTANCE.contentType(), ProblemJson.of(describe()));
+    }
+
+    private void send(HttpServletResponse response, String contentType, String body) throws IOException {
         response.setStatus(problem.status);
-        response.setContentType("application/problem+json");
+        response.setContentType(contentType);
         if (retryAfterSeconds > 0) {
             response.setHeader("Retry-After", Long.toString(retryAfterSeconds));
         }
-        // Stripe's clients look for the member "error", and call a body without it malformed.
-        String json = String.format(
-                Locale.ROOT,
-                "{\"type\":\"urn:onceguard:%1$s\",\"title\":\"%2$s\",\"status\":%3$d,\"detail\":\"%4$s\","
-                        + "\"error\":{\"type\":\"idempotency_error\",\"code\":\"%1$s\",\"message\":\"%4$s\"}}",
-                problem.code(),
-                problem.title,
-                problem.status,
-                escape(detail));
-        response.getOutputStream().write(json.getBytes(UTF_8));
+        response.getOutputStream().write(body.getBytes(UTF_8));
     }
 
-    private static String escape(String text) {
-        return NEEDS_ESCAPE
-                .matcher(text)
-                .replaceAll(match -> match.group()
-                        .chars()
-                        .mapToObj(c -> String.format("\\\\u%04x", c))
-                        .collect(Collectors.joining()));
+    private IdempotencyProblem describe() {
+        return new IdempotencyProblem(problem.status, problem.code(), problem.title, detail);
     }
 }

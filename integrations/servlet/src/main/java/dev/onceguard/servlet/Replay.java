@@ -6,6 +6,7 @@ import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.StoredResponse;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -47,10 +48,9 @@ final class Replay {
         return headers;
     }
 
-    /** {@code outerHeaders} are those from before the check of the replay, which may have added the same ones as the first run. */
-    static void send(Outcome.Replay replay, HttpServletResponse response, Map<String, List<String>> outerHeaders)
-            throws IOException, Refusal {
-        StoredResponse stored = read(replay);
+    /** {@code outerHeaders} are those of filters further out. A framework may since have added the same ones as in the first run. */
+    static void send(StoredResponse stored, HttpServletResponse response, Map<String, List<String>> outerHeaders)
+            throws IOException {
         Map<String, List<String>> headers = stored.headers();
         List<String> added = headers.getOrDefault(ADDED, List.of());
         if (headers.containsKey(RESET)) {
@@ -60,10 +60,11 @@ final class Replay {
         response.setHeader(IdempotencyFilter.REPLAYED_HEADER, "true");
         headers.forEach((name, values) -> {
             if (added.contains(name)) {
-                if (response.getHeaders(name).size()
-                        <= outerHeaders.getOrDefault(name, List.of()).size()) {
-                    values.forEach(value -> response.addHeader(name, value));
-                }
+                List<String> addedAgain = new ArrayList<>(response.getHeaders(name));
+                addedAgain.removeAll(outerHeaders.getOrDefault(name, List.of()));
+                values.stream()
+                        .filter(value -> !addedAgain.contains(value))
+                        .forEach(value -> response.addHeader(name, value));
             } else if (!MARKS.contains(name)) {
                 setHeader(response, name, values);
             }
@@ -87,16 +88,12 @@ final class Replay {
         values.stream().skip(1).forEach(value -> response.addHeader(name, value));
     }
 
-    private static StoredResponse read(Outcome.Replay replay) throws Refusal {
-        StoredResponse stored;
-        try {
-            stored = replay.value(ResultCodec.response());
-        } catch (ResultUnavailableException e) {
-            stored = null;
-        }
+    /** Throws {@link ResultUnavailableException} if there is nothing that can be sent. */
+    static StoredResponse read(Outcome.Replay replay) {
+        StoredResponse stored = replay.value(ResultCodec.response());
         if (stored == null
                 || stored.headers().keySet().stream().anyMatch(name -> name.startsWith(":") && !MARKS.contains(name))) {
-            throw Problem.resultUnavailable();
+            throw new ResultUnavailableException("The request ran before, but its answer was not kept.", null);
         }
         return stored;
     }

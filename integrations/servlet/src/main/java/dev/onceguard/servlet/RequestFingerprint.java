@@ -16,6 +16,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * and those of one name in the order sent.
  */
 final class RequestFingerprint {
+
+    private static final Pattern JSON = Pattern.compile("(?i)\\s*(application/|[^;]+\\+)json\\s*(;.*)?");
 
     private RequestFingerprint() {}
 
@@ -50,6 +53,19 @@ final class RequestFingerprint {
             return target.and(
                     ofWhole(request, query, content.toArray(), ofBytes == null ? PayloadFingerprint::of : ofBytes));
         }
+    }
+
+    /** Text that only looks like JSON is compared byte for byte, since the application may see its spacing. */
+    static PayloadFingerprint ofJson(HttpServletRequest request, byte[] body, Function<byte[], PayloadFingerprint> json) {
+        PayloadFingerprint asJson = json.apply(body);
+        if (JSON.matcher(requireNonNullElse(request.getHeader("Content-Type"), "")).matches()) {
+            return asJson;
+        }
+        PayloadFingerprint asBytes = PayloadFingerprint.of(body);
+        // The first release took all bodies for JSON. The tag keeps any bytes from passing for the digest of a document.
+        return asJson.equals(asBytes)
+                ? asBytes
+                : PayloadFingerprint.of("not JSON").and(asBytes).orFormerly(() -> asJson);
     }
 
     private static PayloadFingerprint ofWhole(

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.rabbitmq.client.Channel;
 import dev.onceguard.spring.internal.SetupException;
-import jakarta.servlet.http.HttpServletResponse;
+import java.io.Writer;
 import java.util.stream.Stream;
 import kotlin.coroutines.Continuation;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -90,7 +90,7 @@ class MistakesTest {
     static class WritesResponse {
         @PostMapping
         @Idempotent(key = "#id")
-        void run(String id, HttpServletResponse response) {}
+        void run(String id, Writer response) {}
     }
 
     static class OwnChannel {
@@ -144,7 +144,7 @@ class MistakesTest {
         "Lazily, cannot store a Stream",
         "Replies, cannot store a JmsResponse",
         "UnknownBean, tenants",
-        "WritesResponse, only the returned value",
+        "WritesResponse, would not store what it writes",
         "OwnChannel, Channel",
         "Suspends, suspend function",
         "ChecksAfterwards, cannot check again",

@@ -2,6 +2,7 @@ package dev.onceguard.spring.autoconfigure;
 
 import java.net.URI;
 import java.time.Duration;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -85,6 +86,11 @@ record OnceguardProperties(
      * Controllers.
      *
      * @param maxRequestSize Largest body of a guarded request.
+     * @param alsoStored Statuses that are stored and replayed, besides 2xx, 3xx and most of 4xx.
+     * @param notStored Statuses after which the same request may run again, besides 401, 403, 408, 409, 425, 429 and 5xx.
      */
-    record Http(@DefaultValue("10MB") DataSize maxRequestSize) {}
+    record Http(
+            @DefaultValue("10MB") DataSize maxRequestSize,
+            @DefaultValue Set<Integer> alsoStored,
+            @DefaultValue Set<Integer> notStored) {}
 }

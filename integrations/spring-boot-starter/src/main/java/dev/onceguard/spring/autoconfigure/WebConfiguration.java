@@ -3,7 +3,15 @@ package dev.onceguard.spring.autoconfigure;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.web.HandlerFilter;
 import dev.onceguard.spring.internal.web.ProblemResolver;
-import dev.onceguard.spring.internal.web.RehearsalAdapter;
+import dev.onceguard.spring.internal.web.ClaimingAdapter;
+import dev.onceguard.spring.internal.web.HttpSettings;
+import dev.onceguard.spring.internal.SetupException;
+import dev.onceguard.servlet.IdempotencyFilter;
+import dev.onceguard.servlet.ProblemFormat;
+import java.util.Collections;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.servlet.HandlerAdapter;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import java.util.EnumSet;
@@ -29,11 +37,11 @@ class WebConfiguration {
     FilterRegistrationBean<Filter> onceguardFilter(
             IdempotentPostProcessor annotations,
             ObjectProvider<RequestMappingHandlerMapping> mappings,
-            OnceguardProperties properties) {
+            HttpSettings settings) {
         FilterRegistrationBean<Filter> registration = new FilterRegistrationBean<>(new HandlerFilter(
                 annotations.operations(),
                 mappings,
-                properties.http().maxRequestSize().toBytes()));
+                settings));
         registration.setDispatcherTypes(
                 EnumSet.of(DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ASYNC));
         registration.setOrder(Ordered.LOWEST_PRECEDENCE);
@@ -41,13 +49,29 @@ class WebConfiguration {
     }
 
     @Bean
-    RehearsalAdapter onceguardRehearsals(
-            IdempotentPostProcessor annotations, ObjectProvider<RequestMappingHandlerAdapter> ordinary) {
-        return new RehearsalAdapter(annotations.operations(), ordinary);
+    ClaimingAdapter onceguardAdapter(IdempotentPostProcessor annotations, ObjectProvider<HandlerAdapter> adapters) {
+        return new ClaimingAdapter(annotations.operations(), adapters);
     }
 
     @Bean
-    ProblemResolver onceguardProblems(ObjectProvider<HandlerExceptionResolver> resolvers) {
-        return new ProblemResolver(resolvers);
+    ProblemResolver onceguardProblems(ObjectProvider<HandlerExceptionResolver> resolvers, HttpSettings settings) {
+        return new ProblemResolver(resolvers, settings);
+    }
+
+    @Bean
+    HttpSettings onceguardHttpSettings(
+            OnceguardProperties properties, ObjectProvider<ProblemFormat> format, Environment environment) {
+        OnceguardProperties.Http http = properties.http();
+        if (!Collections.disjoint(http.alsoStored(), http.notStored())) {
+            throw new SetupException(
+                    "A status is in both onceguard.http.also-stored and onceguard.http.not-stored.",
+                    "Remove it from one of them.");
+        }
+        return new HttpSettings(
+                http.maxRequestSize().toBytes(),
+                status -> http.alsoStored().contains(status)
+                        || (IdempotencyFilter.isStoredByDefault(status) && !http.notStored().contains(status)),
+                SingletonSupplier.of(() -> format.getIfAvailable(ProblemFormat::standard)),
+                environment::resolvePlaceholders);
     }
 }

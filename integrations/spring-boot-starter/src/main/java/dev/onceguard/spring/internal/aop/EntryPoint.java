@@ -15,6 +15,11 @@ public interface EntryPoint {
     /** Changes the settings of the application's guard for this entry point's methods. */
     default void configure(IdempotencyGuard.Builder guard) {}
 
+    /** Runs outside the method's transaction and all its other advice. */
+    default @Nullable Object enter(GuardedMethod method, MethodInvocation invocation) throws Throwable {
+        return invocation.proceed();
+    }
+
     /** Runs inside the method's transaction and all its other advice. */
     @Nullable
     Object invoke(GuardedMethod method, MethodInvocation invocation) throws Exception;

@@ -9,6 +9,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.Advisor;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.autoproxy.AbstractBeanFactoryAwareAdvisingPostProcessor;
@@ -26,12 +27,15 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
         implements SmartInitializingSingleton {
 
     private final Operations operations;
+    private final Advisor entrance;
     private final Set<String> advisedEarly = ConcurrentHashMap.newKeySet();
 
     public IdempotentPostProcessor(Operations operations) {
         this.operations = operations;
         this.advisor = new DefaultPointcutAdvisor(
                 new AnnotationMatchingPointcut(null, Idempotent.class, true), (MethodInterceptor) this::invoke);
+        this.entrance = new DefaultPointcutAdvisor(
+                new AnnotationMatchingPointcut(null, Idempotent.class, true), (MethodInterceptor) this::enter);
         setProxyTargetClass(true);
         // Before the processors that hand beans to listener containers and schedulers.
         setOrder(Ordered.LOWEST_PRECEDENCE - 10);
@@ -41,10 +45,12 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
         return operations;
     }
 
-    /** Moves the advice behind any that a later processor has added, as that of validation does. */
+    /** Moves the advice behind any that a later processor has added, as that of validation does, and its entrance before all. */
     public void moveInnermost(Object bean) {
         if (bean instanceof Advised proxy && !proxy.isFrozen() && proxy.removeAdvisor(requireNonNull(advisor))) {
             proxy.addAdvisor(advisor);
+            proxy.removeAdvisor(entrance);
+            proxy.addAdvisor(0, entrance);
         }
     }
 
@@ -65,7 +71,9 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
 
     private Object advise(Object bean, String name) {
         operations.register(name, AopProxyUtils.ultimateTargetClass(bean));
-        return super.postProcessAfterInitialization(bean, name);
+        Object advised = super.postProcessAfterInitialization(bean, name);
+        moveInnermost(advised);
+        return advised;
     }
 
     @Override
@@ -73,9 +81,18 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
         operations.prepareAll();
     }
 
+    private @Nullable Object enter(MethodInvocation invocation) throws Throwable {
+        GuardedMethod method = methodOf(invocation);
+        return method.entryPoint.enter(method, invocation);
+    }
+
     private @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
-        Class<?> type = AopProxyUtils.ultimateTargetClass(requireNonNull(invocation.getThis()));
-        GuardedMethod method = requireNonNull(operations.find(type, invocation.getMethod()));
+        GuardedMethod method = methodOf(invocation);
         return method.entryPoint.invoke(method, invocation);
+    }
+
+    private GuardedMethod methodOf(MethodInvocation invocation) {
+        Class<?> type = AopProxyUtils.ultimateTargetClass(requireNonNull(invocation.getThis()));
+        return requireNonNull(operations.find(type, invocation.getMethod()));
     }
 }

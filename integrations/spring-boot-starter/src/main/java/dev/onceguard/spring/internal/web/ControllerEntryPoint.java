@@ -1,27 +1,27 @@
 package dev.onceguard.spring.internal.web;
 
-import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.Reservation;
 import dev.onceguard.spring.internal.aop.Declaration;
 import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
-import dev.onceguard.spring.internal.aop.MethodCall;
+import java.io.OutputStream;
+import java.io.Writer;
 import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 
-/** Calls from Spring MVC. */
+/**
+ * Calls from Spring MVC. The {@link HandlerFilter} stores and replays the response. The key is claimed by the {@link
+ * ClaimingAdapter}, or if it needs the method's arguments, by an {@link ArgumentClaim}.
+ */
 public final class ControllerEntryPoint implements EntryPoint {
 
     private static final List<String> CHECKS_OF_RESULTS = List.of(
             "org.springframework.security.access.prepost.PostAuthorize",
             "org.springframework.security.access.prepost.PostFilter");
-
-    /** The servlet filter can guard it before its arguments exist. */
-    static boolean isFiltered(Declaration declaration) {
-        return declaration.handler && !declaration.needsArguments();
-    }
 
     static IdempotencyScope scope(GuardedMethod method, @Nullable Object[] arguments, Object request) {
         return method.scope(arguments, request, () -> Requests.callerOf(request));
@@ -34,37 +34,45 @@ public final class ControllerEntryPoint implements EntryPoint {
 
     @Override
     public void check(Declaration declaration) {
-        if (isFiltered(declaration)) {
-            if (declaration.hasAny(CHECKS_OF_RESULTS) || declaration.typeHasAny(CHECKS_OF_RESULTS)) {
-                throw declaration.mistake(
-                        "would replay a response that @PostAuthorize or @PostFilter cannot check again",
-                        "Check the caller with @PreAuthorize.");
-            }
+        if (declaration.hasAny(CHECKS_OF_RESULTS) || declaration.typeHasAny(CHECKS_OF_RESULTS)) {
+            throw declaration.mistake(
+                    "would replay a response that @PostAuthorize or @PostFilter cannot check again",
+                    "Check the caller with @PreAuthorize.");
+        }
+        if (!declaration.needsArguments()) {
             return;
         }
-        if (Requests.writesResponse(declaration.method)) {
+        if (Stream.of(declaration.method.getParameterTypes())
+                .anyMatch(type -> OutputStream.class.isAssignableFrom(type) || Writer.class.isAssignableFrom(type))) {
             throw declaration.mistake(
-                    "would store only the returned value, and not what the method puts into its response or model",
-                    "Return a ResponseEntity, or use no parameter in the annotation's expressions.");
+                    "would not store what it writes, since its stream or writer is opened before its key is known",
+                    "Take the HttpServletResponse as the parameter.");
         }
-        declaration.requireStorableResult();
+        if (declaration.takes("kotlin.coroutines.Continuation")) {
+            throw declaration.mistake(
+                    "cannot take a key, scope or fingerprint from the arguments of a suspend function",
+                    "Return a CompletableFuture, as future { } does.");
+        }
+    }
+
+    @Override
+    public @Nullable Object enter(GuardedMethod method, MethodInvocation invocation) throws Throwable {
+        return method.declaration.needsArguments() ? ArgumentClaim.around(method, invocation) : invocation.proceed();
     }
 
     @Override
     public @Nullable Object invoke(GuardedMethod method, MethodInvocation invocation) throws Exception {
         Object request = Requests.current(method.declaration);
-        @Nullable Object[] arguments = invocation.getArguments();
-        if (isFiltered(method.declaration)) {
-            Reservation reservation = Requests.reservation(request, method.declaration);
-            return reservation == null
-                    ? method.proceed(invocation, null)
-                    : RequestTransaction.proceed(
-                            method, invocation, reservation, () -> scope(method, arguments, request));
+        IdempotencyScope claimed = ArgumentClaim.scopeOf(invocation);
+        if (claimed == null && method.declaration.needsArguments()) {
+            return StoredValues.run(method, invocation, request);
         }
-        IdempotencyKey key = method.key(arguments, request, () -> Requests.headerKey(request));
-        return key == null
-                ? method.proceed(invocation, null)
-                : new MethodCall(method, invocation, Requests::isFinalAnswer, Requests.replayMarker())
-                        .run(scope(method, arguments, request), key, method.fingerprint(arguments, request));
+        Reservation reservation = Requests.reservation(request, method.declaration);
+        if (reservation == null) {
+            return method.proceed(invocation, null);
+        }
+        Supplier<IdempotencyScope> scope =
+                () -> claimed != null ? claimed : scope(method, invocation.getArguments(), request);
+        return HandlerWork.follow(request, () -> RequestTransaction.proceed(method, invocation, reservation, scope));
     }
 }

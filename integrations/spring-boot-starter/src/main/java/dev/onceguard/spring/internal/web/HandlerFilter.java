@@ -29,20 +29,20 @@ import org.springframework.web.servlet.HandlerExecutionChain;
 import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
 import org.springframework.web.util.ServletRequestPathUtils;
 
-/** Looks ahead to the controller that a request will reach, and hands it to that method's {@link IdempotencyFilter}. */
+/** Looks ahead to the controller that a request will reach, and hands it to that method's deferred {@link IdempotencyFilter}. */
 public final class HandlerFilter implements Filter {
 
     private static final Object[] NO_ARGUMENTS = {};
 
     private final Operations operations;
     private final Supplier<List<RequestMappingHandlerMapping>> mappings;
-    private final long maxRequestBytes;
+    private final HttpSettings settings;
     private final Map<GuardedMethod, Filter> filters = new ConcurrentHashMap<>();
 
     public HandlerFilter(
-            Operations operations, ObjectProvider<RequestMappingHandlerMapping> mappings, long maxRequestBytes) {
+            Operations operations, ObjectProvider<RequestMappingHandlerMapping> mappings, HttpSettings settings) {
         this.operations = operations;
-        this.maxRequestBytes = maxRequestBytes;
+        this.settings = settings;
         // So that an application with no annotated controller pays for no second lookup.
         this.mappings = SingletonSupplier.of(() -> mappings.orderedStream()
                 .filter(mapping ->
@@ -53,6 +53,7 @@ public final class HandlerFilter implements Filter {
     @Override
     public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
             throws IOException, ServletException {
+        request.setAttribute(Requests.STORED_STATUSES, settings.storedStatuses());
         GuardedMethod method = request.getDispatcherType() == DispatcherType.ASYNC
                 ? (GuardedMethod) request.getAttribute(HandlerFilter.class.getName())
                 : lookUp((HttpServletRequest) request);
@@ -62,7 +63,6 @@ public final class HandlerFilter implements Filter {
         }
         request.setAttribute(HandlerFilter.class.getName(), method);
         request.setAttribute(Requests.FILTERED, method.declaration.name);
-        Rehearsal.prepare(request, method, chain);
         filters.computeIfAbsent(method, this::filterFor).doFilter(request, response, chain);
     }
 
@@ -84,19 +84,26 @@ public final class HandlerFilter implements Filter {
     }
 
     private @Nullable GuardedMethod guarded(HandlerMethod handler) {
-        GuardedMethod method = operations.find(handler.getBeanType(), handler.getMethod());
-        return method != null && ControllerEntryPoint.isFiltered(method.declaration) ? method : null;
+        return operations.find(handler.getBeanType(), handler.getMethod());
     }
 
     private Filter filterFor(GuardedMethod method) {
         Declaration declaration = method.declaration;
         IdempotencyFilter.Builder filter = IdempotencyFilter.builder(method.guard())
                 .methods("POST", "PATCH", "PUT", "DELETE", "GET", "HEAD")
-                .scope(request -> ControllerEntryPoint.scope(method, NO_ARGUMENTS, request))
+                .storeWhen(settings.storedStatuses())
+                .problemFormat(settings.problems().get());
+        if (declaration.needsArguments()) {
+            return filter.buildDeferred();
+        }
+        filter.scope(request -> ControllerEntryPoint.scope(method, NO_ARGUMENTS, request))
                 .keyRequired(declaration.keyRequired)
-                .bodyFingerprint(JsonFingerprint.create()::of)
-                .beforeReplay(Rehearsal::run)
-                .maxRequestBytes(maxRequestBytes);
+                .jsonFingerprint(JsonFingerprint.create()::of)
+                .maxRequestBytes(settings.maxRequestBytes());
+        DeclaredHeaders headers = new DeclaredHeaders(declaration.method, settings.placeholders());
+        if (!headers.isEmpty()) {
+            filter.alsoCompare(headers::fingerprint);
+        }
         Spel key = declaration.key;
         if (key != null) {
             filter.key(request -> key.text(NO_ARGUMENTS, request));
@@ -104,7 +111,7 @@ public final class HandlerFilter implements Filter {
         if (declaration.fingerprint != null) {
             filter.fingerprint(request -> method.fingerprint(NO_ARGUMENTS, request));
         }
-        return filter.build();
+        return filter.buildDeferred();
     }
 
     /** Keeps the attributes that a lookup sets away from the real request. */

@@ -27,8 +27,10 @@ import org.springframework.web.servlet.mvc.method.annotation.ExceptionHandlerExc
 public final class ProblemResolver implements HandlerExceptionResolver, Ordered {
 
     private final ObjectProvider<HandlerExceptionResolver> resolvers;
+    private final HttpSettings settings;
 
-    public ProblemResolver(ObjectProvider<HandlerExceptionResolver> resolvers) {
+    public ProblemResolver(ObjectProvider<HandlerExceptionResolver> resolvers, HttpSettings settings) {
+        this.settings = settings;
         this.resolvers = resolvers;
     }
 
@@ -51,7 +53,7 @@ public final class ProblemResolver implements HandlerExceptionResolver, Ordered 
                     .warn("A request is refused with 503, since the store failed", refusal);
         }
         try {
-            IdempotencyFilter.sendProblem(refusal, response);
+            IdempotencyFilter.sendProblem(refusal, request, response, settings.problems().get());
             return new ModelAndView();
         } catch (IOException | IllegalStateException e) {
             return null;

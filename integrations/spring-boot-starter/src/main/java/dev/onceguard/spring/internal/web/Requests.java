@@ -11,7 +11,13 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.lang.reflect.Method;
 import java.security.Principal;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.function.Predicate;
+import dev.onceguard.servlet.DeferredClaim;
+import dev.onceguard.spring.internal.SetupException;
+import org.springframework.web.context.request.RequestAttributes;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.ResponseEntity;
@@ -23,6 +29,8 @@ final class Requests {
 
     /** Names the operation for which the filter has seen the request. */
     static final String FILTERED = Requests.class.getName() + ".filtered";
+
+    static final String STORED_STATUSES = Requests.class.getName() + ".stored";
 
     private static final Set<String> OUTPUTS = Set.of(
             "jakarta.servlet.ServletResponse",
@@ -44,14 +52,12 @@ final class Requests {
     /** Null if the request may run without a key. */
     static @Nullable Reservation reservation(Object request, Declaration declaration) {
         HttpServletRequest http = (HttpServletRequest) request;
-        if (!declaration.name.equals(http.getAttribute(FILTERED))) {
-            throw declaration.mistake(
-                    "would run unguarded, since the filter onceguardFilter has not seen a request for it",
-                    "With MockMvc, add the filters, as @AutoConfigureMockMvc does. If other code calls this method, move its work to a bean with an annotation of its own.");
+        if (!isFilteredFor(http, declaration)) {
+            throw unfiltered(declaration);
         }
-        if (Rehearsal.of(http) != null) {
+        if (DeferredClaim.of(http).filter(DeferredClaim::isPending).isPresent()) {
             throw declaration.mistake(
-                    "would run for a replay, since its DispatcherServlet does not use the bean onceguardRehearsals",
+                    "would run unguarded, since its DispatcherServlet does not use the bean onceguardAdapter",
                     "Let it detect all handler adapters, as it does by default.");
         }
         return IdempotencyFilter.reservation(http).orElse(null);
@@ -70,6 +76,16 @@ final class Requests {
         return Stream.of(method.getParameterTypes()).anyMatch(type -> Types.isAny(type, OUTPUTS));
     }
 
+    static boolean isFilteredFor(HttpServletRequest request, Declaration declaration) {
+        return declaration.name.equals(request.getAttribute(FILTERED));
+    }
+
+    static SetupException unfiltered(Declaration declaration) {
+        return declaration.mistake(
+                "would run unguarded, since the filter onceguardFilter has not seen a request for it",
+                "With MockMvc, add the filters, as @AutoConfigureMockMvc does. If other code calls this method, move its work to a bean with an annotation of its own.");
+    }
+
     static int statusOf(@Nullable Object value) {
         HttpServletResponse response = response();
         return value instanceof ResponseEntity<?> entity
@@ -78,11 +94,24 @@ final class Requests {
     }
 
     static boolean isFinalAnswer(@Nullable Object value) {
-        int status = statusOf(value);
-        return IdempotencyFilter.isStoredByDefault(status)
-                && !(status >= 400
-                        && value instanceof ResponseEntity<?> entity
-                        && entity.getHeaders().getFirst("Retry-After") != null);
+        return finalAnswers().test(value);
+    }
+
+    /** Takes the settings now, and looks at the response only on this thread: a later value may outlive its request. */
+    static Predicate<@Nullable Object> finalAnswers() {
+        RequestAttributes current = RequestContextHolder.getRequestAttributes();
+        IntPredicate stored = current != null
+                        && current.getAttribute(STORED_STATUSES, RequestAttributes.SCOPE_REQUEST)
+                                instanceof IntPredicate chosen
+                ? chosen
+                : IdempotencyFilter::isStoredByDefault;
+        return value -> {
+            if (!(value instanceof ResponseEntity<?> entity)) {
+                return !Objects.equals(current, RequestContextHolder.getRequestAttributes()) || stored.test(statusOf(value));
+            }
+            int status = entity.getStatusCode().value();
+            return stored.test(status) && !(status >= 400 && entity.getHeaders().getFirst("Retry-After") != null);
+        };
     }
 
     /** Takes the response now, since the replay may be known only on another thread. */

@@ -3,18 +3,20 @@ package dev.onceguard.spring.internal.web;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.servlet.DeferredClaim;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.aop.Operations;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
-import java.io.IOException;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.Ordered;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.support.WebBindingInitializer;
-import org.springframework.web.context.request.RequestContextHolder;
-import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.context.request.ServletWebRequest;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.method.support.HandlerMethodArgumentResolverComposite;
@@ -25,15 +27,20 @@ import org.springframework.web.servlet.ModelAndView;
 import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerAdapter;
 import org.springframework.web.servlet.mvc.method.annotation.ServletRequestDataBinderFactory;
 
-/** Ends a {@link Rehearsal} with the method's security. It never calls the controller, whose other advice may have effects. */
-public final class RehearsalAdapter implements HandlerAdapter, Ordered {
+/**
+ * Claims a request's key once it has passed MVC's interceptors, and then hands it to the ordinary adapter. It comes before the
+ * arguments are resolved, since the first run may have deleted the entity in the path, or taken a name that has to be free.
+ */
+public final class ClaimingAdapter implements HandlerAdapter, Ordered {
 
     private final Operations operations;
-    private final ObjectProvider<RequestMappingHandlerAdapter> ordinary;
+    private final Supplier<List<HandlerAdapter>> others;
 
-    public RehearsalAdapter(Operations operations, ObjectProvider<RequestMappingHandlerAdapter> ordinary) {
+    public ClaimingAdapter(Operations operations, ObjectProvider<HandlerAdapter> adapters) {
         this.operations = operations;
-        this.ordinary = ordinary;
+        this.others = SingletonSupplier.of(() -> adapters.orderedStream()
+                .filter(adapter -> !(adapter instanceof ClaimingAdapter))
+                .toList());
     }
 
     @Override
@@ -41,34 +48,51 @@ public final class RehearsalAdapter implements HandlerAdapter, Ordered {
         return Ordered.HIGHEST_PRECEDENCE;
     }
 
-    /** An interceptor may forward to another handler, such as that of a login page. */
     @Override
     public boolean supports(Object handler) {
-        Rehearsal rehearsal = RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes current
-                ? Rehearsal.of(current.getRequest())
-                : null;
-        return rehearsal != null
-                && handler instanceof HandlerMethod method
-                && rehearsal.method.equals(operations.find(method.getBeanType(), method.getMethod()));
+        return handler instanceof HandlerMethod method
+                && operations.find(method.getBeanType(), method.getMethod()) != null;
     }
 
     @Override
     public @Nullable ModelAndView handle(HttpServletRequest request, HttpServletResponse response, Object handler)
-            throws IOException {
-        HandlerMethod method = (HandlerMethod) handler;
-        if (MethodSecurity.permits(
-                method.getBean(), method.getMethod(), () -> argumentsOf(method, request, response))) {
-            requireNonNull(Rehearsal.of(request)).pass();
+            throws Exception {
+        HandlerMethod target = (HandlerMethod) handler;
+        GuardedMethod method = requireNonNull(operations.find(target.getBeanType(), target.getMethod()));
+        HandlerAdapter ordinary = others.get().stream()
+                .filter(adapter -> adapter.supports(handler))
+                .findFirst()
+                .orElseThrow();
+        DeferredClaim claim = DeferredClaim.of(request).orElse(null);
+        if (claim == null || !claim.isPending() || !Requests.isFilteredFor(request, method.declaration)) {
+            return ordinary.handle(request, response, handler);
+        }
+        if (method.declaration.needsArguments()) {
+            return new ArgumentClaim(method, request, claim).during(() -> ordinary.handle(request, response, handler));
+        }
+        if (claim.claim()) {
+            if (!AopUtils.isAopProxy(target.getBean())) {
+                // A handler that was registered by hand has no advice to say so.
+                claim.workBegins();
+            }
+            return ordinary.handle(request, response, handler);
+        }
+        if (AccessCheck.of(target.getBean(), target.getMethod(), () -> argumentsOf(target, request, response), false)
+                .passed()) {
+            claim.allowReplay();
         } else {
             response.sendError(HttpServletResponse.SC_FORBIDDEN);
         }
         return null;
     }
 
-    /** They are not validated, since the first run may have taken the very name that has to be free. */
+    /** They are not validated, since they were valid for the first run. */
     private Object[] argumentsOf(HandlerMethod method, HttpServletRequest request, HttpServletResponse response) {
-        RequestMappingHandlerAdapter adapter =
-                ordinary.orderedStream().findFirst().orElseThrow();
+        RequestMappingHandlerAdapter adapter = others.get().stream()
+                .filter(RequestMappingHandlerAdapter.class::isInstance)
+                .map(RequestMappingHandlerAdapter.class::cast)
+                .findFirst()
+                .orElseThrow();
         WebBindingInitializer initializer = adapter.getWebBindingInitializer();
         InvocableHandlerMethod resolving = new InvocableHandlerMethod(method) {
             @Override
@@ -91,7 +115,7 @@ public final class RehearsalAdapter implements HandlerAdapter, Ordered {
         } catch (Exception e) {
             // A 400 or a 404 would tell the client that nothing has run.
             throw new ResultUnavailableException(
-                    "The request ran, but its arguments can no longer be had, so method security cannot check a replay.",
+                    "The request ran, but its arguments can no longer be had, so its access to a replay cannot be checked.",
                     e);
         }
     }

@@ -1,0 +1,21 @@
+package dev.onceguard.servlet;
+
+import jakarta.servlet.http.HttpServletRequest;
+
+/** Gives refusals a body in the application's own format. Their status and {@code Retry-After} stay. */
+@FunctionalInterface
+public interface ProblemFormat {
+
+    /** Returns the body, which is sent in UTF-8. */
+    String body(IdempotencyProblem problem, HttpServletRequest request);
+
+    /** The body's media type. The default is {@code application/json}. */
+    default String contentType() {
+        return "application/json";
+    }
+
+    /** Returns the format of RFC 9457, which is the default. */
+    static ProblemFormat standard() {
+        return ProblemJson.INSTANCE;
+    }
+}

@@ -1,0 +1,89 @@
+package dev.onceguard.spring.internal.web;
+
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.spring.internal.json.Headers;
+import jakarta.servlet.http.Cookie;
+import jakarta.servlet.http.HttpServletRequest;
+import java.lang.reflect.Method;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import org.springframework.core.DefaultParameterNameDiscoverer;
+import org.springframework.core.MethodParameter;
+import org.springframework.core.annotation.AnnotatedMethod;
+import org.springframework.http.HttpHeaders;
+import org.springframework.web.bind.annotation.CookieValue;
+import org.springframework.web.bind.annotation.RequestHeader;
+
+/** The headers and cookies that a controller's method declares, as a part of its requests' fingerprints. */
+final class DeclaredHeaders {
+
+    private static final Pattern SESSION_COOKIE =
+            Pattern.compile("(?i).*(sess|token|auth|login|remember|[cx]srf|identity).*|(.*[-_.])?sid");
+
+    /** How the body was sent is no part of the request, and a multipart body has a new boundary in each attempt. */
+    private static final Set<String> TRANSPORT = Set.of("content-type", "transfer-encoding", "expect");
+
+    private final Set<String> headers = new TreeSet<>();
+    private final Set<String> cookies = new TreeSet<>();
+    private boolean takesAll;
+
+    DeclaredHeaders(Method method, UnaryOperator<String> placeholders) {
+        for (MethodParameter parameter : new AnnotatedMethod(method).getMethodParameters()) {
+            parameter.initParameterNameDiscovery(new DefaultParameterNameDiscoverer());
+            RequestHeader header = parameter.getParameterAnnotation(RequestHeader.class);
+            CookieValue cookie = parameter.getParameterAnnotation(CookieValue.class);
+            Class<?> type = parameter.getParameterType();
+            if (header != null && (Map.class.isAssignableFrom(type) || HttpHeaders.class.isAssignableFrom(type))) {
+                takesAll = true;
+            } else if (header != null) {
+                headers.add(placeholders.apply(nameOf(parameter, header.name())).toLowerCase(Locale.ROOT));
+            } else if (cookie != null) {
+                cookies.add(placeholders.apply(nameOf(parameter, cookie.name())));
+            }
+        }
+        headers.removeIf(name -> !Headers.counts(name));
+        cookies.removeIf(
+                name -> !Headers.counts(name) || SESSION_COOKIE.matcher(name).matches());
+    }
+
+    boolean isEmpty() {
+        return !takesAll && headers.isEmpty() && cookies.isEmpty();
+    }
+
+    /** One that is absent adds nothing, so a method can gain an optional header between a request and its retry. */
+    PayloadFingerprint fingerprint(HttpServletRequest request) {
+        Set<String> names = new TreeSet<>(headers);
+        if (takesAll) {
+            Collections.list(request.getHeaderNames()).stream()
+                    .map(name -> name.toLowerCase(Locale.ROOT))
+                    .filter(name -> Headers.counts(name) && !TRANSPORT.contains(name))
+                    .forEach(names::add);
+        }
+        PayloadFingerprint all = PayloadFingerprint.of("headers");
+        for (String name : names) {
+            for (String value : Collections.list(request.getHeaders(name))) {
+                String counted = name.equals("content-type") ? value.replaceFirst("(?i)boundary=[^;]*", "") : value;
+                all = all.and(PayloadFingerprint.of("header", name, counted));
+            }
+        }
+        List<Cookie> sent = request.getCookies() == null ? List.of() : List.of(request.getCookies());
+        for (String name : cookies) {
+            for (Cookie cookie : sent) {
+                if (cookie.getName().equals(name)) {
+                    all = all.and(PayloadFingerprint.of("cookie", name, cookie.getValue()));
+                }
+            }
+        }
+        return all;
+    }
+
+    private static String nameOf(MethodParameter parameter, String declared) {
+        return declared.isEmpty() ? String.valueOf(parameter.getParameterName()) : declared;
+    }
+}
