@@ -31,8 +31,8 @@ public final class OperationInProgressException extends IdempotencyException {
         return retryAfter;
     }
 
-/** How long the owner's attempt has run, or zero if that is not known, as for any attempt but the first. */
-public Duration age() {
-    return age;
-}
+    /** How long the owner's attempt has run, or zero if that is not known, as for any attempt but the first. */
+    public Duration age() {
+        return age;
+    }
 }

@@ -97,10 +97,10 @@ public sealed interface Outcome {
             return retryAfter;
         }
 
-/** How long the owner's attempt has run, or zero if that is not known, as for any attempt but the first. */
-public Duration age() {
-    return age;
-}
+        /** How long the owner's attempt has run, or zero if that is not known, as for any attempt but the first. */
+        public Duration age() {
+            return age;
+        }
 
         @Override
         public String toString() {

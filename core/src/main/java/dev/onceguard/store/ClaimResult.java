@@ -54,7 +54,11 @@ public final class ClaimResult {
     /** Another owner's lease runs for this much longer, and its attempt has this {@link #age}. */
     public static ClaimResult inProgress(Duration leaseLeft, Duration age) {
         return new ClaimResult(
-                Kind.IN_PROGRESS, 0, null, requireNonNull(leaseLeft, "leaseLeft"), age.isNegative() ? Duration.ZERO : age);
+                Kind.IN_PROGRESS,
+                0,
+                null,
+                requireNonNull(leaseLeft, "leaseLeft"),
+                age.isNegative() ? Duration.ZERO : age);
     }
 
     /** The key was used with another payload. */

@@ -32,7 +32,8 @@ final class Replies {
         return switch (ClaimResult.Kind.valueOf(text(parts, 0))) {
             case STARTED -> ClaimResult.started(Math.toIntExact(number(parts, 1)), (byte[]) parts.get(2));
             case REPLAY -> ClaimResult.replay((byte[]) parts.get(1));
-            case IN_PROGRESS -> ClaimResult.inProgress(Duration.ofMillis(number(parts, 1)), Duration.ofMillis(number(parts, 2)));
+            case IN_PROGRESS ->
+                ClaimResult.inProgress(Duration.ofMillis(number(parts, 1)), Duration.ofMillis(number(parts, 2)));
             case MISMATCH -> ClaimResult.mismatch();
         };
     }

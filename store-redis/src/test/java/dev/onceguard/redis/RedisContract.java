@@ -1,19 +1,19 @@
 package dev.onceguard.redis;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
-import java.util.function.Supplier;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.testkit.IdempotencyStoreContract;
 import dev.onceguard.testservers.Valkey;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.UnifiedJedis;
 
@@ -40,8 +40,11 @@ abstract class RedisContract extends IdempotencyStoreContract {
     /** The contract lets a store keep it to itself. */
     @Test
     void aRunsAgeIsTold() {
-        IdempotencyGuard guard = IdempotencyGuard.builder(createStore()).lease(Duration.ofDays(1)).build();
-        Supplier<Outcome> claim = () -> guard.begin(IdempotencyScope.of("ann"), IdempotencyKey.of("k"), PayloadFingerprint.none());
+        IdempotencyGuard guard = IdempotencyGuard.builder(createStore())
+                .lease(Duration.ofDays(1))
+                .build();
+        Supplier<Outcome> claim =
+                () -> guard.begin(IdempotencyScope.of("ann"), IdempotencyKey.of("k"), PayloadFingerprint.none());
         Outcome.Started first = (Outcome.Started) claim.get();
         letTimePass(tick());
 

@@ -285,7 +285,8 @@ final class Exchange implements AsyncListener {
             output.abandon();
             return false;
         }
-        return !rules.policy().stores(status, response.containsHeader(RETRY_AFTER) && !outerHeaders.containsKey(RETRY_AFTER));
+        return !rules.policy()
+                .stores(status, response.containsHeader(RETRY_AFTER) && !outerHeaders.containsKey(RETRY_AFTER));
     }
 
     private @Nullable StoredResponse answer() {

@@ -6,12 +6,10 @@ import dev.onceguard.IdempotencyException;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
-import dev.onceguard.InvalidKeyException;
 import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
-import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.StoreUnavailableException;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
@@ -24,12 +22,9 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
@@ -70,7 +65,9 @@ public final class IdempotencyFilter implements Filter {
                     "maxRequestBytes must be from 0 to 1 GiB, but is " + builder.maxRequestBytes);
         }
         this.rules = new Rules(
-                builder.guard, new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders)), builder.problems);
+                builder.guard,
+                new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders)),
+                builder.problems);
         this.methods = builder.methods;
         this.deferred = deferred;
         this.identifier = builder.scope == null
@@ -126,7 +123,10 @@ public final class IdempotencyFilter implements Filter {
 
     /** Like {@link #sendProblem(IdempotencyException, HttpServletResponse)}, with the application's own body. */
     public static void sendProblem(
-            IdempotencyException exception, HttpServletRequest request, HttpServletResponse response, ProblemFormat format)
+            IdempotencyException exception,
+            HttpServletRequest request,
+            HttpServletResponse response,
+            ProblemFormat format)
             throws IOException {
         Problem.of(exception).send(request, response, format);
     }

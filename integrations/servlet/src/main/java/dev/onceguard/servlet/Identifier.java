@@ -70,8 +70,8 @@ record Identifier(
             return body.showTo(fingerprint, request, memory);
         }
         var ofBody = bodyFingerprint;
-        PayloadFingerprint usual =
-                RequestFingerprint.of(request, body, ofBody == null ? null : bytes -> ofBody.apply(request, bytes), memory);
+        PayloadFingerprint usual = RequestFingerprint.of(
+                request, body, ofBody == null ? null : bytes -> ofBody.apply(request, bytes), memory);
         return alsoCompared == null
                 ? usual
                 : usual.and(body.showTo(alsoCompared, request, memory)).orFormerly(() -> usual);

@@ -56,13 +56,16 @@ final class RequestFingerprint {
     }
 
     /** Text that only looks like JSON is compared byte for byte, since the application may see its spacing. */
-    static PayloadFingerprint ofJson(HttpServletRequest request, byte[] body, Function<byte[], PayloadFingerprint> json) {
+    static PayloadFingerprint ofJson(
+            HttpServletRequest request, byte[] body, Function<byte[], PayloadFingerprint> json) {
         PayloadFingerprint asJson = json.apply(body);
-        if (JSON.matcher(requireNonNullElse(request.getHeader("Content-Type"), "")).matches()) {
+        if (JSON.matcher(requireNonNullElse(request.getHeader("Content-Type"), ""))
+                .matches()) {
             return asJson;
         }
         PayloadFingerprint asBytes = PayloadFingerprint.of(body);
-        // The first release took all bodies for JSON. The tag keeps any bytes from passing for the digest of a document.
+        // The first release took all bodies for JSON. The tag keeps any bytes from passing for the digest of a
+        // document.
         return asJson.equals(asBytes)
                 ? asBytes
                 : PayloadFingerprint.of("not JSON").and(asBytes).orFormerly(() -> asJson);

@@ -33,7 +33,8 @@ record StoragePolicy(@Nullable IntPredicate storeWhen, Set<String> omittedHeader
 
     /** A refusal that says when to come back is not final. A 202 that does so has been accepted. */
     boolean stores(int status, boolean saysRetryAfter) {
-        return (storeWhen != null ? storeWhen.test(status) : isFinalAnswer(status)) && !(saysRetryAfter && status >= 400);
+        return (storeWhen != null ? storeWhen.test(status) : isFinalAnswer(status))
+                && !(saysRetryAfter && status >= 400);
     }
 
     static boolean outlivesItsRequest(String header) {

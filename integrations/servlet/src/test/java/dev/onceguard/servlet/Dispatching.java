@@ -1,5 +1,7 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.Reservation;
+
 import static dev.onceguard.servlet.Scenario.Retry.IS_GONE;
 import static dev.onceguard.servlet.Scenario.Retry.RUNS_AGAIN;
 import static dev.onceguard.servlet.Writing.CLOSE_STREAM;
@@ -123,7 +125,10 @@ final class Dispatching {
     /** Apart, because Tomcat looks for timeouts once a second. */
     static Stream<Scenario> timeouts() {
         return Stream.of(
-                Scenario.of("timeout", onTimeout(handler())).whoseRetry(RUNS_AGAIN),
+                Scenario.of(
+ "timeout after the work has given its key up",
+ onTimeout((q, r) -> IdempotencyFilter.reservation(q).ifPresent(Reservation::close)))
+ .whoseRetry(RUNS_AGAIN),
                 Scenario.of(
                         "timeout that answers",
                         onTimeout(all(CREATED, (q, r) -> q.getAsyncContext().complete()))),
