@@ -1,5 +1,10 @@
 package dev.onceguard.spring;
 
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.test.web.servlet.MockMvc;
+import org.springframework.test.web.servlet.setup.MockMvcBuilders;
+import org.springframework.web.context.WebApplicationContext;
+
 import java.util.ArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
@@ -63,6 +68,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import static dev.onceguard.spring.App.replayed;
 
+import org.springframework.test.web.servlet.request.MockMvcRequestBuilders;
 import com.fasterxml.jackson.annotation.JsonView;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
@@ -400,6 +406,23 @@ class RequestsTest {
             assertThat(replay.headers().allValues(header)).isEqualTo(first.headers().allValues(header));
         }
         assertThat(RUNS).hasValue(1);
+    }
+
+    @Test
+    void mockMvcReplaysAnAsynchronousAnswer() throws Exception {
+        MockMvc mvc = MockMvcBuilders.webAppContextSetup((WebApplicationContext) app.context)
+                .addFilters(app.context.getBean("onceguardFilter", FilterRegistrationBean.class).getFilter())
+                .build();
+        var request = MockMvcRequestBuilders.post("/eventually")
+                .contentType("application/json")
+                .content(order(450))
+                .principal(() -> "ann");
+
+        var first = mvc.perform(MockMvcRequestBuilders.asyncDispatch(mvc.perform(request).andReturn()));
+
+        for (var answer : List.of(first, mvc.perform(request))) {
+            assertThat(answer.andReturn().getResponse().getContentAsString()).isEqualTo("run 1");
+        }
     }
 
     @Test
