@@ -1,5 +1,11 @@
 package dev.onceguard.spring;
 
+import java.util.Base64;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.test.web.servlet.MockMvc;
 import org.springframework.test.web.servlet.setup.MockMvcBuilders;
@@ -91,6 +97,15 @@ import org.springframework.util.ReflectionUtils;
 /** Controllers whose keys come from the header and from their arguments, in one application with settings of its own. */
 class RequestsTest {
 
+    /** The ids, fingerprints and results that the first release stored for /typed, /declared, /untyped and /wrapped. */
+    private static final String RELEASED = """
+            CVfJMegMQUc0Yixw8mHKRQzKQl2KNA80Ig8DvErTmIU= W0g/FgF4qDLaaixqv6uECg2/zMEGz/kxzU44F+5xyLU= AXsiaWQiOiJvbGQiLCJjZW50cyI6NDUwfQ==
+            QlNfM1OGkRxuwXBs5uQnIHL34CX0NCNsmpxPy17vyak= yX/NA3XM0PpYQbynsnCmdgMK3gTBeI5hldpYK3FJ/pc= AQAAAAMBAMgAAAABNAAAACQAAAAMQ29udGVudC1UeXBlAAAAEGFwcGxpY2F0aW9uL2pzb24=
+            SPu3OYstQCPDOmVUA5AUQMPaVKSeFDCDQcroShn/zZo= W0g/FgF4qDLaaixqv6uECg2/zMEGz/kxzU44F+5xyLU= AQAAAAMBAMkAAAAYeyJpZCI6Im9sZCIsImNlbnRzIjo0NTB9AAAADAAAAANSdW4AAAABMg==
+            Xz9PzVEieTei9Nc2FSQJueB97HSVrG//c0sAsjLqQUM= W0g/FgF4qDLaaixqv6uECg2/zMEGz/kxzU44F+5xyLU= AXsiZGF0YSI6eyJpZCI6Im9sZCIsImNlbnRzIjo0NTB9fQ==
+            """;
+
+    private static final String OLD_ORDER = "{\"id\":\"old\",\"cents\":450}";
     private static final AtomicInteger RUNS = new AtomicInteger();
     private static final List<String> SEEN = new CopyOnWriteArrayList<>();
     private static final Map<String, CompletableFuture<String>> WORK = new ConcurrentHashMap<>();
@@ -384,6 +399,7 @@ class RequestsTest {
                 "onceguard.http.max-request-size=1KB",
                 "onceguard.http.also-stored=501",
                 "onceguard.http.not-stored=404");
+        RELEASED.lines().forEach(RequestsTest::store);
     }
 
     @BeforeEach
@@ -427,24 +443,28 @@ class RequestsTest {
 
     @Test
     void aValueThatTheFirstReleaseStoredIsRenderedAgain() throws Exception {
-        storeAsReleased("typed", order(450).getBytes(UTF_8));
+        var replay = app.post("/typed", "ann", null, OLD_ORDER);
 
-        var replay = post("/typed", 450);
-
-        assertThat(replay.body()).isEqualTo("{\"id\":\"" + key + "\"}");
+        assertThat(replay.body()).isEqualTo("{\"id\":\"old\"}");
         assertThat(replayed(replay)).isTrue();
-        assertThat(post("/typed", 451).statusCode()).isEqualTo(422);
+        assertThat(app.post("/typed", "ann", null, OLD_ORDER.replace("450", "451")).statusCode()).isEqualTo(422);
+        assertThat(RUNS).hasValue(0);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/untyped", "/wrapped"})
+    void unlessItsViewCouldNotHideAnythingInIt(String path) throws Exception {
+        assertThat(app.post(path, "ann", null, OLD_ORDER).body()).isEqualTo("own result-unavailable");
         assertThat(RUNS).hasValue(0);
     }
 
     @Test
-    void unlessItsViewCouldNotHideAnythingInIt() throws Exception {
-        storeAsReleased("wrapped", ("{\"data\":" + order(450) + "}").getBytes(UTF_8));
-        storeAsReleased("untyped", ResultCodec.response().encode(StoredResponse.of(201, Map.of(), order(450).getBytes(UTF_8))));
+    void aResponseOfTheFirstReleaseMatchesAlthoughItsHeaderAndItsTextCountNow() {
+        var replay = send(App.request(app.port(), "/declared", "ann", "old", "[1]")
+                .setHeader("Content-Type", "text/plain")
+                .header("Account", "a"));
 
-        assertThat(List.of(post("/wrapped", 450).body(), post("/untyped", 450).body()))
-                .containsOnly("own result-unavailable");
-        assertThat(RUNS).hasValue(0);
+        assertThat(replay.body()).isEqualTo("4");
     }
 
     @Test
@@ -607,11 +627,12 @@ class RequestsTest {
         return send(App.request(app.port(), path, "ann", path, "{\"id\":\"" + path + "\",\"cents\":1}"));
     }
 
-    private void storeAsReleased(String name, byte[] value) {
-        PayloadFingerprint released = PayloadFingerprint.of("arguments")
-                .and(JsonFingerprint.create().of(order(450).getBytes(UTF_8)));
-        app.bean(IdempotencyGuard.class)
-                .run(IdempotencyScope.of("ann", "Answers." + name), IdempotencyKey.of(key), released, ResultCodec.bytes(), reservation -> value);
+    private static void store(String line) {
+        List<byte[]> fields = Stream.of(line.split(" ")).map(Base64.getDecoder()::decode).toList();
+        Ownership owner = Ownership.of(RecordId.of(fields.get(0)), 1, Duration.ofHours(1), Duration.ofHours(1));
+        IdempotencyStore store = app.bean(IdempotencyStore.class);
+        store.claim(Claim.of(owner, new byte[] {0, 0, 0, 1, 'a'}, "old".getBytes(UTF_8), fields.get(1)));
+        store.complete(owner, fields.get(2));
     }
 
     private String order(int cents) {
