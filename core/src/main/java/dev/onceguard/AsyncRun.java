@@ -44,10 +44,10 @@ final class AsyncRun<T extends @Nullable Object> {
     }
 
     private void execute(Reservation reservation) {
-        reservation.enterRun(codec);
         CompletionStage<T> stage;
         try {
-            stage = requireNonNull(operation.apply(reservation), "The operation returned null, not a stage");
+            stage = requireNonNull(
+                    reservation.execute(codec, operation::apply), "The operation returned null, not a stage");
         } catch (Throwable e) {
             stage = CompletableFuture.failedStage(e);
         }

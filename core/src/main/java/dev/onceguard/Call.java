@@ -146,10 +146,11 @@ final class Call {
 
     private Outcome start(ClaimResult started, long sentAt) {
         Steps steps = Steps.inherit(started.result());
-        if (steps != null) {
+        String committed = steps == null ? null : steps.committedTransaction().orElse(null);
+        if (steps != null && committed == null) {
             return new Outcome.Started(new Reservation(Lease.start(this, started.attempt(), sentAt), steps));
         }
-        // An earlier attempt got somewhere, and where is not known. Running again could repeat what it did.
+        // Running again could repeat what an earlier attempt did.
         try {
             // In a transaction that would also undo the other claims of a batch, so there the lease runs out instead.
             if (!store.joinsTransaction()) {
@@ -158,7 +159,10 @@ final class Call {
         } catch (RuntimeException e) {
             Log.write(WARNING, "Record " + claim.id() + " stays taken until its lease ends", e);
         }
-        return Outcome.Replay.unfinished();
+        return Outcome.Replay.unfinished(
+                committed != null
+                        ? CommitMarks.refusal(claim.id(), committed)
+                        : ResultUnavailableException.unfinished("its steps were erased or cannot be read", null));
     }
 
     boolean isHalfSpent(long sentAt) {

@@ -52,7 +52,9 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
         if (removal.leaseLeft().isPresent()) {
             throw new OperationInProgressException(removal.leaseLeft().get());
         }
-        return removal.isRemoved();
+        Removal mark = StoreCalls.call(
+                "The mark of a commit may still be there", () -> store.pinned().remove(SeparateMark.idBeside(id)));
+        return removal.isRemoved() || mark.isRemoved();
     }
 
     /** Makes the calling thread's database known to a store that has several, so that a purge covers it. */

@@ -107,10 +107,9 @@ public final class IdempotencyGuard {
             return call.answer(outcome, codec);
         }
         Reservation reservation = started.reservation();
-        reservation.enterRun(codec);
         T value;
         try {
-            value = operation.run(reservation);
+            value = reservation.execute(codec, operation);
         } catch (Throwable e) {
             reservation.failRun(e);
             throw e;
@@ -179,7 +178,7 @@ public final class IdempotencyGuard {
      * Claims a key, for work that does not fit in one lambda. After {@link Outcome.Started}, end the reservation with
      * {@link #complete} or {@link #fail}, best inside try-with-resources.
      *
-     * @throws ResultUnavailableException if an earlier attempt stopped after a step, and its steps are gone
+     * @throws ResultUnavailableException if an earlier attempt stopped after a commit, or after steps that are gone
      * @throws StoreUnavailableException if the store failed
      */
     public Outcome begin(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {

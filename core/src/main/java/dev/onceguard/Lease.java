@@ -37,6 +37,9 @@ final class Lease implements Held {
         FAILED
     }
 
+    private static final String STEP_NOT_STORED =
+            "A step ran but was not stored, so a retry may run it again under the same downstream key";
+
     private final Call call;
     private final int attempt;
     private final AtomicReference<@Nullable Thread> starter = new AtomicReference<>();
@@ -298,10 +301,43 @@ final class Lease implements Held {
     }
 
     /** The store has the first {@code stored} bytes already. */
-    void saveSteps(byte[] steps, int stored) {
-        extend(
-                "A step ran but was not stored, so a retry may run it again under the same downstream key",
-                () -> store().extendSteps(owner(), steps, stored));
+    void appendSteps(byte[] steps, int stored) {
+        extend(STEP_NOT_STORED, () -> store().extendSteps(owner(), steps, stored));
+    }
+
+    void replaceSteps(byte[] steps) {
+        extend(STEP_NOT_STORED, () -> store().renew(owner(), steps));
+    }
+
+    /** A null only takes the record's lock. If this throws, the transaction cannot commit. */
+    void saveStepsIn(IdempotencyStore joined, byte @Nullable [] steps) {
+        boolean held;
+        try {
+            held = StoreCalls.despiteInterrupt(() -> joined.renew(owner(), steps));
+        } catch (ResultTooLargeException e) {
+            throw e;
+        } catch (Exception e) {
+            surroundings.operationFailed();
+            throw StoreCalls.unavailable("The transaction was rolled back, and a retry is safe", e);
+        }
+        if (!held) {
+            surroundings.operationFailed();
+            renewalRefused();
+            throw new ReservationLostException();
+        }
+    }
+
+    /** It writes first. That waits for a commit which is under way, and gets a transaction past an older snapshot. */
+    byte @Nullable [] readSteps(IdempotencyStore store) {
+        if (store.joinsTransaction()) {
+            saveStepsIn(store, null);
+        } else {
+            extend(STEP_NOT_STORED, () -> store.renew(owner(), null));
+        }
+        return StoreCalls.call("The steps were not read, and a retry is safe", () -> store.find(owner().id()))
+                .filter(found -> found.token() == owner().token())
+                .orElseThrow(ReservationLostException::new)
+                .result();
     }
 
     private void extend(String consequenceOfFailure, Supplier<Boolean> renewal) {
@@ -400,6 +436,14 @@ final class Lease implements Held {
 
     boolean isHandedOver() {
         return state.get() == State.HANDED_OVER;
+    }
+
+    boolean hasFailed() {
+        return state.get() == State.FAILED;
+    }
+
+    boolean hasEnded() {
+        return ended.get();
     }
 
     boolean isLost() {

@@ -31,27 +31,27 @@ public sealed interface Outcome {
     final class Replay implements Outcome {
 
         private final byte @Nullable [] stored;
-        private final boolean completed;
+        private final @Nullable ResultUnavailableException unfinished;
 
-        private Replay(byte @Nullable [] stored, boolean completed) {
+        private Replay(byte @Nullable [] stored, @Nullable ResultUnavailableException unfinished) {
             this.stored = stored;
-            this.completed = completed;
+            this.unfinished = unfinished;
         }
 
         static Replay of(byte @Nullable [] stored) {
-            return new Replay(stored, true);
+            return new Replay(stored, null);
         }
 
-        static Replay unfinished() {
-            return new Replay(null, false);
+        static Replay unfinished(ResultUnavailableException reason) {
+            return new Replay(null, reason);
         }
 
         /**
-         * False if the operation stopped after a step and cannot go on, since its steps were erased or are unreadable. Only
+         * False if the operation cannot go on: it stopped after a commit, or its steps were erased or are unreadable. Only
          * {@code beginAll} returns such a one: {@code begin} throws.
          */
         public boolean completed() {
-            return completed;
+            return unfinished == null;
         }
 
         /**
@@ -66,8 +66,8 @@ public sealed interface Outcome {
         }
 
         void requireCompleted() {
-            if (!completed) {
-                throw ResultUnavailableException.unfinished("its steps were erased or cannot be read", null);
+            if (unfinished != null) {
+                throw unfinished;
             }
         }
 
@@ -77,7 +77,7 @@ public sealed interface Outcome {
 
         @Override
         public String toString() {
-            return completed ? "Replay" : "Replay[not completed]";
+            return completed() ? "Replay" : "Replay[not completed]";
         }
     }
 

@@ -7,6 +7,8 @@ import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore;
 import java.security.MessageDigest;
 import java.util.HexFormat;
+import java.util.Objects;
+import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
 /** The right to run one attempt of an operation. The guard renews it until it ends. Thread-safe. */
@@ -14,9 +16,18 @@ public final class Reservation implements AutoCloseable {
 
     private static final int DOWNSTREAM_KEY_BYTES = 16;
 
+    private record InStep(
+            Reservation reservation, String name, @Nullable InStep outer) {}
+
+    private static final ThreadLocal<@Nullable InStep> IN_STEP = new ThreadLocal<>();
+
     private final Lease lease;
     private final Steps steps;
     private volatile boolean insideRun;
+
+    /** The end of the last transaction that wrote to the record, if the guard can see it. */
+    private volatile @Nullable CompletionStage<Boolean> lockedUntil;
+
     private volatile @Nullable ResultCodec<?> codecOfReplays;
 
     Reservation(Lease lease, Steps steps) {
@@ -70,18 +81,68 @@ public final class Reservation implements AutoCloseable {
      */
     public <T extends @Nullable Object, X extends Exception> T step(String name, ResultCodec<T> codec, Step<T, X> step)
             throws X {
+        StoreCalls.requireOwnTransactions(lease.store(), "step()");
+        if (isLockedByOpenTransaction() && !lease.isHandedOver()) {
+            throw new IllegalStateException(
+                    "The step did not run: an open transaction holds the record since stepIn(). Run it before or after that transaction.");
+        }
+        return runStep(lease.store(), name, codec, step);
+    }
+
+    /**
+     * Like {@link #step}, for one that writes in the caller's transaction. Its result commits with those writes or not at all, so
+     * they happen exactly once. Put all of the transaction's writes inside it, since a later attempt repeats the others, and end the
+     * transaction before the next {@code step}.
+     *
+     * @param joined the store that granted this reservation, joined to the transaction
+     * @throws X what the step throws. Nothing is stored for it, so roll the transaction back.
+     * @throws ReservationLostException if another owner has taken over. The transaction's writes are then rolled back.
+     * @throws ResultUnavailableException if the step ran before and its result cannot be returned
+     * @throws StoreUnavailableException if the store failed. The transaction's writes are then rolled back.
+     * @throws IllegalArgumentException if the store has not joined a transaction
+     * @throws IllegalStateException if the reservation has ended, or is itself in a joined transaction
+     */
+    public <T extends @Nullable Object, X extends Exception> T stepIn(
+            IdempotencyStore joined, String name, ResultCodec<T> codec, Step<T, X> step) throws X {
+        requireJoinedToOwnLease(joined, "stepIn()");
+        T value = runStep(joined, name, codec, step);
+        lockedUntil = lease.call().surroundings().currentTransaction();
+        return value;
+    }
+
+    private <T extends @Nullable Object, X extends Exception> T runStep(
+            IdempotencyStore store, String name, ResultCodec<T> codec, Step<T, X> step) throws X {
         requireNonNull(codec, "codec");
         requireNonNull(step, "step");
         String downstreamKey = downstreamKey(name);
-        StoreCalls.requireOwnTransactions(lease.store(), "step()");
-        lease.requireRunning();
-        byte[] stored = steps.find(lease, name);
+        if (store.joinsTransaction() && !lease.isLost()) {
+            // The write is fenced, and a renewal from here could wait for this very transaction.
+            lease.requireUnended();
+        } else {
+            lease.requireRunning();
+        }
+        byte[] stored = steps.find(lease, store, name);
         if (stored != null) {
             return Results.decode(codec, stored);
         }
-        T value = step.run(downstreamKey);
-        steps.add(lease, name, codec, value);
+        InStep outer = IN_STEP.get();
+        IN_STEP.set(new InStep(this, name, outer));
+        T value;
+        try {
+            value = step.run(downstreamKey);
+        } finally {
+            IN_STEP.set(outer);
+        }
+        steps.add(lease, store, name, codec, value);
         return value;
+    }
+
+    private void requireJoinedToOwnLease(IdempotencyStore joined, String feature) {
+        if (!requireNonNull(joined, "joined").joinsTransaction()) {
+            throw new IllegalArgumentException(
+                    feature + " needs a store that has joined a transaction: pass store.joining(connection)");
+        }
+        StoreCalls.requireOwnTransactions(lease.store(), feature);
     }
 
     /**
@@ -100,16 +161,13 @@ public final class Reservation implements AutoCloseable {
      */
     public <T extends @Nullable Object> T completeIn(IdempotencyStore joined, ResultCodec<T> codec, T value) {
         requireNonNull(codec, "codec");
-        if (!requireNonNull(joined, "joined").joinsTransaction()) {
-            throw new IllegalArgumentException(
-                    "completeIn() needs a store that has joined a transaction: pass store.joining(connection)");
-        }
-        StoreCalls.requireOwnTransactions(lease.store(), "completeIn()");
+        requireJoinedToOwnLease(joined, "completeIn()");
         byte[] result = encode(codec, value);
         if (!codec.equals(codecOfReplays)) {
             requireReplayable(result);
         }
         lease.completeIn(joined, result);
+        lockedUntil = lease.call().surroundings().currentTransaction();
         return value;
     }
 
@@ -149,6 +207,42 @@ public final class Reservation implements AutoCloseable {
         return lease;
     }
 
+    CommitMarks commitMarks() {
+        return new CommitMarks(this, lease, steps);
+    }
+
+    String currentStep() {
+        for (InStep step = IN_STEP.get(); step != null; step = step.outer()) {
+            if (step.reservation() == this) {
+                return step.name();
+            }
+        }
+        return StoredSteps.OPERATION;
+    }
+
+    boolean isLockedByOpenTransaction() {
+        CompletionStage<Boolean> end = lockedUntil;
+        return end != null && !end.toCompletableFuture().isDone();
+    }
+
+    boolean isLockedByCurrentTransaction() {
+        return isLockedByOpenTransaction()
+                && Objects.equals(lockedUntil, lease.call().surroundings().currentTransaction());
+    }
+
+    /** Runs the part of an operation that is on the calling thread, whose transactions are then marked. */
+    <T extends @Nullable Object, X extends Exception> T execute(ResultCodec<?> codec, Operation<T, X> operation)
+            throws X {
+        replaysWith(codec);
+        insideRun = true;
+        Runnable stopWatching = commitMarks().watch();
+        try {
+            return operation.run(this);
+        } finally {
+            stopWatching.run();
+        }
+    }
+
     void replaysWith(ResultCodec<?> codec) {
         codecOfReplays = codec;
     }
@@ -160,11 +254,6 @@ public final class Reservation implements AutoCloseable {
         } else {
             close();
         }
-    }
-
-    void enterRun(ResultCodec<?> codec) {
-        replaysWith(codec);
-        insideRun = true;
     }
 
     <T extends @Nullable Object> Run<T> completeRun(ResultCodec<T> codec, T value) {

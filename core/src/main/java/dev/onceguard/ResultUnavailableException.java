@@ -30,7 +30,18 @@ public final class ResultUnavailableException extends IdempotencyException {
                 true);
     }
 
-    /** True if only the answer is missing. False if the operation stopped after a step, and so is partly done. */
+    static ResultUnavailableException committed(String transaction) {
+        return new ResultUnavailableException(
+                "An earlier attempt committed the transaction of " + transaction
+                        + ", and ended without an answer. Check"
+                        + " what it did. Then finish it by hand, or forget its key to run it from the start. To let"
+                        + " retries go on by themselves, put @RecoveryPoint on that method, or @SafeToRepeat if it may"
+                        + " commit again.",
+                null,
+                true);
+    }
+
+    /** True if only the answer is missing. False if the operation stopped after a step or a commit, and so is partly done. */
     public boolean completed() {
         return !unfinished;
     }

@@ -12,7 +12,6 @@ final class Results {
     private static final byte NULL = 0;
     private static final byte VALUE = 1;
     private static final byte UNAVAILABLE = 2;
-    static final byte STEPS = 3;
 
     private Results() {}
 

@@ -3,6 +3,7 @@ package dev.onceguard;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordId;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
@@ -17,6 +18,9 @@ final class Surroundings {
     /** Results that wait for a commit. A duplicate in that very transaction could never wait for them. */
     private static final Map<InTransaction, byte[]> UNCOMMITTED = new ConcurrentHashMap<>();
 
+    /** The guard's own store, before it was joined or pinned. */
+    private final IdempotencyStore origin;
+
     private final IdempotencyStore store;
     private final TransactionSupport transactions;
     private final @Nullable CompletionStage<Boolean> outcomeAtCall;
@@ -27,7 +31,9 @@ final class Surroundings {
 
     private final boolean asynchronous;
 
-    private Surroundings(IdempotencyStore store, TransactionSupport transactions, boolean asynchronous) {
+    private Surroundings(
+            IdempotencyStore origin, IdempotencyStore store, TransactionSupport transactions, boolean asynchronous) {
+        this.origin = origin;
         this.store = store;
         this.transactions = transactions;
         this.asynchronous = asynchronous;
@@ -36,16 +42,17 @@ final class Surroundings {
         this.atCall = commitOf(outcomeAtCall);
     }
 
-    static Surroundings capture(IdempotencyStore store, TransactionSupport transactions) {
-        return new Surroundings(pin(store.joinsTransaction() ? store : transactions.join(store)), transactions, false);
+    static Surroundings capture(IdempotencyStore origin, TransactionSupport transactions) {
+        return new Surroundings(
+                origin, pin(origin.joinsTransaction() ? origin : transactions.join(origin)), transactions, false);
     }
 
     /** For work that may outlast the caller's transaction, and so cannot join it. */
-    static Surroundings captureForAsync(IdempotencyStore store, TransactionSupport transactions) {
-        Surroundings surroundings = new Surroundings(pin(store), transactions, true);
+    static Surroundings captureForAsync(IdempotencyStore origin, TransactionSupport transactions) {
+        Surroundings surroundings = new Surroundings(origin, pin(origin), transactions, true);
         if (surroundings.atCall == null) {
             // With nothing to join, this only lets the store refuse a transaction that it sees and nobody follows.
-            store.unwrap(TransactionSupport.class).ifPresent(own -> own.join(store));
+            origin.unwrap(TransactionSupport.class).ifPresent(own -> own.join(origin));
         }
         return surroundings;
     }
@@ -56,6 +63,32 @@ final class Surroundings {
 
     IdempotencyStore store() {
         return store;
+    }
+
+    /** A guard that was joined by hand knows no way out of that transaction, and so cannot mark another. */
+    Runnable watch(CommitMarks marks) {
+        return origin.joinsTransaction() ? () -> {} : transactions.watch(marks);
+    }
+
+    /** The store in the calling thread's present transaction, unless that is on another tenant's database. */
+    Optional<IdempotencyStore> joinedNow() {
+        return Optional.of(transactions.join(origin))
+                .filter(IdempotencyStore::joinsTransaction)
+                .filter(joined -> joined.unwrap(IdempotencyStore.Location.class)
+                        .equals(store.unwrap(IdempotencyStore.Location.class)));
+    }
+
+    IdempotencyStore outsideTransactions() {
+        return store.joinsTransaction() ? pin(origin) : store;
+    }
+
+    @Nullable
+    CompletionStage<Boolean> currentTransaction() {
+        return transactions.outcome();
+    }
+
+    boolean calledInTransaction() {
+        return store.joinsTransaction() || atCall != null;
     }
 
     void callerHasLeft() {

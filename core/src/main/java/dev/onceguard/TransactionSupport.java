@@ -33,4 +33,14 @@ public interface TransactionSupport {
      * @param joined whether the guard itself takes the connection back to where the operation began
      */
     void operationFailed(boolean joined);
+
+    /**
+     * Begins to {@linkplain CommitMarks#mark mark} the transactions in which the calling thread writes for an attempt. The default
+     * marks none.
+     *
+     * @return what the guard runs, on the same thread, when the operation has left it
+     */
+    default Runnable watch(CommitMarks marks) {
+        return () -> {};
+    }
 }

@@ -50,6 +50,20 @@ record Transactions(List<TransactionSupport> supports) implements TransactionSup
     }
 
     @Override
+    public Runnable watch(CommitMarks marks) {
+        Runnable stop = () -> {};
+        for (TransactionSupport support : supports) {
+            Runnable earlier = stop;
+            Runnable own = support.watch(marks);
+            stop = () -> {
+                own.run();
+                earlier.run();
+            };
+        }
+        return stop;
+    }
+
+    @Override
     public void operationFailed(boolean joined) {
         supports.forEach(support -> support.operationFailed(joined));
     }

@@ -12,8 +12,8 @@ final class Unfinished {
     static Disposition setAside() {
         LOG.log(
                 Level.WARNING,
-                "A message is INVALID, because it failed after a step whose result is erased or unreadable. Check what"
-                        + " it did. Then finish it by hand, or forget its id and send it again.");
+                "A message is INVALID, because it failed after a commit, or after a step whose result is gone. Check"
+                        + " what it did. Then finish it by hand, or forget its id and send it again.");
         return Disposition.INVALID;
     }
 }

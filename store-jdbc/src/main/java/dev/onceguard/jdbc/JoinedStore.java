@@ -15,9 +15,11 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +47,9 @@ final class JoinedStore extends SqlStore {
 
     private final Set<Long> ownTokens = new HashSet<>();
 
+    /** A repeat of one of these must not queue behind a duplicate that waits for this very transaction. */
+    private final Set<RecordId> ownIds = new HashSet<>();
+
     JoinedStore(Connections connections, Connection connection) {
         this.connections = connections;
         this.connection = connection;
@@ -60,8 +65,20 @@ final class JoinedStore extends SqlStore {
     }
 
     @Override
+    public <T> Optional<T> unwrap(Class<T> type) {
+        return Stream.of(this, connections)
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst();
+    }
+
+    @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        List<ClaimResult> results = super.claimAll(claims);
+        List<ClaimResult> results =
+                claims.size() == 1 && !ownIds.contains(claims.get(0).id())
+                        ? List.of(connections.joinedClaims.inTurn(
+                                claims.get(0).id(), () -> super.claimAll(claims).get(0), () -> look(claims)))
+                        : super.claimAll(claims);
         List<Ownership> started = new ArrayList<>();
         Map<RecordId, Long> tokens = new HashMap<>();
         for (int i = 0; i < claims.size(); i++) {
@@ -69,6 +86,7 @@ final class JoinedStore extends SqlStore {
                 Ownership owner = claims.get(i).owner();
                 started.add(owner);
                 ownTokens.add(owner.token());
+                ownIds.add(owner.id());
                 tokens.put(owner.id(), owner.token());
             }
         }
@@ -76,6 +94,11 @@ final class JoinedStore extends SqlStore {
             groups.add(new Group(run((joined, dialect) -> joined.setSavepoint()), started, tokens));
         }
         return results;
+    }
+
+    private Optional<ClaimResult> look(List<Claim> one) {
+        return Optional.ofNullable(
+                withRecords(records -> records.look(one, Records.WHOLE)).get(0).answer());
     }
 
     @Override
@@ -161,7 +184,12 @@ final class JoinedStore extends SqlStore {
             joined.rollback(group.savepoint());
             return true;
         });
-        List<Boolean> failed = super.failAll(group.owners());
+        // The caller's own spans count, such as the short retention of a release.
+        Map<RecordId, Ownership> given = new HashMap<>();
+        owners.stream().filter(group::isOpen).forEach(owner -> given.put(owner.id(), owner));
+        List<Boolean> failed = super.failAll(group.owners().stream()
+                .map(owner -> given.getOrDefault(owner.id(), owner))
+                .toList());
         release(group.savepoint());
         if (group.openTokens().size() < group.owners().size()) {
             throw new IllegalStateException(

@@ -20,6 +20,7 @@ import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.sql.Statement;
 import java.time.Duration;

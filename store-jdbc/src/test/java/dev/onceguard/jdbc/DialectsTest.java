@@ -12,6 +12,7 @@ import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.testservers.ChildJvm;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

@@ -12,6 +12,7 @@ import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;

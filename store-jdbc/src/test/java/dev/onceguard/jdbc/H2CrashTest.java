@@ -9,6 +9,7 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.testservers.ChildJvm;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;

@@ -13,6 +13,7 @@ import dev.onceguard.Outcome;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -93,7 +94,9 @@ class JoinedRaceTest extends OrdersTest {
     @ValueSource(ints = {TRANSACTION_READ_COMMITTED, TRANSACTION_REPEATABLE_READ})
     void twoWaitersOnAnInsertThatRollsBackDoNotDeadlock(int isolation) throws Exception {
         Callable<Boolean> waiter = () -> {
-            while (!tryOrder(pool, isolation, "k1", true)) {
+            // As on two nodes, since one store lets only one of them wait.
+            JdbcIdempotencyStore own = JdbcIdempotencyStore.create(pool);
+            while (!tryOrder(own, pool, isolation, "k1", true)) {
                 Thread.sleep(20);
             }
             return true;
@@ -122,7 +125,7 @@ class JoinedRaceTest extends OrdersTest {
             Random random = new Random(thread);
             for (int key = 0; key < KEYS; ) {
                 try {
-                    if (tryOrder(callers, isolation, "k" + key, random.nextInt(10) > 0)) {
+                    if (tryOrder(store, callers, isolation, "k" + key, random.nextInt(10) > 0)) {
                         key++;
                     }
                 } catch (StoreUnavailableException e) {
@@ -139,9 +142,12 @@ class JoinedRaceTest extends OrdersTest {
     }
 
     /** Returns whether the key's order is known to be committed. */
-    private boolean tryOrder(DataSource source, int isolation, String key, boolean commit) throws SQLException {
+    private boolean tryOrder(JdbcIdempotencyStore through, DataSource source, int isolation, String key, boolean commit)
+            throws SQLException {
         try (Connection tx = transaction(source, isolation)) {
-            assertThat(order(tx, key, key).value()).isEqualTo(key);
+            assertThat(guarded(guard.using(through.joining(tx)), key, reservation -> insert(tx, key))
+                            .value())
+                    .isEqualTo(key);
             if (commit) {
                 tx.commit();
             } else {

@@ -8,6 +8,7 @@ import dev.onceguard.Outcome;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.util.List;
 import java.util.Map;

@@ -14,6 +14,7 @@ import dev.onceguard.message.MessageDeduplicator;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

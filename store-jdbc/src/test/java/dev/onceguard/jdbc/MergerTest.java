@@ -2,6 +2,7 @@ package dev.onceguard.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.testservers.Threads;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -11,6 +11,7 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
 import java.io.IOException;
 import java.io.InputStream;
 import java.sql.Connection;

@@ -9,6 +9,7 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.Reservation;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TcpProxy;
+import dev.onceguard.testservers.Threads;
 import java.time.Duration;
 import java.util.List;
 import javax.sql.DataSource;

@@ -12,6 +12,7 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;

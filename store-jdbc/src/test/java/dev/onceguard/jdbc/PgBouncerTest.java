@@ -13,6 +13,7 @@ import dev.onceguard.message.MessageDeduplicator;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.PgBouncer;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
 import dev.onceguard.upsert.NaturalKeyUpsert;
 import dev.onceguard.upsert.UpsertReport;
 import java.sql.Connection;

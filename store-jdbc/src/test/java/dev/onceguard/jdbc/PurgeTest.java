@@ -5,6 +5,7 @@ import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.testservers.Threads;
 import java.time.Duration;
 import java.util.Map;
 import javax.sql.DataSource;

@@ -13,6 +13,7 @@ import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.ForwardingIdempotencyStore;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

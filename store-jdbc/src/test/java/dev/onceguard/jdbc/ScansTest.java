@@ -15,6 +15,7 @@ import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.StoredRecord;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -16,6 +16,7 @@ import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
 import dev.onceguard.store.ForwardingIdempotencyStore;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.Threads;
 import java.sql.Connection;
 import java.time.Duration;
 import java.time.Instant;

@@ -76,7 +76,7 @@ public final class RenewalSchedule {
         return dueAt;
     }
 
-    long endsAt() {
+    public long endsAt() {
         return endsAt;
     }
 }

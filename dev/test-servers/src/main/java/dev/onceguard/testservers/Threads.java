@@ -1,4 +1,4 @@
-package dev.onceguard.jdbc;
+package dev.onceguard.testservers;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -7,15 +7,19 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
-final class Threads {
+/** Runs a test's tasks on threads of their own. */
+public final class Threads {
 
-    interface Task<T> {
+    /** One thread's part in a race. */
+    public interface Task<T> {
+        /** Gets the thread's number, from 0. */
         T run(int thread) throws Exception;
     }
 
     private Threads() {}
 
-    static <T> Future<T> start(Callable<T> task) {
+    /** Starts a daemon thread. */
+    public static <T> Future<T> start(Callable<T> task) {
         FutureTask<T> future = new FutureTask<>(task);
         Thread thread = new Thread(future);
         thread.setDaemon(true);
@@ -24,7 +28,7 @@ final class Threads {
     }
 
     /** Starts the threads together, and throws what any of them throws. */
-    static <T> List<T> race(int threads, Task<T> task) throws Exception {
+    public static <T> List<T> race(int threads, Task<T> task) throws Exception {
         CyclicBarrier together = new CyclicBarrier(threads);
         List<Future<T>> futures = new ArrayList<>();
         for (int i = 0; i < threads; i++) {
