@@ -3,5 +3,6 @@ CREATE TABLE IF NOT EXISTS orders (
     customer VARCHAR(100) NOT NULL,
     item     VARCHAR(100) NOT NULL,
     cents    BIGINT NOT NULL,
+    charge   VARCHAR(100) NOT NULL,
     payments INT NOT NULL
 );

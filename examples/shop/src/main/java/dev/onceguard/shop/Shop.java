@@ -10,13 +10,18 @@ import org.springframework.security.core.userdetails.UserDetailsService;
 import org.springframework.security.provisioning.InMemoryUserDetailsManager;
 import org.springframework.security.web.SecurityFilterChain;
 
-/** Nothing here is for Onceguard. The two beans stand in for a real login. */
+/** Nothing here is for Onceguard. The beans stand in for a real provider and a real login. */
 @SpringBootApplication
 public class Shop {
 
     /** Starts the shop, on H2 unless {@code spring.datasource.url} is set. */
     public static void main(String[] args) {
         SpringApplication.run(Shop.class, args);
+    }
+
+    @Bean
+    Provider demoProvider() {
+        return (key, cents) -> "charge-" + key;
     }
 
     @Bean

@@ -1,17 +1,12 @@
 package dev.onceguard.shop;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.KafkaBroker;
 import dev.onceguard.testservers.TestDatabase;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
-import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -24,7 +19,6 @@ class ShopTest {
 
     private static final String TEA = "{\"item\":\"tea\",\"cents\":450}";
 
-    private final HttpClient client = HttpClient.newHttpClient();
     private int port;
 
     @Test
@@ -65,15 +59,6 @@ class ShopTest {
     }
 
     private HttpResponse<String> order(String user, String json) throws Exception {
-        return client.send(
-                HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + "/orders"))
-                        .header(
-                                "Authorization",
-                                "Basic " + Base64.getEncoder().encodeToString((user + ":" + user).getBytes(UTF_8)))
-                        .header("Content-Type", "application/json")
-                        .header("Idempotency-Key", "order-1")
-                        .POST(HttpRequest.BodyPublishers.ofString(json))
-                        .build(),
-                HttpResponse.BodyHandlers.ofString());
+        return new Customer(port, user).order("order-1", json);
     }
 }

@@ -6,17 +6,17 @@ import dev.onceguard.spring.OrderDesk.Fault;
 import dev.onceguard.testservers.ChildJvm;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
 import java.net.http.HttpResponse;
 import java.util.List;
-import java.util.UUID;
-import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.jdbc.core.JdbcTemplate;
 
-/** An application is killed in the middle of a request, and another gets the retry. */
+/** An application is killed in the middle of its requests, and another gets the retries. */
 class CrashTest {
 
     private static TestDatabase database;
@@ -32,6 +32,18 @@ class CrashTest {
                 "spring.datasource.url=" + database.url(),
                 "onceguard.jdbc.initialize-schema=always",
                 "onceguard.wait-for-result=30s");
+        try (ChildJvm doomed = ChildJvm.start(OrderDesk.class, database.url())) {
+            int port = Integer.parseInt(doomed.awaitLine("port ").substring(5));
+            for (String path : List.of("orders", "method", "bean", "service")) {
+                for (Fault moment : List.of(Fault.HANG_BEFORE_COMMIT, Fault.HANG_AFTER_COMMIT)) {
+                    doomed.send(moment.name());
+                    doomed.awaitLine("ready");
+                    var unused = Threads.start(() -> post(port, path, moment));
+                    doomed.awaitLine("hanging");
+                }
+            }
+            doomed.kill();
+        }
     }
 
     @AfterAll
@@ -44,26 +56,36 @@ class CrashTest {
 
     @ParameterizedTest
     @CsvSource({
-        "/orders/, HANG_BEFORE_COMMIT",
-        "/orders/, HANG_AFTER_COMMIT",
-        "/method/, HANG_BEFORE_COMMIT",
-        "/method/, HANG_AFTER_COMMIT"
+        "orders, HANG_BEFORE_COMMIT, 201, false",
+        "orders, HANG_AFTER_COMMIT, 201, true",
+        "method, HANG_BEFORE_COMMIT, 200, false",
+        "method, HANG_AFTER_COMMIT, 200, true",
+        "bean, HANG_BEFORE_COMMIT, 200, false",
+        "bean, HANG_AFTER_COMMIT, 200, false",
+        "service, HANG_BEFORE_COMMIT, 200, false"
     })
-    void oneOrderIsLeftAndTheRetryGetsIt(String path, Fault moment) throws Exception {
-        String key = UUID.randomUUID().toString();
-        try (ChildJvm doomed = ChildJvm.start(OrderDesk.class, database.url(), moment.name())) {
-            int port = Integer.parseInt(doomed.awaitLine("port ").substring(5));
-            new Thread(new FutureTask<>(() -> App.send(App.request(port, path + key, "ann", key, "")))).start();
-            doomed.awaitLine("hanging");
-            doomed.kill();
-        }
+    void oneOrderIsLeftAndTheRetryGetsIt(String path, Fault moment, int status, boolean replayed) throws Exception {
+        HttpResponse<String> retry = post(survivor.port(), path, moment);
 
-        HttpResponse<String> retry = survivor.post(path + key, "ann", key, "");
+        assertThat(orders(path + moment)).containsExactly(retry.body());
+        assertThat(retry.statusCode()).isEqualTo(status);
+        assertThat(App.replayed(retry)).isEqualTo(replayed);
+    }
 
-        assertThat(survivor.bean(JdbcTemplate.class)
-                        .queryForList("SELECT id FROM orders WHERE name = ?", String.class, key))
-                .containsExactly(retry.body());
-        assertThat(retry.statusCode()).isEqualTo(path.equals("/orders/") ? 201 : 200);
-        assertThat(App.replayed(retry)).isEqualTo(moment == Fault.HANG_AFTER_COMMIT);
+    @Test
+    void aServicesCommitWithNoRecoveryPointStopsTheRetry() throws Exception {
+        assertThat(post(survivor.port(), "service", Fault.HANG_AFTER_COMMIT).statusCode())
+                .isEqualTo(410);
+        assertThat(orders("service" + Fault.HANG_AFTER_COMMIT)).hasSize(1);
+    }
+
+    private static HttpResponse<String> post(int port, String path, Fault moment) throws Exception {
+        String key = path + moment;
+        return App.send(App.request(port, "/" + path + "/" + key, "ann", key, ""));
+    }
+
+    private static List<String> orders(String name) {
+        return survivor.bean(JdbcTemplate.class)
+                .queryForList("SELECT id FROM orders WHERE name = ?", String.class, name);
     }
 }

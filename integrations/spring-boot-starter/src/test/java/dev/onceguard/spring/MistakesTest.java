@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.rabbitmq.client.Channel;
 import dev.onceguard.spring.internal.SetupException;
 import jakarta.servlet.http.HttpServletResponse;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import kotlin.coroutines.Continuation;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -130,8 +131,29 @@ class MistakesTest {
         void run(long id) {}
     }
 
+    static class HiddenPoint {
+        @RecoveryPoint
+        private void run() {}
+    }
+
+    static class LaterPoint {
+        @RecoveryPoint
+        CompletableFuture<String> run() {
+            return new CompletableFuture<>();
+        }
+    }
+
+    static class RepeatedPoint {
+        @RecoveryPoint
+        @SafeToRepeat
+        void run() {}
+    }
+
     @ParameterizedTest
     @CsvSource({
+        "HiddenPoint, private",
+        "LaterPoint, after the method has returned",
+        "RepeatedPoint, says the opposite",
         "NoKey, has no key",
         "NoScope, has no scope",
         "UnknownVariable, #di is not a parameter",

@@ -1,5 +1,7 @@
 package dev.onceguard.spring;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
@@ -9,7 +11,9 @@ import jakarta.persistence.Entity;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.Id;
 import jakarta.persistence.Table;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -53,21 +57,30 @@ class OrderDesk {
     static final AtomicReference<Fault> NEXT = new AtomicReference<>(Fault.NONE);
 
     private final IdempotencyGuard guard;
+    private final ObjectProvider<OrderDesk> self;
     private final JdbcTemplate jdbc;
     private final EntityManager entities;
 
-    OrderDesk(IdempotencyGuard guard, JdbcTemplate jdbc, ObjectProvider<EntityManager> entities) {
+    OrderDesk(
+            IdempotencyGuard guard,
+            JdbcTemplate jdbc,
+            ObjectProvider<EntityManager> entities,
+            ObjectProvider<OrderDesk> self) {
+        this.self = self;
         this.guard = guard;
         this.jdbc = jdbc;
         this.entities = entities.getIfAvailable();
     }
 
-    /** Takes a JDBC URL and a fault, and serves until it is killed. */
+    /** Takes a JDBC URL, and serves until it is killed. Each line of its input names the next fault. */
     public static void main(String[] args) {
-        NEXT.set(Fault.valueOf(args[1]));
         System.out.println("port "
                 + new App(false, List.of(OrderDesk.class), "spring.datasource.url=" + args[0], "onceguard.lease=1s")
                         .port());
+        new BufferedReader(new InputStreamReader(System.in, UTF_8)).lines().forEach(fault -> {
+            NEXT.set(Fault.valueOf(fault));
+            System.out.println("ready");
+        });
     }
 
     @Transactional
@@ -92,6 +105,22 @@ class OrderDesk {
     @Idempotent
     public ResponseEntity<String> controller(@PathVariable String key) throws IOException {
         return ResponseEntity.status(201).body(write(key));
+    }
+
+    @PostMapping("/service/{key}")
+    @Idempotent
+    public String controllerAboveAService(@PathVariable String key) throws IOException {
+        return self.getObject().service(key);
+    }
+
+    @Transactional
+    public String service(String key) throws IOException {
+        return write(key);
+    }
+
+    @PostMapping("/bean/{key}")
+    public String controllerAboveAGuardedBean(@PathVariable String key) throws IOException {
+        return self.getObject().annotated(key);
     }
 
     @PostMapping("/method/{key}")

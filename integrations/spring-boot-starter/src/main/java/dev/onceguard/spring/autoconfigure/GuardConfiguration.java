@@ -8,15 +8,20 @@ import dev.onceguard.spring.internal.aop.BeanEntryPoint;
 import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.aop.OuterAdvice;
+import dev.onceguard.spring.internal.aop.StepPostProcessor;
 import dev.onceguard.spring.internal.messaging.ListenerEntryPoint;
+import dev.onceguard.spring.internal.transaction.CommitListener;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import dev.onceguard.spring.internal.web.ControllerEntryPoint;
 import dev.onceguard.store.IdempotencyStore;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -30,6 +35,7 @@ import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Lazy;
 import org.springframework.context.annotation.Role;
 import org.springframework.util.ClassUtils;
+import org.springframework.util.function.SingletonSupplier;
 
 /** The guard, and the advice that puts it around annotated methods. */
 @Configuration(proxyBeanMethods = false)
@@ -66,6 +72,29 @@ public final class GuardConfiguration {
                 return bean;
             }
         };
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static StepPostProcessor onceguardSteps(BeanFactory beans) {
+        return new StepPostProcessor(beans);
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static OuterAdvice onceguardOuterAdvice(IdempotentPostProcessor annotations, BeanFactory beans) {
+        Supplier<Boolean> recordsJoin = SingletonSupplier.of(() ->
+                beans.getBean(OnceguardProperties.class).jdbc().joinTransactions()
+                        && beans.getBeanProvider(IdempotencyStore.class).stream()
+                                .anyMatch(store ->
+                                        store.unwrap(JdbcIdempotencyStore.class).isPresent()));
+        return new OuterAdvice(annotations.operations(), recordsJoin::get);
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static CommitListener onceguardCommits() {
+        return new CommitListener();
     }
 
     @Bean

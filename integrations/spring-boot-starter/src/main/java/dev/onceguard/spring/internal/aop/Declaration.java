@@ -8,7 +8,6 @@ import dev.onceguard.spring.Idempotent;
 import dev.onceguard.spring.internal.SetupException;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -44,9 +43,7 @@ public final class Declaration {
         this.name = annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name();
         this.keyRequired = annotation.keyRequired();
         this.named = !annotation.name().isEmpty();
-        this.transactional = Stream.of(annotationsOf(method), annotationsOf(type))
-                .flatMap(MergedAnnotations::stream)
-                .anyMatch(each -> each.getType().getSimpleName().equals("Transactional"));
+        this.transactional = Methods.isTransactional(type, method);
         this.handler = hasAny(HANDLERS);
         try {
             IdempotencyScope.of(name);
@@ -59,7 +56,7 @@ public final class Declaration {
         } catch (IllegalArgumentException | InvalidKeyException | ParseException e) {
             throw mistake("is not valid: " + e.getMessage(), "Correct the annotation.");
         }
-        if ((method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL)) != 0) {
+        if (!Methods.canBeAdvised(method)) {
             throw mistake(
                     "would have no effect, because a proxy cannot intercept a private, static or final method",
                     "Remove that modifier.");

@@ -7,8 +7,11 @@ import dev.onceguard.InvalidKeyException;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
+import dev.onceguard.spring.SafeToRepeat;
 import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.transaction.Attempt;
+import java.util.List;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -24,12 +27,14 @@ public final class GuardedMethod {
     public final Declaration declaration;
     final EntryPoint entryPoint;
     final Returned returned;
+    private final boolean safeToRepeat;
     private final Supplier<Tools> tools;
 
     GuardedMethod(Declaration declaration, EntryPoint entryPoint, BeanFactory beans) {
         this.declaration = declaration;
         this.entryPoint = entryPoint;
         this.returned = Returned.of(declaration);
+        this.safeToRepeat = declaration.hasAny(List.of(SafeToRepeat.class.getName()));
         this.tools = SingletonSupplier.of(() -> {
             Json json = new Json(beans);
             return new Tools(guardFrom(beans), json, new Arguments(declaration.method, json), returned.codec(json));
@@ -82,7 +87,14 @@ public final class GuardedMethod {
 
     /** Calls the method itself. {@code reservation} is null if it runs unguarded. */
     public @Nullable Object proceed(MethodInvocation invocation, @Nullable Reservation reservation) throws Exception {
-        return Reservations.proceed(invocation, reservation);
+        Attempt attempt = reservation == null ? null : Attempt.of(reservation).orElse(null);
+        if (attempt == null) {
+            return Reservations.proceed(invocation, reservation);
+        }
+        attempt.describe(declaration.name);
+        return safeToRepeat
+                ? attempt.repeatably(() -> Reservations.proceed(invocation, reservation))
+                : Reservations.proceed(invocation, reservation);
     }
 
     private IdempotencyGuard guardFrom(BeanFactory beans) {

@@ -38,6 +38,7 @@ public final class MethodCall {
     @SuppressWarnings("FutureReturnValueIgnored") // The future is what the method returns.
     public @Nullable Object run(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint)
             throws Exception {
+        SpringTransactions.coveredByOwnRecord(invocation);
         if (method.returned.async()) {
             return runAsync(scope, key, fingerprint);
         }

@@ -17,15 +17,21 @@ public final class Reservations {
         return Optional.ofNullable(CURRENT.get());
     }
 
-    static @Nullable Object proceed(MethodInvocation invocation, @Nullable Reservation reservation) throws Exception {
-        Reservation outer = CURRENT.get();
-        CURRENT.set(reservation);
+    static @Nullable Object proceed(MethodInvocation invocation) throws Exception {
         try {
             return invocation.proceed();
         } catch (Exception | Error e) {
             throw e;
         } catch (Throwable e) {
             throw new UndeclaredThrowableException(e);
+        }
+    }
+
+    static @Nullable Object proceed(MethodInvocation invocation, @Nullable Reservation reservation) throws Exception {
+        Reservation outer = CURRENT.get();
+        CURRENT.set(reservation);
+        try {
+            return proceed(invocation);
         } finally {
             if (outer == null) {
                 CURRENT.remove();

@@ -4,6 +4,7 @@ import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.json.ResponseEntityCodec;
+import java.lang.reflect.Method;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -38,7 +39,11 @@ public record Returned(ResolvableType type, boolean async) {
             "org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody");
 
     public static Returned of(Declaration declaration) {
-        ResolvableType returned = ResolvableType.forMethodReturnType(declaration.method, declaration.type);
+        return of(declaration.type, declaration.method);
+    }
+
+    static Returned of(Class<?> type, Method method) {
+        ResolvableType returned = ResolvableType.forMethodReturnType(method, type);
         Class<?> raw = returned.toClass();
         return raw == CompletableFuture.class || raw == CompletionStage.class
                 ? new Returned(returned.getGeneric(0), true)

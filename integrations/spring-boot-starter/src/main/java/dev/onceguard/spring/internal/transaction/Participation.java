@@ -7,9 +7,12 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
+import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.ResourceHolderSupport;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -36,11 +39,15 @@ public final class Participation implements TransactionSynchronization {
         }
     }
 
+    private record Counts(int outcomes, int marks) {}
+
     private final IdentityHashMap<IdempotencyStore, IdempotencyStore> joined = new IdentityHashMap<>();
+    private final IdentityHashMap<IdempotencyStore, Connection> connections = new IdentityHashMap<>();
+    private final Commit commit = new Commit();
     private final List<CompletableFuture<Boolean>> outcomes = new ArrayList<>();
 
-    /** How many outcomes there were at each of Spring's savepoints. One that is not here is older than them all. */
-    private final IdentityHashMap<Object, Integer> savepoints = new IdentityHashMap<>();
+    /** One of Spring's savepoints that is not here is older than all outcomes and marks. */
+    private final IdentityHashMap<Object, Counts> savepoints = new IdentityHashMap<>();
 
     /** Joined since the transaction began to complete, and so from a callback after its commit. */
     private @Nullable Connection joinedLate;
@@ -50,14 +57,37 @@ public final class Participation implements TransactionSynchronization {
     private Participation() {}
 
     public static Participation current() {
+        return ifAny().orElseGet(() -> {
+            Participation participation = new Participation();
+            TransactionSynchronizationManager.registerSynchronization(participation);
+            return participation;
+        });
+    }
+
+    static Optional<Participation> ifAny() {
         for (TransactionSynchronization each : TransactionSynchronizationManager.getSynchronizations()) {
             if (each instanceof Participation participation) {
-                return participation;
+                return Optional.of(participation);
             }
         }
-        Participation participation = new Participation();
-        TransactionSynchronizationManager.registerSynchronization(participation);
-        return participation;
+        return Optional.empty();
+    }
+
+    Commit commit() {
+        return commit;
+    }
+
+    void markCommit(DefaultTransactionStatus status) {
+        try {
+            commit.mark(status);
+        } finally {
+            joinedLate = null;
+        }
+    }
+
+    /** Under a second database's transaction, that of the first stays bound, and a store would join it. */
+    boolean isOn(IdempotencyStore inside, ConnectionHolder holder) {
+        return holder.getConnection().equals(connections.get(inside));
     }
 
     /** Once for the transaction, so that nested calls know of each other's savepoints. */
@@ -66,6 +96,7 @@ public final class Participation implements TransactionSynchronization {
                 store, unused -> store.tryJoining(connection).orElse(store));
         if (inside.joinsTransaction()) {
             joinedLate = connection;
+            connections.put(inside, connection);
         }
         return inside;
     }
@@ -94,13 +125,14 @@ public final class Participation implements TransactionSynchronization {
 
     @Override
     public void savepoint(Object savepoint) {
-        savepoints.put(savepoint, outcomes.size());
+        savepoints.put(savepoint, new Counts(outcomes.size(), commit.markCount()));
     }
 
     @Override
     public void savepointRollback(Object savepoint) {
-        List.copyOf(outcomes.subList(savepoints.getOrDefault(savepoint, 0), outcomes.size()))
-                .forEach(outcome -> outcome.complete(false));
+        Counts kept = savepoints.getOrDefault(savepoint, new Counts(0, 0));
+        commit.keepMarks(kept.marks());
+        List.copyOf(outcomes.subList(kept.outcomes(), outcomes.size())).forEach(outcome -> outcome.complete(false));
     }
 
     /** Spring does not roll back after an exception of its own hierarchy, and the pool's reset would then commit. */
@@ -117,10 +149,14 @@ public final class Participation implements TransactionSynchronization {
         joinedLate = null;
     }
 
-    /** An unknown status counts as a rollback: a retry then runs with a higher attempt, as after a crash. */
+    /** An unknown status counts as a rollback. The commit's mark stays, and keeps a retry from running. */
     @Override
     public void afterCompletion(int status) {
-        outcomes.forEach(outcome -> outcome.complete(status == STATUS_COMMITTED));
+        try {
+            commit.ended(status == STATUS_COMMITTED);
+        } finally {
+            List.copyOf(outcomes).forEach(outcome -> outcome.complete(status == STATUS_COMMITTED));
+        }
         if (joinedLate != null && status == STATUS_COMMITTED) {
             endLateWork(joinedLate);
         }

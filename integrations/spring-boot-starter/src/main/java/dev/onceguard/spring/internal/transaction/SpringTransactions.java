@@ -2,6 +2,7 @@ package dev.onceguard.spring.internal.transaction;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.CommitMarks;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.TransactionSupport;
 import dev.onceguard.store.IdempotencyStore;
@@ -10,7 +11,9 @@ import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 import javax.sql.DataSource;
+import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.JdbcTransactionObjectSupport;
@@ -20,6 +23,7 @@ import org.springframework.transaction.NoTransactionException;
 import org.springframework.transaction.interceptor.TransactionAspectSupport;
 import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.ClassUtils;
 
 /** Lets a guard follow the transaction that Spring has bound to the calling thread. */
 public final class SpringTransactions implements TransactionSupport {
@@ -102,10 +106,46 @@ public final class SpringTransactions implements TransactionSupport {
     }
 
     @Override
+    public Runnable watch(CommitMarks marks) {
+        return Attempt.enter(marks);
+    }
+
+    @Override
     public void operationFailed(boolean joined) {
         if (isActive() && (!joined || hasMoreThanConnections())) {
-            Participation.current().forbidCommit();
-            rollBackQuietly();
+            rollBack();
+        }
+    }
+
+    /** Keeps the active transaction from committing. */
+    public static void rollBack() {
+        Participation.current().forbidCommit();
+        rollBackQuietly();
+    }
+
+    /** Whether the active transaction was begun for this very call, by its method's annotation. */
+    public static boolean isBegunFor(MethodInvocation call) {
+        return isActive()
+                && annotationsTransaction()
+                        .filter(DefaultTransactionStatus::isNewTransaction)
+                        .map(DefaultTransactionStatus::getTransactionName)
+                        .filter(ClassUtils.getQualifiedMethodName(
+                                call.getMethod(), AopUtils.getTargetClass(requireNonNull(call.getThis())))::equals)
+                        .isPresent();
+    }
+
+    /** For a guarded method's own transaction, which its record keeps from repeating. */
+    public static void coveredByOwnRecord(MethodInvocation call) {
+        if (isBegunFor(call)) {
+            Participation.ifAny()
+                    .ifPresent(participation -> participation.commit().belongsToStep());
+        }
+    }
+
+    public static void safeToRepeat(MethodInvocation call) {
+        if (isBegunFor(call)) {
+            Participation.ifAny()
+                    .ifPresent(participation -> participation.commit().safeToRepeat());
         }
     }
 
@@ -125,7 +165,7 @@ public final class SpringTransactions implements TransactionSupport {
                 .ifPresent(DefaultTransactionStatus::setRollbackOnly);
     }
 
-    private static Optional<DefaultTransactionStatus> annotationsTransaction() {
+    static Optional<DefaultTransactionStatus> annotationsTransaction() {
         try {
             return TransactionAspectSupport.currentTransactionStatus() instanceof DefaultTransactionStatus status
                             && status.hasTransaction()

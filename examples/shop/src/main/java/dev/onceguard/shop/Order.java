@@ -1,0 +1,3 @@
+package dev.onceguard.shop;
+
+record Order(String id, String item, long cents, String charge) {}

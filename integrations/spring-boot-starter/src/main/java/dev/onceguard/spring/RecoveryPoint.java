@@ -1,0 +1,30 @@
+package dev.onceguard.spring;
+
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+/**
+ * Stores a method's result inside a guarded call. A retry gets that result, does not run the method, and goes on from there.
+ *
+ * <pre>
+ * &#64;RecoveryPoint                   // a call to another service: stored once it returns
+ * Charge charge(long cents)
+ *
+ * &#64;Transactional &#64;RecoveryPoint    // stored in the transaction, so its writes happen exactly once
+ * Order place(Charge charge)
+ * </pre>
+ *
+ * <p>Calls of one method are told apart by their order, so a retry has to make them in the same order. Outside a guarded call the
+ * annotation does nothing.
+ */
+@Documented
+@Retention(RetentionPolicy.RUNTIME)
+@Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
+public @interface RecoveryPoint {
+
+    /** What the result is stored under. The default is {@code Class.method}, so set it to that before you rename either. */
+    String name() default "";
+}

@@ -1,0 +1,112 @@
+package dev.onceguard.spring.internal.transaction;
+
+import dev.onceguard.CommitMarks;
+import dev.onceguard.Reservation;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+
+/** The guarded attempt that a thread is working for. Only the innermost counts, since it keeps itself from running twice. */
+public final class Attempt {
+
+    private static final ThreadLocal<@Nullable Attempt> CURRENT = new ThreadLocal<>();
+
+    final CommitMarks marks;
+
+    /** The transactions that this thread has begun for it, the latest first. */
+    final Deque<Commit> open = new ArrayDeque<>();
+
+    private final StepNames names;
+    private @Nullable String method;
+    private boolean safeToRepeat;
+    private boolean ofRequest;
+
+    /** A mark for the whole operation has committed, so that more would add nothing. */
+    boolean marked;
+
+    private Attempt(CommitMarks marks, StepNames names) {
+        this.marks = marks;
+        this.names = names;
+    }
+
+    public static Optional<Attempt> current() {
+        return Optional.ofNullable(CURRENT.get());
+    }
+
+    /** Empty if its guard has a {@code TransactionSupport} of the application's own. */
+    public static Optional<Attempt> of(Reservation reservation) {
+        return current().filter(attempt -> attempt.marks.reservation().equals(reservation));
+    }
+
+    /** Returns the task that leaves it. */
+    static Runnable enter(CommitMarks marks) {
+        Attempt attempt = new Attempt(marks, new StepNames(""));
+        if (SpringTransactions.isActive() && !marks.isJoined()) {
+            // The record follows this transaction's commit, and a crash may come between the two.
+            Participation.current().commit().markFor(attempt);
+        }
+        return attempt.enter();
+    }
+
+    /** Returns the task that leaves it. */
+    public Runnable enter() {
+        Attempt outer = CURRENT.get();
+        CURRENT.set(this);
+        return () -> CURRENT.set(outer);
+    }
+
+    /** For a part of the operation that another thread will run. */
+    public Attempt fork(String name, @Nullable Object[] arguments) {
+        Attempt fork = new Attempt(marks, new StepNames(names.next(marks.currentStep(), name, arguments)));
+        names.succeeded(marks.currentStep(), name);
+        fork.method = method;
+        fork.safeToRepeat = safeToRepeat;
+        return fork;
+    }
+
+    /** Says which annotated method it is of, for messages. */
+    public void describe(String method) {
+        this.method = method;
+    }
+
+    /** Says that the attempt is a request's, which is claimed before any transaction of the application's begins. */
+    public void isOfRequest() {
+        ofRequest = true;
+    }
+
+    /** As in a transactional test, whose rollback takes the record too. */
+    boolean isWrappedInTransaction() {
+        return ofRequest && marks.isClaimedInTransaction();
+    }
+
+    String nameOf(@Nullable String transaction) {
+        return (transaction == null || transaction.isEmpty() ? "a TransactionTemplate" : transaction)
+                + (method == null ? "" : ", in " + method);
+    }
+
+    /** Runs work whose transactions need no mark. */
+    public @Nullable Object repeatably(Callable<@Nullable Object> work) throws Exception {
+        boolean before = safeToRepeat;
+        safeToRepeat = true;
+        try {
+            return work.call();
+        } finally {
+            safeToRepeat = before;
+        }
+    }
+
+    boolean isSafeToRepeat() {
+        return safeToRepeat;
+    }
+
+    /** A transaction that a recovery point's commit sets off, as in an after-commit listener, is skipped together with that. */
+    boolean needsMarks() {
+        return !marked && !safeToRepeat && open.stream().noneMatch(Commit::isEndingStep);
+    }
+
+    StepNames names() {
+        return names;
+    }
+}

@@ -1,0 +1,158 @@
+package dev.onceguard.spring.internal.transaction;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.store.IdempotencyStore;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.JdbcTransactionObjectSupport;
+import org.springframework.transaction.TransactionExecution;
+import org.springframework.transaction.support.DefaultTransactionStatus;
+import org.springframework.transaction.support.SmartTransactionObject;
+
+/** What must happen at the commit of one transaction, so that no retry commits it again. */
+final class Commit {
+
+    /** {@code version} is that of the attempt's record when the transaction first had to do with it. */
+    private record Mark(Attempt attempt, String step, long version) {}
+
+    private final List<Mark> marks = new ArrayList<>();
+    private final List<Runnable> onCommitted = new ArrayList<>();
+    private final List<Runnable> onRefused = new ArrayList<>();
+
+    /** Until the commit, known only for a transaction that began inside an attempt. */
+    private @Nullable DefaultTransactionStatus status;
+
+    private @Nullable WriteProbe probe;
+    private boolean safeToRepeat;
+    private boolean isStep;
+    private boolean ending;
+
+    void beginsIn(Attempt attempt, DefaultTransactionStatus status) {
+        this.status = status;
+        attempt.open.push(this);
+        safeToRepeat = attempt.isSafeToRepeat();
+        ConnectionHolder holder = holderOf(status);
+        if (attempt.needsMarks()) {
+            markFor(attempt);
+            if (holder != null) {
+                probe = new WriteProbe(holder);
+                probe.transactionBegins();
+            }
+        }
+    }
+
+    boolean isOf(TransactionExecution transaction) {
+        return transaction.equals(status);
+    }
+
+    void markFor(Attempt attempt) {
+        markFor(attempt, attempt.marks.currentStep(), attempt.marks.version());
+    }
+
+    /** Whether a retry may repeat the transaction's other writes. */
+    boolean isSafeToRepeat() {
+        return safeToRepeat;
+    }
+
+    void safeToRepeat() {
+        marks.clear();
+        safeToRepeat = true;
+    }
+
+    /** A retry of the attempts around it skips the transaction. */
+    void belongsToStep() {
+        marks.clear();
+        isStep = true;
+    }
+
+    void markFor(Attempt attempt, String step, long version) {
+        marks.add(new Mark(attempt, step, version));
+    }
+
+    int markCount() {
+        return marks.size();
+    }
+
+    /** After a rollback to a savepoint. */
+    void keepMarks(int count) {
+        marks.subList(Math.min(count, marks.size()), marks.size()).clear();
+    }
+
+    boolean isEndingStep() {
+        return isStep && ending;
+    }
+
+    /** The attempt's store in this very transaction, unless a write to its record would abort that. */
+    static Optional<IdempotencyStore> joinedStore(Attempt attempt, DefaultTransactionStatus status, long version) {
+        ConnectionHolder own = holderOf(status);
+        if (own == null || (attempt.marks.version() != version && new WriteProbe(own).isBoundToSnapshot())) {
+            return Optional.empty();
+        }
+        return attempt.marks
+                .joinedStore()
+                .filter(joined -> Participation.current().isOn(joined, own));
+    }
+
+    /** The last thing before the commit. An exception rolls the transaction back. */
+    void mark(DefaultTransactionStatus status) {
+        ending = true;
+        if (marks.isEmpty()) {
+            return;
+        }
+        this.status = status;
+        // JPA writes only as it commits.
+        if (status.getTransaction() instanceof SmartTransactionObject transaction) {
+            transaction.flush();
+        }
+        if (!hasWritten(holderOf(status))) {
+            return;
+        }
+        for (Mark mark : marks) {
+            Attempt attempt = mark.attempt();
+            IdempotencyStore joined =
+                    joinedStore(attempt, status, mark.version()).orElse(null);
+            onRefused.add(attempt.marks.mark(mark.step(), attempt.nameOf(status.getTransactionName()), joined));
+            onCommitted.add(() -> attempt.marked |= mark.step().isEmpty());
+        }
+    }
+
+    private boolean hasWritten(@Nullable ConnectionHolder holder) {
+        try {
+            return holder == null
+                    || requireNonNullElse(probe, new WriteProbe(holder)).hasWritten();
+        } catch (SQLException e) {
+            throw new StoreUnavailableException("The transaction's connection has failed, and a retry is safe", e);
+        }
+    }
+
+    void ended(boolean committed) {
+        if (committed) {
+            onCommitted.forEach(Runnable::run);
+        } else if (!onRefused.isEmpty() && wasAnswered()) {
+            onRefused.forEach(Runnable::run);
+        }
+    }
+
+    /** Spring also reports a rollback when the reply to a commit is lost. A server that refused it is still there. */
+    private boolean wasAnswered() {
+        try {
+            ConnectionHolder holder = holderOf(requireNonNull(status));
+            return holder != null && holder.getConnection().isValid(1);
+        } catch (SQLException | RuntimeException e) {
+            return false;
+        }
+    }
+
+    private static @Nullable ConnectionHolder holderOf(DefaultTransactionStatus status) {
+        return status.getTransaction() instanceof JdbcTransactionObjectSupport jdbc && jdbc.hasConnectionHolder()
+                ? jdbc.getConnectionHolder()
+                : null;
+    }
+}

@@ -1,0 +1,97 @@
+package dev.onceguard.spring.internal.transaction;
+
+import dev.onceguard.StoreUnavailableException;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.HashMap;
+import java.util.Map;
+import org.springframework.jdbc.datasource.ConnectionHolder;
+
+/**
+ * Asks the database whether a transaction has written. Many that only read are not declared read-only, and a mark on one would
+ * turn a passing failure into a lasting one. A database that cannot say counts as written to.
+ */
+final class WriteProbe {
+
+    /** InnoDB shows a transaction's changes only to administrators, but anyone may count a session's statements. */
+    private static final String WRITING_STATEMENTS = "SHOW SESSION STATUS WHERE Variable_name IN ('Com_insert',"
+            + " 'Com_insert_select', 'Com_update', 'Com_update_multi', 'Com_delete', 'Com_delete_multi', 'Com_replace',"
+            + " 'Com_replace_select', 'Com_load')";
+
+    private static final Map<String, String> TRANSACTION_IDS =
+            Map.of("PostgreSQL", "SELECT txid_current_if_assigned()", "H2", "SELECT TRANSACTION_ID()");
+
+    private final ConnectionHolder holder;
+    private Map<String, String> countsAtBegin = Map.of();
+
+    WriteProbe(ConnectionHolder holder) {
+        this.holder = holder;
+    }
+
+    void transactionBegins() {
+        try {
+            if (countsStatements()) {
+                countsAtBegin = counts();
+            }
+        } catch (SQLException e) {
+            // The transaction's own statements will say what is wrong.
+        }
+    }
+
+    boolean hasWritten() throws SQLException {
+        try {
+            if (countsStatements()) {
+                Map<String, String> counts = counts();
+                return counts.isEmpty() || !counts.equals(countsAtBegin);
+            }
+            String query = TRANSACTION_IDS.get(product());
+            if (query == null) {
+                return true;
+            }
+            try (Statement statement = holder.getConnection().createStatement();
+                    ResultSet id = statement.executeQuery(query)) {
+                return !id.next() || id.getString(1) != null;
+            }
+        } catch (SQLException e) {
+            if ("25P02".equals(e.getSQLState())) {
+                return false; // PostgreSQL has aborted the transaction, and will turn its commit into a rollback.
+            }
+            throw e;
+        }
+    }
+
+    /** Whether it fails on a write to a row that has changed since it began. MySQL writes to the latest row at every level. */
+    boolean isBoundToSnapshot() {
+        try {
+            return (!product().equals("MySQL") || version().contains("MariaDB"))
+                    && holder.getConnection().getTransactionIsolation() > Connection.TRANSACTION_READ_COMMITTED;
+        } catch (SQLException e) {
+            throw new StoreUnavailableException("The transaction's connection has failed", e);
+        }
+    }
+
+    private boolean countsStatements() throws SQLException {
+        return product().equals("MySQL") || product().equals("MariaDB");
+    }
+
+    private Map<String, String> counts() throws SQLException {
+        Map<String, String> counts = new HashMap<>();
+        try (Statement statement = holder.getConnection().createStatement();
+                ResultSet rows = statement.executeQuery(WRITING_STATEMENTS)) {
+            while (rows.next()) {
+                counts.put(rows.getString(1), rows.getString(2));
+            }
+        }
+        return counts;
+    }
+
+    private String product() throws SQLException {
+        return holder.getConnection().getMetaData().getDatabaseProductName();
+    }
+
+    private String version() throws SQLException {
+        return holder.getConnection().getMetaData().getDatabaseProductVersion();
+    }
+}
