@@ -1,10 +1,24 @@
 /** Runs an operation once per idempotency key and replays its answer. */
+@SuppressWarnings("module") // The modules that share the internals are built later.
 module dev.onceguard {
     requires static org.jspecify;
 
     exports dev.onceguard;
     exports dev.onceguard.message;
     exports dev.onceguard.store;
+    exports dev.onceguard.internal to
+            dev.onceguard.cache,
+            dev.onceguard.http,
+            dev.onceguard.jdbc,
+            dev.onceguard.messaging,
+            dev.onceguard.redis,
+            dev.onceguard.servlet;
+    exports dev.onceguard.internal.concurrent to
+            dev.onceguard.jdbc,
+            dev.onceguard.messaging,
+            dev.onceguard.redis;
+    exports dev.onceguard.internal.format to
+            dev.onceguard.json;
 
     uses dev.onceguard.TransactionSupport;
 }

@@ -2,6 +2,7 @@ package dev.onceguard;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.attempt.Claims;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
@@ -11,36 +12,27 @@ import org.jspecify.annotations.Nullable;
 /** One call of {@link IdempotencyGuard#runAsync}. */
 final class AsyncRun<T extends @Nullable Object> {
 
-    private final Call call;
     private final ResultCodec<T> codec;
     private final Function<? super Reservation, ? extends CompletionStage<T>> operation;
 
     /** Not derived from the operation's stage: cancelling a derived future would skip the recording. */
     private final CompletableFuture<Run<T>> answer = new CompletableFuture<>();
 
-    AsyncRun(Call call, ResultCodec<T> codec, Function<? super Reservation, ? extends CompletionStage<T>> operation) {
-        this.call = call;
+    AsyncRun(ResultCodec<T> codec, Function<? super Reservation, ? extends CompletionStage<T>> operation) {
         this.codec = requireNonNull(codec, "codec");
         this.operation = requireNonNull(operation, "operation");
     }
 
-    CompletableFuture<Run<T>> start() {
-        settling(this::claim);
-        call.surroundings().callerHasLeft();
+    CompletableFuture<Run<T>> start(Call call, Claims.Request request) {
+        call.claimAndResume(request, answer, outcome -> {
+            if (outcome instanceof Outcome.Started started) {
+                execute(started.reservation());
+            } else {
+                answer.complete(call.answer(outcome, codec));
+            }
+        });
+        call.transaction.callerHasLeft();
         return answer;
-    }
-
-    private void claim() {
-        Outcome outcome = call.claimOnce(call.runtime().now());
-        long pause = call.pauseAfter(outcome);
-        if (outcome instanceof Outcome.Started started) {
-            execute(started.reservation());
-        } else if (pause <= 0) {
-            answer.complete(call.answer(outcome, codec));
-        } else {
-            call.runtime()
-                    .resumeAfter(pause, () -> settling(answer.isDone() ? () -> call.report(outcome) : this::claim));
-        }
     }
 
     private void execute(Reservation reservation) {
@@ -51,7 +43,13 @@ final class AsyncRun<T extends @Nullable Object> {
         } catch (Throwable e) {
             stage = CompletableFuture.failedStage(e);
         }
-        var unused = stage.whenComplete((value, thrown) -> settling(() -> finish(reservation, value, thrown)));
+        var unused = stage.whenComplete((value, thrown) -> {
+            try {
+                finish(reservation, value, thrown);
+            } catch (Throwable e) {
+                answer.completeExceptionally(e);
+            }
+        });
     }
 
     private void finish(Reservation reservation, T value, @Nullable Throwable thrown) {
@@ -63,13 +61,5 @@ final class AsyncRun<T extends @Nullable Object> {
                 thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
         reservation.failRun(cause);
         answer.completeExceptionally(cause);
-    }
-
-    private void settling(Runnable work) {
-        try {
-            work.run();
-        } catch (Throwable e) {
-            answer.completeExceptionally(e);
-        }
     }
 }

@@ -1,182 +1,127 @@
 package dev.onceguard;
 
-import static java.lang.System.Logger.Level.WARNING;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyEvent.Kind;
+import dev.onceguard.internal.attempt.Caller;
+import dev.onceguard.internal.attempt.Claims;
+import dev.onceguard.internal.attempt.Ending;
+import dev.onceguard.internal.attempt.Verdict;
 import dev.onceguard.internal.runtime.GuardRuntime;
-import dev.onceguard.internal.runtime.Log;
 import dev.onceguard.store.Claim;
-import dev.onceguard.store.ClaimResult;
-import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
-import java.security.SecureRandom;
+import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One guarded call, from its claim until it either holds a {@link Lease} or has an answer. */
+/** One call to the guard. It drives the claims of its keys, and turns what becomes of them into outcomes and events. */
 final class Call {
 
-    private static final long TOKEN_SALT = new SecureRandom().nextLong();
-
-    private static final long SHORTEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(5);
-    private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(250);
-
-    private final Surroundings surroundings;
-    private final IdempotencyStore store;
     private final Settings settings;
     private final GuardRuntime runtime;
     private final IdempotencyScope scope;
-    private volatile PayloadFingerprint fingerprint;
-    private volatile Claim claim;
     private final long calledAt;
 
+    /** A token need only differ from others for the same key, and one for all makes shorter statements. */
+    private final long token;
+
+    final CallerTransaction transaction;
+    private final Claims claims;
+
+    /** Each of the keys is reported if the store fails as it is captured. */
     Call(
-            Surroundings surroundings,
             Settings settings,
             GuardRuntime runtime,
             IdempotencyScope scope,
-            IdempotencyKey key,
-            PayloadFingerprint fingerprint,
-            long calledAt,
-            long token) {
-        this.calledAt = calledAt;
-        this.surroundings = surroundings;
-        this.store = surroundings.store();
+            int keys,
+            Supplier<CallerTransaction> capture) {
         this.settings = settings;
         this.runtime = runtime;
         this.scope = requireNonNull(scope, "scope");
+        this.calledAt = runtime.now();
+        this.token = Claims.newToken(calledAt);
+        try {
+            this.transaction = Refusals.get(capture);
+        } catch (StoreUnavailableException e) {
+            IntStream.range(0, keys).forEach(key -> report(Kind.STORE_UNAVAILABLE, 0));
+            throw e;
+        }
+        this.claims = new Claims(new Caller(
+                runtime, transaction, calledAt, settings.maxRunTime(), settings.waitForResult(), this::ended));
+    }
+
+    Claims.Request request(IdempotencyKey key, PayloadFingerprint fingerprint) {
         Ownership owner =
                 Ownership.of(scope.idOf(requireNonNull(key, "key")), token, settings.lease(), settings.retention());
-        this.fingerprint = requireNonNull(fingerprint, "fingerprint");
-        this.claim = Claim.of(owner, scope.framed(), key.utf8(), fingerprint.digest());
+        return new Claims.Request(
+                Claim.of(
+                        owner,
+                        scope.framed(),
+                        key.utf8(),
+                        requireNonNull(fingerprint, "fingerprint").digest()),
+                () -> fingerprint.former().digest());
     }
 
-    /**
-     * Two callers that drew the same token for one key would both own it. The salt tells JVMs apart, whose generators are seeded from the clock,
-     * and the time tells apart the copies of one JVM that were restored from a snapshot.
-     */
-    static long newToken(long nanoTime) {
-        return TOKEN_SALT ^ ThreadLocalRandom.current().nextLong() ^ (nanoTime * 0x9E3779B97F4A7C15L);
-    }
-
-    /** Claims the key, and asks again while it is in progress and the caller is willing to wait. */
-    Outcome claimAndWait() {
-        for (long now = calledAt; ; now = runtime.now()) {
-            Outcome outcome = claimOnce(now);
-            long pause = pauseAfter(outcome);
-            if (pause <= 0) {
-                return outcome;
-            }
-            try {
+    /** Asks again while the key is in progress and the caller is willing to wait. An interrupt ends the wait. */
+    Outcome claimAndWait(Claims.Request request) {
+        Verdict verdict = claim(List.of(request), calledAt).get(0);
+        try {
+            for (long pause; (pause = claims.pauseAfter(verdict)) > 0; ) {
                 runtime.scheduler().sleep(pause);
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                return outcome;
+                verdict = claim(List.of(request), runtime.now()).get(0);
             }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
         }
+        return outcomeOf(verdict);
     }
 
-    Outcome claimOnce(long now) {
-        enter(List.of(this));
+    /** Like {@link #claimAndWait}, with no thread held meanwhile. It stops asking once {@code answer} is done, or fails it. */
+    void claimAndResume(Claims.Request request, CompletableFuture<?> answer, Consumer<Outcome> then) {
         try {
-            return sendClaim(now);
-        } finally {
-            runtime.leave();
-        }
-    }
-
-    /** Lets a shutdown know of these calls' claims, until the runtime is told to {@code leave()}. */
-    static void enter(List<Call> calls) {
-        String refusal = calls.get(0).runtime.tryEnter();
-        if (refusal != null) {
-            calls.forEach(call -> call.report(Kind.STORE_UNAVAILABLE, 0));
-            throw new StoreUnavailableException(
-                    "The operation did not run, and a retry with the same key is safe. " + refusal, null);
-        }
-    }
-
-    private Outcome sendClaim(long now) {
-        ClaimResult result;
-        long sentAt = now;
-        try {
-            recordPending();
-            result = store.claim(claim);
-            if (result.kind() == ClaimResult.Kind.STARTED && isHalfSpent(sentAt)) {
-                // A claim that waited for a lock can be granted a lease that is already over. A repeat starts it
-                // afresh.
-                sentAt = runtime.now();
-                result = store.claim(claim);
+            Verdict verdict = claim(List.of(request), runtime.now()).get(0);
+            long pause = claims.pauseAfter(verdict);
+            if (pause <= 0) {
+                then.accept(outcomeOf(verdict));
+                return;
             }
-        } catch (Exception e) {
-            report(Kind.STORE_UNAVAILABLE, 0);
-            throw StoreCalls.unavailable("The operation did not run, and a retry with the same key is safe", e);
+            runtime.resumeAfter(pause, () -> {
+                if (answer.isDone()) {
+                    report(Kind.IN_PROGRESS, 0);
+                } else {
+                    claimAndResume(request, answer, then);
+                }
+            });
+        } catch (Throwable e) {
+            answer.completeExceptionally(e);
         }
-        return outcomeOf(result, sentAt);
     }
 
-    void recordPending() {
-        runtime.pending().recordBefore(store, claim.id());
+    List<Outcome> claimAll(List<Claims.Request> requests) {
+        return requests.isEmpty()
+                ? List.of()
+                : claim(requests, runtime.now()).stream().map(this::outcomeOf).toList();
     }
 
-    Outcome outcomeOf(ClaimResult result, long sentAt) {
-        return switch (result.kind()) {
-            case STARTED -> start(result, sentAt);
-            case REPLAY -> Outcome.Replay.of(result.result());
-            case IN_PROGRESS -> {
-                byte[] own = surroundings.uncommittedResult(claim.id());
-                yield own != null ? Outcome.Replay.of(own) : new Outcome.InProgress(result.leaseLeft(), result.age());
-            }
-            case MISMATCH -> claimAsFormerly();
-        };
+    private List<Verdict> claim(List<Claims.Request> requests, long now) {
+        return Refusals.get(() -> claims.claim(requests, now));
     }
 
-    /** An attempt on an old record goes on under its fingerprint, and so keeps its downstream keys. */
-    private Outcome claimAsFormerly() {
-        PayloadFingerprint former = fingerprint.former();
-        if (former.equals(fingerprint)) {
-            return new Outcome.Mismatch();
+    private Outcome outcomeOf(Verdict verdict) {
+        if (verdict instanceof Verdict.Started started) {
+            return new Outcome.Started(new Reservation(started.hold(), transaction, settings.maxResultBytes()));
+        } else if (verdict instanceof Verdict.Replay replay) {
+            return Outcome.Replay.of(replay.result());
+        } else if (verdict instanceof Verdict.Unfinished unfinished) {
+            return Outcome.Replay.unfinished(Refusals.exceptionFor(unfinished.reason()));
+        } else if (verdict instanceof Verdict.InProgress busy) {
+            return new Outcome.InProgress(busy.leaseLeft(), busy.age());
         }
-        fingerprint = former;
-        claim = Claim.of(claim.owner(), claim.scope(), claim.key(), former.digest());
-        return sendClaim(runtime.now());
-    }
-
-    private Outcome start(ClaimResult started, long sentAt) {
-        Steps steps = Steps.inherit(started.result());
-        String committed = steps == null ? null : steps.committedTransaction().orElse(null);
-        if (steps != null && committed == null) {
-            return new Outcome.Started(new Reservation(Lease.start(this, started.attempt(), sentAt), steps));
-        }
-        // Running again could repeat what an earlier attempt did.
-        try {
-            // In a transaction that would also undo the other claims of a batch, so there the lease runs out instead.
-            if (!store.joinsTransaction()) {
-                store.fail(claim.owner());
-            }
-        } catch (RuntimeException e) {
-            Log.write(WARNING, "Record " + claim.id() + " stays taken until its lease ends", e);
-        }
-        return Outcome.Replay.unfinished(
-                committed != null
-                        ? CommitMarks.refusal(claim.id(), committed)
-                        : ResultUnavailableException.unfinished("its steps were erased or cannot be read", null));
-    }
-
-    boolean isHalfSpent(long sentAt) {
-        return runtime.now() - sentAt > settings.lease().toNanos() / 2 && !store.joinsTransaction();
-    }
-
-    /** The nanoseconds to wait before asking again, or at most 0 if the outcome stands. Pauses grow with the wait. */
-    long pauseAfter(Outcome outcome) {
-        if (!(outcome instanceof Outcome.InProgress)) {
-            return 0;
-        }
-        long waited = runtime.now() - calledAt;
-        long pause = Math.min(Math.max(waited / 4, SHORTEST_PAUSE), LONGEST_PAUSE);
-        return Math.min(pause, settings.waitForResult().toNanos() - waited);
+        return new Outcome.Mismatch();
     }
 
     /** Turns any outcome but Started into the answer of {@code run}. */
@@ -198,7 +143,7 @@ final class Call {
                 : new PayloadMismatchException();
     }
 
-    /** Reports an outcome that ends the call. A started call is reported when its lease ends. */
+    /** Reports an outcome that ends the call. A started call is reported when its attempt ends. */
     void report(Outcome outcome) {
         if (outcome instanceof Outcome.Replay replay) {
             report(replay.isAvailable() ? Kind.REPLAYED : Kind.RESULT_UNAVAILABLE, 0);
@@ -209,27 +154,13 @@ final class Call {
         }
     }
 
-    void report(Kind kind, int attempt) {
-        settings.report(kind, scope, attempt, runtime.now() - calledAt);
+    private void ended(Ending ending, int attempt) {
+        report(Kind.valueOf(ending.name()), attempt);
     }
 
-    Surroundings surroundings() {
-        return surroundings;
-    }
-
-    IdempotencyStore store() {
-        return store;
-    }
-
-    Settings settings() {
-        return settings;
-    }
-
-    GuardRuntime runtime() {
-        return runtime;
-    }
-
-    Claim claim() {
-        return claim;
+    private void report(Kind kind, int attempt) {
+        if (!settings.listeners().isEmpty()) {
+            settings.report(new IdempotencyEvent(kind, scope, attempt, Duration.ofNanos(runtime.now() - calledAt)));
+        }
     }
 }

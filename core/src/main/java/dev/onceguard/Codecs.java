@@ -1,12 +1,17 @@
 package dev.onceguard;
 
+import static java.lang.System.Logger.Level.WARNING;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.onceguard.internal.Log;
+import dev.onceguard.internal.Redaction;
+import dev.onceguard.internal.format.Bytes;
+import dev.onceguard.internal.format.Results;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import org.jspecify.annotations.Nullable;
 
-/** The codecs for plain values. */
+/** The codecs for plain values, and the use of any codec on a stored result. */
 final class Codecs {
 
     static final ResultCodec<String> STRING = new ResultCodec<>() {
@@ -48,4 +53,57 @@ final class Codecs {
     };
 
     private Codecs() {}
+
+    /** Never throws: the operation has run by now, and that must be recorded whatever becomes of its value. */
+    static <T extends @Nullable Object> byte[] encode(ResultCodec<T> codec, T value, int limit) {
+        if (value == null) {
+            return Results.of(null);
+        }
+        try {
+            byte[] encoded = codec.encode(value);
+            if (encoded.length <= limit) {
+                return Results.of(encoded);
+            }
+            Log.write(
+                    WARNING,
+                    "A result of " + encoded.length + " bytes is not kept: there is room for " + limit
+                            + ". Retries will get 410. Raise maxResultBytes to keep such results.");
+        } catch (Throwable e) { // A cyclic object graph ends in StackOverflowError.
+            // The exception's message may quote the result, so only its type is logged.
+            Log.write(
+                    WARNING,
+                    "A result is not kept: " + codec.getClass().getName() + " threw "
+                            + e.getClass().getName() + ". Retries will get 410.");
+        }
+        return Results.unavailable();
+    }
+
+    /** Decodes the result of a step, without which its operation cannot complete. */
+    static <T extends @Nullable Object> T decodeStep(ResultCodec<T> codec, byte @Nullable [] stored) {
+        try {
+            return decode(codec, stored);
+        } catch (ResultUnavailableException e) {
+            throw ResultUnavailableException.unfinished(
+                    Results.isAvailable(stored)
+                            ? "this codec cannot decode a step's result"
+                            : "a step's result was not kept",
+                    e.getCause());
+        }
+    }
+
+    @SuppressWarnings("NullAway") // Null was stored only if T admits it.
+    static <T extends @Nullable Object> T decode(ResultCodec<T> codec, byte @Nullable [] stored) {
+        if (!Results.isAvailable(stored)) {
+            throw new ResultUnavailableException(
+                    "The operation ran before and did not run again, but its result was not kept.", null);
+        }
+        try {
+            byte[] encoded = Results.encoded(stored);
+            return encoded == null ? null : codec.decode(encoded);
+        } catch (Exception | StackOverflowError | LinkageError e) {
+            throw new ResultUnavailableException(
+                    "The operation ran before and did not run again, but this codec cannot decode its result.",
+                    Redaction.withoutMessages(e));
+        }
+    }
 }

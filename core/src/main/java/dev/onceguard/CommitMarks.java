@@ -1,10 +1,8 @@
 package dev.onceguard;
 
-import static java.lang.System.Logger.Level.WARNING;
-
-import dev.onceguard.internal.runtime.Log;
+import dev.onceguard.internal.attempt.Hold;
+import dev.onceguard.internal.attempt.Marks;
 import dev.onceguard.store.IdempotencyStore;
-import dev.onceguard.store.RecordId;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -15,13 +13,13 @@ import org.jspecify.annotations.Nullable;
 public final class CommitMarks {
 
     private final Reservation reservation;
-    private final Lease lease;
-    private final Steps steps;
+    private final Hold hold;
+    private final CallerTransaction transaction;
 
-    CommitMarks(Reservation reservation, Lease lease, Steps steps) {
+    CommitMarks(Reservation reservation, Hold hold, CallerTransaction transaction) {
         this.reservation = reservation;
-        this.lease = lease;
-        this.steps = steps;
+        this.hold = hold;
+        this.transaction = transaction;
     }
 
     /** Returns those of a reservation. */
@@ -39,17 +37,17 @@ public final class CommitMarks {
      * itself, until the returned task is run.
      */
     public Runnable watch() {
-        return lease.call().surroundings().watch(this);
+        return transaction.watch(this);
     }
 
     /** Whether the attempt's record is itself in a transaction, which needs no mark and can have no steps. */
     public boolean isJoined() {
-        return lease.store().joinsTransaction();
+        return hold.store().joinsTransaction();
     }
 
     /** Whether the key was claimed inside a transaction, joined or not. */
     public boolean isClaimedInTransaction() {
-        return lease.call().surroundings().calledInTransaction();
+        return transaction.calledInTransaction();
     }
 
     /** The step that the calling thread is in, or an empty text. */
@@ -59,12 +57,12 @@ public final class CommitMarks {
 
     /** A number that changes whenever the record is written to outside a transaction, as by a renewal. */
     public long version() {
-        return lease.schedule().endsAt();
+        return hold.schedule().endsAt();
     }
 
     /** The attempt's store in the calling thread's transaction, if it can join that one. */
     public Optional<IdempotencyStore> joinedStore() {
-        return lease.call().surroundings().joinedNow();
+        return transaction.joinedNow();
     }
 
     /**
@@ -80,39 +78,6 @@ public final class CommitMarks {
      * @throws IllegalStateException if the attempt has failed, and so may run again
      */
     public Runnable mark(String step, String transaction, @Nullable IdempotencyStore joined) {
-        if (lease.hasFailed()) {
-            throw new IllegalStateException(
-                    "The transaction was rolled back, because a guarded operation in it failed and may run again");
-        }
-        if (lease.hasEnded() || reservation.isLockedByCurrentTransaction()) {
-            return () -> {};
-        }
-        if (isJoined() || lease.isHandedOver() || reservation.isLockedByOpenTransaction()) {
-            return SeparateMark.write(lease, transaction, joined);
-        }
-        if (joined != null) {
-            var unused = steps.mark(lease, joined, step, transaction);
-            return () -> {};
-        }
-        Runnable unmark = () -> {
-            try {
-                steps.unmark(lease, step);
-            } catch (IdempotencyException e) {
-                Log.write(WARNING, "A transaction of " + lease + " rolled back, but may still count as committed", e);
-            }
-        };
-        try {
-            return steps.mark(lease, lease.store(), step, transaction) ? unmark : () -> {};
-        } catch (StoreUnavailableException e) {
-            unmark.run();
-            throw e;
-        }
-    }
-
-    /** Logs too, since an entry point may answer 410 and drop the exception. */
-    static ResultUnavailableException refusal(RecordId id, String transaction) {
-        ResultUnavailableException refusal = ResultUnavailableException.committed(transaction);
-        Log.write(WARNING, "Record " + id + " does not run again. " + refusal.getMessage());
-        return refusal;
+        return Refusals.get(() -> Marks.write(hold, step, transaction, joined));
     }
 }

@@ -2,8 +2,10 @@ package dev.onceguard;
 
 import static java.lang.System.Logger.Level.DEBUG;
 
+import dev.onceguard.internal.Log;
+import dev.onceguard.internal.attempt.Marks;
+import dev.onceguard.internal.attempt.Refusal;
 import dev.onceguard.internal.runtime.GuardRuntime;
-import dev.onceguard.internal.runtime.Log;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Removal;
@@ -27,8 +29,7 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
     private static final Duration POLITE_FOR = Duration.ofMinutes(5);
 
     Optional<IdempotencyRecord> find(RecordId id) {
-        return StoreCalls.call("The record was not read", () -> store.pinned().find(id))
-                .map(IdempotencyRecord::new);
+        return call("The record was not read", () -> store.pinned().find(id)).map(IdempotencyRecord::new);
     }
 
     List<IdempotencyRecord> unfinished(Duration olderThan, int limit) {
@@ -36,24 +37,24 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
         if (limit < 1 || limit > MAX_LISTED) {
             throw new IllegalArgumentException("limit must be from 1 to " + MAX_LISTED + ", but is " + limit);
         }
-        return optional("The records were not listed", () -> store.pinned().unfinished(olderThan, limit)).stream()
+        return call("The records were not listed", () -> store.pinned().unfinished(olderThan, limit)).stream()
                 .map(IdempotencyRecord::new)
                 .toList();
     }
 
     long eraseResults(IdempotencyScope prefix) {
         byte[] framed = prefix.framed();
-        return optional("Some results may still be there", () -> store.pinned().eraseResults(framed, Rule.erased()));
+        return call("Some results may still be there", () -> store.pinned().eraseResults(framed, Rule.erased()));
     }
 
     boolean forget(RecordId id) {
-        Removal removal = StoreCalls.call(
-                "The record may still be there", () -> store.pinned().remove(id));
+        Removal removal =
+                call("The record may still be there", () -> store.pinned().remove(id));
         if (removal.leaseLeft().isPresent()) {
             throw new OperationInProgressException(removal.leaseLeft().get());
         }
-        Removal mark = StoreCalls.call(
-                "The mark of a commit may still be there", () -> store.pinned().remove(SeparateMark.idBeside(id)));
+        Removal mark = call(
+                "The mark of a commit may still be there", () -> store.pinned().remove(Marks.idBeside(id)));
         return removal.isRemoved() || mark.isRemoved();
     }
 
@@ -72,7 +73,7 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
         long total = 0;
         do {
             long sentAt = runtime.now();
-            int purged = StoreCalls.call("The purge stopped early", () -> store.purgeExpired(PURGE_BATCH));
+            int purged = call("The purge stopped early", () -> store.purgeExpired(PURGE_BATCH));
             total += purged;
             if (purged < PURGE_BATCH) {
                 break;
@@ -94,13 +95,13 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
     }
 
     /** A store that lacks the feature is not unavailable: no retry would help. */
-    private static <T> T optional(String consequence, Supplier<T> call) {
+    private static <T> T call(String consequence, Supplier<T> call) {
         try {
             return call.get();
         } catch (UnsupportedOperationException e) {
             throw e;
         } catch (Exception e) {
-            throw StoreCalls.unavailable(consequence, e);
+            throw Refusals.exceptionFor(Refusal.storeFailed(consequence, e));
         }
     }
 }

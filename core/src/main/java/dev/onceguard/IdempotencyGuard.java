@@ -2,6 +2,9 @@ package dev.onceguard;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.attempt.Claims;
+import dev.onceguard.internal.attempt.Ending;
+import dev.onceguard.internal.attempt.Hold;
 import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.internal.runtime.Scheduler;
 import dev.onceguard.store.IdempotencyStore;
@@ -111,8 +114,8 @@ public final class IdempotencyGuard {
             throws X {
         requireNonNull(codec, "codec");
         requireNonNull(operation, "operation");
-        Call call = call(Surroundings::capture, scope, key, fingerprint);
-        Outcome outcome = call.claimAndWait();
+        Call call = call(scope, 1);
+        Outcome outcome = call.claimAndWait(call.request(key, fingerprint));
         if (!(outcome instanceof Outcome.Started started)) {
             return call.answer(outcome, codec);
         }
@@ -175,10 +178,11 @@ public final class IdempotencyGuard {
             PayloadFingerprint fingerprint,
             ResultCodec<T> codec,
             Function<? super Reservation, ? extends CompletionStage<T>> operation) {
-        StoreCalls.requireOwnTransactions(store, "runAsync()");
+        Refusals.requireOwnTransactions(store, "runAsync()");
         try {
-            return new AsyncRun<>(call(Surroundings::captureForAsync, scope, key, fingerprint), codec, operation)
-                    .start();
+            Call call =
+                    new Call(settings, runtime, scope, 1, () -> CallerTransaction.captureForAsync(store, transactions));
+            return new AsyncRun<>(codec, operation).start(call, call.request(key, fingerprint));
         } catch (StoreUnavailableException e) {
             return CompletableFuture.failedFuture(e);
         }
@@ -192,8 +196,8 @@ public final class IdempotencyGuard {
      * @throws StoreUnavailableException if the store failed
      */
     public Outcome begin(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        Call call = call(Surroundings::capture, scope, key, fingerprint);
-        Outcome outcome = call.claimAndWait();
+        Call call = call(scope, 1);
+        Outcome outcome = call.claimAndWait(call.request(key, fingerprint));
         call.report(outcome);
         if (outcome instanceof Outcome.Replay replay) {
             replay.requireCompleted();
@@ -242,7 +246,7 @@ public final class IdempotencyGuard {
      * use the key, unless an earlier attempt or a step has.
      */
     public void release(Reservation reservation) {
-        reservation.release();
+        Refusals.run(reservation.hold()::release);
     }
 
     /**
@@ -254,17 +258,17 @@ public final class IdempotencyGuard {
     public Map<IdempotencyKey, Outcome> beginAll(
             IdempotencyScope scope, Map<IdempotencyKey, PayloadFingerprint> payloads) {
         List<IdempotencyKey> keys = new ArrayList<>();
-        List<Call> calls = new ArrayList<>();
-        long now = runtime.now();
-        Surroundings surroundings = capture(Surroundings::capture, scope, payloads.size(), now);
-        // A token need only differ from others for the same key, and one for all makes shorter statements.
-        long token = Call.newToken(now);
+        List<Claims.Request> requests = new ArrayList<>();
+        Call call = call(scope, payloads.size());
         payloads.forEach((key, fingerprint) -> {
             keys.add(key);
-            calls.add(new Call(surroundings, settings, runtime, scope, key, fingerprint, now, token));
+            requests.add(call.request(key, fingerprint));
         });
         Map<IdempotencyKey, Outcome> outcomes = new LinkedHashMap<>();
-        Batches.begin(surroundings.store(), calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
+        for (Outcome outcome : call.claimAll(requests)) {
+            call.report(outcome);
+            outcomes.put(keys.get(outcomes.size()), outcome);
+        }
         return Collections.unmodifiableMap(outcomes);
     }
 
@@ -281,10 +285,9 @@ public final class IdempotencyGuard {
         List<Reservation> reservations = List.copyOf(values.keySet());
         List<byte[]> results = new ArrayList<>();
         values.forEach((reservation, value) -> results.add(reservation.encode(codec, value)));
-        List<Boolean> recorded =
-                Batches.complete(reservations.stream().map(Reservation::lease).toList(), results);
-        return IntStream.range(0, recorded.size())
-                .filter(i -> !recorded.get(i))
+        List<Ending> endings = Refusals.get(() -> Hold.complete(holdsOf(reservations), results));
+        return IntStream.range(0, endings.size())
+                .filter(i -> endings.get(i) != Ending.EXECUTED)
                 .mapToObj(reservations::get)
                 .toList();
     }
@@ -294,7 +297,7 @@ public final class IdempotencyGuard {
      * together fail together.
      */
     public void failAll(Collection<Reservation> reservations) {
-        Batches.fail(reservations.stream().map(Reservation::lease).toList());
+        Refusals.run(() -> Hold.fail(holdsOf(reservations)));
     }
 
     /**
@@ -363,7 +366,7 @@ public final class IdempotencyGuard {
      */
     public PurgeSchedule purgeEvery(Duration interval) {
         Settings.checkSpan("interval", interval, Settings.SHORTEST);
-        StoreCalls.requireOwnTransactions(store, "purgeEvery()");
+        Refusals.requireOwnTransactions(store, "purgeEvery()");
         return PurgeSchedule.start(housekeeping(), interval);
     }
 
@@ -386,25 +389,12 @@ public final class IdempotencyGuard {
         return new Housekeeping(store, runtime);
     }
 
-    private Call call(Capture how, IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        long now = runtime.now();
-        return new Call(
-                capture(how, scope, 1, now), settings, runtime, scope, key, fingerprint, now, Call.newToken(now));
+    private Call call(IdempotencyScope scope, int keys) {
+        return new Call(settings, runtime, scope, keys, () -> CallerTransaction.capture(store, transactions));
     }
 
-    private Surroundings capture(Capture how, IdempotencyScope scope, int calls, long calledAt) {
-        try {
-            return how.of(store, transactions);
-        } catch (StoreUnavailableException e) {
-            for (int i = 0; i < calls; i++) {
-                settings.report(IdempotencyEvent.Kind.STORE_UNAVAILABLE, scope, 0, runtime.now() - calledAt);
-            }
-            throw e;
-        }
-    }
-
-    private interface Capture {
-        Surroundings of(IdempotencyStore store, TransactionSupport transactions);
+    private static List<Hold> holdsOf(Collection<Reservation> reservations) {
+        return reservations.stream().map(Reservation::hold).toList();
     }
 
     /** Collects a guard's settings, which {@link #build} checks. No span may exceed 100 years. Not thread-safe. */

@@ -1,5 +1,8 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.format.Bytes;
+import dev.onceguard.internal.format.KeyHeader;
+import dev.onceguard.internal.format.Names;
 import org.jspecify.annotations.Nullable;
 
 /** The name that a caller gives to one intent, and repeats with each retry. Keys are compared exactly. Immutable. */
@@ -35,7 +38,11 @@ public final class IdempotencyKey {
         if (header == null) {
             throw new InvalidKeyException("The " + HEADER + " header is missing");
         }
-        return new IdempotencyKey(KeyHeader.parse(header));
+        try {
+            return new IdempotencyKey(KeyHeader.parse(header));
+        } catch (IllegalArgumentException e) {
+            throw new InvalidKeyException("The " + HEADER + " header " + e.getMessage());
+        }
     }
 
     /** The key's text. */

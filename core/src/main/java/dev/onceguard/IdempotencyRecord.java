@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.format.Bytes;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.store.StoredRecord;
 import java.time.Instant;

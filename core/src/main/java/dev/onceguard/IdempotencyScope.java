@@ -2,6 +2,8 @@ package dev.onceguard;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.format.Bytes;
+import dev.onceguard.internal.format.Names;
 import dev.onceguard.store.RecordId;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.format.Results;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -31,9 +32,9 @@ public sealed interface Outcome {
     final class Replay implements Outcome {
 
         private final byte @Nullable [] stored;
-        private final @Nullable ResultUnavailableException unfinished;
+        private final @Nullable IdempotencyException unfinished;
 
-        private Replay(byte @Nullable [] stored, @Nullable ResultUnavailableException unfinished) {
+        private Replay(byte @Nullable [] stored, @Nullable IdempotencyException unfinished) {
             this.stored = stored;
             this.unfinished = unfinished;
         }
@@ -42,7 +43,7 @@ public sealed interface Outcome {
             return new Replay(stored, null);
         }
 
-        static Replay unfinished(ResultUnavailableException reason) {
+        static Replay unfinished(IdempotencyException reason) {
             return new Replay(null, reason);
         }
 
@@ -62,7 +63,7 @@ public sealed interface Outcome {
         public <T extends @Nullable Object> T value(ResultCodec<T> codec) {
             Objects.requireNonNull(codec, "codec");
             requireCompleted();
-            return Results.decodeAnswer(codec, stored);
+            return Codecs.decode(codec, stored);
         }
 
         void requireCompleted() {

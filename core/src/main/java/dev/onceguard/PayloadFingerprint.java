@@ -2,6 +2,7 @@ package dev.onceguard;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.format.Bytes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -2,7 +2,7 @@ package dev.onceguard;
 
 import static java.lang.System.Logger.Level.WARNING;
 
-import dev.onceguard.internal.runtime.Log;
+import dev.onceguard.internal.Log;
 import dev.onceguard.internal.runtime.Scheduler;
 import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;

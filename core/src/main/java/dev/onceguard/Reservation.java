@@ -2,13 +2,19 @@ package dev.onceguard;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.attempt.Ending;
+import dev.onceguard.internal.attempt.Hold;
+import dev.onceguard.internal.format.Bytes;
+import dev.onceguard.internal.format.Names;
+import dev.onceguard.internal.format.Results;
+import dev.onceguard.internal.format.StoredSteps;
 import dev.onceguard.internal.runtime.LargeResults;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore;
 import java.security.MessageDigest;
 import java.util.HexFormat;
-import java.util.Objects;
-import java.util.concurrent.CompletionStage;
+import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The right to run one attempt of an operation. The guard renews it until it ends. Thread-safe. */
@@ -21,23 +27,21 @@ public final class Reservation implements AutoCloseable {
 
     private static final ThreadLocal<@Nullable InStep> IN_STEP = new ThreadLocal<>();
 
-    private final Lease lease;
-    private final Steps steps;
+    private final Hold hold;
+    private final CallerTransaction transaction;
+    private final int maxResultBytes;
     private volatile boolean insideRun;
-
-    /** The end of the last transaction that wrote to the record, if the guard can see it. */
-    private volatile @Nullable CompletionStage<Boolean> lockedUntil;
-
     private volatile @Nullable ResultCodec<?> codecOfReplays;
 
-    Reservation(Lease lease, Steps steps) {
-        this.lease = lease;
-        this.steps = steps;
+    Reservation(Hold hold, CallerTransaction transaction, int maxResultBytes) {
+        this.hold = hold;
+        this.transaction = transaction;
+        this.maxResultBytes = maxResultBytes;
     }
 
     /** Which attempt this is, counted from 1. Above 1, an earlier attempt may have left effects behind. */
     public int attempt() {
-        return lease.attempt();
+        return hold.number();
     }
 
     /**
@@ -45,7 +49,7 @@ public final class Reservation implements AutoCloseable {
      * A long operation can check it to stop early. In the second case it turns false again if a renewal gets through.
      */
     public boolean lost() {
-        return lease.isLost() || lease.mayBeOver();
+        return hold.mayBeLost();
     }
 
     /**
@@ -56,7 +60,7 @@ public final class Reservation implements AutoCloseable {
      * @throws IllegalArgumentException if the name would not do as a {@linkplain IdempotencyKey#of key}
      */
     public String downstreamKey(String name) {
-        Claim claim = lease.call().claim();
+        Claim claim = hold.claim();
         MessageDigest digest = Bytes.sha256();
         digest.update(claim.id().bytes());
         digest.update(claim.fingerprint());
@@ -81,12 +85,8 @@ public final class Reservation implements AutoCloseable {
      */
     public <T extends @Nullable Object, X extends Exception> T step(String name, ResultCodec<T> codec, Step<T, X> step)
             throws X {
-        StoreCalls.requireOwnTransactions(lease.store(), "step()");
-        if (isLockedByOpenTransaction() && !lease.isHandedOver()) {
-            throw new IllegalStateException(
-                    "The step did not run: an open transaction holds the record since stepIn(). Run it before or after that transaction.");
-        }
-        return runStep(lease.store(), name, codec, step);
+        Refusals.requireOwnTransactions(hold.store(), "step()");
+        return runStep(hold.store(), name, codec, step);
     }
 
     /**
@@ -106,7 +106,7 @@ public final class Reservation implements AutoCloseable {
             IdempotencyStore joined, String name, ResultCodec<T> codec, Step<T, X> step) throws X {
         requireJoinedToOwnLease(joined, "stepIn()");
         T value = runStep(joined, name, codec, step);
-        lockedUntil = lease.call().surroundings().currentTransaction();
+        hold.steps().lockedByCurrentTransaction();
         return value;
     }
 
@@ -115,15 +115,9 @@ public final class Reservation implements AutoCloseable {
         requireNonNull(codec, "codec");
         requireNonNull(step, "step");
         String downstreamKey = downstreamKey(name);
-        if (store.joinsTransaction() && !lease.isLost()) {
-            // The write is fenced, and a renewal from here could wait for this very transaction.
-            lease.requireUnended();
-        } else {
-            lease.requireRunning();
-        }
-        byte[] stored = steps.find(lease, store, name);
+        byte[] stored = Refusals.<byte @Nullable []>get(() -> hold.steps().find(store, name));
         if (stored != null) {
-            return Results.decode(codec, stored);
+            return Codecs.decodeStep(codec, stored);
         }
         InStep outer = IN_STEP.get();
         IN_STEP.set(new InStep(this, name, outer));
@@ -133,7 +127,7 @@ public final class Reservation implements AutoCloseable {
         } finally {
             IN_STEP.set(outer);
         }
-        steps.add(lease, store, name, codec, value);
+        Refusals.run(() -> hold.steps().add(store, name, taken -> Codecs.encode(codec, value, maxResultBytes - taken)));
         return value;
     }
 
@@ -142,7 +136,7 @@ public final class Reservation implements AutoCloseable {
             throw new IllegalArgumentException(
                     feature + " needs a store that has joined a transaction: pass store.joining(connection)");
         }
-        StoreCalls.requireOwnTransactions(lease.store(), feature);
+        Refusals.requireOwnTransactions(hold.store(), feature);
     }
 
     /**
@@ -166,8 +160,7 @@ public final class Reservation implements AutoCloseable {
         if (!codec.equals(codecOfReplays)) {
             requireReplayable(result);
         }
-        lease.completeIn(joined, result);
-        lockedUntil = lease.call().surroundings().currentTransaction();
+        Refusals.run(() -> hold.completeIn(joined, result));
         return value;
     }
 
@@ -175,7 +168,7 @@ public final class Reservation implements AutoCloseable {
         ResultCodec<?> replays = codecOfReplays;
         try {
             if (replays != null && Results.isAvailable(result)) {
-                var unused = Results.decodeAnswer(replays, result);
+                var unused = Codecs.decode(replays, result);
             }
         } catch (ResultUnavailableException e) {
             throw new IllegalArgumentException("Retries could not read what completeIn() was given. Pass the codec of"
@@ -193,22 +186,22 @@ public final class Reservation implements AutoCloseable {
      */
     @Override
     public void close() {
-        lease().fail();
+        Refusals.run(() -> Hold.fail(List.of(hold())));
     }
 
     @Override
     public String toString() {
-        return "Reservation[" + lease + "]";
+        return "Reservation[" + hold + "]";
     }
 
-    /** The lease, for a caller that ends it by hand. */
-    Lease lease() {
+    /** For a caller that ends it by hand. */
+    Hold hold() {
         requireOutsideRun();
-        return lease;
+        return hold;
     }
 
     CommitMarks commitMarks() {
-        return new CommitMarks(this, lease, steps);
+        return new CommitMarks(this, hold, transaction);
     }
 
     String currentStep() {
@@ -218,16 +211,6 @@ public final class Reservation implements AutoCloseable {
             }
         }
         return StoredSteps.OPERATION;
-    }
-
-    boolean isLockedByOpenTransaction() {
-        CompletionStage<Boolean> end = lockedUntil;
-        return end != null && !end.toCompletableFuture().isDone();
-    }
-
-    boolean isLockedByCurrentTransaction() {
-        return isLockedByOpenTransaction()
-                && Objects.equals(lockedUntil, lease.call().surroundings().currentTransaction());
     }
 
     /** Runs the part of an operation that is on the calling thread, whose transactions are then marked. */
@@ -247,42 +230,39 @@ public final class Reservation implements AutoCloseable {
         codecOfReplays = codec;
     }
 
-    /** Leaves the key as if it had never been used, unless something has been stored under it. */
-    void release() {
-        if (steps.isEmpty()) {
-            lease().release();
-        } else {
-            close();
-        }
-    }
-
     <T extends @Nullable Object> Run<T> completeRun(ResultCodec<T> codec, T value) {
-        return Run.executed(value, lease.isHandedOver() ? lease.confirmHandover() : record(codec, value));
+        return Run.executed(value, hold.confirmHandover().orElseGet(() -> record(codec, value)) == Ending.EXECUTED);
     }
 
     <T extends @Nullable Object> boolean complete(ResultCodec<T> codec, T value) {
         requireOutsideRun();
-        return record(codec, value);
+        return record(codec, value) == Ending.EXECUTED;
     }
 
     /** Joined results are as few as the pool's connections, and must not wait while they hold one. */
-    private <T extends @Nullable Object> boolean record(ResultCodec<T> codec, T value) {
-        return lease.store().joinsTransaction()
-                ? lease.complete(encode(codec, value))
-                : LargeResults.send(() -> encode(codec, value), lease::complete);
+    private <T extends @Nullable Object> Ending record(ResultCodec<T> codec, T value) {
+        Function<byte[], Ending> complete = result -> Refusals.get(() -> Hold.complete(List.of(hold), List.of(result)))
+                .get(0);
+        Ending ending = hold.store().joinsTransaction()
+                ? complete.apply(encode(codec, value))
+                : LargeResults.send(() -> encode(codec, value), complete);
+        if (ending == Ending.LOST) {
+            throw new ReservationLostException();
+        }
+        return ending;
     }
 
     /** The operation's exception is what the caller must see, so a store's failure only rides along. */
     void failRun(Throwable thrown) {
         try {
-            lease.fail();
+            Refusals.run(() -> Hold.fail(List.of(hold)));
         } catch (StoreUnavailableException e) {
             thrown.addSuppressed(e);
         }
     }
 
     <T extends @Nullable Object> byte[] encode(ResultCodec<T> codec, T value) {
-        return Results.encode(codec, value, lease.call().settings().maxResultBytes());
+        return Codecs.encode(codec, value, maxResultBytes);
     }
 
     private void requireOutsideRun() {

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.format.Bytes;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -17,7 +17,7 @@ public final class ResultUnavailableException extends IdempotencyException {
         this(message, cause, false);
     }
 
-    private ResultUnavailableException(String message, @Nullable Throwable cause, boolean unfinished) {
+    ResultUnavailableException(String message, @Nullable Throwable cause, boolean unfinished) {
         super(410, message, cause);
         this.unfinished = unfinished;
     }
@@ -27,17 +27,6 @@ public final class ResultUnavailableException extends IdempotencyException {
                 "An earlier attempt stopped after a step, and the operation cannot go on: " + reason
                         + ". Check what it did. Then finish it by hand, or forget its key to run it from the start.",
                 cause,
-                true);
-    }
-
-    static ResultUnavailableException committed(String transaction) {
-        return new ResultUnavailableException(
-                "An earlier attempt committed the transaction of " + transaction
-                        + ", and ended without an answer. Check"
-                        + " what it did. Then finish it by hand, or forget its key to run it from the start. To let"
-                        + " retries go on by themselves, put @RecoveryPoint on that method, or @SafeToRepeat if it may"
-                        + " commit again.",
-                null,
                 true);
     }
 

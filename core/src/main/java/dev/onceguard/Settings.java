@@ -2,7 +2,7 @@ package dev.onceguard;
 
 import static java.lang.System.Logger.Level.WARNING;
 
-import dev.onceguard.internal.runtime.Log;
+import dev.onceguard.internal.Log;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -46,16 +46,12 @@ record Settings(
         listeners = List.copyOf(listeners);
     }
 
-    void report(IdempotencyEvent.Kind kind, IdempotencyScope scope, int attempt, long nanosTaken) {
-        if (listeners.isEmpty()) {
-            return;
-        }
-        var event = new IdempotencyEvent(kind, scope, attempt, Duration.ofNanos(nanosTaken));
+    void report(IdempotencyEvent event) {
         for (IdempotencyListener listener : listeners) {
             try {
                 listener.onEvent(event);
             } catch (Throwable e) {
-                Log.write(WARNING, "The listener " + listener.getClass().getName() + " threw on " + kind, e);
+                Log.write(WARNING, "The listener " + listener.getClass().getName() + " threw on " + event.kind(), e);
             }
         }
     }

@@ -164,7 +164,7 @@ class BatchTest extends GuardFixture {
         completeAll(succeeding, "B");
 
         assertThat(kinds()).containsExactly(Kind.FAILED, Kind.UNRECORDED);
-        assertThat(logged("1 operations succeeded")).isTrue();
+        assertThat(logged("succeeded, but the store failed to record")).isTrue();
     }
 
     @Test

@@ -10,6 +10,7 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.internal.format.Results;
 import dev.onceguard.message.Disposition;
 import dev.onceguard.message.MessageDeduplicator;
 import dev.onceguard.store.Claim;
@@ -218,7 +219,7 @@ class MessageBatchTest extends GuardFixture {
         PayloadFingerprint payload = PayloadFingerprint.of(message.payload().getBytes(UTF_8));
         Reservation reservation = ((Outcome.Started) guard.begin(scope(consumer), key, payload)).reservation();
         if (held == Held.ERASED) {
-            Ownership owner = reservation.lease().owner();
+            Ownership owner = reservation.hold().owner();
             map.renew(owner, Results.unavailable());
         }
         if (held == Held.SUCCEEDED) {

@@ -149,7 +149,7 @@ class MessageDeduplicatorTest extends GuardFixture {
         for (String hex : List.of("02", "", "09", "0300")) {
             String id = "m" + hex;
             try (Reservation first = takenElsewhere(id)) {
-                map.renew(first.lease().owner(), HexFormat.of().parseHex(hex));
+                map.renew(first.hold().owner(), HexFormat.of().parseHex(hex));
             }
 
             assertThat(handle(id + " x")).as(hex).isEqualTo(INVALID);

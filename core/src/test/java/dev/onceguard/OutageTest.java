@@ -193,7 +193,7 @@ class OutageTest extends GuardFixture {
 
         time.pass(ofSeconds(31));
         assertThat(batch)
-                .allMatch(each -> map.find(each.lease().owner().id())
+                .allMatch(each -> map.find(each.hold().owner().id())
                         .orElseThrow()
                         .leaseEndsAt()
                         .isAfter(map.advance(Duration.ZERO)));
@@ -207,7 +207,7 @@ class OutageTest extends GuardFixture {
     @Test
     void resultThatTheStoreAlwaysFailsHoldsUpNoOther() {
         List<Reservation> batch = reserve(50);
-        Ownership poison = batch.get(0).lease().owner();
+        Ownership poison = batch.get(0).hold().owner();
         store.failOnly("complete");
         guard.completeAll(resultsOf(batch), TEXT);
         store.recover();

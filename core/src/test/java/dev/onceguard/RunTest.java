@@ -136,7 +136,7 @@ class RunTest extends GuardFixture {
         retry();
         assertThatThrownBy(() -> guard.run(SCOPE, KEY, PAYLOAD, broken, reservation -> "b"))
                 .isInstanceOf(ResultUnavailableException.class)
-                .hasRootCauseMessage("The codec threw " + unreadable.getClass().getName());
+                .hasRootCauseMessage(unreadable.getClass().getName());
     }
 
     @Test

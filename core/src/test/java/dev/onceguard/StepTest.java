@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.internal.format.Results;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.ResultTooLargeException;
 import java.io.IOException;
@@ -142,7 +143,7 @@ class StepTest extends GuardFixture {
     @Test
     void noCallerIsToldThatAnOperationWithErasedStepsHasCompleted() {
         try (Reservation first = reserve()) {
-            map.renew(first.lease().owner(), Results.unavailable());
+            map.renew(first.hold().owner(), Results.unavailable());
         }
         events.clear();
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.internal.format.Bytes;
 import java.io.ByteArrayInputStream;
 import java.security.MessageDigest;
 import java.util.HexFormat;
@@ -66,16 +67,16 @@ class StoredFormatTest extends GuardFixture {
 
     @Test
     void resultStartsWithItsTag() {
-        assertThat(Results.encode(TEXT, null, 0)).containsExactly(0);
-        assertThat(Results.encode(ResultCodec.bytes(), ABC, 3)).containsExactly(1, 97, 98, 99);
-        assertThat(Results.encode(TEXT, "abc", 2)).containsExactly(2);
-        assertThat(Results.decode(ResultCodec.bytes(), new byte[] {1, 97})).containsExactly(97);
+        assertThat(Codecs.encode(TEXT, null, 0)).containsExactly(0);
+        assertThat(Codecs.encode(ResultCodec.bytes(), ABC, 3)).containsExactly(1, 97, 98, 99);
+        assertThat(Codecs.encode(TEXT, "abc", 2)).containsExactly(2);
+        assertThat(Codecs.decodeStep(ResultCodec.bytes(), new byte[] {1, 97})).containsExactly(97);
     }
 
     @Test
     void unknownOrDamagedResultReadsAsUnavailable() {
         for (byte[] stored : new byte[][] {null, {}, {0, 0}, {2}, {3}, {99, 1}, {1, -1}}) {
-            assertThatThrownBy(() -> Results.decode(TEXT, stored)).isInstanceOf(ResultUnavailableException.class);
+            assertThatThrownBy(() -> Codecs.decodeStep(TEXT, stored)).isInstanceOf(ResultUnavailableException.class);
         }
     }
 

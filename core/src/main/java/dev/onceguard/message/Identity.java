@@ -3,9 +3,9 @@ package dev.onceguard.message;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.InvalidKeyException;
 import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.internal.Log;
+import dev.onceguard.internal.format.Bytes;
 import java.lang.System.Logger.Level;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -13,15 +13,13 @@ import org.jspecify.annotations.Nullable;
 /** The key and the fingerprint of one message. */
 record Identity(IdempotencyKey key, PayloadFingerprint fingerprint) {
 
-    private static final System.Logger LOG = System.getLogger("dev.onceguard.message");
-
     /** Logs why a message has no identity, and returns none. */
     static @Nullable Identity unreadable(RuntimeException failure) {
         // A parser's message may quote the payload.
         String reason = failure instanceof InvalidKeyException
                 ? failure.getMessage()
                 : failure.getClass().getName();
-        LOG.log(Level.WARNING, "A message is INVALID, because its id, payload or lane could not be read: " + reason);
+        Log.write(Level.WARNING, "A message is INVALID, because its id, payload or lane could not be read: " + reason);
         return null;
     }
 
@@ -50,12 +48,7 @@ record Identity(IdempotencyKey key, PayloadFingerprint fingerprint) {
         }
 
         private static IdempotencyKey keyOf(byte[] content) {
-            try {
-                return IdempotencyKey.of(HexFormat.of()
-                        .formatHex(MessageDigest.getInstance("SHA-256").digest(content)));
-            } catch (NoSuchAlgorithmException e) {
-                throw new AssertionError("Every Java platform has SHA-256", e);
-            }
+            return IdempotencyKey.of(HexFormat.of().formatHex(Bytes.sha256().digest(content)));
         }
     }
 }

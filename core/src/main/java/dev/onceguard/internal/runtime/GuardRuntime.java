@@ -2,6 +2,7 @@ package dev.onceguard.internal.runtime;
 
 import static java.lang.System.Logger.Level.ERROR;
 
+import dev.onceguard.internal.Log;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

@@ -2,7 +2,7 @@ package dev.onceguard.internal.runtime;
 
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Predicate;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -23,11 +23,11 @@ public final class LargeResults {
 
     /** A result that has to wait is encoded again afterwards, so that those who wait hold no copy. */
     @SuppressWarnings("UnusedVariable") // Dropping the first copy is the point.
-    public static boolean send(Supplier<byte[]> encoder, Predicate<byte[]> sender) {
+    public static <T> T send(Supplier<byte[]> encoder, Function<byte[], T> sender) {
         byte[] result = encoder.get();
         int units = Math.min(result.length / LARGE, UNITS);
         if (units == 0) {
-            return sender.test(result);
+            return sender.apply(result);
         }
         boolean admitted = !ROOM.hasQueuedThreads() && ROOM.tryAcquire(units);
         try {
@@ -36,7 +36,7 @@ public final class LargeResults {
                 admitted = awaitRoom(units);
                 result = encoder.get();
             }
-            return sender.test(result);
+            return sender.apply(result);
         } finally {
             if (admitted) {
                 ROOM.release(units);

@@ -3,6 +3,7 @@ package dev.onceguard.internal.runtime;
 import static java.lang.System.Logger.Level.DEBUG;
 import static java.lang.System.Logger.Level.ERROR;
 
+import dev.onceguard.internal.Log;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordId;

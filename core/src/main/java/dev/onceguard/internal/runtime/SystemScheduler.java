@@ -2,11 +2,11 @@ package dev.onceguard.internal.runtime;
 
 import static java.lang.System.Logger.Level.ERROR;
 
+import dev.onceguard.internal.Log;
+import dev.onceguard.internal.concurrent.DaemonThreads;
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /** The JVM's clock, and daemon threads that exit when idle. So a guard needs no closing, and keeps no class loader alive. */
 final class SystemScheduler implements Scheduler {
@@ -16,13 +16,9 @@ final class SystemScheduler implements Scheduler {
     /** Each store takes at most a few, however it hangs. */
     private static final int MOST_UPKEEP_THREADS = 256;
 
-    private static final long IDLE_MILLIS = 500;
-
-    private final AtomicInteger threadsMade = new AtomicInteger();
-    private final ThreadPoolExecutor upkeep = new ThreadPoolExecutor(
-            0, MOST_UPKEEP_THREADS, IDLE_MILLIS, TimeUnit.MILLISECONDS, new SynchronousQueue<>(), this::newThread);
-
-    private final CallThreads calls = new CallThreads(this::newThread, IDLE_MILLIS);
+    private final DaemonThreads threads = new DaemonThreads("onceguard");
+    private final Executor upkeep = threads.pool(MOST_UPKEEP_THREADS);
+    private final CallThreads calls = new CallThreads(threads, DaemonThreads.IDLE_MILLIS);
 
     private SystemScheduler() {}
 
@@ -38,7 +34,7 @@ final class SystemScheduler implements Scheduler {
 
     @Override
     public Alarm alarmFor(Job job) {
-        return new ThreadAlarm(job, this::newThread);
+        return new ThreadAlarm(job, threads);
     }
 
     @Override
@@ -58,7 +54,7 @@ final class SystemScheduler implements Scheduler {
 
     @Override
     public Runnable atExit(Runnable task) {
-        Thread hook = newThread(task);
+        Thread hook = threads.newThread(task);
         try {
             Runtime.getRuntime().addShutdownHook(hook);
         } catch (IllegalStateException exiting) {
@@ -71,12 +67,5 @@ final class SystemScheduler implements Scheduler {
                 // The hook finds nothing left to do.
             }
         };
-    }
-
-    private Thread newThread(Runnable task) {
-        // The thread serves every caller, so it inherits no thread-local value from the one that happens to start it.
-        Thread thread = new Thread(null, task, "onceguard-" + threadsMade.incrementAndGet(), 0, false);
-        thread.setDaemon(true);
-        return thread;
     }
 }

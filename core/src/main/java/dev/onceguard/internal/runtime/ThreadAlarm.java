@@ -2,6 +2,7 @@ package dev.onceguard.internal.runtime;
 
 import static java.lang.System.Logger.Level.WARNING;
 
+import dev.onceguard.internal.Log;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;

@@ -1,9 +1,9 @@
-package dev.onceguard;
+package dev.onceguard.internal.format;
 
 import java.util.regex.Pattern;
 
 /** Takes the key out of a header's value: an RFC 9651 item that is a string, or else bare text. */
-final class KeyHeader {
+public final class KeyHeader {
 
     /** Room for the longest key with every character escaped, and for parameters. */
     private static final int MAX_LENGTH = 4096;
@@ -23,9 +23,10 @@ final class KeyHeader {
 
     private KeyHeader() {}
 
-    static String parse(String header) {
+    /** Throws an IllegalArgumentException whose message goes on from "The header". */
+    public static String parse(String header) {
         if (header.length() > MAX_LENGTH) {
-            throw refusal("is too long: the limit for a key is " + Names.MAX_CODE_POINTS
+            throw new IllegalArgumentException("is too long: the limit for a key is " + Names.MAX_CODE_POINTS
                     + " characters, and for the whole header " + MAX_LENGTH);
         }
         String value = withoutPadding(header);
@@ -55,10 +56,10 @@ final class KeyHeader {
         for (int i = 1; i < value.length(); i++) {
             char c = value.charAt(i);
             if (c < ' ' || c > '~') {
-                throw refusal("is malformed: a quoted key holds only printable ASCII");
+                throw new IllegalArgumentException("is malformed: a quoted key holds only printable ASCII");
             } else if (escaped) {
                 if (c != '"' && c != '\\') {
-                    throw refusal("is malformed: a backslash escapes only a quote or a backslash");
+                    throw new IllegalArgumentException("is malformed: a backslash escapes only a quote or a backslash");
                 }
                 key.append(c);
                 escaped = false;
@@ -69,13 +70,9 @@ final class KeyHeader {
             } else if (PARAMETERS.matcher(value.substring(i + 1)).matches()) {
                 return key.toString();
             } else {
-                throw refusal("is malformed: only parameters may follow the closing quote");
+                throw new IllegalArgumentException("is malformed: only parameters may follow the closing quote");
             }
         }
-        throw refusal("is malformed: the closing quote is missing");
-    }
-
-    private static InvalidKeyException refusal(String reason) {
-        return new InvalidKeyException("The " + IdempotencyKey.HEADER + " header " + reason);
+        throw new IllegalArgumentException("is malformed: the closing quote is missing");
     }
 }

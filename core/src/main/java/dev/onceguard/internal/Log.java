@@ -1,9 +1,10 @@
-package dev.onceguard.internal.runtime;
+package dev.onceguard.internal;
 
 import java.lang.System.Logger;
 import java.lang.System.Logger.Level;
+import org.jspecify.annotations.Nullable;
 
-/** The guard's logger. Lines name a record by its id, never by its key, and hold no payload or result. */
+/** The one logger. Nothing that it gets may hold a key, a payload or a result. */
 public final class Log {
 
     private static final Logger LOGGER = System.getLogger("dev.onceguard");
@@ -14,7 +15,7 @@ public final class Log {
         LOGGER.log(level, message);
     }
 
-    public static void write(Level level, String message, Throwable cause) {
+    public static void write(Level level, String message, @Nullable Throwable cause) {
         LOGGER.log(level, message, cause);
     }
 }

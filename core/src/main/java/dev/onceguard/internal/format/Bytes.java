@@ -1,4 +1,4 @@
-package dev.onceguard;
+package dev.onceguard.internal.format;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -9,11 +9,11 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The building blocks of the stored format. A framed field is its 4-byte big-endian length, then its bytes. */
-final class Bytes {
+public final class Bytes {
 
     private Bytes() {}
 
-    static byte[] frame(List<byte[]> fields) {
+    public static byte[] frame(List<byte[]> fields) {
         int size = 0;
         for (byte[] field : fields) {
             size = Math.addExact(size, Integer.BYTES + field.length);
@@ -26,7 +26,7 @@ final class Bytes {
     }
 
     /** Reads framed fields to the buffer's end. A corrupt length is refused before anything is allocated for it. */
-    static List<byte[]> unframe(ByteBuffer framed) {
+    public static List<byte[]> unframe(ByteBuffer framed) {
         List<byte[]> fields = new ArrayList<>();
         while (framed.hasRemaining()) {
             int length = framed.remaining() < Integer.BYTES ? -1 : framed.getInt();
@@ -40,14 +40,14 @@ final class Bytes {
         return fields;
     }
 
-    static void digestFramed(MessageDigest digest, byte[] field) {
+    public static void digestFramed(MessageDigest digest, byte[] field) {
         int length = field.length;
         digest.update(
                 new byte[] {(byte) (length >>> 24), (byte) (length >>> 16), (byte) (length >>> 8), (byte) length});
         digest.update(field);
     }
 
-    static MessageDigest sha256() {
+    public static MessageDigest sha256() {
         try {
             return MessageDigest.getInstance("SHA-256");
         } catch (NoSuchAlgorithmException e) {
@@ -56,18 +56,18 @@ final class Bytes {
     }
 
     /** Refuses a lone surrogate, which {@link String#getBytes} turns into "?", making different texts equal. */
-    static byte[] utf8(String text) {
+    public static byte[] utf8(String text) {
         if (hasLoneSurrogate(text)) {
             throw new IllegalArgumentException("The text has a lone surrogate, which UTF-8 cannot hold");
         }
         return text.getBytes(UTF_8);
     }
 
-    static String text(byte[] utf8) {
+    public static String text(byte[] utf8) {
         return new String(utf8, UTF_8);
     }
 
-    static boolean hasLoneSurrogate(String text) {
+    public static boolean hasLoneSurrogate(String text) {
         for (int i = 0; i < text.length(); i++) {
             if (Character.isSurrogate(text.charAt(i))) {
                 if (Character.isBmpCodePoint(text.codePointAt(i))) {

@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.attempt.StoreCalls;
+import dev.onceguard.internal.attempt.Transaction;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordId;
 import java.util.Map;
@@ -9,8 +11,8 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** What a call depends on: its database and its transaction. Both are captured once, on the caller's thread. */
-final class Surroundings {
+/** A call's {@link Transaction}, as its {@link TransactionSupport} tells of it. */
+final class CallerTransaction implements Transaction {
 
     private record InTransaction(
             CompletionStage<Boolean> outcome, Thread thread, IdempotencyStore store, RecordId id) {}
@@ -31,7 +33,7 @@ final class Surroundings {
 
     private final boolean asynchronous;
 
-    private Surroundings(
+    private CallerTransaction(
             IdempotencyStore origin, IdempotencyStore store, TransactionSupport transactions, boolean asynchronous) {
         this.origin = origin;
         this.store = store;
@@ -42,26 +44,27 @@ final class Surroundings {
         this.atCall = commitOf(outcomeAtCall);
     }
 
-    static Surroundings capture(IdempotencyStore origin, TransactionSupport transactions) {
-        return new Surroundings(
+    static CallerTransaction capture(IdempotencyStore origin, TransactionSupport transactions) {
+        return new CallerTransaction(
                 origin, pin(origin.joinsTransaction() ? origin : transactions.join(origin)), transactions, false);
     }
 
     /** For work that may outlast the caller's transaction, and so cannot join it. */
-    static Surroundings captureForAsync(IdempotencyStore origin, TransactionSupport transactions) {
-        Surroundings surroundings = new Surroundings(origin, pin(origin), transactions, true);
-        if (surroundings.atCall == null) {
+    static CallerTransaction captureForAsync(IdempotencyStore origin, TransactionSupport transactions) {
+        CallerTransaction captured = new CallerTransaction(origin, pin(origin), transactions, true);
+        if (captured.atCall == null) {
             // With nothing to join, this only lets the store refuse a transaction that it sees and nobody follows.
             origin.unwrap(TransactionSupport.class).ifPresent(own -> own.join(origin));
         }
-        return surroundings;
+        return captured;
     }
 
     private static IdempotencyStore pin(IdempotencyStore store) {
-        return StoreCalls.call("The operation did not run, and a retry with the same key is safe", store::pinned);
+        return StoreCalls.call(StoreCalls.DID_NOT_RUN, store::pinned);
     }
 
-    IdempotencyStore store() {
+    @Override
+    public IdempotencyStore store() {
         return store;
     }
 
@@ -78,12 +81,13 @@ final class Surroundings {
                         .equals(store.unwrap(IdempotencyStore.Location.class)));
     }
 
-    IdempotencyStore outsideTransactions() {
+    @Override
+    public IdempotencyStore storeOutside() {
         return store.joinsTransaction() ? pin(origin) : store;
     }
 
-    @Nullable
-    CompletionStage<Boolean> currentTransaction() {
+    @Override
+    public @Nullable CompletionStage<Boolean> current() {
         return transactions.outcome();
     }
 
@@ -95,14 +99,14 @@ final class Surroundings {
         caller = null;
     }
 
-    /** The commit on which the attempt's success depends, or null. Its writes may be in a transaction that began later. */
-    @Nullable
-    CompletableFuture<Boolean> commit() {
+    /** The operation's writes may be in a transaction that began later. */
+    @Override
+    public @Nullable CompletableFuture<Boolean> commit() {
         return atCall != null && !atCall.getNow(false) ? atCall : commitOf(outcome());
     }
 
-    /** Lets later calls in the transaction of this one replay its result. */
-    void shareUntilCommit(RecordId id, byte[] result) {
+    @Override
+    public void shareUntilCommit(RecordId id, byte[] result) {
         if (outcomeAtCall != null) {
             InTransaction key = new InTransaction(outcomeAtCall, Thread.currentThread(), store, id);
             UNCOMMITTED.put(key, result);
@@ -110,13 +114,15 @@ final class Surroundings {
         }
     }
 
-    byte @Nullable [] uncommittedResult(RecordId id) {
+    @Override
+    public byte @Nullable [] uncommittedResult(RecordId id) {
         return outcomeAtCall == null
                 ? null
                 : UNCOMMITTED.get(new InTransaction(outcomeAtCall, Thread.currentThread(), store, id));
     }
 
-    void operationFailed() {
+    @Override
+    public void operationFailed() {
         if (isOnOwnThread()) {
             transactions.operationFailed(store.joinsTransaction());
         }

@@ -1,4 +1,4 @@
-package dev.onceguard;
+package dev.onceguard.internal.format;
 
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -10,10 +10,10 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The stored form of an operation's steps and commit marks: a tag, then a framed name and a framed entry for each. */
-final class StoredSteps {
+public final class StoredSteps {
 
     /** The name of what belongs to no step. No step can have it, since it is blank. */
-    static final String OPERATION = "";
+    public static final String OPERATION = "";
 
     private static final byte PLAIN = 3;
 
@@ -26,7 +26,7 @@ final class StoredSteps {
     private StoredSteps() {}
 
     /** Returns null if they were erased or cannot be read. */
-    static @Nullable Map<String, byte[]> read(byte @Nullable [] stored) {
+    public static @Nullable Map<String, byte[]> read(byte @Nullable [] stored) {
         Map<String, byte[]> entries = new LinkedHashMap<>();
         if (stored == null) {
             return entries;
@@ -47,25 +47,31 @@ final class StoredSteps {
         return (!fields.isEmpty() || hasTransactions(stored)) && fields.size() == 2 * entries.size() ? entries : null;
     }
 
-    static byte[] write(Map<String, byte[]> entries, boolean withTransactions) {
+    public static byte[] write(Map<String, byte[]> entries, boolean withTransactions) {
         List<byte[]> fields = new ArrayList<>();
         entries.forEach((name, entry) -> Collections.addAll(fields, Bytes.utf8(name), entry));
         return Results.tagged(withTransactions ? WITH_TRANSACTIONS : PLAIN, Bytes.frame(fields));
     }
 
-    static boolean hasTransactions(byte @Nullable [] stored) {
+    public static boolean hasTransactions(byte @Nullable [] stored) {
         return stored != null && stored[0] == WITH_TRANSACTIONS;
     }
 
-    static byte[] mark(String transaction) {
+    public static byte[] mark(String transaction) {
         return Results.tagged(COMMIT_MARK, Bytes.utf8(transaction));
     }
 
-    static boolean isMark(byte[] entry) {
+    public static boolean isMark(byte[] entry) {
         return entry.length > 0 && entry[0] == COMMIT_MARK;
     }
 
-    static String transactionOf(byte[] mark) {
-        return Bytes.text(Arrays.copyOfRange(mark, 1, mark.length));
+    /** Names a transaction that has committed, and that another run would repeat. */
+    public static @Nullable String markedTransaction(Map<String, byte[]> entries) {
+        for (byte[] entry : entries.values()) {
+            if (isMark(entry)) {
+                return Bytes.text(Arrays.copyOfRange(entry, 1, entry.length));
+            }
+        }
+        return null;
     }
 }

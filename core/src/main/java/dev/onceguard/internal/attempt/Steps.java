@@ -1,16 +1,20 @@
-package dev.onceguard;
+package dev.onceguard.internal.attempt;
 
 import static java.lang.System.Logger.Level.WARNING;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.onceguard.internal.runtime.Log;
+import dev.onceguard.internal.Log;
+import dev.onceguard.internal.format.Results;
+import dev.onceguard.internal.format.StoredSteps;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.ResultTooLargeException;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Objects;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -20,11 +24,12 @@ import org.jspecify.annotations.Nullable;
  * <p>An entry that is written in a transaction of the caller's stands or falls with that, and nobody says which. It stays in
  * doubt until the record is read, which happens only when it is asked for, or when another write would replace it.
  */
-final class Steps {
+public final class Steps {
 
     /** A store rewrites the whole record for each, even if it is sent only the new one. */
     private static final int MAX_STEPS = 1000;
 
+    private final StepWrites writes;
     private final Map<String, byte[]> entries;
     private final Map<String, byte[]> inDoubt = new LinkedHashMap<>();
 
@@ -39,24 +44,14 @@ final class Steps {
     /** The step whose write failed. */
     private @Nullable String unsaved;
 
-    private Steps(Map<String, byte[]> entries, byte @Nullable [] stored) {
+    /** The end of the last transaction that wrote to the record, if the guard can see it. */
+    private volatile @Nullable CompletionStage<Boolean> lockedUntil;
+
+    Steps(StepWrites writes, Map<String, byte[]> entries, byte @Nullable [] stored) {
+        this.writes = writes;
         this.entries = entries;
         this.saved = stored == null ? new byte[0] : stored;
         this.withTransactions = StoredSteps.hasTransactions(stored);
-    }
-
-    /** Returns null if the stored steps were erased or cannot be read. */
-    static @Nullable Steps inherit(byte @Nullable [] stored) {
-        Map<String, byte[]> entries = StoredSteps.read(stored);
-        return entries == null ? null : new Steps(entries, stored);
-    }
-
-    /** Names a transaction that an earlier attempt committed, and that another run would repeat. */
-    Optional<String> committedTransaction() {
-        return entries.values().stream()
-                .filter(StoredSteps::isMark)
-                .map(StoredSteps::transactionOf)
-                .findFirst();
     }
 
     boolean isEmpty() {
@@ -64,13 +59,18 @@ final class Steps {
     }
 
     /** Returns the stored result of a step that has run, or null if it has yet to. */
-    byte @Nullable [] find(Lease lease, IdempotencyStore store, String name) {
+    public byte @Nullable [] find(IdempotencyStore store, String name) {
+        if (!store.joinsTransaction() && writes.hold().attempt().isRunning() && isLockedByOpenTransaction()) {
+            throw new IllegalStateException(
+                    "The step did not run: an open transaction holds the record since stepIn(). Run it before or after that transaction.");
+        }
+        writes.requireHeld(store);
         return this.<byte @Nullable []>locked(() -> {
             // No step goes ahead on the strength of a result that a crash would lose.
             if (unsaved != null && !store.joinsTransaction()) {
-                save(lease, unsaved);
+                save(unsaved);
             }
-            byte[] entry = (inDoubt.containsKey(name) ? current(lease, store) : entries).get(name);
+            byte[] entry = (inDoubt.containsKey(name) ? current(store) : entries).get(name);
             if (entry == null && entries.size() + inDoubt.size() >= MAX_STEPS) {
                 throw new IllegalStateException(
                         "The step did not run: an operation has at most " + MAX_STEPS + " steps");
@@ -79,95 +79,110 @@ final class Steps {
         });
     }
 
-    <T extends @Nullable Object> void add(
-            Lease lease, IdempotencyStore store, String name, ResultCodec<T> codec, T value) {
+    /** {@code result} encodes the step's value, given how many bytes the other steps have taken. */
+    public void add(IdempotencyStore store, String name, IntFunction<byte[]> result) {
         locked(() -> {
-            Map<String, byte[]> all = current(lease, store);
+            Map<String, byte[]> all = current(store);
             byte[] known = all.get(name);
             // Two threads may have run one step at once. The first result stands.
             if (known == null || StoredSteps.isMark(known)) {
-                int room = lease.call().settings().maxResultBytes() - resultBytes(all);
-                put(lease, store, all, name, Results.encode(codec, value, room));
+                put(store, all, name, result.apply(resultBytes(all)));
             } else if (unsaved != null && !store.joinsTransaction()) {
-                save(lease, unsaved);
+                save(unsaved);
             }
             return true;
         });
     }
 
     /** Returns false if the step has its mark, or its result, already. */
-    boolean mark(Lease lease, IdempotencyStore store, String step, String transaction) {
+    boolean mark(IdempotencyStore store, String step, String transaction) {
         return locked(() -> {
-            Map<String, byte[]> all = current(lease, store);
+            Map<String, byte[]> all = current(store);
             if (all.containsKey(step)) {
                 return false;
             }
             withTransactions = true;
-            put(lease, store, all, step, StoredSteps.mark(transaction));
+            put(store, all, step, StoredSteps.mark(transaction));
             return true;
         });
     }
 
     /** For a mark outside its transaction, which is known not to have committed. */
-    void unmark(Lease lease, String step) {
+    void unmark(String step) {
         locked(() -> {
             if (entries.containsKey(step) && StoredSteps.isMark(entries.get(step))) {
                 entries.remove(step);
                 saved = null;
-                save(lease, step);
+                save(step);
             }
             return true;
         });
     }
 
-    private void put(Lease lease, IdempotencyStore store, Map<String, byte[]> all, String name, byte[] entry) {
+    public void lockedByCurrentTransaction() {
+        lockedUntil = writes.hold().transaction().current();
+    }
+
+    boolean isLockedByOpenTransaction() {
+        CompletionStage<Boolean> end = lockedUntil;
+        return end != null && !end.toCompletableFuture().isDone();
+    }
+
+    boolean isLockedByCurrentTransaction() {
+        return isLockedByOpenTransaction()
+                && Objects.equals(lockedUntil, writes.hold().transaction().current());
+    }
+
+    private void put(IdempotencyStore store, Map<String, byte[]> all, String name, byte[] entry) {
         if (store.joinsTransaction()) {
             withTransactions = true;
             saved = null;
             all.put(name, entry);
             inDoubt.put(name, entry);
-            fitting(lease, all, name, () -> lease.saveStepsIn(store, StoredSteps.write(all, true)));
+            fitting(all, name, () -> writes.replace(store, StoredSteps.write(all, true)));
         } else {
             entries.put(name, entry);
             unsaved = name;
-            save(lease, name);
+            save(name);
         }
     }
 
-    private void save(Lease lease, String latest) {
-        var unused = current(lease, lease.store());
-        fitting(lease, entries, latest, () -> {
+    private void save(String latest) {
+        var unused = current(writes.hold().store());
+        fitting(entries, latest, () -> {
             byte[] all = StoredSteps.write(entries, withTransactions);
             byte[] before = saved;
             if (before != null
                     && before.length <= all.length
                     && Arrays.equals(before, 0, before.length, all, 0, before.length)) {
-                lease.appendSteps(all, before.length);
+                writes.append(all, before.length);
             } else {
                 saved = null;
-                lease.replaceSteps(all);
+                writes.replace(writes.hold().store(), all);
             }
             saved = all;
         });
         unsaved = null;
     }
 
-    private static void fitting(Lease lease, Map<String, byte[]> all, String latest, Runnable write) {
+    private void fitting(Map<String, byte[]> all, String latest, Runnable write) {
         try {
             write.run();
         } catch (ResultTooLargeException e) {
-            Log.write(WARNING, "A step of " + lease + " is not kept, and retries will get 410. " + e.getMessage());
+            Log.write(
+                    WARNING,
+                    "A step of " + writes.hold() + " is not kept, and retries will get 410. " + e.getMessage());
             all.computeIfPresent(latest, (name, entry) -> StoredSteps.isMark(entry) ? entry : Results.unavailable());
             write.run();
         }
     }
 
     /** All the entries as this store sees them. One that has not joined a transaction sees only what is there for good. */
-    private Map<String, byte[]> current(Lease lease, IdempotencyStore store) {
+    private Map<String, byte[]> current(IdempotencyStore store) {
         Map<String, byte[]> all = store.joinsTransaction() ? new LinkedHashMap<>(entries) : entries;
         if (!inDoubt.isEmpty()) {
             // After an erasure, what may have committed counts as if it had.
-            Map<String, byte[]> stored = requireNonNullElse(StoredSteps.read(lease.readSteps(store)), inDoubt);
+            Map<String, byte[]> stored = requireNonNullElse(StoredSteps.read(writes.read(store)), inDoubt);
             for (String name : inDoubt.keySet()) {
                 if (stored.containsKey(name)) {
                     all.merge(name, stored.get(name), (own, read) -> StoredSteps.isMark(own) ? read : own);

@@ -1,16 +1,16 @@
-package dev.onceguard;
+package dev.onceguard.internal.format;
 
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The one check for keys, parts of scopes and names of steps. Its messages never quote the text. */
-final class Names {
+public final class Names {
 
-    static final int MAX_CODE_POINTS = 255;
+    public static final int MAX_CODE_POINTS = 255;
 
     private Names() {}
 
-    static String check(String what, @Nullable String text, Function<String, RuntimeException> refusal) {
+    public static String check(String what, @Nullable String text, Function<String, RuntimeException> refusal) {
         if (text == null) {
             throw refusal.apply(what + " is missing");
         }

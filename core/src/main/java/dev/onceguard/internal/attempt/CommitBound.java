@@ -1,0 +1,48 @@
+package dev.onceguard.internal.attempt;
+
+import static java.lang.System.Logger.Level.WARNING;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.onceguard.internal.Log;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+
+/** The operation has succeeded in a transaction that the store has not joined. The lease goes on until that ends. */
+enum CommitBound implements Attempt {
+    WAITING;
+
+    /** Returns how each will end if its transaction commits, or how it has ended. */
+    static List<Ending> bind(List<Hold> holds, List<byte[]> results) {
+        if (holds.stream().anyMatch(Hold::isLost)) {
+            // Its writes must roll back, and take those of the others with them.
+            throw Hold.failing(holds, Refusal.lost());
+        }
+        return IntStream.range(0, holds.size())
+                .mapToObj(i -> bind(holds.get(i), results.get(i)))
+                .toList();
+    }
+
+    private static Ending bind(Hold hold, byte[] result) {
+        CompletableFuture<Boolean> commit =
+                requireNonNullElse(hold.transaction().commit(), CompletableFuture.completedFuture(true));
+        hold.mustMove(Leased.RUNNING, WAITING);
+        hold.transaction().shareUntilCommit(hold.owner().id(), result);
+        var unused = commit.thenAccept(committed -> end(hold, committed, result));
+        return commit.getNow(true) ? Writes.endingOf(result) : Ending.FAILED;
+    }
+
+    /** The caller has its value by now, so trouble can only be logged. */
+    private static void end(Hold hold, boolean committed, byte[] result) {
+        hold.mustMove(WAITING, committed ? Ended.SUCCEEDED : Ended.FAILED);
+        try {
+            if (!committed) {
+                Writes.fail(List.of(hold), Hold::owner, Leased.NOT_FAILED);
+            } else if (Leased.record(List.of(hold), List.of(result)).contains(Ending.LOST)) {
+                throw Refusal.lost();
+            }
+        } catch (Refusal e) {
+            Log.write(WARNING, "The end of the transaction of " + hold + " was not recorded", e);
+        }
+    }
+}

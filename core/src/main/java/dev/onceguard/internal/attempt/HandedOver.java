@@ -1,0 +1,82 @@
+package dev.onceguard.internal.attempt;
+
+import static java.lang.System.Logger.Level.DEBUG;
+
+import dev.onceguard.internal.Log;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordState;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * The result is in a transaction of the caller's, which may yet roll back. Nobody says whether it does, so the record is asked.
+ *
+ * @param onCommit how the attempt ends if it does not
+ */
+record HandedOver(Ending onCommit) implements Attempt {
+
+    /** May be called again, by a caller that retries its transaction. */
+    static void complete(Hold hold, IdempotencyStore joined, byte[] result) {
+        Attempt before = hold.attempt();
+        if (!before.isRunning() && !(before instanceof HandedOver)) {
+            throw Hold.alreadyEnded();
+        }
+        Ending ending;
+        try {
+            // A store accepts a repeated completion. If the earlier transaction did commit, this one must not.
+            ending = before instanceof HandedOver
+                            && !StoreCalls.despiteInterrupt(() -> joined.renew(hold.owner(), null))
+                    ? Ending.LOST
+                    : Writes.complete(joined, List.of(hold), List.of(result)).get(0);
+        } catch (Exception e) {
+            hold.transaction().operationFailed();
+            throw Refusal.storeFailed(Joined.NOT_RECORDED, e);
+        }
+        hold.stopRenewing();
+        if (ending == Ending.LOST) {
+            hold.transaction().operationFailed();
+            throw Refusal.lost();
+        }
+        hold.move(before, new HandedOver(ending));
+    }
+
+    /** Ends a run that has returned. */
+    Ending confirm(Hold hold) {
+        hold.move(this, Ended.SUCCEEDED);
+        Ending ending = onCommit;
+        try {
+            ending = StoreCalls.despiteInterrupt(
+                    () -> Writes.storedState(hold) == RecordState.COMPLETED ? onCommit : failUnlessCommitted(hold));
+        } catch (RuntimeException e) {
+            Log.write(DEBUG, "The store did not confirm the commit of " + hold, e);
+        }
+        hold.end(ending);
+        return ending;
+    }
+
+    @Override
+    public void fail(List<Hold> holds, Function<Hold, Ownership> owner) {
+        for (Hold hold : holds) {
+            if (hold.move(this, Ended.FAILED)) {
+                Ending ending = Ending.FAILED;
+                try {
+                    ending = StoreCalls.call(
+                            Leased.NOT_FAILED,
+                            () -> StoreCalls.despiteInterrupt(
+                                    () -> hold.isLost() ? Ending.LOST : failUnlessCommitted(hold)));
+                } finally {
+                    hold.end(ending);
+                }
+            }
+        }
+    }
+
+    private Ending failUnlessCommitted(Hold hold) {
+        // If the caller's transaction is still open, a write from here would wait for the very thread that sends it.
+        if (hold.store().renewAll(List.of(hold.owner())).get(0) == IdempotencyStore.Renewal.SKIPPED) {
+            return onCommit;
+        }
+        return hold.store().fail(hold.owner()) ? Ending.FAILED : Writes.afterRefusedFailure(hold, onCommit);
+    }
+}

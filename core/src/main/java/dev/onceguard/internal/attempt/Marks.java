@@ -1,0 +1,91 @@
+package dev.onceguard.internal.attempt;
+
+import static java.lang.System.Logger.Level.WARNING;
+
+import dev.onceguard.internal.Log;
+import dev.onceguard.internal.format.Bytes;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Writes the mark of a transaction that is about to commit inside an attempt. */
+public final class Marks {
+
+    static final String ROLLED_BACK = "The transaction was rolled back, and a retry is safe";
+
+    private Marks() {}
+
+    /** Returns what takes the mark back. {@code joined} is null for a transaction that the store cannot join. */
+    public static Runnable write(Hold hold, String step, String transaction, @Nullable IdempotencyStore joined) {
+        Attempt attempt = hold.attempt();
+        Steps steps = hold.steps();
+        if (attempt == Attempt.Ended.FAILED) {
+            throw new IllegalStateException(
+                    "The transaction was rolled back, because a guarded operation in it failed and may run again");
+        }
+        if (hold.hasEnded() || steps.isLockedByCurrentTransaction()) {
+            return () -> {};
+        }
+        if (attempt instanceof Joined || attempt instanceof HandedOver || steps.isLockedByOpenTransaction()) {
+            return writeBeside(hold, transaction, joined);
+        }
+        if (joined != null) {
+            var unused = steps.mark(joined, step, transaction);
+            return () -> {};
+        }
+        Runnable unmark = () -> {
+            try {
+                steps.unmark(step);
+            } catch (Refusal e) {
+                Log.write(WARNING, "A transaction of " + hold + " rolled back, but may still count as committed", e);
+            }
+        };
+        try {
+            return steps.mark(hold.store(), step, transaction) ? unmark : () -> {};
+        } catch (Refusal e) {
+            if (e.reason == Refusal.Reason.STORE_FAILED) {
+                unmark.run();
+            }
+            throw e;
+        }
+    }
+
+    public static RecordId idBeside(RecordId id) {
+        MessageDigest digest = Bytes.sha256();
+        digest.update(Bytes.utf8("commit"));
+        return RecordId.of(digest.digest(id.bytes()));
+    }
+
+    /**
+     * In a record of its own, since another transaction holds the attempt's and may yet take it away. No claim reads that one. It
+     * stops the next attempt's transaction at its commit instead.
+     */
+    private static Runnable writeBeside(Hold hold, String transaction, @Nullable IdempotencyStore joined) {
+        Claim own = hold.claim();
+        Ownership owner = Ownership.of(
+                idBeside(own.id()),
+                own.owner().token(),
+                own.owner().lease(),
+                own.owner().retention());
+        byte[] token = ByteBuffer.allocate(Long.BYTES).putLong(owner.token()).array();
+        IdempotencyStore store = joined != null ? joined : hold.transaction().storeOutside();
+        ClaimResult found = StoreCalls.call(
+                ROLLED_BACK, () -> store.claim(Claim.of(owner, own.scope(), own.key(), own.fingerprint())));
+        boolean started = found.kind() == ClaimResult.Kind.STARTED;
+        if (started
+                ? !StoreCalls.call(ROLLED_BACK, () -> store.complete(owner, token))
+                : found.kind() == ClaimResult.Kind.IN_PROGRESS) {
+            throw new Refusal(Refusal.Reason.NOT_NOW, ROLLED_BACK + ". Another attempt is marking its own.", null);
+        }
+        if (!started && !Arrays.equals(found.result(), token)) {
+            throw Refusal.committedBefore(own.id(), transaction);
+        }
+        return started && joined == null ? () -> store.remove(owner.id()) : () -> {};
+    }
+}

@@ -1,0 +1,66 @@
+package dev.onceguard.internal.attempt;
+
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.ResultTooLargeException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The store's calls for a hold's steps. Each is fenced, and renews the lease. */
+record StepWrites(Hold hold) {
+
+    private static final String NOT_STORED =
+            "A step ran but was not stored, so a retry may run it again under the same downstream key";
+
+    /** Asks the store if the lease may be over, so that no step runs beside a successor's. */
+    void requireHeld(IdempotencyStore store) {
+        hold.requireRunning();
+        // A joined write is fenced, and a renewal from here could wait for that very transaction.
+        if (!hold.isLost() && hold.mayBeLost() && !store.joinsTransaction()) {
+            write(store, "The step did not run", () -> store.renew(hold.owner(), null));
+        }
+        if (hold.isLost()) {
+            throw Refusal.lost();
+        }
+    }
+
+    /** The store has the first {@code stored} bytes already. */
+    void append(byte[] steps, int stored) {
+        write(hold.store(), NOT_STORED, () -> hold.store().extendSteps(hold.owner(), steps, stored));
+    }
+
+    /** If this throws for a joined store, its transaction cannot commit. */
+    void replace(IdempotencyStore store, byte @Nullable [] steps) {
+        write(store, store.joinsTransaction() ? Marks.ROLLED_BACK : NOT_STORED, () -> store.renew(hold.owner(), steps));
+    }
+
+    /** It writes first. That waits for a commit which is under way, and gets a transaction past an older snapshot. */
+    byte @Nullable [] read(IdempotencyStore store) {
+        replace(store, null);
+        return StoreCalls.call("The steps were not read, and a retry is safe", () -> hold.findIn(store))
+                .orElseThrow(Refusal::lost)
+                .result();
+    }
+
+    private void write(IdempotencyStore store, String consequence, Supplier<Boolean> write) {
+        long sentAt = hold.now();
+        Refusal refusal;
+        try {
+            if (StoreCalls.despiteInterrupt(write)) {
+                if (!store.joinsTransaction()) {
+                    hold.schedule().renewedAt(sentAt);
+                }
+                return;
+            }
+            hold.renewalRefused();
+            refusal = Refusal.lost();
+        } catch (ResultTooLargeException e) {
+            throw e;
+        } catch (Exception e) {
+            refusal = Refusal.storeFailed(consequence, e);
+        }
+        if (store.joinsTransaction()) {
+            hold.transaction().operationFailed();
+        }
+        throw refusal;
+    }
+}
