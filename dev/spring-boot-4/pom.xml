@@ -145,6 +145,9 @@
   <build>
     <testResources>
       <testResource>
+        <directory>src/test/resources</directory>
+      </testResource>
+      <testResource>
         <directory>../../examples/shop/src/main/resources</directory>
       </testResource>
     </testResources>
