@@ -51,7 +51,7 @@ final class Call {
         Ownership owner =
                 Ownership.of(scope.idOf(requireNonNull(key, "key")), token, settings.lease(), settings.retention());
         this.fingerprint = requireNonNull(fingerprint, "fingerprint");
-        this.claim = Claim.of(owner, scope.framed(), key.utf8(), fingerprint.digest());
+        this.claim = Claim.of(owner, scope.stored(), key.utf8(), fingerprint.digest());
     }
 
     /**

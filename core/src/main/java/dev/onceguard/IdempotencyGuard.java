@@ -80,6 +80,16 @@ public final class IdempotencyGuard {
         return settings.maxResultBytes();
     }
 
+    /** The store that the guard was given. */
+    public IdempotencyStore store() {
+        return store;
+    }
+
+    /** {@linkplain Builder#retention How long a key is remembered}. */
+    public Duration retention() {
+        return settings.retention();
+    }
+
     /**
      * Runs the operation if the key is free, or returns its first answer. Once the operation has succeeded, a store that
      * fails costs only {@link Run#recorded()}.
@@ -170,7 +180,7 @@ public final class IdempotencyGuard {
         try {
             return new AsyncRun<>(call(Surroundings::captureForAsync, scope, key, fingerprint), codec, operation)
                     .start();
-        } catch (StoreUnavailableException e) {
+        } catch (StoreUnavailableException | OperationInProgressException e) {
             return CompletableFuture.failedFuture(e);
         }
     }
@@ -252,7 +262,7 @@ public final class IdempotencyGuard {
         long token = Call.newToken(now);
         payloads.forEach((key, fingerprint) -> {
             keys.add(key);
-            calls.add(new Call(surroundings, settings, runtime, scope, key, fingerprint, now, token));
+            calls.add(call(surroundings, scope, key, fingerprint, now, token));
         });
         Map<IdempotencyKey, Outcome> outcomes = new LinkedHashMap<>();
         Batches.begin(surroundings.store(), calls).forEach(outcome -> outcomes.put(keys.get(outcomes.size()), outcome));
@@ -379,8 +389,24 @@ public final class IdempotencyGuard {
 
     private Call call(Capture how, IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
         long now = runtime.now();
-        return new Call(
-                capture(how, scope, 1, now), settings, runtime, scope, key, fingerprint, now, Call.newToken(now));
+        return call(capture(how, scope, 1, now), scope, key, fingerprint, now, Call.newToken(now));
+    }
+
+    private Call call(
+            Surroundings surroundings,
+            IdempotencyScope scope,
+            IdempotencyKey key,
+            PayloadFingerprint fingerprint,
+            long now,
+            long token) {
+        IdempotencyScope resolved;
+        try {
+            resolved = settings.scopes().resolve(surroundings.store(), scope, key);
+        } catch (StoreUnavailableException e) {
+            settings.report(IdempotencyEvent.Kind.STORE_UNAVAILABLE, scope, 0, runtime.now() - now);
+            throw e;
+        }
+        return new Call(surroundings, settings, runtime, resolved, key, fingerprint, now, token);
     }
 
     private Surroundings capture(Capture how, IdempotencyScope scope, int calls, long calledAt) {
@@ -392,6 +418,17 @@ public final class IdempotencyGuard {
             }
             throw e;
         }
+    }
+
+    /** Lets a framework check or change the scope of a call by what the call's own database holds. Must be thread-safe. */
+    @FunctionalInterface
+    public interface ScopeResolver {
+        /**
+         * Returns the scope to claim the key in, the same for every retry, or throws to refuse the call.
+         *
+         * @param store joined to the caller's transaction, or else pinned to its database
+         */
+        IdempotencyScope resolve(IdempotencyStore store, IdempotencyScope scope, IdempotencyKey key);
     }
 
     private interface Capture {
@@ -409,6 +446,7 @@ public final class IdempotencyGuard {
         private Duration waitForResult;
         private int maxResultBytes;
         private TransactionSupport transactions;
+        private ScopeResolver scopes;
 
         private Builder(IdempotencyGuard origin) {
             this.origin = origin;
@@ -419,6 +457,7 @@ public final class IdempotencyGuard {
             waitForResult = origin.settings.waitForResult();
             maxResultBytes = origin.settings.maxResultBytes();
             transactions = origin.settings.transactions();
+            scopes = origin.settings.scopes();
         }
 
         /**
@@ -477,6 +516,14 @@ public final class IdempotencyGuard {
             return this.transactions == Settings.DEFAULTS.transactions() ? transactions(transactions) : this;
         }
 
+        /** Adds a resolver, which gets the scope from those that the builder has. The operators' methods ask none. */
+        public Builder scopeResolver(ScopeResolver resolver) {
+            requireNonNull(resolver, "resolver");
+            ScopeResolver earlier = scopes;
+            scopes = (store, scope, key) -> resolver.resolve(store, earlier.resolve(store, scope, key), key);
+            return this;
+        }
+
         /** Adds a listener to those that the builder has. */
         public Builder listener(IdempotencyListener listener) {
             listeners.add(requireNonNull(listener, "listener"));
@@ -490,7 +537,7 @@ public final class IdempotencyGuard {
          */
         public IdempotencyGuard build() {
             Settings settings =
-                    new Settings(retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions);
+                    new Settings(retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions, scopes);
             return new IdempotencyGuard(origin.store, settings, origin.runtime);
         }
     }

@@ -1,5 +1,8 @@
 package dev.onceguard;
 
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.store.RecordId;
@@ -15,11 +18,14 @@ import java.util.List;
 public final class IdempotencyScope {
 
     private static final int MAX_PARTS = 8;
+    private static final int MAX_STORED_BYTES = 8192;
 
     private final List<String> parts;
     private final byte[] framed;
+    private final @Nullable String note;
 
-    private IdempotencyScope(List<String> parts) {
+    private IdempotencyScope(List<String> parts, @Nullable String note) {
+        this.note = note;
         this.parts = List.copyOf(parts);
         this.framed = Bytes.frame(parts.stream().map(Bytes::utf8).toList());
     }
@@ -40,12 +46,44 @@ public final class IdempotencyScope {
             parts.add(Names.check(
                     "Part " + (i + 1) + " of the scope", i == 0 ? first : more[i - 1], InvalidKeyException::new));
         }
-        return new IdempotencyScope(parts);
+        return new IdempotencyScope(parts, null);
     }
 
     static IdempotencyScope unframe(byte[] framed) {
-        return new IdempotencyScope(
-                Bytes.unframe(ByteBuffer.wrap(framed)).stream().map(Bytes::text).toList());
+        List<String> fields =
+                Bytes.unframe(ByteBuffer.wrap(framed)).stream().map(Bytes::text).toList();
+        int end = fields.size() - 2;
+        return end > 0 && fields.get(end).isEmpty()
+                ? new IdempotencyScope(fields.subList(0, end), fields.get(end + 1))
+                : new IdempotencyScope(fields, null);
+    }
+
+    /**
+     * Returns an equal scope, whose first claim of a key stores this text with the record. It is no part of the record's id,
+     * and is not erased with the result.
+     *
+     * @throws InvalidKeyException if it would not do as a part, or the scope leaves no room for it
+     */
+    public IdempotencyScope withNote(String note) {
+        IdempotencyScope noted = new IdempotencyScope(parts, Names.check("The note", note, InvalidKeyException::new));
+        if (noted.stored().length > MAX_STORED_BYTES) {
+            throw new InvalidKeyException("The scope is too long to take a note");
+        }
+        return noted;
+    }
+
+    /** The text of {@link #withNote}, which the scope of an {@link IdempotencyRecord} has too. */
+    public Optional<String> note() {
+        return Optional.ofNullable(note);
+    }
+
+    /** A note follows an empty field, which no part can be. */
+    byte[] stored() {
+        if (note == null) {
+            return framed;
+        }
+        byte[] tail = Bytes.frame(List.of(new byte[0], Bytes.utf8(note)));
+        return ByteBuffer.allocate(framed.length + tail.length).put(framed).put(tail).array();
     }
 
     /** The parts, in order. */

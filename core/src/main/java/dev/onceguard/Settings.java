@@ -15,7 +15,8 @@ record Settings(
         Duration waitForResult,
         int maxResultBytes,
         List<IdempotencyListener> listeners,
-        TransactionSupport transactions) {
+        TransactionSupport transactions,
+        IdempotencyGuard.ScopeResolver scopes) {
 
     static final Duration SHORTEST = Duration.ofMillis(1);
 
@@ -32,7 +33,8 @@ record Settings(
             Duration.ZERO,
             1 << 20,
             List.of(),
-            Transactions.onClassPath());
+            Transactions.onClassPath(),
+            (store, scope, key) -> scope);
 
     Settings {
         checkSpan("retention", retention, SHORTEST);

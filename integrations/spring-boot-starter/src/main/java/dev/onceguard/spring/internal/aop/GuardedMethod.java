@@ -9,6 +9,7 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.names.Scopes;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -25,10 +26,12 @@ public final class GuardedMethod {
     final EntryPoint entryPoint;
     final Returned returned;
     private final Supplier<Tools> tools;
+    private final Supplier<Scopes> scopes;
 
     GuardedMethod(Declaration declaration, EntryPoint entryPoint, BeanFactory beans) {
         this.declaration = declaration;
         this.entryPoint = entryPoint;
+        this.scopes = SingletonSupplier.of(() -> beans.getBean(Scopes.class));
         this.returned = Returned.of(declaration);
         this.tools = SingletonSupplier.of(() -> {
             Json json = new Json(beans);
@@ -67,11 +70,13 @@ public final class GuardedMethod {
 
     public IdempotencyScope scope(
             @Nullable Object[] arguments, @Nullable Object request, Supplier<@Nullable String> callerByDefault) {
-        String caller = declaration.scope != null ? declaration.scope.text(arguments, request) : callerByDefault.get();
+        Spel scope = declaration.scope;
+        Object who = scope != null ? scope.identifier(arguments, request) : request;
+        String caller = scope != null ? scope.textOf(who) : callerByDefault.get();
         if (caller == null) {
             throw new InvalidKeyException("A key belongs to its caller, and this call does not say who that is");
         }
-        return IdempotencyScope.of(caller, declaration.name);
+        return scopes.get().of(caller, who, declaration.name);
     }
 
     public PayloadFingerprint fingerprint(@Nullable Object[] arguments, @Nullable Object request) {
@@ -92,7 +97,7 @@ public final class GuardedMethod {
         }
         entryPoint.configure(guard);
         try {
-            return guard.build();
+            return scopes.get().guarding(declaration.name, declaration.type, declaration.method, guard.build());
         } catch (IllegalArgumentException e) {
             throw declaration.mistake("is not valid: " + e.getMessage(), "Correct the annotation.");
         }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.spring.Idempotent;
+import dev.onceguard.spring.internal.names.Scopes;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -68,6 +69,7 @@ public final class Operations {
             }
         }
         byMethod.values().forEach(method -> method.ifPresent(GuardedMethod::prepare));
+        beans.getBean(Scopes.class).registerNames();
         // So they, and the beans that call them, finish their work before the guard shuts down.
         for (String guard : beans.getBeanNamesForType(IdempotencyGuard.class, false, false)) {
             guardedBeans.forEach(name -> beans.registerDependentBean(guard, name));

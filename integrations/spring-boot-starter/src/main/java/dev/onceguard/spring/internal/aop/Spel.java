@@ -102,10 +102,20 @@ public final class Spel {
 
     /** The value as a key or a part of a scope. */
     public @Nullable String text(@Nullable Object[] arguments, @Nullable Object request) {
+        return textOf(identifier(arguments, request));
+    }
+
+    /** The value that {@link #text} spells out. */
+    @Nullable
+    Object identifier(@Nullable Object[] arguments, @Nullable Object request) {
         EvaluationContext context = contextOf(arguments, request);
         Object value =
                 SpeltNull.isIn(expression.getAST(), new ExpressionState(context)) ? null : expression.getValue(context);
-        value = value instanceof Optional<?> optional ? optional.orElse(null) : value;
+        return value instanceof Optional<?> optional ? optional.orElse(null) : value;
+    }
+
+    @Nullable
+    String textOf(@Nullable Object value) {
         if (value instanceof byte[] bytes) {
             // Kafka's headers are bytes. Decoding them could make two of them equal.
             return new String(bytes, ISO_8859_1);
