@@ -108,10 +108,11 @@
       <artifactId>spring-security-oauth2-client</artifactId>
       <scope>test</scope>
     </dependency>
-    <!-- Without OpenSAML, which Maven Central lacks. -->
+    <!-- Maven Central lacks OpenSAML, and the version that Boot manages. -->
     <dependency>
       <groupId>org.springframework.security</groupId>
       <artifactId>spring-security-saml2-service-provider</artifactId>
+      <version>7.0.6</version>
       <scope>test</scope>
       <exclusions>
         <exclusion>
@@ -123,6 +124,11 @@
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-webmvc-test</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-security-test</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

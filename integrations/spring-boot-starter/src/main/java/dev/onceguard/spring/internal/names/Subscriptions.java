@@ -97,11 +97,11 @@ final class Subscriptions {
     }
 
     private static Stream<MergedAnnotation<?>> nested(MergedAnnotation<?> annotation, String attribute) {
-        return valuesOf(annotation.getValue(attribute).orElseThrow()).map(each -> MergedAnnotation.from((Annotation) each));
+        return valuesOf(annotation.getValue(attribute).orElseThrow()).map(each -> (MergedAnnotation<?>) each);
     }
 
     private Stream<String> texts(MergedAnnotation<?> annotation, String attribute) {
-        return Stream.of(annotation.getStringArray(attribute)).flatMap(this::resolve).filter(text -> !text.isBlank());
+        return valuesOf(annotation.getValue(attribute).orElseThrow()).map(String.class::cast).flatMap(this::resolve).filter(text -> !text.isBlank());
     }
 
     /** An expression stands for itself if only its container can evaluate it, or its value has no lasting text. */
