@@ -158,6 +158,12 @@ public interface IdempotencyStore {
         return type.isInstance(this) ? Optional.of(type.cast(this)) : Optional.empty();
     }
 
+    /**
+     * Where records are kept. A store with a database per tenant {@linkplain #unwrap unwraps} to one when it is pinned or joined, so
+     * that the guard can tell whether a transaction is on the database of an attempt.
+     */
+    interface Location {}
+
     /** What became of one lease in {@link #renewAll}. */
     enum Renewal {
         /** The lease started afresh. */

@@ -82,6 +82,11 @@ final class Retargeted implements IdempotencyStore {
     }
 
     @Override
+    public <T> Optional<T> unwrap(Class<T> type) {
+        return target.unwrap(type);
+    }
+
+    @Override
     public boolean joinsTransaction() {
         return decorator.callWith(target, () -> decorator.joinsTransaction());
     }

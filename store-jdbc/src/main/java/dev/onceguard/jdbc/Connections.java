@@ -8,6 +8,7 @@ import dev.onceguard.jdbc.internal.connection.Deadline;
 import dev.onceguard.jdbc.internal.connection.Helpers;
 import dev.onceguard.jdbc.internal.connection.Lender;
 import dev.onceguard.jdbc.internal.connection.Loan;
+import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.ExecutionException;
@@ -19,7 +20,7 @@ import org.jdbi.v3.core.ConnectionException;
 import org.jspecify.annotations.Nullable;
 
 /** The way to the store's table: connections of its own, the dialect, retries, and errors that say what to do. */
-final class Connections {
+final class Connections implements IdempotencyStore.Location {
 
     interface Work<T> {
         T on(Connection connection, Dialect dialect) throws SQLException;

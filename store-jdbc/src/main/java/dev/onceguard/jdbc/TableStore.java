@@ -6,6 +6,8 @@ import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The store on one table of one database, through connections of its own. Any thread may use it. */
 final class TableStore extends SqlStore {
@@ -26,6 +28,14 @@ final class TableStore extends SqlStore {
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
         return completions.size() == 1 ? List.of(singles.complete(completions.get(0))) : super.completeAll(completions);
+    }
+
+    @Override
+    public <T> Optional<T> unwrap(Class<T> type) {
+        return Stream.of(this, connections)
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst();
     }
 
     /** Throws if the table cannot be read. */
