@@ -536,8 +536,8 @@ public final class IdempotencyGuard {
          * @throws IllegalArgumentException if a setting is missing or outside its limits
          */
         public IdempotencyGuard build() {
-            Settings settings =
-                    new Settings(retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions, scopes);
+            Settings settings = new Settings(
+                    retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions, scopes);
             return new IdempotencyGuard(origin.store, settings, origin.runtime);
         }
     }

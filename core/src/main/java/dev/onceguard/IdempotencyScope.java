@@ -1,8 +1,5 @@
 package dev.onceguard;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.store.RecordId;
@@ -10,6 +7,8 @@ import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Whose keys these are, and for what: {@code IdempotencyScope.of("client:42", "place-order")}. Equal keys in different
@@ -83,7 +82,10 @@ public final class IdempotencyScope {
             return framed;
         }
         byte[] tail = Bytes.frame(List.of(new byte[0], Bytes.utf8(note)));
-        return ByteBuffer.allocate(framed.length + tail.length).put(framed).put(tail).array();
+        return ByteBuffer.allocate(framed.length + tail.length)
+                .put(framed)
+                .put(tail)
+                .array();
     }
 
     /** The parts, in order. */

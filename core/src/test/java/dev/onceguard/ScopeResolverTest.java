@@ -11,7 +11,8 @@ class ScopeResolverTest extends GuardFixture {
     @Test
     void resolversChooseTheScopeInTurnForSingleCallsAndBatches() {
         configure(builder -> builder.scopeResolver((store, scope, key) -> IdempotencyScope.of(key.value()))
-                .scopeResolver((store, scope, key) -> IdempotencyScope.of(scope.parts().get(0), "last")));
+                .scopeResolver(
+                        (store, scope, key) -> IdempotencyScope.of(scope.parts().get(0), "last")));
 
         guard.run(SCOPE, KEY, PAYLOAD, TEXT, reservation -> "paid");
 
@@ -34,7 +35,8 @@ class ScopeResolverTest extends GuardFixture {
     void theFirstClaimsNoteStaysWithTheRecordAndIsNoPartOfItsId() {
         guard.run(SCOPE.withNote("north"), KEY, PAYLOAD, TEXT, reservation -> "paid");
 
-        assertThat(guard.run(SCOPE.withNote("south"), KEY, PAYLOAD, TEXT, reservation -> "again").value())
+        assertThat(guard.run(SCOPE.withNote("south"), KEY, PAYLOAD, TEXT, reservation -> "again")
+                        .value())
                 .isEqualTo("paid");
         IdempotencyScope found = guard.find(SCOPE, KEY).orElseThrow().scope();
         assertThat(found).isEqualTo(SCOPE);

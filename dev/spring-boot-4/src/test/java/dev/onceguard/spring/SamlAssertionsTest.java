@@ -16,7 +16,9 @@ class SamlAssertionsTest {
 
     @Test
     void eachRegistrationsAdminHasItsOwnKeys() {
-        var admin = Saml2ResponseAssertion.withResponseValue("<Response/>").nameId("admin").build();
+        var admin = Saml2ResponseAssertion.withResponseValue("<Response/>")
+                .nameId("admin")
+                .build();
 
         new ApplicationContextRunner()
                 .withConfiguration(AutoConfigurations.of(OnceguardAutoConfiguration.class))

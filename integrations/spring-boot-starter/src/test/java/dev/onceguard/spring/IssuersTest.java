@@ -16,10 +16,10 @@ import com.nimbusds.jwt.SignedJWT;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
-import dev.onceguard.json.JsonFingerprint;
 import dev.onceguard.PayloadMismatchException;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.json.JsonFingerprint;
 import dev.onceguard.spring.ServicesTest.WatchedStore;
 import dev.onceguard.store.IdempotencyStore;
 import java.net.URI;
@@ -133,7 +133,8 @@ class IssuersTest {
             Map<String, AuthenticationManager> managers = new HashMap<>();
             for (String issuer : List.of("north", "south")) {
                 KEYS.put(issuer, new RSAKeyGenerator(2048).generate());
-                var decoder = NimbusJwtDecoder.withPublicKey(KEYS.get(issuer).toRSAPublicKey()).build();
+                var decoder = NimbusJwtDecoder.withPublicKey(KEYS.get(issuer).toRSAPublicKey())
+                        .build();
                 managers.put(urlOf(issuer), new JwtAuthenticationProvider(decoder)::authenticate);
             }
             return http.securityMatcher("/api/**")
@@ -166,7 +167,9 @@ class IssuersTest {
             Map<String, String> answers = new HashMap<>();
             for (String caller : callers) {
                 HttpResponse<String> first = post(path, caller, key);
-                assertThat(List.of(first.statusCode(), App.replayed(first))).as(caller).containsExactly(200, false);
+                assertThat(List.of(first.statusCode(), App.replayed(first)))
+                        .as(caller)
+                        .containsExactly(200, false);
                 answers.put(caller, first.body());
             }
             for (String caller : callers) {
@@ -179,11 +182,17 @@ class IssuersTest {
         return Stream.of(
                 login("opaque token", IssuersTest::opaque),
                 login("OIDC login", issuer -> oidc(issuer, "one-client")),
-                login("OAuth2 login", registration -> new OAuth2AuthenticationToken(
-                        new DefaultOAuth2User(List.of(), Map.of("login", "admin"), "login"), List.of(), registration)),
+                login(
+                        "OAuth2 login",
+                        registration -> new OAuth2AuthenticationToken(
+                                new DefaultOAuth2User(List.of(), Map.of("login", "admin"), "login"),
+                                List.of(),
+                                registration)),
                 login("SAML", IssuersTest::saml),
-                login("a converter's own token", issuer -> UsernamePasswordAuthenticationToken.authenticated(
-                        "admin", jwt(Map.of("iss", issuer)).getToken(), List.of())));
+                login(
+                        "a converter's own token",
+                        issuer -> UsernamePasswordAuthenticationToken.authenticated(
+                                "admin", jwt(Map.of("iss", issuer)).getToken(), List.of())));
     }
 
     @ParameterizedTest(name = "{0}")
@@ -201,16 +210,21 @@ class IssuersTest {
 
     @Test
     void oneIssuersUserIsTheSameWithAnyKindOfToken() {
-        with(node, reports -> assertThat(Stream.of(jwt(Map.of("iss", urlOf("north"))), opaque("north"), oidc("north", "web")))
-                .map(admin -> reports.make(admin, "k1"))
-                .containsOnly(RUNS.get()));
+        with(
+                node,
+                reports -> assertThat(
+                                Stream.of(jwt(Map.of("iss", urlOf("north"))), opaque("north"), oidc("north", "web")))
+                        .map(admin -> reports.make(admin, "k1"))
+                        .containsOnly(RUNS.get()));
     }
 
     @Test
     void theTenantsClaimMayHaveAnyName() {
-        with(node.withPropertyValues("onceguard.tenant-claims=shop"), reports -> assertThat(reports.make(jwt(Map.of("shop", "a", "tid", "1")), "k1"))
-                .isEqualTo(reports.make(jwt(Map.of("shop", "a", "tid", "2")), "k1"))
-                .isNotEqualTo(reports.make(jwt(Map.of("shop", "b", "tid", "1")), "k1")));
+        with(
+                node.withPropertyValues("onceguard.tenant-claims=shop"),
+                reports -> assertThat(reports.make(jwt(Map.of("shop", "a", "tid", "1")), "k1"))
+                        .isEqualTo(reports.make(jwt(Map.of("shop", "a", "tid", "2")), "k1"))
+                        .isNotEqualTo(reports.make(jwt(Map.of("shop", "b", "tid", "1")), "k1")));
     }
 
     @Test
@@ -221,7 +235,8 @@ class IssuersTest {
             store.calls.set(0);
             reports.make(NORTH, "new");
             assertThat(store.calls).hasValue(1);
-            assertThat(IdempotencyGuard.of(store).find(PLAIN, IdempotencyKey.of("new"))).isPresent();
+            assertThat(IdempotencyGuard.of(store).find(PLAIN, IdempotencyKey.of("new")))
+                    .isPresent();
         });
     }
 
@@ -246,7 +261,8 @@ class IssuersTest {
             reports.make(SOUTH, "k1");
             int north = reports.make(NORTH, "k1");
 
-            assertThat(IdempotencyGuard.of(store).forget(PLAIN, IdempotencyKey.of("k1"))).isTrue();
+            assertThat(IdempotencyGuard.of(store).forget(PLAIN, IdempotencyKey.of("k1")))
+                    .isTrue();
 
             with(node, another -> assertThat(another.make(NORTH, "k1")).isEqualTo(north));
         });
@@ -258,11 +274,14 @@ class IssuersTest {
             reports.make(NORTH, "k1");
             reports.make(SOUTH, "k1");
         });
-        jdbc.update("UPDATE onceguard_records SET started_at = started_at - ?", Duration.ofDays(11).toMillis() * 1000);
+        jdbc.update(
+                "UPDATE onceguard_records SET started_at = started_at - ?",
+                Duration.ofDays(11).toMillis() * 1000);
 
         with(node, reports -> {
             int last = RUNS.get();
-            assertThat(List.of(reports.make(SOUTH, "k1"), reports.make(NORTH, "k1"))).containsExactly(last, last - 1);
+            assertThat(List.of(reports.make(SOUTH, "k1"), reports.make(NORTH, "k1")))
+                    .containsExactly(last, last - 1);
 
             store.calls.set(0);
             assertThat(reports.make(SOUTH, "k2")).isNotEqualTo(reports.make(NORTH, "k2"));
@@ -274,7 +293,10 @@ class IssuersTest {
     void aLostRegistrationGoesBackToTheIssuerThatHadIt() {
         with(node.withPropertyValues("onceguard.lease=200ms"), reports -> {
             int north = reports.make(NORTH, "k1");
-            assertThat(IdempotencyGuard.of(store).forget(IdempotencyScope.of("onceguard.issuers", "Reports.make"), IdempotencyKey.of("first")))
+            assertThat(IdempotencyGuard.of(store)
+                            .forget(
+                                    IdempotencyScope.of("onceguard.issuers", "Reports.make"),
+                                    IdempotencyKey.of("first")))
                     .isTrue();
             Thread.sleep(201);
 
@@ -286,7 +308,12 @@ class IssuersTest {
     /** As the first release's starter calls the guard, for any issuer's admin. */
     private int onOldNode(String key) {
         return Integer.parseInt(IdempotencyGuard.of(store)
-                .run(PLAIN, IdempotencyKey.of(key), JsonFingerprint.create().of("null".getBytes(UTF_8)), ResultCodec.string(), reservation -> String.valueOf(RUNS.incrementAndGet()))
+                .run(
+                        PLAIN,
+                        IdempotencyKey.of(key),
+                        JsonFingerprint.create().of("null".getBytes(UTF_8)),
+                        ResultCodec.string(),
+                        reservation -> String.valueOf(RUNS.incrementAndGet()))
                 .value());
     }
 
@@ -300,7 +327,10 @@ class IssuersTest {
 
     private static HttpResponse<String> post(String path, String caller, String key) throws Exception {
         var request = App.request(app.port(), "/api/" + path + "/" + key, "admin", key, "{}");
-        return App.send(caller.equals("password") ? request : request.setHeader("Authorization", "Bearer " + signed(caller.split("/", -1))));
+        return App.send(
+                caller.equals("password")
+                        ? request
+                        : request.setHeader("Authorization", "Bearer " + signed(caller.split("/", -1))));
     }
 
     /** A fresh token each time, as after a refresh. */
@@ -335,19 +365,25 @@ class IssuersTest {
 
     private static Principal opaque(String issuer) {
         return new BearerTokenAuthentication(
-                new DefaultOAuth2AuthenticatedPrincipal(Map.of("sub", "admin", "iss", URI.create(urlOf(issuer))), List.of()),
+                new DefaultOAuth2AuthenticatedPrincipal(
+                        Map.of("sub", "admin", "iss", URI.create(urlOf(issuer))), List.of()),
                 new OAuth2AccessToken(OAuth2AccessToken.TokenType.BEARER, "token", Instant.EPOCH, Instant.MAX),
                 List.of());
     }
 
     private static Principal oidc(String issuer, String registration) {
-        OidcIdToken token = OidcIdToken.withTokenValue("token").subject("admin").issuer(urlOf(issuer)).build();
+        OidcIdToken token = OidcIdToken.withTokenValue("token")
+                .subject("admin")
+                .issuer(urlOf(issuer))
+                .build();
         return new OAuth2AuthenticationToken(new DefaultOidcUser(List.of(), token), List.of(), registration);
     }
 
     @SuppressWarnings({"deprecation", "removal"}) // On Boot 4, whose replacement Boot 3.5 lacks.
     private static Principal saml(String registration) {
-        var admin = new org.springframework.security.saml2.provider.service.authentication.DefaultSaml2AuthenticatedPrincipal("admin", Map.of());
+        var admin =
+                new org.springframework.security.saml2.provider.service.authentication
+                        .DefaultSaml2AuthenticatedPrincipal("admin", Map.of());
         admin.setRelyingPartyRegistrationId(registration);
         return new Saml2Authentication(admin, "<Response/>", List.of());
     }

@@ -80,15 +80,21 @@ final class ReleasedApplication {
             app.bean(Payments.class).none("o1", cents);
             return null;
         });
-        calls.put("future", (app, cents) -> app.bean(Payments.class).later(order(cents)).join());
+        calls.put(
+                "future",
+                (app, cents) -> app.bean(Payments.class).later(order(cents)).join());
         calls.put("expression", (app, cents) -> app.bean(Payments.class).chosen(order(cents), System.nanoTime()));
         calls.put("failed", (app, cents) -> app.bean(Payments.class).charge(order(cents)));
         calls.put("listener", (app, cents) -> app.bean(Listener.class).on("m1", order(cents)));
-        calls.put("record", (app, cents) -> app.bean(Listener.class)
-                .onRecord(new ConsumerRecord<>("orders", 0, System.nanoTime(), "m1", "cents=" + cents)));
+        calls.put(
+                "record",
+                (app, cents) -> app.bean(Listener.class)
+                        .onRecord(new ConsumerRecord<>("orders", 0, System.nanoTime(), "m1", "cents=" + cents)));
         calls.put("json", (app, cents) -> answer(post(app, "/json?channel=web", cents)));
-        calls.put("text", (app, cents) -> answer(App.request(app.port(), "/text", "ann", "k1", "{\"cents\": " + cents + "}")
-                .setHeader("Content-Type", "text/plain")));
+        calls.put(
+                "text",
+                (app, cents) -> answer(App.request(app.port(), "/text", "ann", "k1", "{\"cents\": " + cents + "}")
+                        .setHeader("Content-Type", "text/plain")));
         calls.put("header", (app, cents) -> answer(post(app, "/header", cents).header("X-Account", "main")));
         calls.put("failed request", (app, cents) -> answer(post(app, "/charge", cents)));
         calls.put("argument", (app, cents) -> answer(post(app, "/argument", cents)));
@@ -109,7 +115,8 @@ final class ReleasedApplication {
     }
 
     private static HttpRequest.Builder post(App app, String path, int cents) {
-        String json = "{\"id\": \"o1\", \"due\": \"2025-01-31\", \"tags\": [\"tea\", \"gift\"], \"cents\": " + cents + "}";
+        String json =
+                "{\"id\": \"o1\", \"due\": \"2025-01-31\", \"tags\": [\"tea\", \"gift\"], \"cents\": " + cents + "}";
         return App.request(app.port(), path, "ann", "k1", json);
     }
 

@@ -32,7 +32,8 @@ class ReleasedRecordsTest {
     @BeforeAll
     static void start() {
         app = ReleasedApplication.start();
-        new ResourceDatabasePopulator(new ClassPathResource("released-records.sql")).execute(app.bean(DataSource.class));
+        new ResourceDatabasePopulator(new ClassPathResource("released-records.sql"))
+                .execute(app.bean(DataSource.class));
     }
 
     @AfterAll

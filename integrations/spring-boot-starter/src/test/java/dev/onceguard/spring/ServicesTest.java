@@ -157,7 +157,8 @@ class ServicesTest {
 
         assertThat(refusalOf(shipping))
                 .contains("OrderListener.on", "application billing", "application shipping", "onceguard.namespace");
-        assertThat(answerOf(shipping.withPropertyValues("onceguard.namespace=second"))).isEqualTo("shipping");
+        assertThat(answerOf(shipping.withPropertyValues("onceguard.namespace=second")))
+                .isEqualTo("shipping");
         assertThat(refusalOf(service(onStore, "mail").withPropertyValues("onceguard.namespace=second")))
                 .contains("application shipping");
 
@@ -180,15 +181,23 @@ class ServicesTest {
     static Stream<Arguments> copies() {
         return Stream.of(
                 copy("main class", app -> listening(app, BillingMain.class), app -> listening(app, ShippingMain.class)),
-                copy("package", app -> listening(app), app -> app.withBean(dev.onceguard.spring.moved.OrderListener.class)),
-                copy("group", app -> listening(app), app -> listening(app).withPropertyValues("spring.kafka.consumer.group-id=b")),
+                copy(
+                        "package",
+                        app -> listening(app),
+                        app -> app.withBean(dev.onceguard.spring.moved.OrderListener.class)),
+                copy(
+                        "group",
+                        app -> listening(app),
+                        app -> listening(app).withPropertyValues("spring.kafka.consumer.group-id=b")),
                 copy("group of a factory", app -> withFactory(app, "a"), app -> withFactory(app, "b")));
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("copies")
     void servicesWithoutANameDifferByTheir(
-            String trait, UnaryOperator<ApplicationContextRunner> first, UnaryOperator<ApplicationContextRunner> second) {
+            String trait,
+            UnaryOperator<ApplicationContextRunner> first,
+            UnaryOperator<ApplicationContextRunner> second) {
         assertStarts(first.apply(onStore));
 
         assertThat(refusalOf(second.apply(onStore))).contains("OrderListener.on");
@@ -201,7 +210,8 @@ class ServicesTest {
         ApplicationContextRunner jar = onStore.withBean(Subscribers.class).withBean(Handlers.class);
         assertStarts(jar);
 
-        assertThat(refusalOf(jar.withPropertyValues(setting + "=b"))).matches(".*shared-names=\\w+\\." + setting + "\\.");
+        assertThat(refusalOf(jar.withPropertyValues(setting + "=b")))
+                .matches(".*shared-names=\\w+\\." + setting + "\\.");
         assertStarts(jar.withPropertyValues("instance=b"));
     }
 
@@ -215,7 +225,9 @@ class ServicesTest {
 
         assertThat(answerOf(invoicing)).as("without the line").isEqualTo("billing");
         assertThat(answerOf(billing)).as("rolled back").isEqualTo("billing");
-        assertThat(refusalOf(shipping.withPropertyValues(remedy))).as("a copy with the line").contains("invoicing");
+        assertThat(refusalOf(shipping.withPropertyValues(remedy)))
+                .as("a copy with the line")
+                .contains("invoicing");
     }
 
     @Test
@@ -224,7 +236,9 @@ class ServicesTest {
 
         onStore.withPropertyValues("spring.application.name=billing")
                 .withBean(RenamedListener.class)
-                .run(context -> assertThat(context.getBean(RenamedListener.class).onOrder("o1")).isEqualTo("billing"));
+                .run(context -> assertThat(
+                                context.getBean(RenamedListener.class).onOrder("o1"))
+                        .isEqualTo("billing"));
     }
 
     @Test
@@ -247,7 +261,9 @@ class ServicesTest {
             assertThat(store.calls).as("claims and reads").hasValue(2);
         });
 
-        assertThat(events).map(IdempotencyEvent::kind).containsExactly(IdempotencyEvent.Kind.EXECUTED, IdempotencyEvent.Kind.EXECUTED);
+        assertThat(events)
+                .map(IdempotencyEvent::kind)
+                .containsExactly(IdempotencyEvent.Kind.EXECUTED, IdempotencyEvent.Kind.EXECUTED);
         assertThat(operator.unfinished(Duration.ZERO, 1)).isEmpty();
     }
 
@@ -256,7 +272,8 @@ class ServicesTest {
         answerOf(billing.withPropertyValues("onceguard.retention=1ms"));
 
         operator.purgeExpired();
-        assertThat(operator.eraseResults(IdempotencyScope.of("onceguard.names"))).isOne();
+        assertThat(operator.eraseResults(IdempotencyScope.of("onceguard.names")))
+                .isOne();
 
         assertThat(refusalOf(shipping)).contains("application billing");
         assertStarts(billing);
@@ -300,25 +317,28 @@ class ServicesTest {
             DataSource pool = migrated(database.pool());
             CyclicBarrier atTheClaim = new CyclicBarrier(4);
             ApplicationContextRunner instance = service(STARTER, "billing")
-                    .withBean(IdempotencyStore.class, () -> new ForwardingIdempotencyStore(JdbcIdempotencyStore.create(pool)) {
-                        private boolean waited;
+                    .withBean(
+                            IdempotencyStore.class,
+                            () -> new ForwardingIdempotencyStore(JdbcIdempotencyStore.create(pool)) {
+                                private boolean waited;
 
-                        @Override
-                        public ClaimResult claim(Claim claim) {
-                            try {
-                                if (!waited) {
-                                    waited = true;
-                                    atTheClaim.await();
+                                @Override
+                                public ClaimResult claim(Claim claim) {
+                                    try {
+                                        if (!waited) {
+                                            waited = true;
+                                            atTheClaim.await();
+                                        }
+                                    } catch (Exception e) {
+                                        throw new AssertionError(e);
+                                    }
+                                    return super.claim(claim);
                                 }
-                            } catch (Exception e) {
-                                throw new AssertionError(e);
-                            }
-                            return super.claim(claim);
-                        }
-                    });
+                            });
 
             assertThat(atOnce(Collections.nCopies(4, () -> answerOf(instance)))).containsOnly("billing");
-            assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records WHERE state = 1")).isEqualTo(2);
+            assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records WHERE state = 1"))
+                    .isEqualTo(2);
         }
     }
 
@@ -327,19 +347,21 @@ class ServicesTest {
         DataSource router = router(Map.of("north", inMemory(), "south", inMemory()));
         ApplicationContextRunner onTenants = STARTER.withBean(DataSource.class, () -> router);
 
-        service(onTenants, "billing").run(first -> service(onTenants, "shipping").run(second -> {
-            OrderListener billed = first.getBean(OrderListener.class);
-            OrderListener shipped = second.getBean(OrderListener.class);
-            TransactionTemplate transactions = new TransactionTemplate(new DataSourceTransactionManager(router));
+        service(onTenants, "billing")
+                .run(first -> service(onTenants, "shipping").run(second -> {
+                    OrderListener billed = first.getBean(OrderListener.class);
+                    OrderListener shipped = second.getBean(OrderListener.class);
+                    TransactionTemplate transactions =
+                            new TransactionTemplate(new DataSourceTransactionManager(router));
 
-            TENANT.set("north");
-            assertThat(billed.on("o1")).isEqualTo("billing");
-            TENANT.set("south");
-            assertThat(shipped.on("o1")).isEqualTo("shipping");
-            TENANT.set("north");
-            assertIsRefused(() -> shipped.on("o1"));
-            assertIsRefused(() -> transactions.execute(status -> shipped.on("o1")));
-        }));
+                    TENANT.set("north");
+                    assertThat(billed.on("o1")).isEqualTo("billing");
+                    TENANT.set("south");
+                    assertThat(shipped.on("o1")).isEqualTo("shipping");
+                    TENANT.set("north");
+                    assertIsRefused(() -> shipped.on("o1"));
+                    assertIsRefused(() -> transactions.execute(status -> shipped.on("o1")));
+                }));
     }
 
     @ParameterizedTest
@@ -361,7 +383,8 @@ class ServicesTest {
                     listener.on("o2");
                     status.setRollbackOnly();
                 });
-                assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records")).isZero();
+                assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records"))
+                        .isZero();
 
                 transactions.executeWithoutResult(status -> listener.on("o1"));
             });
@@ -385,7 +408,8 @@ class ServicesTest {
                     .run(context -> {
                         Callable<String> call = () -> {
                             TENANT.set("north");
-                            return transactions.execute(status -> context.getBean(OrderListener.class).on(UUID.randomUUID().toString()));
+                            return transactions.execute(status -> context.getBean(OrderListener.class)
+                                    .on(UUID.randomUUID().toString()));
                         };
                         assertThat(atOnce(Collections.nCopies(4, call))).containsOnly("billing");
                         call.call();
@@ -408,7 +432,9 @@ class ServicesTest {
             });
         });
 
-        assertThat(operator.unfinished(Duration.ZERO, 9)).map(record -> record.key().value()).containsExactly("o1");
+        assertThat(operator.unfinished(Duration.ZERO, 9))
+                .map(record -> record.key().value())
+                .containsExactly("o1");
         assertThat(refusalOf(shipping)).contains("application billing");
     }
 
@@ -423,11 +449,15 @@ class ServicesTest {
     private static ApplicationContextRunner withFactory(ApplicationContextRunner app, String group) {
         var factory = new ConcurrentKafkaListenerContainerFactory<String, String>();
         factory.setConsumerFactory(new DefaultKafkaConsumerFactory<>(Map.of("group.id", group)));
-        return listening(app).withBean("kafkaListenerContainerFactory", ConcurrentKafkaListenerContainerFactory.class, () -> factory);
+        return listening(app)
+                .withBean(
+                        "kafkaListenerContainerFactory", ConcurrentKafkaListenerContainerFactory.class, () -> factory);
     }
 
     private static Arguments copy(
-            String trait, UnaryOperator<ApplicationContextRunner> first, UnaryOperator<ApplicationContextRunner> second) {
+            String trait,
+            UnaryOperator<ApplicationContextRunner> first,
+            UnaryOperator<ApplicationContextRunner> second) {
         return arguments(trait, first, second);
     }
 
@@ -451,7 +481,9 @@ class ServicesTest {
     }
 
     private static void assertIsRefused(Runnable call) {
-        assertThatThrownBy(call::run).isInstanceOf(StoreUnavailableException.class).hasMessageContaining("onceguard.namespace");
+        assertThatThrownBy(call::run)
+                .isInstanceOf(StoreUnavailableException.class)
+                .hasMessageContaining("onceguard.namespace");
     }
 
     private static List<String> atOnce(List<Callable<String>> calls) throws Exception {

@@ -34,7 +34,14 @@ import org.springframework.util.ClassUtils;
 /** The guard, and the advice that puts it around annotated methods. */
 @Configuration(proxyBeanMethods = false)
 @EnableConfigurationProperties(OnceguardProperties.class)
-@Import({Stores.Jdbc.class, Stores.Redis.class, Stores.Memory.class, WebConfiguration.class, Monitoring.class, NamesConfiguration.class})
+@Import({
+    Stores.Jdbc.class,
+    Stores.Redis.class,
+    Stores.Memory.class,
+    WebConfiguration.class,
+    Monitoring.class,
+    NamesConfiguration.class
+})
 public final class GuardConfiguration {
 
     private GuardConfiguration() {}

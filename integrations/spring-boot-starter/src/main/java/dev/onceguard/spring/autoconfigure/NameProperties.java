@@ -19,4 +19,6 @@ record NameProperties(
         @Nullable String namespace,
         @DefaultValue Set<String> successorOf,
         @DefaultValue Set<String> sharedNames,
-        @DefaultValue({"tid", "tenant", "tenant_id", "org_id"}) List<String> tenantClaims) {}
+
+        @DefaultValue({"tid", "tenant", "tenant_id", "org_id"})
+        List<String> tenantClaims) {}

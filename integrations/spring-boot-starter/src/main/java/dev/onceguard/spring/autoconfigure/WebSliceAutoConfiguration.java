@@ -27,7 +27,8 @@ class WebSliceAutoConfiguration {
     }
 
     /** Tests share a context, and one that reuses a key should not get the answer of another's mocks. */
-    static final class MemoryOfOneTest extends ForwardingIdempotencyStore implements ApplicationListener<ApplicationEvent> {
+    static final class MemoryOfOneTest extends ForwardingIdempotencyStore
+            implements ApplicationListener<ApplicationEvent> {
 
         private final Set<RecordId> claimed = ConcurrentHashMap.newKeySet();
 

@@ -16,7 +16,8 @@ final class Digests {
     static String hex(List<String> texts, int bytes) {
         String framed = texts.stream().map(text -> text.length() + ":" + text).collect(joining());
         try {
-            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(framed.getBytes(UTF_8)), 0, bytes);
+            return HexFormat.of()
+                    .formatHex(MessageDigest.getInstance("SHA-256").digest(framed.getBytes(UTF_8)), 0, bytes);
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException(e);
         }

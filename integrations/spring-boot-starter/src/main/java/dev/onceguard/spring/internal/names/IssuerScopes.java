@@ -19,7 +19,7 @@ final class IssuerScopes implements IdempotencyGuard.ScopeResolver {
     private record Known(String first, Instant since, boolean hasOthers) {}
 
     private static final IdempotencyKey FIRST = IdempotencyKey.of("first");
-    private static final IdempotencyKey SECOND = IdempotencyKey.of("second");
+    private static final IdempotencyKey OTHERS = IdempotencyKey.of("others");
 
     private final IdempotencyScope registrations;
     private final RecordsWithoutIssuer earlier;
@@ -44,8 +44,8 @@ final class IssuerScopes implements IdempotencyGuard.ScopeResolver {
             if (isFirst) {
                 return plain;
             }
-            var unused = registry.putIfAbsent(registrations, SECOND, issuer);
-            known = issuers.remember(registry, new Known(known.first(), known.since(), true));
+            var unused = registry.putIfAbsent(registrations, OTHERS, "seen");
+            issuers.put(registry, new Known(known.first(), known.since(), true));
         }
         IdempotencyScope longer = longer(plain, issuer);
         return earlier.isInPlainScope(registry, plain, longer, key, isFirst, known.since()) ? plain : longer;
@@ -54,13 +54,16 @@ final class IssuerScopes implements IdempotencyGuard.ScopeResolver {
     /** A registration that has lapsed goes back to the issuer that had it, whose records are in the plain scope. */
     private Known read(Registry registry, @Nullable Known last, String issuer) {
         Registry.Entry first = registry.putIfAbsent(registrations, FIRST, last != null ? last.first() : issuer);
-        boolean hasOthers = (last != null && last.hasOthers()) || registry.find(registrations, SECOND) != null;
-        return new Known(String.valueOf(first.text()), first.since(), hasOthers);
+        Registry.Entry others = last != null && last.hasOthers()
+                ? registry.putIfAbsent(registrations, OTHERS, "seen")
+                : registry.find(registrations, OTHERS);
+        return new Known(String.valueOf(first.text()), first.since(), others != null);
     }
 
     /** At the end, so that an erasure by caller still finds it. The fixed part keeps it from equalling a namespace's. */
     private static IdempotencyScope longer(IdempotencyScope plain, String issuer) {
-        String[] rest = Stream.concat(plain.parts().stream().skip(1), Stream.of("issuer", issuer)).toArray(String[]::new);
+        String[] rest = Stream.concat(plain.parts().stream().skip(1), Stream.of("issuer", issuer))
+                .toArray(String[]::new);
         return IdempotencyScope.of(plain.parts().get(0), rest);
     }
 }

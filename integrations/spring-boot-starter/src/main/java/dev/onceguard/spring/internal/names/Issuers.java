@@ -72,7 +72,8 @@ final class Issuers {
         if (!(principal instanceof Principal)) {
             return null;
         }
-        List<Object> holders = Stream.concat(Stream.of(principal), ask(List.of(principal), HOLDERS)).toList();
+        List<Object> holders = Stream.concat(Stream.of(principal), ask(List.of(principal), HOLDERS))
+                .toList();
         Map<?, ?> claims = (Map<?, ?>) ask(holders, CLAIMS).findFirst().orElse(Map.of());
 
         // The issuer comes first, so that a user is the same after a login as with a bearer token.

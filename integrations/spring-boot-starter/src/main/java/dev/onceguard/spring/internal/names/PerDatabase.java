@@ -11,7 +11,8 @@ final class PerDatabase<T> {
 
     private record Answer<T>(T value, long at) {}
 
-    private final Cache<Object, Answer<T>> answers = Caffeine.newBuilder().weakKeys().build();
+    private final Cache<Object, Answer<T>> answers =
+            Caffeine.newBuilder().weakKeys().build();
     private final Duration recheck;
 
     PerDatabase(Duration recheck) {
@@ -21,13 +22,15 @@ final class PerDatabase<T> {
     /** The question gets the last answer, or null, so that it can put back what the store has lost. */
     T get(Registry registry, Function<@Nullable T, T> question) {
         Answer<T> last = answers.getIfPresent(registry.database());
-        return last != null && System.nanoTime() - last.at() < recheck.toNanos()
-                ? last.value()
-                : remember(registry, question.apply(last == null ? null : last.value()));
+        if (last != null && System.nanoTime() - last.at() < recheck.toNanos()) {
+            return last.value();
+        }
+        T value = question.apply(last == null ? null : last.value());
+        registry.whenDurable(() -> put(registry, value));
+        return value;
     }
 
-    T remember(Registry registry, T value) {
-        registry.whenDurable(() -> answers.put(registry.database(), new Answer<>(value, System.nanoTime())));
-        return value;
+    void put(Registry registry, T value) {
+        answers.put(registry.database(), new Answer<>(value, System.nanoTime()));
     }
 }

@@ -67,7 +67,9 @@ final class Registry {
 
     /** One and the same object for each database. */
     Object database() {
-        return store.unwrap(IdempotencyStore.Location.class).map(Object.class::cast).orElse(store);
+        return store.unwrap(IdempotencyStore.Location.class)
+                .map(Object.class::cast)
+                .orElse(store);
     }
 
     @Nullable
@@ -87,11 +89,11 @@ final class Registry {
 
     /** Runs the action once what was read and written here can no longer be rolled back, which may be never. */
     void whenDurable(Runnable action) {
-        if (!store.joinsTransaction()) {
-            action.run();
-        } else if (hasWritten) {
+        if (store.joinsTransaction() && hasWritten) {
             // Even a commit does not show that no savepoint undid it. The next call's read will.
-        } else if (SpringTransactions.isActive()) {
+            return;
+        }
+        if (store.joinsTransaction() && SpringTransactions.isActive()) {
             // What was read may be an earlier call's, in this very transaction.
             var unused = Participation.current().outcome().thenAccept(committed -> {
                 if (committed) {
@@ -107,7 +109,9 @@ final class Registry {
         PayloadFingerprint fingerprint = PayloadFingerprint.of("onceguard.entry", text);
         // A read first, since a joined claim locks the row until its transaction ends.
         IdempotencyRecord found = guard.find(scope, key).orElse(null);
-        if (found != null && (found.state() == RecordState.COMPLETED || !found.fingerprint().equals(fingerprint))) {
+        if (found != null
+                && (found.state() == RecordState.COMPLETED
+                        || !found.fingerprint().equals(fingerprint))) {
             return entryOf(found);
         }
         Outcome outcome = guard.begin(scope.withNote(text), key, fingerprint);

@@ -31,7 +31,10 @@ record Service(String id, String text) {
         traits.add("package " + type.getPackageName());
 
         String id = Digests.hex(traits, 6);
-        int[] text = (id + ": " + String.join(", ", traits)).codePoints().limit(LONGEST_TEXT).toArray();
+        int[] text = (id + ": " + String.join(", ", traits))
+                .codePoints()
+                .limit(LONGEST_TEXT)
+                .toArray();
         return new Service(id, new String(text, 0, text.length));
     }
 

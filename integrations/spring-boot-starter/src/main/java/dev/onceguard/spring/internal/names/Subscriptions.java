@@ -46,7 +46,8 @@ final class Subscriptions {
     private Stream<String> of(MergedAnnotation<Annotation> listener) {
         return switch (listener.getType().getName()) {
             case KAFKA + "annotation.KafkaListener" -> group(listener).map("group "::concat);
-            case "org.springframework.amqp.rabbit.annotation.RabbitListener" -> queues(listener).map("queue "::concat);
+            case "org.springframework.amqp.rabbit.annotation.RabbitListener" ->
+                queues(listener).map("queue "::concat);
             case "org.springframework.jms.annotation.JmsListener" ->
                 Stream.concat(
                         texts(listener, "destination").map("destination "::concat),
@@ -92,7 +93,8 @@ final class Subscriptions {
 
     private Stream<String> queues(MergedAnnotation<?> listener) {
         Stream<MergedAnnotation<?>> declared = Stream.concat(
-                nested(listener, "queuesToDeclare"), nested(listener, "bindings").flatMap(each -> nested(each, "value")));
+                nested(listener, "queuesToDeclare"),
+                nested(listener, "bindings").flatMap(each -> nested(each, "value")));
         return Stream.concat(texts(listener, "queues"), declared.flatMap(queue -> texts(queue, "name")));
     }
 
@@ -101,7 +103,10 @@ final class Subscriptions {
     }
 
     private Stream<String> texts(MergedAnnotation<?> annotation, String attribute) {
-        return valuesOf(annotation.getValue(attribute).orElseThrow()).map(String.class::cast).flatMap(this::resolve).filter(text -> !text.isBlank());
+        return valuesOf(annotation.getValue(attribute).orElseThrow())
+                .map(String.class::cast)
+                .flatMap(this::resolve)
+                .filter(text -> !text.isBlank());
     }
 
     /** An expression stands for itself if only its container can evaluate it, or its value has no lasting text. */
