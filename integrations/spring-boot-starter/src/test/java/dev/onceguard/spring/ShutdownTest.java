@@ -50,7 +50,8 @@ class ShutdownTest {
             assertThat(guard.complete(running, ResultCodec.string(), "paid")).isTrue();
             closing.get();
             assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_records WHERE state = 1"))
-                    .isEqualTo(2);
+                    .as("both operations, and the registration of one's name")
+                    .isEqualTo(3);
         }
     }
 
