@@ -40,6 +40,8 @@ final class Connections implements IdempotencyStore.Location {
     private static final int SLOWEST_BYTES_PER_MILLI = 1024;
     private static final long LONGEST_PAUSE_MICROS = 50_000;
 
+    final JoinedClaimQueue joinedClaims = new JoinedClaimQueue();
+
     private final Lender source;
     private final TableName table;
     private final @Nullable String schema;
