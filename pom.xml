@@ -39,6 +39,7 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <awaitility.version>4.3.0</awaitility.version>
     <jackson2.version>2.22.4</jackson2.version>
     <jackson3.version>3.3.0</jackson3.version>
     <junit.version>6.1.3</junit.version>
@@ -270,6 +271,12 @@
     <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.awaitility</groupId>
+      <artifactId>awaitility</artifactId>
+      <version>${awaitility.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

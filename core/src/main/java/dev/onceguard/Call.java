@@ -32,7 +32,6 @@ final class Call {
     final CallerTransaction transaction;
     private final Claims claims;
 
-    /** Each of the keys is reported if the store fails as it is captured. */
     Call(
             Settings settings,
             GuardRuntime runtime,
@@ -44,26 +43,28 @@ final class Call {
         this.scope = requireNonNull(scope, "scope");
         this.calledAt = runtime.now();
         this.token = Claims.newToken(calledAt);
-        try {
-            this.transaction = Refusals.get(capture);
-        } catch (StoreUnavailableException e) {
-            IntStream.range(0, keys).forEach(key -> report(Kind.STORE_UNAVAILABLE, 0));
-            throw e;
-        }
+        this.transaction = reportingOutage(keys, capture);
         this.claims = new Claims(new Caller(
                 runtime, transaction, calledAt, settings.maxRunTime(), settings.waitForResult(), this::ended));
     }
 
     Claims.Request request(IdempotencyKey key, PayloadFingerprint fingerprint) {
-        Ownership owner =
-                Ownership.of(scope.idOf(requireNonNull(key, "key")), token, settings.lease(), settings.retention());
+        requireNonNull(key, "key");
+        requireNonNull(fingerprint, "fingerprint");
+        IdempotencyScope own = reportingOutage(1, () -> settings.scopes().resolve(transaction.store(), scope, key));
+        Ownership owner = Ownership.of(own.idOf(key), token, settings.lease(), settings.retention());
         return new Claims.Request(
-                Claim.of(
-                        owner,
-                        scope.framed(),
-                        key.utf8(),
-                        requireNonNull(fingerprint, "fingerprint").digest()),
+                Claim.of(owner, own.stored(), key.utf8(), fingerprint.digest()),
                 () -> fingerprint.former().digest());
+    }
+
+    private <T> T reportingOutage(int keys, Supplier<T> preparation) {
+        try {
+            return Refusals.get(preparation);
+        } catch (StoreUnavailableException e) {
+            IntStream.range(0, keys).forEach(key -> report(Kind.STORE_UNAVAILABLE, 0));
+            throw e;
+        }
     }
 
     /** Asks again while the key is in progress and the caller is willing to wait. An interrupt ends the wait. */

@@ -93,6 +93,16 @@ public final class IdempotencyGuard {
         return settings.maxRunTime();
     }
 
+    /** The store that the guard was given. */
+    public IdempotencyStore store() {
+        return store;
+    }
+
+    /** {@linkplain Builder#retention How long a key is remembered}. */
+    public Duration retention() {
+        return settings.retention();
+    }
+
     /**
      * Runs the operation if the key is free, or returns its first answer. Once the operation has succeeded, a store that
      * fails costs only {@link Run#recorded()}.
@@ -183,7 +193,7 @@ public final class IdempotencyGuard {
             Call call =
                     new Call(settings, runtime, scope, 1, () -> CallerTransaction.captureForAsync(store, transactions));
             return new AsyncRun<>(codec, operation).start(call, call.request(key, fingerprint));
-        } catch (StoreUnavailableException e) {
+        } catch (StoreUnavailableException | OperationInProgressException e) {
             return CompletableFuture.failedFuture(e);
         }
     }
@@ -397,6 +407,17 @@ public final class IdempotencyGuard {
         return reservations.stream().map(Reservation::hold).toList();
     }
 
+    /** Lets a framework check or change the scope of a call by what the call's own database holds. Must be thread-safe. */
+    @FunctionalInterface
+    public interface ScopeResolver {
+        /**
+         * Returns the scope to claim the key in, the same for every retry, or throws to refuse the call.
+         *
+         * @param store joined to the caller's transaction, or else pinned to its database
+         */
+        IdempotencyScope resolve(IdempotencyStore store, IdempotencyScope scope, IdempotencyKey key);
+    }
+
     /** Collects a guard's settings, which {@link #build} checks. No span may exceed 100 years. Not thread-safe. */
     public static final class Builder {
 
@@ -408,6 +429,7 @@ public final class IdempotencyGuard {
         private Duration waitForResult;
         private int maxResultBytes;
         private TransactionSupport transactions;
+        private ScopeResolver scopes;
 
         private Builder(IdempotencyGuard origin) {
             this.origin = origin;
@@ -418,6 +440,7 @@ public final class IdempotencyGuard {
             waitForResult = origin.settings.waitForResult();
             maxResultBytes = origin.settings.maxResultBytes();
             transactions = origin.settings.transactions();
+            scopes = origin.settings.scopes();
         }
 
         /**
@@ -476,6 +499,14 @@ public final class IdempotencyGuard {
             return this.transactions == Settings.DEFAULTS.transactions() ? transactions(transactions) : this;
         }
 
+        /** Adds a resolver, which gets the scope from those that the builder has. The operators' methods ask none. */
+        public Builder scopeResolver(ScopeResolver resolver) {
+            requireNonNull(resolver, "resolver");
+            ScopeResolver earlier = scopes;
+            scopes = (store, scope, key) -> resolver.resolve(store, earlier.resolve(store, scope, key), key);
+            return this;
+        }
+
         /** Adds a listener to those that the builder has. */
         public Builder listener(IdempotencyListener listener) {
             listeners.add(requireNonNull(listener, "listener"));
@@ -488,8 +519,8 @@ public final class IdempotencyGuard {
          * @throws IllegalArgumentException if a setting is missing or outside its limits
          */
         public IdempotencyGuard build() {
-            Settings settings =
-                    new Settings(retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions);
+            Settings settings = new Settings(
+                    retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions, scopes);
             return new IdempotencyGuard(origin.store, settings, origin.runtime);
         }
     }

@@ -44,7 +44,10 @@ enum Leased implements Attempt {
                 holds.get(i).recordLater(results.get(i));
             }
             String which = holds.size() == 1 ? "The operation of " + holds.get(0) : holds.size() + " operations";
-            Log.write(WARNING, which + " succeeded, but the store failed to record " + (holds.size() == 1 ? "it" : "them"), e);
+            Log.write(
+                    WARNING,
+                    which + " succeeded, but the store failed to record " + (holds.size() == 1 ? "it" : "them"),
+                    e);
             return Collections.nCopies(holds.size(), Ending.UNRECORDED);
         }
         return Hold.end(holds, endings);
