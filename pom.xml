@@ -31,6 +31,7 @@
     <module>integrations/spring-boot-starter</module>
     <module>examples</module>
     <module>examples/shop</module>
+    <module>dev/spring-listeners</module>
     <module>dev/spring-boot-4</module>
     <module>dev/benchmarks</module>
     <module>dev/system-tests</module>
@@ -42,7 +43,9 @@
     <jackson2.version>2.22.4</jackson2.version>
     <jackson3.version>3.3.0</jackson3.version>
     <junit.version>6.1.3</junit.version>
+    <artemis.version>2.57.0</artemis.version>
     <kafka.version>4.4.0</kafka.version>
+    <netty.version>4.2.21.Final</netty.version>
     <spring-boot3.version>3.5.16</spring-boot3.version>
     <spring-boot4.version>4.2.0</spring-boot4.version>
     <slf4j.version>2.0.20</slf4j.version>

@@ -13,7 +13,6 @@
   <description>Acknowledges de-duplicated messages on Kafka, JMS and RabbitMQ.</description>
 
   <properties>
-    <artemis.version>2.57.0</artemis.version>
     <!-- One test JVM leaves a core idle while it waits for its servers. -->
     <forkCount>2</forkCount>
   </properties>
@@ -24,7 +23,7 @@
       <dependency>
         <groupId>io.netty</groupId>
         <artifactId>netty-bom</artifactId>
-        <version>4.2.21.Final</version>
+        <version>${netty.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>

@@ -46,7 +46,7 @@ class ArchitectureTest {
         "spring.internal, spring.internal",
         "spring.internal.json, . json servlet spring.internal spring.internal.json",
         "spring.internal.aop, . store spring spring.internal spring.internal.aop spring.internal.json spring.internal.transaction",
-        "spring.internal.messaging, . spring.internal spring.internal.aop spring.internal.messaging",
+        "spring.internal.messaging, . spring spring.internal spring.internal.aop spring.internal.messaging",
         "spring.internal.web, . json servlet spring.internal spring.internal.aop spring.internal.json spring.internal.transaction spring.internal.web",
         "spring.internal.actuate, . store micrometer spring.internal.actuate",
         "spring.internal.transaction, . store spring.internal spring.internal.transaction"

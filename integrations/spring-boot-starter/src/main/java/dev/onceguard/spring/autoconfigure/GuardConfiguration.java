@@ -1,5 +1,8 @@
 package dev.onceguard.spring.autoconfigure;
 
+import org.springframework.context.ConfigurableApplicationContext;
+import dev.onceguard.spring.internal.messaging.ListenerSupport;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
@@ -46,11 +49,7 @@ public final class GuardConfiguration {
         if (ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", null)) {
             entryPoints.add(new ControllerEntryPoint());
         }
-        entryPoints.add(new ListenerEntryPoint(() -> {
-            OnceguardProperties properties = beans.getBean(OnceguardProperties.class);
-            return Collections.max(
-                    List.of(properties.waitForResult(), properties.lease().plusSeconds(1)));
-        }));
+        entryPoints.add(new ListenerEntryPoint());
         entryPoints.add(new BeanEntryPoint());
         return new IdempotentPostProcessor(new Operations(beans, entryPoints));
     }
@@ -72,6 +71,17 @@ public final class GuardConfiguration {
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static GuardShutdown onceguardShutdown(ConfigurableListableBeanFactory beans) {
         return new GuardShutdown(beans);
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static ListenerSupport onceguardListeners(
+            IdempotentPostProcessor annotations, ConfigurableApplicationContext context) {
+        return new ListenerSupport(context, annotations.operations(), () -> {
+            OnceguardProperties properties = context.getBean(OnceguardProperties.class);
+            return Collections.max(
+                    List.of(properties.waitForResult(), properties.lease().plusSeconds(1)));
+        });
     }
 
     @Bean

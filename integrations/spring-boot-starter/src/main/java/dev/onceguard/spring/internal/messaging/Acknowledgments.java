@@ -1,5 +1,9 @@
 package dev.onceguard.spring.internal.messaging;
 
+import java.util.ArrayList;
+import java.util.List;
+import org.aopalliance.intercept.MethodInvocation;
+
 import dev.onceguard.spring.internal.Types;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
@@ -26,17 +30,56 @@ final class Acknowledgments {
     /** Puts a watcher in place of an acknowledgment, and returns whether the listener has asked for a redelivery. */
     static BooleanSupplier watchForNack(@Nullable Object[] arguments) {
         AtomicBoolean nacked = new AtomicBoolean();
+        intercept(arguments, call -> {
+            nacked.compareAndSet(false, call.getMethod().getName().equals("nack"));
+            return call.proceed();
+        });
+        return nacked::get;
+    }
+
+    /** A listener acknowledges before its transaction commits. If that then failed, the offset would be past a lost record. */
+    static Deferred defer(@Nullable Object[] arguments) {
+        Deferred deferred = new Deferred();
+        intercept(arguments, deferred);
+        return deferred;
+    }
+
+    private static void intercept(@Nullable Object[] arguments, MethodInterceptor interceptor) {
         for (int i = 0; i < arguments.length; i++) {
             Object argument = arguments[i];
             if (argument != null && Types.is(argument, ACKNOWLEDGMENT)) {
-                ProxyFactory watcher = new ProxyFactory(argument);
-                watcher.addAdvice((MethodInterceptor) call -> {
-                    nacked.compareAndSet(false, call.getMethod().getName().equals("nack"));
-                    return call.proceed();
-                });
-                arguments[i] = watcher.getProxy(argument.getClass().getClassLoader());
+                ProxyFactory proxy = new ProxyFactory(argument);
+                proxy.addAdvice(interceptor);
+                arguments[i] = proxy.getProxy(argument.getClass().getClassLoader());
             }
         }
-        return nacked::get;
+    }
+
+    /** What the listener has told its container on its own thread, in order. */
+    static final class Deferred implements MethodInterceptor {
+
+        private final Thread thread = Thread.currentThread();
+        private final List<MethodInvocation> calls = new ArrayList<>();
+        private boolean sent;
+
+        @Override
+        public @Nullable Object invoke(MethodInvocation call) throws Throwable {
+            if (Thread.currentThread() != thread || sent || call.getMethod().getReturnType() != void.class) {
+                return call.proceed();
+            }
+            calls.add(call);
+            return null;
+        }
+
+        void drop() {
+            calls.clear();
+        }
+
+        void send() throws Throwable {
+            sent = true;
+            for (MethodInvocation call : calls) {
+                call.proceed();
+            }
+        }
     }
 }

@@ -28,15 +28,12 @@ public final class ListenerEntryPoint implements EntryPoint {
     /** The same annotation marks what a WebSocket's users send, and their keys are not to be shared. */
     private static final String CONTROLLER = "org.springframework.stereotype.Controller";
 
-    private final Supplier<Duration> patience;
-
-    /** {@code patience} is how long a message waits for another consumer's run. */
-    public ListenerEntryPoint(Supplier<Duration> patience) {
-        this.patience = patience;
-    }
-
     @Override
     public boolean receives(Declaration declaration) {
+        return isListener(declaration);
+    }
+
+    static boolean isListener(Declaration declaration) {
         return !declaration.handler && declaration.hasAny(LISTENERS) && !declaration.typeHasAny(List.of(CONTROLLER));
     }
 
@@ -51,25 +48,27 @@ public final class ListenerEntryPoint implements EntryPoint {
         declaration.requireStorableResult();
     }
 
-    /** Containers redeliver at once and soon give up, so a message would be dropped while a dead owner's lease ran out. */
+    /** A message waits outside its transaction, and where its container's stop can end the wait. */
     @Override
     public void configure(IdempotencyGuard.Builder guard) {
-        guard.waitForResult(patience.get());
+        guard.waitForResult(Duration.ZERO);
     }
 
     @Override
     public @Nullable Object invoke(GuardedMethod method, MethodInvocation invocation) throws Exception {
         @Nullable Object[] arguments = invocation.getArguments();
-        IdempotencyKey key = method.key(arguments, null, () -> null);
+        Delivery delivery = Delivery.of(invocation);
+        delivery.refuseInterrupts();
+        IdempotencyKey key = delivery.identifying(() -> method.key(arguments, null, () -> null));
         if (key == null) {
-            return method.proceed(invocation, null);
+            return method.proceed(delivery.noting(invocation), null);
         }
-        IdempotencyScope scope = method.scope(arguments, null, () -> "onceguard.message");
-        PayloadFingerprint fingerprint = method.fingerprint(arguments, null);
+        IdempotencyScope scope = delivery.identifying(() -> method.scope(arguments, null, () -> "onceguard.message"));
+        PayloadFingerprint fingerprint = delivery.identifying(() -> method.fingerprint(arguments, null));
         BooleanSupplier nacked = Acknowledgments.watchForNack(arguments);
         return new MethodCall(
                         method,
-                        invocation,
+                        delivery.noting(invocation),
                         value -> !nacked.getAsBoolean(),
                         () -> Acknowledgments.acknowledge(arguments))
                 .run(scope, key, fingerprint);

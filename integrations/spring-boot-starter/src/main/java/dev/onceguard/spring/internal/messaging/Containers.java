@@ -1,0 +1,36 @@
+package dev.onceguard.spring.internal.messaging;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.onceguard.spring.internal.Types;
+
+import org.springframework.beans.DirectFieldAccessor;
+
+/** The listener containers of one framework, which may be absent. */
+interface Containers<C> {
+
+    List<C> all();
+
+    /** The bean whose annotated method the container calls, or null if it calls something else. */
+    @Nullable
+    Object beanOf(C container);
+
+    boolean hasOwnErrorHandling(C container);
+
+    /** Has the container wait out a {@link Setback} that passes, and set aside the message of one that does not. */
+    void handleSetbacks(C container);
+
+    /** The frameworks have no getters for these. A field that a later version lacks stops the start-up, by name. */
+    static @Nullable Object field(Object owner, String... path) {
+        Object value = owner;
+        for (String name : path) {
+            value = value == null ? null : new DirectFieldAccessor(value).getPropertyValue(name);
+        }
+        return value;
+    }
+
+    /** Spring Kafka's and Spring AMQP's have the same shape, and the latter has changed its package. */
+    static @Nullable Object beanOfHandlerAdapter(@Nullable Object adapter) {
+        return adapter == null ? null : Types.call(adapter, adapter.getClass().getName(), "getBean");
+    }
+}

@@ -1,0 +1,99 @@
+package dev.onceguard.spring.internal.messaging;
+
+import java.util.ArrayList;
+import org.springframework.context.ConfigurableApplicationContext;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+import org.springframework.context.ApplicationEvent;
+import org.springframework.context.ApplicationListener;
+import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
+import org.springframework.kafka.event.ConsumerStartingEvent;
+import org.springframework.kafka.event.ConsumerStoppedEvent;
+import org.springframework.kafka.event.KafkaEvent;
+import org.springframework.kafka.listener.AbstractMessageListenerContainer;
+import org.springframework.kafka.listener.ContainerProperties;
+import org.springframework.kafka.listener.DelegatingMessageListener;
+import org.springframework.kafka.listener.MessageListenerContainer;
+import org.springframework.kafka.listener.adapter.AsyncRepliesAware;
+import org.springframework.kafka.listener.adapter.MessagingMessageListenerAdapter;
+
+/** Spring Kafka's containers. A consumer has to go on polling while its record waits, so that is left to their error handlers. */
+final class KafkaContainers implements Containers<AbstractMessageListenerContainer<?, ?>> {
+
+    private final ConfigurableApplicationContext context;
+
+    KafkaContainers(ConfigurableApplicationContext context) {
+        this.context = context;
+    }
+
+    @Override
+    public List<AbstractMessageListenerContainer<?, ?>> all() {
+        List<AbstractMessageListenerContainer<?, ?>> all = new ArrayList<>();
+        for (KafkaListenerEndpointRegistry registry : context.getBeanProvider(KafkaListenerEndpointRegistry.class)) {
+            for (MessageListenerContainer each : registry.getListenerContainers()) {
+                if (each instanceof AbstractMessageListenerContainer<?, ?> container) {
+                    all.add(container);
+                }
+            }
+        }
+        return all;
+    }
+
+    @Override
+    public @Nullable Object beanOf(AbstractMessageListenerContainer<?, ?> container) {
+        return listenerOf(container) instanceof MessagingMessageListenerAdapter<?, ?> adapter
+                ? Containers.beanOfHandlerAdapter(Containers.field(adapter, "handlerMethod"))
+                : null;
+    }
+
+    @Override
+    public boolean hasOwnErrorHandling(AbstractMessageListenerContainer<?, ?> container) {
+        return container.getCommonErrorHandler() != null
+                || Containers.field(listenerOf(container), "errorHandler") != null
+                || (isTransactional(container) && !KafkaRollbacks.isDefault(container.getAfterRollbackProcessor()));
+    }
+
+    @Override
+    public void handleSetbacks(AbstractMessageListenerContainer<?, ?> container) {
+        boolean running = container.isRunning();
+        if (running) {
+            container.stop();
+        }
+        if (isTransactional(container)) {
+            container.setAfterRollbackProcessor(new KafkaRollbacks());
+        } else {
+            container.setCommonErrorHandler(new KafkaErrors(acknowledgesOutOfOrder(container)));
+        }
+        context.addApplicationListener((ApplicationListener<ApplicationEvent>) event -> {
+            // Both are published on the consumer's thread.
+            if ((event instanceof ConsumerStartingEvent || event instanceof ConsumerStoppedEvent)
+                    && ((KafkaEvent) event).getContainer(MessageListenerContainer.class) == container) {
+                ListenerAdvice.containerWaits(event instanceof ConsumerStartingEvent);
+            }
+        });
+        if (running) {
+            container.start();
+        }
+    }
+
+    /** Behind any filter. */
+    private static Object listenerOf(MessageListenerContainer container) {
+        Object listener = container.getContainerProperties().getMessageListener();
+        while (listener instanceof DelegatingMessageListener<?> wrapper) {
+            listener = wrapper.getDelegate();
+        }
+        return listener;
+    }
+
+    @SuppressWarnings({"deprecation", "removal"}) // A container still takes the older setting.
+    private static boolean isTransactional(MessageListenerContainer container) {
+        ContainerProperties settings = container.getContainerProperties();
+        return settings.getKafkaAwareTransactionManager() != null || settings.getTransactionManager() != null;
+    }
+
+    private static boolean acknowledgesOutOfOrder(MessageListenerContainer container) {
+        return container.getContainerProperties().isAsyncAcks()
+                || (listenerOf(container) instanceof AsyncRepliesAware listener && listener.isAsyncReplies());
+    }
+}

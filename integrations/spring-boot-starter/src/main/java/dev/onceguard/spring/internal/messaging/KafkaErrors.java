@@ -1,0 +1,122 @@
+package dev.onceguard.spring.internal.messaging;
+
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+import org.springframework.kafka.listener.CommonErrorHandler;
+import org.springframework.kafka.listener.DefaultErrorHandler;
+import org.springframework.kafka.listener.MessageListenerContainer;
+import org.springframework.util.backoff.FixedBackOff;
+import org.springframework.kafka.support.TopicPartitionOffset;
+
+/** Chooses between Spring Kafka's default error handler, one that never gives up, and one that skips at once. */
+final class KafkaErrors implements CommonErrorHandler {
+
+    private final DefaultErrorHandler usual = new DefaultErrorHandler();
+    private final DefaultErrorHandler waiting = new DefaultErrorHandler(Pauses.growing());
+    private final DefaultErrorHandler skipping =
+            new DefaultErrorHandler((record, caught) -> logSkipped(List.of(record), caught), new FixedBackOff(0, 0));
+    private final boolean outOfOrder;
+
+    KafkaErrors(boolean outOfOrder) {
+        this.outOfOrder = outOfOrder;
+        waiting.setClassifications(Map.of(), true);
+    }
+
+    /** Kafka has no place for such records but the one where they are. */
+    static void logSkipped(Iterable<? extends ConsumerRecord<?, ?>> records, Exception caught) {
+        StringJoiner places = new StringJoiner(", ", "It is skipped, and stays in Kafka at ", ".");
+        records.forEach(record -> places.add(record.topic() + "-" + record.partition() + "@" + record.offset()));
+        requireNonNull(Setback.behind(caught)).logSetAside(places.toString());
+    }
+
+    private DefaultErrorHandler handlerOf(Exception caught) {
+        Setback setback = Setback.behind(caught);
+        return setback == null ? usual : setback.passes() ? waiting : skipping;
+    }
+
+    /** A container that acknowledges out of order fetches nothing while a record is open, so it has to keep that record. */
+    @Override
+    public boolean seeksAfterHandling() {
+        return !(outOfOrder && Setback.endedLastCall());
+    }
+
+    @Override
+    public void handleRemaining(
+            Exception caught, List<ConsumerRecord<?, ?>> records, Consumer<?, ?> consumer, MessageListenerContainer container) {
+        handlerOf(caught).handleRemaining(caught, records, consumer, container);
+    }
+
+    @Override
+    public boolean handleOne(
+            Exception caught, ConsumerRecord<?, ?> record, Consumer<?, ?> consumer, MessageListenerContainer container) {
+        return handlerOf(caught).handleOne(caught, record, consumer, container);
+    }
+
+    /** A handler tries a batch again by itself, so a failure of another kind has to end its turn. */
+    @Override
+    public void handleBatch(
+            Exception caught, ConsumerRecords<?, ?> batch, Consumer<?, ?> consumer, MessageListenerContainer container, Runnable listener) {
+        AtomicReference<@Nullable Exception> next = new AtomicReference<>(caught);
+        for (Exception failure; (failure = next.getAndSet(null)) != null; ) {
+            DefaultErrorHandler handler = handlerOf(failure);
+            if (handler == skipping) {
+                logSkipped(batch, failure);
+                return;
+            }
+            handler.handleBatch(failure, batch, consumer, container, () -> {
+                try {
+                    listener.run();
+                } catch (RuntimeException again) {
+                    if (handlerOf(again) == handler) {
+                        throw again;
+                    }
+                    next.set(again);
+                }
+            });
+        }
+    }
+
+    @Override
+    public <K, V> ConsumerRecords<K, V> handleBatchAndReturnRemaining(
+            Exception caught, ConsumerRecords<?, ?> batch, Consumer<?, ?> consumer, MessageListenerContainer container, Runnable listener) {
+        handleBatch(caught, batch, consumer, container, listener);
+        return ConsumerRecords.empty();
+    }
+
+    @Override
+    public void handleOtherException(
+            Exception caught, Consumer<?, ?> consumer, MessageListenerContainer container, boolean batchListener) {
+        usual.handleOtherException(caught, consumer, container, batchListener);
+    }
+
+    @Override
+    public void onPartitionsAssigned(Consumer<?, ?> consumer, Collection<TopicPartition> partitions, Runnable publishPause) {
+        usual.onPartitionsAssigned(consumer, partitions, publishPause);
+        waiting.onPartitionsAssigned(consumer, partitions, publishPause);
+    }
+
+    @Override
+    public boolean deliveryAttemptHeader() {
+        return true;
+    }
+
+    @Override
+    public int deliveryAttempt(TopicPartitionOffset record) {
+        return usual.deliveryAttempt(record);
+    }
+
+    @Override
+    public void clearThreadState() {
+        usual.clearThreadState();
+        waiting.clearThreadState();
+    }
+}

@@ -1,0 +1,158 @@
+package dev.onceguard.spring.internal.messaging;
+
+import org.springframework.aop.framework.AopProxyUtils;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.onceguard.spring.internal.aop.Declaration;
+import java.time.Duration;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.IdempotencyException;
+import java.util.Map;
+import java.lang.reflect.Method;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import dev.onceguard.OperationInProgressException;
+import dev.onceguard.spring.internal.aop.Operations;
+import org.springframework.core.ResolvableType;
+import dev.onceguard.ResultUnavailableException;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.concurrent.TimeUnit;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import static java.util.Objects.requireNonNull;
+
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.util.backoff.BackOffExecution;
+
+/** Around all other advice of a listener, so that it sees a transaction fail to begin or to commit, and waits outside it. */
+final class ListenerAdvice implements MethodInterceptor {
+
+    private static final long WARN_EVERY_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+    /** Set on the threads of the containers that do the waiting. */
+    private static final ThreadLocal<@Nullable Boolean> CONTAINER_WAITS = new ThreadLocal<>();
+
+    private final Operations operations;
+    private final Supplier<Duration> patience;
+    private final Set<Delivery> running = ConcurrentHashMap.newKeySet();
+    private final Map<String, Long> warnedAt = new ConcurrentHashMap<>();
+    private volatile boolean closing;
+
+    ListenerAdvice(Operations operations, Supplier<Duration> patience) {
+        this.operations = operations;
+        this.patience = patience;
+    }
+
+    static void containerWaits(boolean waits) {
+        if (waits) {
+            CONTAINER_WAITS.set(true);
+        } else {
+            CONTAINER_WAITS.remove();
+            Setback.forget();
+        }
+    }
+
+    /** Returns null unless the method is a guarded listener. */
+    @Nullable
+    Declaration declarationOf(Class<?> type, Method method) {
+        GuardedMethod found = operations.find(type, method);
+        return found != null && ListenerEntryPoint.isListener(found.declaration) ? found.declaration : null;
+    }
+
+    /** In an outage each try waits for the pool, by default for 30 seconds, and a container that stops waits for the try. */
+    void endWaits() {
+        closing = true;
+        running.forEach(Delivery::interruptIfNotBegun);
+    }
+
+    @Override
+    public @Nullable Object invoke(MethodInvocation call) throws Throwable {
+        Class<?> type = AopProxyUtils.ultimateTargetClass(requireNonNull(call.getThis()));
+        Declaration listener = requireNonNull(declarationOf(type, call.getMethod()));
+        BackOffExecution pauses = Pauses.growing().start();
+        for (long start = System.nanoTime(); ; ) {
+            Delivery delivery = new Delivery(listener.name);
+            try {
+                return deliver(listener, delivery, (ProxyMethodInvocation) call);
+            } catch (OperationInProgressException e) {
+                if (delivery.ran() || !mayWaitSince(start) || !Pauses.sleep(pauses.nextBackOff(), () -> closing)) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** An application's own error handler may give up within milliseconds, while a dead owner's lease has yet to run out. */
+    private boolean mayWaitSince(long start) {
+        return CONTAINER_WAITS.get() == null
+                && !TransactionSynchronizationManager.isActualTransactionActive()
+                && System.nanoTime() - start < patience.get().toNanos();
+    }
+
+    private @Nullable Object deliver(Declaration listener, Delivery delivery, ProxyMethodInvocation call)
+            throws Throwable {
+        Setback.forget();
+        @Nullable Object[] arguments = call.getArguments().clone();
+        Acknowledgments.Deferred acknowledgments = Acknowledgments.defer(arguments);
+        delivery.attachTo(call);
+        try {
+            return proceed(delivery, call.invocableClone(arguments));
+        } catch (Exception e) {
+            if (e instanceof ResultUnavailableException gone && gone.completed() && !delivery.ran() && hasNoReply(listener)) {
+                Acknowledgments.acknowledge(arguments);
+                return call.getMethod().getReturnType() == void.class ? null : CompletableFuture.completedFuture(null);
+            }
+            Setback setback = delivery.setbackOf(e);
+            if (setback != null) {
+                acknowledgments.drop();
+                setback.remember();
+                warnNowAndThen(setback);
+            }
+            throw e;
+        } finally {
+            acknowledgments.send();
+        }
+    }
+
+    private @Nullable Object proceed(Delivery delivery, MethodInvocation call) throws Throwable {
+        if (CONTAINER_WAITS.get() != null) {
+            running.add(delivery);
+        }
+        Object result;
+        try {
+            result = call.proceed();
+        } finally {
+            running.remove(delivery);
+            delivery.refuseInterrupts();
+        }
+        // For a failed future, Kafka's container acknowledges the record and RabbitMQ's requeues at once.
+        if (!delivery.ran() && result instanceof CompletableFuture<?> future && future.isCompletedExceptionally()) {
+            try {
+                future.join();
+            } catch (CompletionException e) {
+                if (e.getCause() instanceof IdempotencyException refusal) {
+                    throw refusal;
+                }
+            }
+        }
+        return result;
+    }
+
+    private static boolean hasNoReply(Declaration listener) {
+        ResolvableType returned = ResolvableType.forMethodReturnType(listener.method, listener.type);
+        return returned.toClass() == void.class
+                || returned.as(CompletionStage.class).getGeneric(0).toClass() == Void.class;
+    }
+
+    private void warnNowAndThen(Setback setback) {
+        long now = System.nanoTime();
+        Long last = warnedAt.get(setback.listener());
+        if (setback.passes() && CONTAINER_WAITS.get() != null && (last == null || now - last > WARN_EVERY_NANOS)) {
+            warnedAt.put(setback.listener(), now);
+            Setback.LOG.warn("A message for " + setback.listener() + " waits, because of " + setback.reason());
+        }
+    }
+}

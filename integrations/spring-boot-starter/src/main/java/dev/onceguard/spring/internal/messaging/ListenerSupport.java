@@ -1,0 +1,137 @@
+package dev.onceguard.spring.internal.messaging;
+
+import org.springframework.aop.framework.Advised;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.util.ClassUtils;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.context.ConfigurableApplicationContext;
+import java.time.Duration;
+import dev.onceguard.spring.Idempotent;
+import java.lang.reflect.Method;
+import dev.onceguard.spring.internal.aop.Operations;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.concurrent.TimeUnit;
+
+import org.springframework.aop.Advisor;
+import org.springframework.aop.support.StaticMethodMatcherPointcutAdvisor;
+import org.springframework.beans.factory.config.SmartInstantiationAwareBeanPostProcessor;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.context.event.ContextClosedEvent;
+
+/** Gives guarded listeners their outer advice, and finds their containers. It has no order, and so sees each proxy complete. */
+public final class ListenerSupport
+        implements SmartInstantiationAwareBeanPostProcessor, SmartLifecycle, ApplicationListener<ContextClosedEvent> {
+
+    private final ConfigurableApplicationContext context;
+    private final ListenerAdvice advice;
+    private final Advisor advisor;
+    private final Set<Object> seen = ConcurrentHashMap.newKeySet();
+    private volatile boolean anyListener;
+    private volatile boolean running;
+
+    /** {@code patience} is how long a message waits for another consumer's run before the application's error handler hears of it. */
+    @SuppressWarnings("serial") // Spring's base class is serializable, but no advisor is ever serialized.
+    public ListenerSupport(ConfigurableApplicationContext context, Operations operations, Supplier<Duration> patience) {
+        this.context = context;
+        this.advice = new ListenerAdvice(operations, patience);
+        this.advisor = new StaticMethodMatcherPointcutAdvisor(advice) {
+            @Override
+            public boolean matches(Method method, Class<?> type) {
+                return AnnotatedElementUtils.hasAnnotation(AopUtils.getMostSpecificMethod(method, type), Idempotent.class)
+                        && advice.declarationOf(type, method) != null;
+            }
+        };
+    }
+
+    /** For a bean that is injected into itself, or is in a cycle. */
+    @Override
+    public Object getEarlyBeanReference(Object bean, String name) {
+        advise(bean);
+        return bean;
+    }
+
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String name) {
+        advise(bean);
+        if (running && isGuarded(bean)) {
+            // A lazy bean, whose containers have just been made and started.
+            takeOverContainers();
+        }
+        return bean;
+    }
+
+    private void advise(Object bean) {
+        if (bean instanceof Advised proxy && !proxy.isFrozen() && isGuarded(bean) && proxy.indexOf(advisor) < 0) {
+            proxy.addAdvisor(0, advisor);
+            anyListener = true;
+        }
+    }
+
+    private boolean isGuarded(Object bean) {
+        return bean instanceof Advised && AopUtils.canApply(advisor, AopProxyUtils.ultimateTargetClass(bean));
+    }
+
+    @Override
+    public void start() {
+        running = true;
+        if (anyListener) {
+            takeOverContainers();
+        }
+    }
+
+    private void takeOverContainers() {
+        if (ClassUtils.isPresent("org.springframework.kafka.config.KafkaListenerEndpointRegistry", null)) {
+            takeOver(new KafkaContainers(context));
+        }
+        if (ClassUtils.isPresent("org.springframework.jms.config.JmsListenerEndpointRegistry", null)) {
+            takeOver(new JmsContainers(context));
+        }
+        if (ClassUtils.isPresent("org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry", null)) {
+            takeOver(new RabbitContainers(context));
+        }
+    }
+
+    private <C> void takeOver(Containers<C> kind) {
+        for (C container : kind.all()) {
+            Object bean = seen.add(container) ? kind.beanOf(container) : null;
+            if (bean == null || !isGuarded(bean)) {
+                continue;
+            }
+            if (kind.hasOwnErrorHandling(container)) {
+                Setback.LOG.debug("A listener of " + AopProxyUtils.ultimateTargetClass(bean).getName()
+                        + " has error handling of its own, which also gets Onceguard's exceptions");
+            } else {
+                kind.handleSetbacks(container);
+            }
+        }
+    }
+
+    /** A second later, the containers have been told to stop, and will not try again. */
+    @Override
+    public void onApplicationEvent(ContextClosedEvent event) {
+        if (anyListener && event.getApplicationContext() == context) {
+            CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run).execute(advice::endWaits);
+        }
+    }
+
+    /** Before any container starts. */
+    @Override
+    public int getPhase() {
+        return Integer.MIN_VALUE;
+    }
+
+    @Override
+    public void stop() {
+        running = false;
+    }
+
+    @Override
+    public boolean isRunning() {
+        return running;
+    }
+}

@@ -1,0 +1,38 @@
+package dev.onceguard.spring.internal.messaging;
+
+import java.util.Objects;
+import java.sql.SQLException;
+import dev.onceguard.StoreUnavailableException;
+import java.util.stream.Stream;
+
+import java.sql.SQLTransientConnectionException;
+import org.springframework.transaction.CannotCreateTransactionException;
+
+/** Recognises a database that is away, behind whatever Spring, JPA or a pool has wrapped around the driver's error. */
+final class Outages {
+
+    private static final int MAX_CAUSES = 20;
+    private static final int MYSQL_READ_ONLY = 1290;
+
+    private Outages() {}
+
+    static boolean isOne(Exception failure) {
+        // Whatever a database says to a new transaction, it says about no message in particular.
+        boolean atBegin = failure instanceof CannotCreateTransactionException;
+        return causesOf(failure)
+                .anyMatch(cause -> cause instanceof StoreUnavailableException
+                        || (cause instanceof SQLException sql && (atBegin || isOutage(sql))));
+    }
+
+    static Stream<Throwable> causesOf(Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(MAX_CAUSES);
+    }
+
+    /** MariaDB's driver calls a trigger's own error transient too. A server that is starting, stopping or read-only has codes of its own. */
+    private static boolean isOutage(SQLException error) {
+        String state = String.valueOf(error.getSQLState());
+        return (error instanceof SQLTransientConnectionException && !state.matches("4[45].*"))
+                || state.matches("08.*|57P0[123]|25006")
+                || error.getErrorCode() == MYSQL_READ_ONLY;
+    }
+}

@@ -1,0 +1,41 @@
+package dev.onceguard.spring.internal.messaging;
+
+import java.util.function.BooleanSupplier;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import org.springframework.util.backoff.BackOff;
+import org.springframework.util.backoff.ExponentialBackOff;
+
+/** The pauses between the tries of a message that waits. They grow from 20 ms to a second, and never run out. */
+final class Pauses {
+
+    private static final long FIRST_MILLIS = 20;
+    private static final long LONGEST_MILLIS = 1000;
+    private static final long LOOK_MILLIS = 50;
+
+    private Pauses() {}
+
+    static BackOff growing() {
+        ExponentialBackOff pauses = new ExponentialBackOff(FIRST_MILLIS, 2);
+        pauses.setMaxInterval(LONGEST_MILLIS);
+        return pauses;
+    }
+
+    /** Returns false if a stop or an interrupt cut it short. */
+    static boolean sleep(long millis, BooleanSupplier stopping) {
+        long end = System.nanoTime() + MILLISECONDS.toNanos(millis);
+        try {
+            for (long left; !stopping.getAsBoolean(); ) {
+                if ((left = end - System.nanoTime()) <= 0) {
+                    return true;
+                }
+                NANOSECONDS.sleep(Math.min(left, MILLISECONDS.toNanos(LOOK_MILLIS)));
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return false;
+    }
+}

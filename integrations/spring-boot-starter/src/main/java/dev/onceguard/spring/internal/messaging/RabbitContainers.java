@@ -1,0 +1,74 @@
+package dev.onceguard.spring.internal.messaging;
+
+import java.util.concurrent.atomic.AtomicReference;
+import org.springframework.context.ConfigurableApplicationContext;
+import java.util.List;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
+import org.springframework.aop.ProxyMethodInvocation;
+import org.aopalliance.aop.Advice;
+import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
+import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
+import org.springframework.amqp.rabbit.listener.SimpleMessageListenerContainer;
+import org.springframework.amqp.rabbit.listener.adapter.MessagingMessageListenerAdapter;
+
+/** Spring AMQP's containers, which take an advice around each delivery. */
+final class RabbitContainers implements Containers<AbstractMessageListenerContainer> {
+
+    private final ConfigurableApplicationContext context;
+
+    RabbitContainers(ConfigurableApplicationContext context) {
+        this.context = context;
+    }
+
+    @Override
+    public List<AbstractMessageListenerContainer> all() {
+        return context.getBeanProvider(RabbitListenerEndpointRegistry.class).stream()
+                .flatMap(registry -> registry.getListenerContainers().stream())
+                .filter(AbstractMessageListenerContainer.class::isInstance)
+                .map(AbstractMessageListenerContainer.class::cast)
+                .toList();
+    }
+
+    @Override
+    public @Nullable Object beanOf(AbstractMessageListenerContainer container) {
+        return container.getMessageListener() instanceof MessagingMessageListenerAdapter adapter
+                ? Containers.beanOfHandlerAdapter(Containers.field(adapter, "handlerAdapter"))
+                : null;
+    }
+
+    /** Boot's retry properties show as an advice. */
+    @Override
+    public boolean hasOwnErrorHandling(AbstractMessageListenerContainer container) {
+        Object adapter = requireNonNull(container.getMessageListener());
+        return Containers.field(adapter, "errorHandler") != null
+                || Boolean.TRUE.equals(Containers.field(adapter, "returnExceptions"))
+                || (Containers.field(container, "adviceChain") instanceof Advice[] chain && chain.length > 0)
+                || differsFromDefault(container, "errorHandler")
+                || differsFromDefault(container, "errorHandler", "exceptionStrategy");
+    }
+
+    private static boolean differsFromDefault(AbstractMessageListenerContainer container, String... field) {
+        Object byDefault = requireNonNull(Containers.field(new SimpleMessageListenerContainer(), field));
+        Object actual = Containers.field(container, field);
+        return actual == null || actual.getClass() != byDefault.getClass();
+    }
+
+    @Override
+    public void handleSetbacks(AbstractMessageListenerContainer container) {
+        boolean running = container.isRunning();
+        // A container takes up its advice when it next starts.
+        container.shutdown();
+        RabbitRejections rejections = new RabbitRejections(context, container);
+        AtomicReference<@Nullable Setback> stoppedBy = new AtomicReference<>();
+        container.setAdviceChain((MethodInterceptor) call -> {
+            new HeldRabbitMessage(container, rejections, (ProxyMethodInvocation) call, stoppedBy).settle();
+            return null;
+        });
+        if (running) {
+            container.start();
+        }
+    }
+}
