@@ -1,8 +1,5 @@
 package dev.onceguard.spring.autoconfigure;
 
-import org.springframework.context.ConfigurableApplicationContext;
-import dev.onceguard.spring.internal.messaging.ListenerSupport;
-
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
@@ -12,6 +9,7 @@ import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.aop.Operations;
 import dev.onceguard.spring.internal.messaging.ListenerEntryPoint;
+import dev.onceguard.spring.internal.messaging.ListenerSupport;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import dev.onceguard.spring.internal.web.ControllerEntryPoint;
 import dev.onceguard.store.IdempotencyStore;
@@ -27,6 +25,7 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;

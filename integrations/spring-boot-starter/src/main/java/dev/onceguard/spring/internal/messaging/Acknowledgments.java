@@ -1,13 +1,12 @@
 package dev.onceguard.spring.internal.messaging;
 
+import dev.onceguard.spring.internal.Types;
 import java.util.ArrayList;
 import java.util.List;
-import org.aopalliance.intercept.MethodInvocation;
-
-import dev.onceguard.spring.internal.Types;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
 

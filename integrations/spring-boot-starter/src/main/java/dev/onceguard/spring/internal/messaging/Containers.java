@@ -1,9 +1,8 @@
 package dev.onceguard.spring.internal.messaging;
 
+import dev.onceguard.spring.internal.Types;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.onceguard.spring.internal.Types;
-
 import org.springframework.beans.DirectFieldAccessor;
 
 /** The listener containers of one framework, which may be absent. */

@@ -1,15 +1,14 @@
 package dev.onceguard.spring.internal.messaging;
 
 import dev.onceguard.IdempotencyException;
-import java.lang.reflect.Method;
-import org.aopalliance.intercept.MethodInvocation;
-import org.jspecify.annotations.Nullable;
 import dev.onceguard.OperationInProgressException;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.StoreUnavailableException;
-import java.util.function.Supplier;
-
 import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.Method;
+import java.util.function.Supplier;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.expression.EvaluationException;
 

@@ -1,9 +1,5 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
-import java.time.Instant;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
 
 import jakarta.jms.BytesMessage;
@@ -15,6 +11,10 @@ import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import jakarta.jms.StreamMessage;
 import jakarta.jms.Topic;
+import java.time.Instant;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import org.springframework.jms.listener.AbstractMessageListenerContainer;
 import org.springframework.jms.listener.SessionAwareMessageListener;
 
@@ -102,7 +102,8 @@ final class HeldJmsMessage extends HeldMessage {
         String original = "It was sent to " + source + " at " + Instant.ofEpochMilli(message.getJMSTimestamp())
                 + ", and goes on to the broker's dead-letter queue if there is one. ";
         // Apart from the listener's session, which is about to roll back.
-        try (Connection connection = requireNonNull(container.getConnectionFactory()).createConnection();
+        try (Connection connection =
+                        requireNonNull(container.getConnectionFactory()).createConnection();
                 Session own = connection.createSession(true, Session.SESSION_TRANSACTED);
                 MessageProducer producer = own.createProducer(own.createQueue(place))) {
             rewind();
@@ -111,7 +112,8 @@ final class HeldJmsMessage extends HeldMessage {
             setback.logSetAside(original + "The queue " + place + " has a copy, " + message.getJMSMessageID() + ".");
             return true;
         } catch (JMSException | RuntimeException e) {
-            setback.logSetAside(original + "The queue " + place + " took no copy (" + e.getClass().getSimpleName() + ").");
+            setback.logSetAside(original + "The queue " + place + " took no copy ("
+                    + e.getClass().getSimpleName() + ").");
             return false;
         }
     }

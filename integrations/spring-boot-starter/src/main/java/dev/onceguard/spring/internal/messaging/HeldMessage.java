@@ -2,7 +2,6 @@ package dev.onceguard.spring.internal.messaging;
 
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
-
 import org.springframework.util.backoff.BackOffExecution;
 
 /** A message of a broker that counts each delivery against a limit. So it waits here, and goes back only when it must. */

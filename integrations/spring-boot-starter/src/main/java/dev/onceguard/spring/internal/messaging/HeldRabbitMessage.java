@@ -1,11 +1,10 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.lang.reflect.UndeclaredThrowableException;
-
 import com.rabbitmq.client.Channel;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.AmqpRejectAndDontRequeueException;
 import org.springframework.amqp.ImmediateRequeueAmqpException;
 import org.springframework.amqp.core.Message;
@@ -56,13 +55,15 @@ final class HeldRabbitMessage extends HeldMessage {
     @Override
     boolean mustLetGo() {
         return !container.isActive()
-                || (container instanceof DirectMessageListenerContainer && !((Channel) call.getArguments()[0]).isOpen());
+                || (container instanceof DirectMessageListenerContainer
+                        && !((Channel) call.getArguments()[0]).isOpen());
     }
 
     /** With manual acknowledgment an exception hands nothing back. */
     @Override
     boolean isTransacted() {
-        return container.isChannelTransacted() && !container.getAcknowledgeMode().isManual();
+        return container.isChannelTransacted()
+                && !container.getAcknowledgeMode().isManual();
     }
 
     /** Only a quorum queue counts, and only it has a limit. */
@@ -89,6 +90,8 @@ final class HeldRabbitMessage extends HeldMessage {
 
     private List<Message> messages() {
         Object data = call.getArguments()[1];
-        return data instanceof List<?> batch ? batch.stream().map(Message.class::cast).toList() : List.of((Message) data);
+        return data instanceof List<?> batch
+                ? batch.stream().map(Message.class::cast).toList()
+                : List.of((Message) data);
     }
 }

@@ -1,14 +1,14 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.springframework.context.ConfigurableApplicationContext;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.lang.reflect.UndeclaredThrowableException;
 import static java.util.Objects.requireNonNull;
 
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.jms.config.JmsListenerEndpointRegistry;
 import org.springframework.jms.listener.AbstractMessageListenerContainer;
 import org.springframework.jms.listener.SessionAwareMessageListener;

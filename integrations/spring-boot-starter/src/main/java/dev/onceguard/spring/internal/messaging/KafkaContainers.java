@@ -1,12 +1,11 @@
 package dev.onceguard.spring.internal.messaging;
 
 import java.util.ArrayList;
-import org.springframework.context.ConfigurableApplicationContext;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-
 import org.springframework.context.ApplicationEvent;
 import org.springframework.context.ApplicationListener;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.event.ConsumerStartingEvent;
 import org.springframework.kafka.event.ConsumerStoppedEvent;

@@ -1,21 +1,22 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.concurrent.atomic.AtomicReference;
+import static java.util.Objects.requireNonNull;
+
+import java.util.StringJoiner;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 import org.springframework.kafka.listener.CommonErrorHandler;
 import org.springframework.kafka.listener.DefaultErrorHandler;
 import org.springframework.kafka.listener.MessageListenerContainer;
-import org.springframework.util.backoff.FixedBackOff;
 import org.springframework.kafka.support.TopicPartitionOffset;
+import org.springframework.util.backoff.FixedBackOff;
 
 /** Chooses between Spring Kafka's default error handler, one that never gives up, and one that skips at once. */
 final class KafkaErrors implements CommonErrorHandler {
@@ -51,20 +52,30 @@ final class KafkaErrors implements CommonErrorHandler {
 
     @Override
     public void handleRemaining(
-            Exception caught, List<ConsumerRecord<?, ?>> records, Consumer<?, ?> consumer, MessageListenerContainer container) {
+            Exception caught,
+            List<ConsumerRecord<?, ?>> records,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container) {
         handlerOf(caught).handleRemaining(caught, records, consumer, container);
     }
 
     @Override
     public boolean handleOne(
-            Exception caught, ConsumerRecord<?, ?> record, Consumer<?, ?> consumer, MessageListenerContainer container) {
+            Exception caught,
+            ConsumerRecord<?, ?> record,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container) {
         return handlerOf(caught).handleOne(caught, record, consumer, container);
     }
 
     /** A handler tries a batch again by itself, so a failure of another kind has to end its turn. */
     @Override
     public void handleBatch(
-            Exception caught, ConsumerRecords<?, ?> batch, Consumer<?, ?> consumer, MessageListenerContainer container, Runnable listener) {
+            Exception caught,
+            ConsumerRecords<?, ?> batch,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container,
+            Runnable listener) {
         AtomicReference<@Nullable Exception> next = new AtomicReference<>(caught);
         for (Exception failure; (failure = next.getAndSet(null)) != null; ) {
             DefaultErrorHandler handler = handlerOf(failure);
@@ -87,7 +98,11 @@ final class KafkaErrors implements CommonErrorHandler {
 
     @Override
     public <K, V> ConsumerRecords<K, V> handleBatchAndReturnRemaining(
-            Exception caught, ConsumerRecords<?, ?> batch, Consumer<?, ?> consumer, MessageListenerContainer container, Runnable listener) {
+            Exception caught,
+            ConsumerRecords<?, ?> batch,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container,
+            Runnable listener) {
         handleBatch(caught, batch, consumer, container, listener);
         return ConsumerRecords.empty();
     }
@@ -99,7 +114,8 @@ final class KafkaErrors implements CommonErrorHandler {
     }
 
     @Override
-    public void onPartitionsAssigned(Consumer<?, ?> consumer, Collection<TopicPartition> partitions, Runnable publishPause) {
+    public void onPartitionsAssigned(
+            Consumer<?, ?> consumer, Collection<TopicPartition> partitions, Runnable publishPause) {
         usual.onPartitionsAssigned(consumer, partitions, publishPause);
         waiting.onPartitionsAssigned(consumer, partitions, publishPause);
     }

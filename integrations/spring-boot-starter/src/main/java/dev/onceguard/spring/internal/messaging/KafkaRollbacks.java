@@ -1,12 +1,12 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
 
+import java.util.List;
+import java.util.Map;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.ContainerProperties.EOSMode;
 import org.springframework.kafka.listener.DefaultAfterRollbackProcessor;
@@ -16,7 +16,8 @@ import org.springframework.util.backoff.FixedBackOff;
 /** What {@link KafkaErrors} does, for a container with Kafka transactions, which has this in place of an error handler. */
 final class KafkaRollbacks extends DefaultAfterRollbackProcessor<Object, Object> {
 
-    private final DefaultAfterRollbackProcessor<Object, Object> waiting = new DefaultAfterRollbackProcessor<>(Pauses.growing());
+    private final DefaultAfterRollbackProcessor<Object, Object> waiting =
+            new DefaultAfterRollbackProcessor<>(Pauses.growing());
     private final DefaultAfterRollbackProcessor<Object, Object> skipping = new DefaultAfterRollbackProcessor<>(
             (record, caught) -> KafkaErrors.logSkipped(List.of(record), caught), new FixedBackOff(0, 0));
 
@@ -32,7 +33,8 @@ final class KafkaRollbacks extends DefaultAfterRollbackProcessor<Object, Object>
 
     private static List<Object> settingsOf(Object processor) {
         return List.of(
-                requireNonNull(Containers.field(processor, "failureTracker", "recoverer")).getClass(),
+                requireNonNull(Containers.field(processor, "failureTracker", "recoverer"))
+                        .getClass(),
                 requireNonNull(Containers.field(processor, "failureTracker", "backOff")));
     }
 

@@ -1,30 +1,30 @@
 package dev.onceguard.spring.internal.messaging;
 
-import org.springframework.aop.framework.AopProxyUtils;
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.OperationInProgressException;
+import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.spring.internal.aop.Declaration;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.aop.Operations;
+import java.lang.reflect.Method;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
-import dev.onceguard.spring.internal.aop.Declaration;
-import java.time.Duration;
-import dev.onceguard.spring.internal.aop.GuardedMethod;
-import dev.onceguard.IdempotencyException;
-import java.util.Map;
-import java.lang.reflect.Method;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
-import dev.onceguard.OperationInProgressException;
-import dev.onceguard.spring.internal.aop.Operations;
-import org.springframework.core.ResolvableType;
-import dev.onceguard.ResultUnavailableException;
-import java.util.Set;
-import java.util.function.Supplier;
-import java.util.concurrent.TimeUnit;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import static java.util.Objects.requireNonNull;
-
 import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.core.ResolvableType;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.backoff.BackOffExecution;
 
 /** Around all other advice of a listener, so that it sees a transaction fail to begin or to commit, and waits outside it. */
@@ -101,7 +101,10 @@ final class ListenerAdvice implements MethodInterceptor {
         try {
             return proceed(delivery, call.invocableClone(arguments));
         } catch (Exception e) {
-            if (e instanceof ResultUnavailableException gone && gone.completed() && !delivery.ran() && hasNoReply(listener)) {
+            if (e instanceof ResultUnavailableException gone
+                    && gone.completed()
+                    && !delivery.ran()
+                    && hasNoReply(listener)) {
                 Acknowledgments.acknowledge(arguments);
                 return call.getMethod().getReturnType() == void.class ? null : CompletableFuture.completedFuture(null);
             }

@@ -1,27 +1,26 @@
 package dev.onceguard.spring.internal.messaging;
 
-import org.springframework.aop.framework.Advised;
-import org.springframework.core.annotation.AnnotatedElementUtils;
-import org.springframework.aop.framework.AopProxyUtils;
-import org.springframework.aop.support.AopUtils;
-import org.springframework.util.ClassUtils;
+import dev.onceguard.spring.Idempotent;
+import dev.onceguard.spring.internal.aop.Operations;
+import java.lang.reflect.Method;
+import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import org.springframework.context.ConfigurableApplicationContext;
-import java.time.Duration;
-import dev.onceguard.spring.Idempotent;
-import java.lang.reflect.Method;
-import dev.onceguard.spring.internal.aop.Operations;
-import java.util.Set;
-import java.util.function.Supplier;
 import java.util.concurrent.TimeUnit;
-
+import java.util.function.Supplier;
 import org.springframework.aop.Advisor;
+import org.springframework.aop.framework.Advised;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.StaticMethodMatcherPointcutAdvisor;
 import org.springframework.beans.factory.config.SmartInstantiationAwareBeanPostProcessor;
 import org.springframework.context.ApplicationListener;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.context.event.ContextClosedEvent;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.util.ClassUtils;
 
 /** Gives guarded listeners their outer advice, and finds their containers. It has no order, and so sees each proxy complete. */
 public final class ListenerSupport
@@ -42,7 +41,8 @@ public final class ListenerSupport
         this.advisor = new StaticMethodMatcherPointcutAdvisor(advice) {
             @Override
             public boolean matches(Method method, Class<?> type) {
-                return AnnotatedElementUtils.hasAnnotation(AopUtils.getMostSpecificMethod(method, type), Idempotent.class)
+                return AnnotatedElementUtils.hasAnnotation(
+                                AopUtils.getMostSpecificMethod(method, type), Idempotent.class)
                         && advice.declarationOf(type, method) != null;
             }
         };
@@ -103,7 +103,8 @@ public final class ListenerSupport
                 continue;
             }
             if (kind.hasOwnErrorHandling(container)) {
-                Setback.LOG.debug("A listener of " + AopProxyUtils.ultimateTargetClass(bean).getName()
+                Setback.LOG.debug("A listener of "
+                        + AopProxyUtils.ultimateTargetClass(bean).getName()
                         + " has error handling of its own, which also gets Onceguard's exceptions");
             } else {
                 kind.handleSetbacks(container);
@@ -115,7 +116,8 @@ public final class ListenerSupport
     @Override
     public void onApplicationEvent(ContextClosedEvent event) {
         if (anyListener && event.getApplicationContext() == context) {
-            CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run).execute(advice::endWaits);
+            CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run)
+                    .execute(advice::endWaits);
         }
     }
 

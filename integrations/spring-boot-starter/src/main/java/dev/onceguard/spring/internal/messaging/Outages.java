@@ -1,11 +1,10 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.Objects;
-import java.sql.SQLException;
 import dev.onceguard.StoreUnavailableException;
-import java.util.stream.Stream;
-
+import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.springframework.transaction.CannotCreateTransactionException;
 
 /** Recognises a database that is away, behind whatever Spring, JPA or a pool has wrapped around the driver's error. */

@@ -1,10 +1,9 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.function.BooleanSupplier;
-
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import java.util.function.BooleanSupplier;
 import org.springframework.util.backoff.BackOff;
 import org.springframework.util.backoff.ExponentialBackOff;
 

@@ -1,18 +1,18 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.concurrent.atomic.AtomicReference;
-import org.springframework.context.ConfigurableApplicationContext;
-import java.util.List;
-import org.aopalliance.intercept.MethodInterceptor;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
 
-import org.springframework.aop.ProxyMethodInvocation;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import org.aopalliance.aop.Advice;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
 import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
 import org.springframework.amqp.rabbit.listener.SimpleMessageListenerContainer;
 import org.springframework.amqp.rabbit.listener.adapter.MessagingMessageListenerAdapter;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.context.ConfigurableApplicationContext;
 
 /** Spring AMQP's containers, which take an advice around each delivery. */
 final class RabbitContainers implements Containers<AbstractMessageListenerContainer> {

@@ -1,19 +1,20 @@
 package dev.onceguard.spring.internal.messaging;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Collectors;
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
-import java.util.concurrent.TimeoutException;
-import java.util.UUID;
 import static java.util.Objects.requireNonNull;
 
 import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
+import java.io.IOException;
+import java.util.StringJoiner;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.springframework.amqp.core.Declarables;
 import org.springframework.amqp.core.Message;
 import org.springframework.amqp.core.MessageProperties;
@@ -40,7 +41,8 @@ final class RabbitRejections {
     /** Makes it safe to reject the messages, and says where they will be. That leaves out their ids, which may be keys. */
     String secure(List<Message> messages) throws HeldMessage.NoPlace {
         Map<String, List<Message>> byQueue = messages.stream()
-                .collect(Collectors.groupingBy(message -> message.getMessageProperties().getConsumerQueue()));
+                .collect(Collectors.groupingBy(
+                        message -> message.getMessageProperties().getConsumerQueue()));
         StringJoiner places = new StringJoiner(" ");
         for (Map.Entry<String, List<Message>> each : byQueue.entrySet()) {
             places.add(secure(each.getKey(), each.getValue()));
@@ -66,7 +68,8 @@ final class RabbitRejections {
                 return deadLettered + ", if there is one.";
             }
             throw new HeldMessage.NoPlace("It stays at the head of the queue " + queue + ", since the queue " + place
-                    + " took no copy (" + e.getClass().getSimpleName() + "). Let this user declare and write to that queue. Or, if "
+                    + " took no copy (" + e.getClass().getSimpleName()
+                    + "). Let this user declare and write to that queue. Or, if "
                     + queue + " has a dead-letter exchange, set the listener's default-requeue-rejected to false.");
         }
     }
@@ -76,7 +79,8 @@ final class RabbitRejections {
                         beans.getBeansOfType(Queue.class, false, false).values().stream(),
                         beans.getBeansOfType(Declarables.class, false, false).values().stream()
                                 .flatMap(group -> group.getDeclarablesByType(Queue.class).stream()))
-                .anyMatch(queue -> queue.getActualName().equals(name) && queue.getArguments().containsKey("x-dead-letter-exchange"));
+                .anyMatch(queue -> queue.getActualName().equals(name)
+                        && queue.getArguments().containsKey("x-dead-letter-exchange"));
     }
 
     /** An exchange that leads back to the queue would otherwise add a copy in each round. */
@@ -96,7 +100,12 @@ final class RabbitRejections {
                 channel.addReturnListener(unroutable -> returned.set(true));
                 channel.confirmSelect();
                 for (Message message : messages) {
-                    channel.basicPublish("", place, /* mandatory= */ true, lasting(message.getMessageProperties(), reference), message.getBody());
+                    channel.basicPublish(
+                            "",
+                            place,
+                            /* mandatory= */ true,
+                            lasting(message.getMessageProperties(), reference),
+                            message.getBody());
                 }
                 if (!channel.waitForConfirms(CONFIRM_MILLIS) || returned.get()) {
                     throw new IOException("The broker refused a copy");
@@ -112,7 +121,8 @@ final class RabbitRejections {
             asking.queueDeclarePassive(queue);
         } catch (IOException absent) {
             try (Channel channel = connection.createChannel()) {
-                channel.queueDeclare(queue, /* durable= */ true, /* exclusive= */ false, /* autoDelete= */ false, Map.of());
+                channel.queueDeclare(
+                        queue, /* durable= */ true, /* exclusive= */ false, /* autoDelete= */ false, Map.of());
             }
         } finally {
             asking.abort();
@@ -120,11 +130,17 @@ final class RabbitRejections {
     }
 
     private static AMQP.BasicProperties lasting(MessageProperties received, String reference) {
-        AMQP.BasicProperties properties = new DefaultMessagePropertiesConverter().fromMessageProperties(received, "UTF-8");
+        AMQP.BasicProperties properties =
+                new DefaultMessagePropertiesConverter().fromMessageProperties(received, "UTF-8");
         Map<String, Object> headers = new HashMap<>(properties.getHeaders());
         headers.put(REFERENCE, reference);
         // These would route the copy to other queues as well.
         headers.remove("CC");
-        return properties.builder().headers(headers).deliveryMode(PERSISTENT).expiration(null).build();
+        return properties
+                .builder()
+                .headers(headers)
+                .deliveryMode(PERSISTENT)
+                .expiration(null)
+                .build();
     }
 }

@@ -1,10 +1,9 @@
 package dev.onceguard.spring.internal.messaging;
 
 import dev.onceguard.IdempotencyException;
-import org.jspecify.annotations.Nullable;
-
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Why a message was not handled, when that is no exception of its listener's.
@@ -38,7 +37,8 @@ record Setback(String listener, Exception failure, boolean passes, boolean ran) 
     }
 
     void logSetAside(String whereToFindIt) {
-        LOG.error("No retry can get a message through " + listener + ". " + whereToFindIt + " The reason is " + reason());
+        LOG.error(
+                "No retry can get a message through " + listener + ". " + whereToFindIt + " The reason is " + reason());
     }
 
     /** Only Onceguard's own messages are sure to quote neither the payload nor the key. */

@@ -1,0 +1,417 @@
+package dev.onceguard.listeners;
+
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.context.ConfigurableApplicationContext;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import dev.onceguard.spring.CurrentReservation;
+import com.zaxxer.hikari.HikariDataSource;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.InvalidKeyException;
+import org.springframework.jdbc.core.JdbcTemplate;
+import java.util.List;
+import java.util.Map;
+import dev.onceguard.Outcome;
+import java.nio.file.Path;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import java.util.concurrent.TimeUnit;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import static dev.onceguard.listeners.Listeners.ALL;
+import static dev.onceguard.listeners.Listeners.IN_TRANSACTIONS;
+import static org.assertj.core.api.Assertions.fail;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.classic.spi.ThrowableProxyUtil;
+import ch.qos.logback.core.AppenderBase;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.slf4j.LoggerFactory;
+import org.springframework.amqp.core.AmqpAdmin;
+import org.springframework.amqp.rabbit.core.RabbitTemplate;
+import org.springframework.jms.core.JmsTemplate;
+import jakarta.jms.BytesMessage;
+
+/** Each test puts listeners of every form through the same trouble at once. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class ListenersTest {
+
+    /** In each key and payload, and so in no line of the log. */
+    private static final String SECRET = "secret";
+
+    private static final String BODY = "secret-body";
+    private static final int KAFKAS_TRIES = 10;
+    private static final List<String> LOG = new CopyOnWriteArrayList<>();
+    private static final Map<String, Long> SENT = new ConcurrentHashMap<>();
+
+    private static Servers servers;
+    private static ConfigurableApplicationContext app;
+    private static Work work;
+
+    @BeforeAll
+    static void start(@TempDir Path folder) throws Exception {
+        captureLog();
+        servers = new Servers(folder);
+        startListeners();
+        // The records from which other tests take each lane's fingerprint.
+        sendAndAwait(ALL, "first");
+    }
+
+    private static void startListeners() {
+        app = servers.start(Listeners.BEANS);
+        captureLog();
+        work = app.getBean(Work.class);
+        Listeners.BEANS.forEach(app::getBean);
+    }
+
+    @AfterAll
+    static void stop() throws Exception {
+        if (app != null) {
+            app.close();
+        }
+        if (servers != null) {
+            servers.stop();
+        }
+    }
+
+    @BeforeEach
+    void reset() {
+        LOG.clear();
+        work.reset();
+    }
+
+    @AfterEach
+    void noLogQuotesAMessage() {
+        servers.toDatabase.restore();
+        assertThat(LOG).noneMatch(line -> line.contains(SECRET));
+    }
+
+    @Test
+    @Order(1)
+    void aMessageWaitsOutAnOutageThatOutlastsEveryLimit() throws Exception {
+        List<String> members = kafkaMembers();
+        servers.toDatabase.cut();
+        send(ALL, "secret-outage", BODY);
+
+        // As RabbitMQ's consumer timeout does, after half an hour each time.
+        for (int closure = 1; closure <= Servers.DELIVERIES; closure++) {
+            awaitTries(List.of("rabbit"), 3 * closure);
+            servers.toRabbit.cut();
+            servers.toRabbit.restore();
+        }
+        awaitTries(IN_TRANSACTIONS, KAFKAS_TRIES + 2);
+        servers.toDatabase.restore();
+
+        awaitHandledOnce(ALL, "secret-outage");
+        awaitAcknowledged(ALL);
+        assertThat(kafkaMembers()).isEqualTo(members);
+        assertThat(ALL).allMatch(lane -> logged("WARN A message for " + lane + " waits") == 1);
+        assertThat(logged("No retry")).isZero();
+    }
+
+    @Test
+    @Order(2)
+    void aMessageWaitsForAnotherConsumersRunWithNoConnection() throws Exception {
+        IdempotencyGuard guard = app.getBean(IdempotencyGuard.class);
+        List<Reservation> others = ALL.stream().map(lane -> reserve(guard, lane, "secret-busy")).toList();
+        long dead = servers.jmsDepth("DLQ");
+        send(ALL, "secret-busy", BODY);
+
+        awaitTries(IN_TRANSACTIONS, Servers.DELIVERIES + 3);
+        await("an idle pool", () -> app.getBean(HikariDataSource.class).getHikariPoolMXBean().getActiveConnections() == 0);
+        assertThat(ALL).allMatch(lane -> work.runs(lane, "secret-busy") == 0);
+        others.forEach(Reservation::close);
+
+        awaitHandledOnce(ALL, "secret-busy");
+        awaitAcknowledged(ALL);
+        assertThat(servers.jmsDepth("DLQ")).isEqualTo(dead);
+    }
+
+    @Test
+    @Order(3)
+    void aCommitThatFailsTakesBackTheAcknowledgmentAndWhatWasSent() throws Exception {
+        Map<Integer, Long> before = servers.kafka.committed("kafkaManual");
+        CountDownLatch looked = new CountDownLatch(1);
+        work.afterWrite = (lane, run) -> {
+            if (lane.equals("jms")) {
+                app.getBean(JmsTemplate.class).convertAndSend("receipts", "receipt");
+            }
+            if (run == 1) {
+                breakCommit();
+            } else if (lane.equals("kafkaManual")) {
+                await("a look at the offset", () -> looked.getCount() == 0);
+            }
+        };
+        send(IN_TRANSACTIONS, "secret-commit", BODY);
+
+        await("a second run", () -> work.runs("kafkaManual", "secret-commit") == 2);
+        Map<Integer, Long> meanwhile = servers.kafka.committed("kafkaManual");
+        looked.countDown();
+        awaitHandledOnce(IN_TRANSACTIONS, "secret-commit");
+        awaitAcknowledged(IN_TRANSACTIONS);
+        assertThat(meanwhile).isEqualTo(before);
+        assertThat(servers.jmsDepth("receipts")).isOne();
+    }
+
+    @Test
+    @Order(4)
+    void whatNoRetryMendsIsSetAsideAndTheLogSaysWhere() throws Exception {
+        sendAndAwait(ALL, "secret-used");
+        long dead = servers.jmsDepth("DLQ");
+        work.reset();
+        send(ALL, "secret-used", "secret-other");
+        await("mismatches", () -> logged("PayloadMismatchException: This", "ERROR No retry") == ALL.size());
+        send(ALL, null, BODY);
+        await("missing keys", () -> logged("InvalidKeyException", "ERROR No retry") == ALL.size());
+        send(List.of("jmsUnreadable"), "secret-unreadable", BODY);
+        sendAndAwait(ALL, "secret-next");
+
+        for (String lane : on("kafka", ALL)) {
+            assertThat(logged("through " + lane + ".", lane + "-0@" + (SENT.get(lane) - 3), "Mismatch")).isOne();
+        }
+        assertThat(on("kafka", IN_TRANSACTIONS)).allMatch(lane -> work.tries(lane) == 3);
+        for (String lane : List.of("rabbit", "rabbitBatch", "rabbitFuture")) {
+            var copy = app.getBean(RabbitTemplate.class).receive(lane + ".rejected");
+            assertThat(copy.getBody()).asString(UTF_8).isEqualTo("secret-other");
+            assertThat(copy.getMessageProperties().getHeaders()).containsEntry("key", "secret-used");
+            assertThat(logged(lane + ".rejected", "=" + copy.getMessageProperties().getHeader("onceguard-rejection"))).isOne();
+        }
+        await("dead letters", () -> rabbitDepth("dead") == 2 && servers.jmsDepth("DLQ") == dead + 3);
+        assertThat(app.getBean(AmqpAdmin.class).getQueueInfo("rabbitClass.rejected")).isNull();
+        for (String lane : on("jms", ALL)) {
+            assertThat(servers.jmsDepth(lane + ".rejected")).isEqualTo(2);
+            var copy = app.getBean(JmsTemplate.class).receive(lane + ".rejected");
+            assertThat(copy.getBody(byte[].class)).asString(UTF_8).isEqualTo("secret-other");
+            assertThat(logged(lane + ".rejected", copy.getJMSMessageID())).isOne();
+        }
+        assertThat(logged("ERROR No retry", "jmsUnreadable.rejected", "fingerprint")).isOne();
+    }
+
+    @Test
+    @Order(5)
+    void aLostValueIsAPlainDuplicateButUnfinishedWorkNeedsAnOperator() throws Exception {
+        IdempotencyGuard forgetful = app.getBean(IdempotencyGuard.class).toBuilder().maxResultBytes(1).build();
+        for (String lane : ALL) {
+            forgetful.complete(reserve(forgetful, lane, "secret-lost"), ResultCodec.string(), "too long to keep");
+        }
+        send(ALL, "secret-lost", BODY);
+        awaitAcknowledged(ALL);
+        sendAndAwait(ALL, "secret-after-lost");
+        assertThat(ALL).allMatch(lane -> work.runs(lane, "secret-lost") == 0);
+        assertThat(logged("No retry")).isZero();
+
+        Reservation earlier = reserve(app.getBean(IdempotencyGuard.class), "rabbitFuture", "secret-unfinished");
+        earlier.step("charge", ResultCodec.string(), () -> "no JSON");
+        earlier.close();
+        work.afterWrite = (lane, run) -> CurrentReservation.get().orElseThrow().step("charge", new Undecodable(), () -> "");
+        long parked = rabbitDepth("rabbitFuture.rejected");
+        send(List.of("rabbitFuture"), "secret-unfinished", BODY);
+        await("a call for an operator", () -> logged("ERROR No retry", "ResultUnavailableException") == 1);
+        assertThat(rabbitDepth("rabbitFuture.rejected")).isEqualTo(parked + 1);
+    }
+
+    @Test
+    @Order(6)
+    void aListenersOwnExceptionAndAnUnguardedListenerAreLeftToTheFramework() throws Exception {
+        List<String> failing = List.of("kafka", "kafkaBatch", "kafkaTransacted", "jms", "rabbit");
+        send(failing, "secret-fails", Work.FAILS);
+        send(List.of("kafkaUnguarded", "jmsSibling"), "secret-unguarded", BODY);
+        await("a batch of its own", () -> work.runs("kafkaBatch", "secret-fails") > 0);
+
+        sendAndAwait(failing, "secret-after-failure");
+        awaitAcknowledged(List.of("kafkaUnguarded", "jmsSibling"));
+        for (String lane : failing) {
+            assertThat(work.runs(lane, "secret-fails")).as(lane).isEqualTo(lane.startsWith("kafka") ? KAFKAS_TRIES : Servers.DELIVERIES);
+        }
+        assertThat(work.runs("kafkaUnguarded", "secret-unguarded")).isEqualTo(KAFKAS_TRIES);
+        assertThat(work.runs("jmsSibling", "secret-unguarded")).isEqualTo(Servers.DELIVERIES);
+        assertThat(logged("No retry")).isZero();
+    }
+
+    @Test
+    @Order(7)
+    void aShutdownEndsEveryWaitAndLosesNoMessage() throws Exception {
+        servers.toDatabase.cut();
+        send(IN_TRANSACTIONS, "secret-shutdown", BODY);
+        send(List.of("rabbit"), "secret-prefetched", BODY);
+        awaitTries(IN_TRANSACTIONS, 2);
+        // Now a try would outlast the test.
+        app.getBean(HikariDataSource.class).getHikariConfigMXBean().setConnectionTimeout(600_000);
+        work.reset();
+        awaitTries(IN_TRANSACTIONS, 1);
+
+        app.close();
+
+        assertThat(logged("Shutdown phase") + logged("unresponsive consumer")).isZero();
+        assertThat(IN_TRANSACTIONS).allMatch(lane -> work.tries(lane) == 1);
+        servers.toDatabase.restore();
+        startListeners();
+        awaitHandledOnce(IN_TRANSACTIONS, "secret-shutdown");
+        awaitHandledOnce(List.of("rabbit"), "secret-prefetched");
+    }
+
+    @Test
+    @Order(8)
+    void theApplicationsOwnErrorHandlingWins() throws Exception {
+        app.close();
+        app = servers.start(
+                List.of(OwnHandlers.Methods.class, OwnHandlers.Setup.class),
+                "spring.rabbitmq.listener.simple.retry.enabled=true",
+                "spring.rabbitmq.listener.simple.retry.initial-interval=1ms");
+        captureLog();
+
+        send(OwnHandlers.ALL, null, "body");
+
+        await("every handler", () -> OwnHandlers.HEARD.size() == OwnHandlers.ALL.size());
+        awaitAcknowledged(List.of("kafkaOwnAttribute"));
+        assertThat(OwnHandlers.HEARD.values()).containsOnly(InvalidKeyException.class);
+        assertThat(logged("No retry")).isZero();
+    }
+
+    private static Reservation reserve(IdempotencyGuard guard, String lane, String key) {
+        IdempotencyScope scope = IdempotencyScope.of("onceguard.message", lane);
+        PayloadFingerprint ofBody = guard.find(scope, IdempotencyKey.of("first")).orElseThrow().fingerprint();
+        return ((Outcome.Started) guard.begin(scope, IdempotencyKey.of(key), ofBody)).reservation();
+    }
+
+    /** The database ends the session between the last statement and the commit. */
+    private static void breakCommit() {
+        Integer session = app.getBean(JdbcTemplate.class).queryForObject("SELECT pg_backend_pid()", Integer.class);
+        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+            @Override
+            public void beforeCompletion() {
+                servers.database.execute("DO $$ BEGIN PERFORM pg_terminate_backend(" + session + ", 5000); END $$");
+            }
+        });
+    }
+
+    private static void send(List<String> lanes, String key, String payload) {
+        for (String lane : lanes) {
+            SENT.merge(lane, 1L, Long::sum);
+            if (lane.startsWith("kafka")) {
+                servers.kafka.send(lane, 0, key, payload);
+            } else if (lane.startsWith("jms")) {
+                app.getBean(JmsTemplate.class).send(lane, session -> {
+                    BytesMessage message = session.createBytesMessage();
+                    message.writeBytes(payload.getBytes(UTF_8));
+                    message.setStringProperty("key", key);
+                    return message;
+                });
+            } else {
+                app.getBean(RabbitTemplate.class).convertAndSend(lane, (Object) payload, message -> {
+                    message.getMessageProperties().setHeader("key", key);
+                    return message;
+                });
+            }
+        }
+        servers.kafka.flush();
+    }
+
+    private static void sendAndAwait(List<String> lanes, String key) throws Exception {
+        send(lanes, key, BODY);
+        awaitHandledOnce(lanes, key);
+        awaitAcknowledged(lanes);
+    }
+
+    private static void awaitHandledOnce(List<String> lanes, String key) {
+        for (String lane : lanes) {
+            String rows = "SELECT COUNT(*) FROM handled WHERE lane = '" + lane + "' AND id = '" + key + "'";
+            await(lane + " to run " + key, () -> work.runs(lane, key) > 0 && servers.database.queryLong(rows) > 0);
+            assertThat(servers.database.queryLong(rows)).as(lane).isOne();
+        }
+    }
+
+    /** RabbitMQ does not tell a client of what is delivered and not acknowledged. */
+    private static void awaitAcknowledged(List<String> lanes) {
+        for (String lane : lanes) {
+            await(lane + " to acknowledge", () -> lane.startsWith("kafka")
+                    ? servers.kafka.committed(lane).equals(Map.of(0, SENT.get(lane)))
+                    : lane.startsWith("jms") ? servers.jmsDepth(lane) == 0 : rabbitDepth(lane) == 0);
+        }
+    }
+
+    private static void awaitTries(List<String> lanes, int tries) {
+        lanes.forEach(lane -> await(tries + " tries of " + lane, () -> work.tries(lane) >= tries));
+    }
+
+    private static void await(String what, Callable<Boolean> condition) {
+        try {
+            for (long start = System.nanoTime(); !condition.call(); Thread.sleep(20)) {
+                if (System.nanoTime() - start > TimeUnit.SECONDS.toNanos(Long.getLong("patience", 60))) {
+                    fail("Waited in vain for " + what + ". The log ends: " + LOG.subList(Math.max(0, LOG.size() - 3), LOG.size()));
+                }
+            }
+        } catch (Exception e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private static long rabbitDepth(String queue) {
+        var found = app.getBean(AmqpAdmin.class).getQueueInfo(queue);
+        return found == null ? 0 : found.getMessageCount();
+    }
+
+    private static List<String> kafkaMembers() throws Exception {
+        return servers.kafka.admin.describeConsumerGroups(on("kafka", ALL)).all().get().values().stream()
+                .flatMap(group -> group.members().stream())
+                .map(member -> member.consumerId())
+                .sorted()
+                .toList();
+    }
+
+    private static List<String> on(String broker, List<String> lanes) {
+        return lanes.stream().filter(lane -> lane.startsWith(broker)).toList();
+    }
+
+    private static long logged(String... parts) {
+        return LOG.stream().filter(line -> Stream.of(parts).allMatch(line::contains)).count();
+    }
+
+    /** The application's log, which is all but that of the brokers in this JVM. */
+    private static void captureLog() {
+        Logger root = (Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
+        root.detachAndStopAllAppenders();
+        root.setLevel(Level.WARN);
+        ((Logger) LoggerFactory.getLogger("org.springframework")).setLevel(Level.INFO);
+        AppenderBase<ILoggingEvent> lines = new AppenderBase<>() {
+            @Override
+            protected void append(ILoggingEvent event) {
+                if (!event.getLoggerName().startsWith("org.apache.activemq.artemis.core.server")) {
+                    LOG.add(event.getLevel() + " " + event.getFormattedMessage() + ThrowableProxyUtil.asString(event.getThrowableProxy()));
+                }
+            }
+        };
+        lines.start();
+        root.addAppender(lines);
+    }
+
+    private static final class Undecodable implements ResultCodec<String> {
+        @Override
+        public byte[] encode(String value) {
+            return new byte[0];
+        }
+
+        @Override
+        public String decode(byte[] bytes) {
+            throw new IllegalArgumentException();
+        }
+    }
+}
