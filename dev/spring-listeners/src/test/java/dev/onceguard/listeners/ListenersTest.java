@@ -219,9 +219,9 @@ class ListenersTest {
         assertThat(logged("No retry")).isZero();
 
         Reservation earlier = reserve(app.getBean(IdempotencyGuard.class), "rabbitFuture", "secret-unfinished");
-        earlier.step("charge", ResultCodec.string(), () -> "no JSON");
+        earlier.step("charge", ResultCodec.string(), key -> "charged");
         earlier.close();
-        work.afterWrite = (lane, run) -> CurrentReservation.get().orElseThrow().step("charge", new Undecodable(), () -> "");
+        work.afterWrite = (lane, run) -> CurrentReservation.get().orElseThrow().step("charge", new Undecodable(), key -> "");
         long parked = rabbitDepth("rabbitFuture.rejected");
         send(List.of("rabbitFuture"), "secret-unfinished", BODY);
         await("a call for an operator", () -> logged("ERROR No retry", "ResultUnavailableException") == 1);
