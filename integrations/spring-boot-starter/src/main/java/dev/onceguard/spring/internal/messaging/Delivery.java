@@ -66,13 +66,17 @@ final class Delivery {
         return ran;
     }
 
+    boolean methodThrew(Exception failure) {
+        return failure == thrownByMethod;
+    }
+
     /** Returns null for what the framework is to handle as usual. */
     @Nullable
     Setback setbackOf(Exception failure) {
         if (failure instanceof OperationInProgressException
                 || failure instanceof ReservationLostException
                 || failure instanceof StoreUnavailableException
-                || (failure != thrownByMethod && Outages.isOne(failure))) {
+                || (!methodThrew(failure) && Outages.isOne(failure))) {
             return new Setback(listener, failure, /* passes= */ true, ran);
         }
         boolean unreadable = !identified

@@ -109,8 +109,10 @@ final class ListenerAdvice implements MethodInterceptor {
                 return call.getMethod().getReturnType() == void.class ? null : CompletableFuture.completedFuture(null);
             }
             Setback setback = delivery.setbackOf(e);
-            if (setback != null) {
+            if (setback != null || !delivery.methodThrew(e)) {
                 acknowledgments.drop();
+            }
+            if (setback != null) {
                 setback.remember();
                 warnNowAndThen(setback);
             }
@@ -132,7 +134,7 @@ final class ListenerAdvice implements MethodInterceptor {
             delivery.refuseInterrupts();
         }
         // For a failed future, Kafka's container acknowledges the record and RabbitMQ's requeues at once.
-        if (!delivery.ran() && result instanceof CompletableFuture<?> future && future.isCompletedExceptionally()) {
+        if (result instanceof CompletableFuture<?> future && future.isCompletedExceptionally()) {
             try {
                 future.join();
             } catch (CompletionException e) {

@@ -32,6 +32,8 @@ final class Outages {
         String state = String.valueOf(error.getSQLState());
         return (error instanceof SQLTransientConnectionException && !state.matches("4[45].*"))
                 || state.matches("08.*|57P0[123]|25006")
-                || error.getErrorCode() == MYSQL_READ_ONLY;
+                || error.getErrorCode() == MYSQL_READ_ONLY
+                // Hikari's, for the rollback after a broken commit. Spring throws that in place of the commit's error.
+                || "Connection is closed".equals(error.getMessage());
     }
 }
