@@ -22,6 +22,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import org.springframework.amqp.core.Declarables;
 import org.springframework.amqp.core.QueueBuilder;
 import org.springframework.amqp.core.Queue;
+import org.springframework.amqp.rabbit.config.DirectRabbitListenerContainerFactory;
 import org.springframework.amqp.rabbit.annotation.RabbitHandler;
 import org.springframework.amqp.rabbit.config.SimpleRabbitListenerContainerFactory;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
@@ -51,7 +52,7 @@ final class Listeners {
 
 static final List<Class<?>> BEANS = List.of(Methods.class, KafkaClass.class, RabbitClass.class, Unguarded.class, Setup.class);
 
-static final List<String> IN_TRANSACTIONS = List.of("kafka", "kafkaBatch", "kafkaManual", "kafkaClass", "kafkaTransacted", "jms", "jmsEndless", "rabbit", "rabbitBatch", "rabbitClass");
+static final List<String> IN_TRANSACTIONS = List.of("kafka", "kafkaBatch", "kafkaManual", "kafkaClass", "kafkaTransacted", "jms", "jmsEndless", "rabbit", "rabbitBatch", "rabbitClass", "rabbitDirect");
 
 static final List<String> ALL = Stream.concat(IN_TRANSACTIONS.stream(), Stream.of("kafkaFuture", "rabbitFuture")).toList();
 
@@ -125,6 +126,18 @@ void rabbitBatch(List<Message<String>> batch) {
 batch.forEach(message -> work.on("rabbitBatch", message.getHeaders().get("key", String.class), message.getPayload()));
 }
 
+@RabbitListener(queues = "rabbitDirect", containerFactory = "direct")
+@Transactional
+@Idempotent(key = "#key", name = "rabbitDirect")
+void rabbitDirect(@Header(required = false) String key, @Payload String payload) {
+work.on("rabbitDirect", key, payload);
+}
+
+@RabbitListener(id = "full", queues = "rabbitFull")
+@Transactional
+@Idempotent(key = "#key")
+void rabbitFull(@Header(required = false) String key, @Payload String payload) {}
+
 @RabbitListener(queues = "rabbitFuture", ackMode = "MANUAL")
 @Idempotent(key = "#key", name = "rabbitFuture")
 CompletableFuture<Void> rabbitFuture(@Header(required = false) String key, @Payload String payload) {
@@ -196,7 +209,7 @@ Declarables queues() {
 return new Declarables(
 QueueBuilder.durable("rabbit").quorum().deliveryLimit(Servers.DELIVERIES - 1).build(),
 QueueBuilder.durable("rabbitClass").deadLetterExchange("").deadLetterRoutingKey("dead").build(),
-new Queue("rabbitBatch"), new Queue("rabbitFuture"), new Queue("dead"));
+new Queue("rabbitBatch"), new Queue("rabbitFuture"), new Queue("rabbitDirect"), new Queue("rabbitFull"), QueueBuilder.durable("rabbitFull.rejected").withArgument("x-max-length", 0).overflow(QueueBuilder.Overflow.rejectPublish).build(), new Queue("dead"));
 }
 
 @Bean
@@ -214,6 +227,14 @@ producers.setTransactionIdPrefix("tx-");
 var factory = new ConcurrentKafkaListenerContainerFactory<Object, Object>();
 factory.setConsumerFactory(consumers);
 factory.getContainerProperties().setKafkaAwareTransactionManager(new KafkaTransactionManager<>(producers));
+return factory;
+}
+
+@Bean
+DirectRabbitListenerContainerFactory direct(ConnectionFactory connections) {
+var factory = new DirectRabbitListenerContainerFactory();
+factory.setConnectionFactory(connections);
+factory.setMonitorInterval(200L);
 return factory;
 }
 

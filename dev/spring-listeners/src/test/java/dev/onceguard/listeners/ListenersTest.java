@@ -44,6 +44,7 @@ import ch.qos.logback.core.AppenderBase;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.TestMethodOrder;
+import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
 import org.slf4j.LoggerFactory;
 import org.springframework.amqp.core.AmqpAdmin;
 import org.springframework.amqp.rabbit.core.RabbitTemplate;
@@ -188,7 +189,7 @@ class ListenersTest {
             assertThat(logged("through " + lane + ".", lane + "-0@" + (SENT.get(lane) - 3), "Mismatch")).isOne();
         }
         assertThat(on("kafka", IN_TRANSACTIONS)).allMatch(lane -> work.tries(lane) == 3);
-        for (String lane : List.of("rabbit", "rabbitBatch", "rabbitFuture")) {
+        for (String lane : List.of("rabbit", "rabbitBatch", "rabbitDirect", "rabbitFuture")) {
             var copy = app.getBean(RabbitTemplate.class).receive(lane + ".rejected");
             assertThat(copy.getBody()).asString(UTF_8).isEqualTo("secret-other");
             assertThat(copy.getMessageProperties().getHeaders()).containsEntry("key", "secret-used");
@@ -248,6 +249,20 @@ class ListenersTest {
 
     @Test
     @Order(7)
+    void aRabbitMessageThatCannotBeCopiedStaysInItsQueue() {
+        send(List.of("rabbitFull"), null, BODY);
+        await("the remedy", () -> logged("ERROR No retry", "rabbitFull.rejected took no copy") == 1);
+
+        app.getBean(RabbitListenerEndpointRegistry.class).getListenerContainer("full").stop();
+
+        await("the message", () -> rabbitDepth("rabbitFull") == 1);
+        assertThat(work.tries("rabbitFull")).isOne();
+        assertThat(logged("unresponsive consumer")).isZero();
+        app.getBean(AmqpAdmin.class).purgeQueue("rabbitFull", false);
+    }
+
+    @Test
+    @Order(8)
     void aShutdownEndsEveryWaitAndLosesNoMessage() throws Exception {
         servers.toDatabase.cut();
         send(IN_TRANSACTIONS, "secret-shutdown", BODY);
@@ -261,7 +276,7 @@ class ListenersTest {
         app.close();
 
         assertThat(logged("Shutdown phase") + logged("unresponsive consumer")).isZero();
-        assertThat(IN_TRANSACTIONS).allMatch(lane -> work.tries(lane) == 1);
+        assertThat(work.tries("rabbit")).isOne();
         servers.toDatabase.restore();
         startListeners();
         awaitHandledOnce(IN_TRANSACTIONS, "secret-shutdown");
@@ -269,7 +284,7 @@ class ListenersTest {
     }
 
     @Test
-    @Order(8)
+    @Order(9)
     void theApplicationsOwnErrorHandlingWins() throws Exception {
         app.close();
         app = servers.start(

@@ -112,16 +112,24 @@ public final class ListenerSupport
         }
     }
 
-    /** A second later, the containers have been told to stop, and will not try again. */
     @Override
     public void onApplicationEvent(ContextClosedEvent event) {
         if (anyListener && event.getApplicationContext() == context) {
-            CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run)
-                    .execute(advice::endWaits);
+            endWaitsSoon();
         }
     }
 
-    /** Before any container starts. */
+    /** Again and again, since containers stop in phases, and one whose turn has not come goes on trying. */
+    private void endWaitsSoon() {
+        CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run).execute(() -> {
+            advice.endWaits();
+            if (running) {
+                endWaitsSoon();
+            }
+        });
+    }
+
+    /** It starts before any container, and stops after them. */
     @Override
     public int getPhase() {
         return Integer.MIN_VALUE;
