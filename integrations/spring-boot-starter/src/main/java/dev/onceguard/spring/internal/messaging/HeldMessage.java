@@ -1,5 +1,7 @@
 package dev.onceguard.spring.internal.messaging;
 
+import static java.util.Objects.requireNonNull;
+
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.backoff.BackOffExecution;
@@ -40,7 +42,7 @@ abstract class HeldMessage {
                 try {
                     verdict = setAside(setback);
                 } catch (NoPlace e) {
-                    setback.logSetAside(e.getMessage());
+                    setback.logSetAside(requireNonNull(e.getMessage()));
                     holdOrHandBack(setback, MILLIS_WITH_NO_PLACE);
                     continue;
                 }

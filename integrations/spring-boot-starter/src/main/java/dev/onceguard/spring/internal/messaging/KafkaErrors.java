@@ -2,10 +2,10 @@ package dev.onceguard.spring.internal.messaging;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.StringJoiner;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;

@@ -1,5 +1,7 @@
 package dev.onceguard.spring.internal.messaging;
 
+import dev.onceguard.spring.internal.Types;
+
 import dev.onceguard.spring.Idempotent;
 import dev.onceguard.spring.internal.aop.Operations;
 import java.lang.reflect.Method;
@@ -85,13 +87,13 @@ public final class ListenerSupport
     }
 
     private void takeOverContainers() {
-        if (ClassUtils.isPresent("org.springframework.kafka.config.KafkaListenerEndpointRegistry", null)) {
+        if (Types.hasBean(context, "org.springframework.kafka.config.KafkaListenerEndpointRegistry")) {
             takeOver(new KafkaContainers(context));
         }
-        if (ClassUtils.isPresent("org.springframework.jms.config.JmsListenerEndpointRegistry", null)) {
+        if (Types.hasBean(context, "org.springframework.jms.config.JmsListenerEndpointRegistry")) {
             takeOver(new JmsContainers(context));
         }
-        if (ClassUtils.isPresent("org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry", null)) {
+        if (Types.hasBean(context, "org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry")) {
             takeOver(new RabbitContainers(context));
         }
     }
