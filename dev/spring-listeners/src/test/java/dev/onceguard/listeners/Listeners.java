@@ -1,251 +1,273 @@
 package dev.onceguard.listeners;
 
-import org.springframework.kafka.support.Acknowledgment;
-import org.springframework.context.annotation.Bean;
-import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import java.time.Duration;
-import org.springframework.messaging.handler.annotation.Header;
-import dev.onceguard.spring.Idempotent;
-import org.springframework.jms.annotation.JmsListener;
-import org.springframework.kafka.support.KafkaHeaders;
-import org.springframework.kafka.annotation.KafkaListener;
-import java.util.List;
-import dev.onceguard.OperationInProgressException;
-import org.springframework.messaging.handler.annotation.Payload;
-import dev.onceguard.PayloadMismatchException;
-import org.springframework.amqp.rabbit.annotation.RabbitListener;
-import java.util.stream.Stream;
-import org.springframework.transaction.annotation.Transactional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.onceguard.OperationInProgressException;
+import dev.onceguard.PayloadMismatchException;
+import dev.onceguard.spring.Idempotent;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.amqp.core.Declarables;
-import org.springframework.amqp.core.QueueBuilder;
 import org.springframework.amqp.core.Queue;
-import org.springframework.amqp.rabbit.config.DirectRabbitListenerContainerFactory;
+import org.springframework.amqp.core.QueueBuilder;
 import org.springframework.amqp.rabbit.annotation.RabbitHandler;
+import org.springframework.amqp.rabbit.annotation.RabbitListener;
+import org.springframework.amqp.rabbit.config.DirectRabbitListenerContainerFactory;
 import org.springframework.amqp.rabbit.config.SimpleRabbitListenerContainerFactory;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
-import org.springframework.amqp.rabbit.retry.MessageRecoverer;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Lazy;
+import org.springframework.jms.annotation.JmsListener;
 import org.springframework.kafka.annotation.KafkaHandler;
-import org.springframework.kafka.annotation.RetryableTopic;
-import org.springframework.kafka.annotation.DltHandler;
+import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.config.ConcurrentKafkaListenerContainerFactory;
 import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.core.DefaultKafkaProducerFactory;
 import org.springframework.kafka.core.ProducerFactory;
 import org.springframework.kafka.listener.ContainerProperties.AckMode;
+import org.springframework.kafka.support.Acknowledgment;
+import org.springframework.kafka.support.KafkaHeaders;
 import org.springframework.kafka.transaction.KafkaTransactionManager;
-import org.springframework.kafka.listener.DefaultErrorHandler;
-import org.springframework.kafka.listener.DefaultAfterRollbackProcessor;
-import org.springframework.kafka.listener.KafkaListenerErrorHandler;
 import org.springframework.messaging.Message;
-import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.context.annotation.Lazy;
-import org.springframework.jms.config.DefaultJmsListenerContainerFactory;
-import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
-import org.springframework.util.backoff.FixedBackOff;
-import org.springframework.core.NestedExceptionUtils;
+import org.springframework.messaging.handler.annotation.Header;
+import org.springframework.messaging.handler.annotation.Payload;
+import org.springframework.transaction.annotation.Transactional;
 
 /** Listeners of each form, none of which says how errors are to be handled. */
 final class Listeners {
 
-static final List<Class<?>> BEANS = List.of(Methods.class, KafkaClass.class, RabbitClass.class, Unguarded.class, Setup.class);
+    static final List<Class<?>> BEANS =
+            List.of(Methods.class, KafkaClass.class, RabbitClass.class, Unguarded.class, Setup.class);
 
-static final List<String> IN_TRANSACTIONS = List.of("kafka", "kafkaBatch", "kafkaManual", "kafkaClass", "kafkaTransacted", "jms", "jmsEndless", "rabbit", "rabbitBatch", "rabbitClass", "rabbitDirect");
+    static final List<String> IN_TRANSACTIONS = List.of(
+            "kafka",
+            "kafkaBatch",
+            "kafkaManual",
+            "kafkaClass",
+            "kafkaTransacted",
+            "jms",
+            "jmsEndless",
+            "rabbit",
+            "rabbitBatch",
+            "rabbitClass",
+            "rabbitDirect");
 
-static final List<String> ALL = Stream.concat(IN_TRANSACTIONS.stream(), Stream.of("kafkaFuture", "rabbitFuture")).toList();
+    static final List<String> ALL = Stream.concat(IN_TRANSACTIONS.stream(), Stream.of("kafkaFuture", "rabbitFuture"))
+            .toList();
 
-private Listeners() {}
+    private Listeners() {}
 
+    static class Methods {
+        @Autowired
+        Work work;
 
-static class Methods {
-@Autowired Work work;
+        @KafkaListener(id = "kafka", topics = "kafka")
+        @Transactional
+        @Idempotent(key = "#key", name = "kafka")
+        void kafka(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafka", key, payload);
+        }
 
-@KafkaListener(id = "kafka", topics = "kafka")
-@Transactional
-@Idempotent(key = "#key", name = "kafka")
-void kafka(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafka", key, payload);
-}
+        @KafkaListener(id = "kafkaBatch", topics = "kafkaBatch", batch = "true")
+        @Transactional
+        @Idempotent(key = "#batch[0].key", name = "kafkaBatch")
+        void kafkaBatch(List<ConsumerRecord<String, String>> batch) {
+            batch.forEach(record -> work.on("kafkaBatch", record.key(), record.value()));
+        }
 
-@KafkaListener(id = "kafkaBatch", topics = "kafkaBatch", batch = "true")
-@Transactional
-@Idempotent(key = "#batch[0].key", name = "kafkaBatch")
-void kafkaBatch(List<ConsumerRecord<String, String>> batch) {
-batch.forEach(record -> work.on("kafkaBatch", record.key(), record.value()));
-}
+        @KafkaListener(id = "kafkaManual", topics = "kafkaManual", containerFactory = "manual")
+        @Transactional
+        @Idempotent(key = "#key", name = "kafkaManual")
+        void kafkaManual(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key,
+                @Payload String payload,
+                Acknowledgment acknowledgment) {
+            work.on("kafkaManual", key, payload);
+            acknowledgment.acknowledge();
+        }
 
-@KafkaListener(id = "kafkaManual", topics = "kafkaManual", containerFactory = "manual")
-@Transactional
-@Idempotent(key = "#key", name = "kafkaManual")
-void kafkaManual(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload, Acknowledgment acknowledgment) {
-work.on("kafkaManual", key, payload);
-acknowledgment.acknowledge();
-}
+        @KafkaListener(id = "kafkaTransacted", topics = "kafkaTransacted", containerFactory = "transacted")
+        @Transactional
+        @Idempotent(key = "#key", name = "kafkaTransacted")
+        void kafkaTransacted(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafkaTransacted", key, payload);
+        }
 
-@KafkaListener(id = "kafkaTransacted", topics = "kafkaTransacted", containerFactory = "transacted")
-@Transactional
-@Idempotent(key = "#key", name = "kafkaTransacted")
-void kafkaTransacted(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafkaTransacted", key, payload);
-}
+        @KafkaListener(id = "kafkaFuture", topics = "kafkaFuture")
+        @Idempotent(key = "#key", name = "kafkaFuture")
+        CompletableFuture<Void> kafkaFuture(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafkaFuture", key, payload);
+            return CompletableFuture.completedFuture(null);
+        }
 
-@KafkaListener(id = "kafkaFuture", topics = "kafkaFuture")
-@Idempotent(key = "#key", name = "kafkaFuture")
-CompletableFuture<Void> kafkaFuture(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafkaFuture", key, payload);
-return CompletableFuture.completedFuture(null);
-}
+        @JmsListener(destination = "jms")
+        @Transactional
+        @Idempotent(key = "#key", name = "jms")
+        void jms(@Header(required = false) String key, @Payload byte[] payload) {
+            work.on("jms", key, new String(payload, UTF_8));
+        }
 
-@JmsListener(destination = "jms")
-@Transactional
-@Idempotent(key = "#key", name = "jms")
-void jms(@Header(required = false) String key, @Payload byte[] payload) {
-work.on("jms", key, new String(payload, UTF_8));
-}
+        @JmsListener(destination = "jmsEndless")
+        @Transactional
+        @Idempotent(key = "#key", name = "jmsEndless")
+        void jmsEndless(@Header(required = false) String key, @Payload byte[] payload) {
+            work.on("jmsEndless", key, new String(payload, UTF_8));
+        }
 
-@JmsListener(destination = "jmsEndless")
-@Transactional
-@Idempotent(key = "#key", name = "jmsEndless")
-void jmsEndless(@Header(required = false) String key, @Payload byte[] payload) {
-work.on("jmsEndless", key, new String(payload, UTF_8));
-}
+        @RabbitListener(queues = "rabbit")
+        @Transactional
+        @Idempotent(key = "#key", name = "rabbit")
+        void rabbit(@Header(required = false) String key, @Payload String payload) {
+            work.on("rabbit", key, payload);
+        }
 
-@RabbitListener(queues = "rabbit")
-@Transactional
-@Idempotent(key = "#key", name = "rabbit")
-void rabbit(@Header(required = false) String key, @Payload String payload) {
-work.on("rabbit", key, payload);
-}
+        @RabbitListener(queues = "rabbitBatch", containerFactory = "batches")
+        @Transactional
+        @Idempotent(key = "#batch[0].headers['key']", name = "rabbitBatch")
+        void rabbitBatch(List<Message<String>> batch) {
+            batch.forEach(message ->
+                    work.on("rabbitBatch", message.getHeaders().get("key", String.class), message.getPayload()));
+        }
 
-@RabbitListener(queues = "rabbitBatch", containerFactory = "batches")
-@Transactional
-@Idempotent(key = "#batch[0].headers['key']", name = "rabbitBatch")
-void rabbitBatch(List<Message<String>> batch) {
-batch.forEach(message -> work.on("rabbitBatch", message.getHeaders().get("key", String.class), message.getPayload()));
-}
+        @RabbitListener(queues = "rabbitDirect", containerFactory = "direct")
+        @Transactional
+        @Idempotent(key = "#key", name = "rabbitDirect")
+        void rabbitDirect(@Header(required = false) String key, @Payload String payload) {
+            work.on("rabbitDirect", key, payload);
+        }
 
-@RabbitListener(queues = "rabbitDirect", containerFactory = "direct")
-@Transactional
-@Idempotent(key = "#key", name = "rabbitDirect")
-void rabbitDirect(@Header(required = false) String key, @Payload String payload) {
-work.on("rabbitDirect", key, payload);
-}
+        @RabbitListener(id = "full", queues = "rabbitFull")
+        @Transactional
+        @Idempotent(key = "#key")
+        void rabbitFull(@Header(required = false) String key, @Payload String payload) {}
 
-@RabbitListener(id = "full", queues = "rabbitFull")
-@Transactional
-@Idempotent(key = "#key")
-void rabbitFull(@Header(required = false) String key, @Payload String payload) {}
+        @RabbitListener(queues = "rabbitFuture", ackMode = "MANUAL")
+        @Idempotent(key = "#key", name = "rabbitFuture")
+        CompletableFuture<Void> rabbitFuture(@Header(required = false) String key, @Payload String payload) {
+            work.on("rabbitFuture", key, payload);
+            return CompletableFuture.completedFuture(null);
+        }
 
-@RabbitListener(queues = "rabbitFuture", ackMode = "MANUAL")
-@Idempotent(key = "#key", name = "rabbitFuture")
-CompletableFuture<Void> rabbitFuture(@Header(required = false) String key, @Payload String payload) {
-work.on("rabbitFuture", key, payload);
-return CompletableFuture.completedFuture(null);
-}
+        @JmsListener(destination = "jmsUnreadable")
+        @Transactional
+        @Idempotent(key = "'key'", name = "jmsUnreadable")
+        void jmsUnreadable(jakarta.jms.Message message) {}
 
-@JmsListener(destination = "jmsUnreadable")
-@Transactional
-@Idempotent(key = "'key'", name = "jmsUnreadable")
-void jmsUnreadable(jakarta.jms.Message message) {
- 
-}
+        @JmsListener(destination = "jmsSibling")
+        @Transactional
+        void jmsSibling(@Header(required = false) String key, @Payload byte[] payload) {
+            work.on("jmsSibling", key, "");
+            throw new PayloadMismatchException();
+        }
+    }
 
-@JmsListener(destination = "jmsSibling")
-@Transactional
-void jmsSibling(@Header(required = false) String key, @Payload byte[] payload) {
-work.on("jmsSibling", key, "");
-throw new PayloadMismatchException();
-}
+    /** Its container is made, and started, after the others. */
+    @Lazy
+    @KafkaListener(id = "kafkaClass", topics = "kafkaClass")
+    static class KafkaClass {
+        @Autowired
+        Work work;
 
-}
+        @KafkaHandler
+        @Transactional
+        @Idempotent(key = "#key", name = "kafkaClass")
+        void kafkaClass(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafkaClass", key, payload);
+        }
+    }
 
-/** Its container is made, and started, after the others. */
-@Lazy
-@KafkaListener(id = "kafkaClass", topics = "kafkaClass")
-static class KafkaClass {
-@Autowired Work work;
+    @Lazy
+    @RabbitListener(queues = "rabbitClass")
+    static class RabbitClass {
+        @Autowired
+        Work work;
 
-@KafkaHandler
-@Transactional
-@Idempotent(key = "#key", name = "kafkaClass")
-void kafkaClass(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafkaClass", key, payload);
-}
+        @RabbitHandler
+        @Transactional
+        @Idempotent(key = "#key", name = "rabbitClass")
+        void rabbitClass(@Header(required = false) String key, @Payload String payload) {
+            work.on("rabbitClass", key, payload);
+        }
+    }
 
-}
+    static class Unguarded {
+        @Autowired
+        Work work;
 
-@Lazy
-@RabbitListener(queues = "rabbitClass")
-static class RabbitClass {
-@Autowired Work work;
+        @KafkaListener(id = "kafkaUnguarded", topics = "kafkaUnguarded")
+        @Transactional
+        void kafkaUnguarded(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafkaUnguarded", key, payload);
+            throw new OperationInProgressException(Duration.ZERO);
+        }
+    }
 
-@RabbitHandler
-@Transactional
-@Idempotent(key = "#key", name = "rabbitClass")
-void rabbitClass(@Header(required = false) String key, @Payload String payload) {
-work.on("rabbitClass", key, payload);
-}
+    static class Setup {
+        @Bean
+        Declarables queues() {
+            return new Declarables(
+                    QueueBuilder.durable("rabbit")
+                            .quorum()
+                            .deliveryLimit(Servers.DELIVERIES - 1)
+                            .build(),
+                    QueueBuilder.durable("rabbitClass")
+                            .deadLetterExchange("")
+                            .deadLetterRoutingKey("dead")
+                            .build(),
+                    new Queue("rabbitBatch"),
+                    new Queue("rabbitFuture"),
+                    new Queue("rabbitDirect"),
+                    new Queue("rabbitFull"),
+                    QueueBuilder.durable("rabbitFull.rejected")
+                            .withArgument("x-max-length", 0)
+                            .overflow(QueueBuilder.Overflow.rejectPublish)
+                            .build(),
+                    new Queue("dead"));
+        }
 
-}
+        @Bean
+        ConcurrentKafkaListenerContainerFactory<Object, Object> manual(ConsumerFactory<Object, Object> consumers) {
+            var factory = new ConcurrentKafkaListenerContainerFactory<Object, Object>();
+            factory.setConsumerFactory(consumers);
+            factory.getContainerProperties().setAckMode(AckMode.MANUAL_IMMEDIATE);
+            return factory;
+        }
 
+        @Bean
+        ConcurrentKafkaListenerContainerFactory<Object, Object> transacted(
+                ConsumerFactory<Object, Object> consumers, ProducerFactory<Object, Object> plain) {
+            var producers = new DefaultKafkaProducerFactory<Object, Object>(plain.getConfigurationProperties());
+            producers.setTransactionIdPrefix("tx-");
+            var factory = new ConcurrentKafkaListenerContainerFactory<Object, Object>();
+            factory.setConsumerFactory(consumers);
+            factory.getContainerProperties().setKafkaAwareTransactionManager(new KafkaTransactionManager<>(producers));
+            return factory;
+        }
 
-static class Unguarded {
-@Autowired Work work;
+        @Bean
+        DirectRabbitListenerContainerFactory direct(ConnectionFactory connections) {
+            var factory = new DirectRabbitListenerContainerFactory();
+            factory.setConnectionFactory(connections);
+            factory.setMonitorInterval(200L);
+            return factory;
+        }
 
-@KafkaListener(id = "kafkaUnguarded", topics = "kafkaUnguarded")
-@Transactional
-void kafkaUnguarded(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafkaUnguarded", key, payload);
-throw new OperationInProgressException(Duration.ZERO);
-}
-
-}
-
-static class Setup {
-@Bean
-Declarables queues() {
-return new Declarables(
-QueueBuilder.durable("rabbit").quorum().deliveryLimit(Servers.DELIVERIES - 1).build(),
-QueueBuilder.durable("rabbitClass").deadLetterExchange("").deadLetterRoutingKey("dead").build(),
-new Queue("rabbitBatch"), new Queue("rabbitFuture"), new Queue("rabbitDirect"), new Queue("rabbitFull"), QueueBuilder.durable("rabbitFull.rejected").withArgument("x-max-length", 0).overflow(QueueBuilder.Overflow.rejectPublish).build(), new Queue("dead"));
-}
-
-@Bean
-ConcurrentKafkaListenerContainerFactory<Object, Object> manual(ConsumerFactory<Object, Object> consumers) {
-var factory = new ConcurrentKafkaListenerContainerFactory<Object, Object>();
-factory.setConsumerFactory(consumers);
-factory.getContainerProperties().setAckMode(AckMode.MANUAL_IMMEDIATE);
-return factory;
-}
-
-@Bean
-ConcurrentKafkaListenerContainerFactory<Object, Object> transacted(ConsumerFactory<Object, Object> consumers, ProducerFactory<Object, Object> plain) {
-var producers = new DefaultKafkaProducerFactory<Object, Object>(plain.getConfigurationProperties());
-producers.setTransactionIdPrefix("tx-");
-var factory = new ConcurrentKafkaListenerContainerFactory<Object, Object>();
-factory.setConsumerFactory(consumers);
-factory.getContainerProperties().setKafkaAwareTransactionManager(new KafkaTransactionManager<>(producers));
-return factory;
-}
-
-@Bean
-DirectRabbitListenerContainerFactory direct(ConnectionFactory connections) {
-var factory = new DirectRabbitListenerContainerFactory();
-factory.setConnectionFactory(connections);
-factory.setMonitorInterval(200L);
-return factory;
-}
-
-@Bean
-SimpleRabbitListenerContainerFactory batches(ConnectionFactory connections) {
-var factory = new SimpleRabbitListenerContainerFactory();
-factory.setConnectionFactory(connections);
-factory.setBatchListener(true);
-factory.setConsumerBatchEnabled(true);
-factory.setBatchSize(1);
-return factory;
-}
-}
+        @Bean
+        SimpleRabbitListenerContainerFactory batches(ConnectionFactory connections) {
+            var factory = new SimpleRabbitListenerContainerFactory();
+            factory.setConnectionFactory(connections);
+            factory.setBatchListener(true);
+            factory.setConsumerBatchEnabled(true);
+            factory.setBatchSize(1);
+            return factory;
+        }
+    }
 }

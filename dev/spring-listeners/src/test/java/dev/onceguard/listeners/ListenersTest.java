@@ -1,39 +1,9 @@
 package dev.onceguard.listeners;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.concurrent.Callable;
-import java.util.concurrent.ConcurrentHashMap;
-import org.springframework.context.ConfigurableApplicationContext;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.CountDownLatch;
-import dev.onceguard.spring.CurrentReservation;
-import com.zaxxer.hikari.HikariDataSource;
-import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.IdempotencyKey;
-import dev.onceguard.IdempotencyScope;
-import dev.onceguard.InvalidKeyException;
-import org.springframework.jdbc.core.JdbcTemplate;
-import java.util.List;
-import java.util.Map;
-import dev.onceguard.Outcome;
-import java.nio.file.Path;
-import dev.onceguard.PayloadFingerprint;
-import dev.onceguard.Reservation;
-import dev.onceguard.ResultCodec;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
-import org.springframework.transaction.support.TransactionSynchronization;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static dev.onceguard.listeners.Listeners.ALL;
 import static dev.onceguard.listeners.Listeners.IN_TRANSACTIONS;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
 import ch.qos.logback.classic.Level;
@@ -41,15 +11,44 @@ import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.classic.spi.ThrowableProxyUtil;
 import ch.qos.logback.core.AppenderBase;
+import com.zaxxer.hikari.HikariDataSource;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.InvalidKeyException;
+import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.Reservation;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.spring.CurrentReservation;
+import jakarta.jms.BytesMessage;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
-import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
+import org.junit.jupiter.api.io.TempDir;
 import org.slf4j.LoggerFactory;
 import org.springframework.amqp.core.AmqpAdmin;
 import org.springframework.amqp.rabbit.core.RabbitTemplate;
+import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jms.core.JmsTemplate;
-import jakarta.jms.BytesMessage;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Each test puts listeners of every form through the same trouble at once. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -132,12 +131,15 @@ class ListenersTest {
     @Order(2)
     void aMessageWaitsForAnotherConsumersRunWithNoConnection() throws Exception {
         IdempotencyGuard guard = app.getBean(IdempotencyGuard.class);
-        List<Reservation> others = ALL.stream().map(lane -> reserve(guard, lane, "secret-busy")).toList();
+        List<Reservation> others =
+                ALL.stream().map(lane -> reserve(guard, lane, "secret-busy")).toList();
         long dead = servers.jmsDepth("DLQ");
         send(ALL, "secret-busy", BODY);
 
         awaitTries(IN_TRANSACTIONS, Servers.DELIVERIES + 3);
-        await("an idle pool", () -> app.getBean(HikariDataSource.class).getHikariPoolMXBean().getActiveConnections() == 0);
+        await(
+                "an idle pool",
+                () -> app.getBean(HikariDataSource.class).getHikariPoolMXBean().getActiveConnections() == 0);
         assertThat(ALL).allMatch(lane -> work.runs(lane, "secret-busy") == 0);
         others.forEach(Reservation::close);
 
@@ -186,30 +188,38 @@ class ListenersTest {
         sendAndAwait(ALL, "secret-next");
 
         for (String lane : on("kafka", ALL)) {
-            assertThat(logged("through " + lane + ".", lane + "-0@" + (SENT.get(lane) - 3), "Mismatch")).isOne();
+            assertThat(logged("through " + lane + ".", lane + "-0@" + (SENT.get(lane) - 3), "Mismatch"))
+                    .isOne();
         }
         assertThat(on("kafka", IN_TRANSACTIONS)).allMatch(lane -> work.tries(lane) == 3);
         for (String lane : List.of("rabbit", "rabbitBatch", "rabbitDirect", "rabbitFuture")) {
             var copy = app.getBean(RabbitTemplate.class).receive(lane + ".rejected");
             assertThat(copy.getBody()).asString(UTF_8).isEqualTo("secret-other");
             assertThat(copy.getMessageProperties().getHeaders()).containsEntry("key", "secret-used");
-            assertThat(logged(lane + ".rejected", "=" + copy.getMessageProperties().getHeader("onceguard-rejection"))).isOne();
+            assertThat(logged(
+                            lane + ".rejected",
+                            "=" + copy.getMessageProperties().getHeader("onceguard-rejection")))
+                    .isOne();
         }
         await("dead letters", () -> rabbitDepth("dead") == 2 && servers.jmsDepth("DLQ") == dead + 3);
-        assertThat(app.getBean(AmqpAdmin.class).getQueueInfo("rabbitClass.rejected")).isNull();
+        assertThat(app.getBean(AmqpAdmin.class).getQueueInfo("rabbitClass.rejected"))
+                .isNull();
         for (String lane : on("jms", ALL)) {
             assertThat(servers.jmsDepth(lane + ".rejected")).isEqualTo(2);
             var copy = app.getBean(JmsTemplate.class).receive(lane + ".rejected");
             assertThat(copy.getBody(byte[].class)).asString(UTF_8).isEqualTo("secret-other");
             assertThat(logged(lane + ".rejected", copy.getJMSMessageID())).isOne();
         }
-        assertThat(logged("ERROR No retry", "jmsUnreadable.rejected", "fingerprint")).isOne();
+        assertThat(logged("ERROR No retry", "jmsUnreadable.rejected", "fingerprint"))
+                .isOne();
     }
 
     @Test
     @Order(5)
     void aLostValueIsAPlainDuplicateButUnfinishedWorkNeedsAnOperator() throws Exception {
-        IdempotencyGuard forgetful = app.getBean(IdempotencyGuard.class).toBuilder().maxResultBytes(1).build();
+        IdempotencyGuard forgetful = app.getBean(IdempotencyGuard.class).toBuilder()
+                .maxResultBytes(1)
+                .build();
         for (String lane : ALL) {
             forgetful.complete(reserve(forgetful, lane, "secret-lost"), ResultCodec.string(), "too long to keep");
         }
@@ -222,7 +232,8 @@ class ListenersTest {
         Reservation earlier = reserve(app.getBean(IdempotencyGuard.class), "rabbitFuture", "secret-unfinished");
         earlier.step("charge", ResultCodec.string(), key -> "charged");
         earlier.close();
-        work.afterWrite = (lane, run) -> CurrentReservation.get().orElseThrow().step("charge", new Undecodable(), key -> "");
+        work.afterWrite =
+                (lane, run) -> CurrentReservation.get().orElseThrow().step("charge", new Undecodable(), key -> "");
         long parked = rabbitDepth("rabbitFuture.rejected");
         send(List.of("rabbitFuture"), "secret-unfinished", BODY);
         await("a call for an operator", () -> logged("ERROR No retry", "ResultUnavailableException") == 1);
@@ -240,7 +251,9 @@ class ListenersTest {
         sendAndAwait(failing, "secret-after-failure");
         awaitAcknowledged(List.of("kafkaUnguarded", "jmsSibling"));
         for (String lane : failing) {
-            assertThat(work.runs(lane, "secret-fails")).as(lane).isEqualTo(lane.startsWith("kafka") ? KAFKAS_TRIES : Servers.DELIVERIES);
+            assertThat(work.runs(lane, "secret-fails"))
+                    .as(lane)
+                    .isEqualTo(lane.startsWith("kafka") ? KAFKAS_TRIES : Servers.DELIVERIES);
         }
         assertThat(work.runs("kafkaUnguarded", "secret-unguarded")).isEqualTo(KAFKAS_TRIES);
         assertThat(work.runs("jmsSibling", "secret-unguarded")).isEqualTo(Servers.DELIVERIES);
@@ -253,7 +266,9 @@ class ListenersTest {
         send(List.of("rabbitFull"), null, BODY);
         await("the remedy", () -> logged("ERROR No retry", "rabbitFull.rejected took no copy") == 1);
 
-        app.getBean(RabbitListenerEndpointRegistry.class).getListenerContainer("full").stop();
+        app.getBean(RabbitListenerEndpointRegistry.class)
+                .getListenerContainer("full")
+                .stop();
 
         await("the message", () -> rabbitDepth("rabbitFull") == 1);
         assertThat(work.tries("rabbitFull")).isOne();
@@ -303,7 +318,8 @@ class ListenersTest {
 
     private static Reservation reserve(IdempotencyGuard guard, String lane, String key) {
         IdempotencyScope scope = IdempotencyScope.of("onceguard.message", lane);
-        PayloadFingerprint ofBody = guard.find(scope, IdempotencyKey.of("first")).orElseThrow().fingerprint();
+        PayloadFingerprint ofBody =
+                guard.find(scope, IdempotencyKey.of("first")).orElseThrow().fingerprint();
         return ((Outcome.Started) guard.begin(scope, IdempotencyKey.of(key), ofBody)).reservation();
     }
 
@@ -357,9 +373,11 @@ class ListenersTest {
     /** RabbitMQ does not tell a client of what is delivered and not acknowledged. */
     private static void awaitAcknowledged(List<String> lanes) {
         for (String lane : lanes) {
-            await(lane + " to acknowledge", () -> lane.startsWith("kafka")
-                    ? servers.kafka.committed(lane).equals(Map.of(0, SENT.get(lane)))
-                    : lane.startsWith("jms") ? servers.jmsDepth(lane) == 0 : rabbitDepth(lane) == 0);
+            await(
+                    lane + " to acknowledge",
+                    () -> lane.startsWith("kafka")
+                            ? servers.kafka.committed(lane).equals(Map.of(0, SENT.get(lane)))
+                            : lane.startsWith("jms") ? servers.jmsDepth(lane) == 0 : rabbitDepth(lane) == 0);
         }
     }
 
@@ -371,7 +389,8 @@ class ListenersTest {
         try {
             for (long start = System.nanoTime(); !condition.call(); Thread.sleep(20)) {
                 if (System.nanoTime() - start > TimeUnit.SECONDS.toNanos(Long.getLong("patience", 60))) {
-                    fail("Waited in vain for " + what + ". The log ends: " + LOG.subList(Math.max(0, LOG.size() - 3), LOG.size()));
+                    fail("Waited in vain for " + what + ". The log ends: "
+                            + LOG.subList(Math.max(0, LOG.size() - 3), LOG.size()));
                 }
             }
         } catch (Exception e) {
@@ -397,7 +416,9 @@ class ListenersTest {
     }
 
     private static long logged(String... parts) {
-        return LOG.stream().filter(line -> Stream.of(parts).allMatch(line::contains)).count();
+        return LOG.stream()
+                .filter(line -> Stream.of(parts).allMatch(line::contains))
+                .count();
     }
 
     /** The application's log, which is all but that of the brokers in this JVM. */
@@ -410,7 +431,8 @@ class ListenersTest {
             @Override
             protected void append(ILoggingEvent event) {
                 if (!event.getLoggerName().startsWith("org.apache.activemq.artemis.core.server")) {
-                    LOG.add(event.getLevel() + " " + event.getFormattedMessage() + ThrowableProxyUtil.asString(event.getThrowableProxy()));
+                    LOG.add(event.getLevel() + " " + event.getFormattedMessage()
+                            + ThrowableProxyUtil.asString(event.getThrowableProxy()));
                 }
             }
         };

@@ -1,173 +1,178 @@
 package dev.onceguard.listeners;
 
-import org.springframework.context.annotation.Bean;
-import java.util.concurrent.ConcurrentHashMap;
-import org.springframework.messaging.handler.annotation.Header;
 import dev.onceguard.spring.Idempotent;
-import org.springframework.jms.annotation.JmsListener;
-import org.springframework.kafka.support.KafkaHeaders;
-import org.springframework.kafka.annotation.KafkaListener;
 import java.util.List;
 import java.util.Map;
-import org.springframework.messaging.handler.annotation.Payload;
-import org.springframework.amqp.rabbit.annotation.RabbitListener;
-import org.springframework.transaction.annotation.Transactional;
-
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 import org.springframework.amqp.core.Declarables;
-import org.springframework.amqp.core.QueueBuilder;
 import org.springframework.amqp.core.Queue;
-import org.springframework.amqp.rabbit.annotation.RabbitHandler;
+import org.springframework.amqp.rabbit.annotation.RabbitListener;
 import org.springframework.amqp.rabbit.config.SimpleRabbitListenerContainerFactory;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.retry.MessageRecoverer;
-import org.springframework.kafka.annotation.KafkaHandler;
-import org.springframework.kafka.annotation.RetryableTopic;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.jms.annotation.JmsListener;
+import org.springframework.jms.config.DefaultJmsListenerContainerFactory;
 import org.springframework.kafka.annotation.DltHandler;
+import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.annotation.RetryableTopic;
 import org.springframework.kafka.config.ConcurrentKafkaListenerContainerFactory;
 import org.springframework.kafka.core.ConsumerFactory;
-import org.springframework.kafka.core.DefaultKafkaProducerFactory;
 import org.springframework.kafka.core.ProducerFactory;
-import org.springframework.kafka.listener.ContainerProperties.AckMode;
-import org.springframework.kafka.transaction.KafkaTransactionManager;
-import org.springframework.kafka.listener.DefaultErrorHandler;
 import org.springframework.kafka.listener.DefaultAfterRollbackProcessor;
+import org.springframework.kafka.listener.DefaultErrorHandler;
 import org.springframework.kafka.listener.KafkaListenerErrorHandler;
-import org.springframework.messaging.Message;
-import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.context.annotation.Lazy;
-import org.springframework.jms.config.DefaultJmsListenerContainerFactory;
-import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
+import org.springframework.kafka.support.KafkaHeaders;
+import org.springframework.messaging.handler.annotation.Header;
+import org.springframework.messaging.handler.annotation.Payload;
+import org.springframework.transaction.annotation.Transactional;
 import org.springframework.util.backoff.FixedBackOff;
-import org.springframework.core.NestedExceptionUtils;
 
 /** An application that has chosen its error handling, in each way that there is. */
 final class OwnHandlers {
 
-static final List<String> ALL = List.of("kafkaOwnBean", "kafkaOwnAttribute", "kafkaOwnRetryTopic", "kafkaOwnRollback", "jmsOwnFactory", "rabbitOwnRetry", "rabbitOwnFactory");
+    static final List<String> ALL = List.of(
+            "kafkaOwnBean",
+            "kafkaOwnAttribute",
+            "kafkaOwnRetryTopic",
+            "kafkaOwnRollback",
+            "jmsOwnFactory",
+            "rabbitOwnRetry",
+            "rabbitOwnFactory");
 
-/** Each lane, and the exception that its handler got. */
-static final Map<String, Class<?>> HEARD = new ConcurrentHashMap<>();
+    /** Each lane, and the exception that its handler got. */
+    static final Map<String, Class<?>> HEARD = new ConcurrentHashMap<>();
 
-private OwnHandlers() {}
+    private OwnHandlers() {}
 
-private static void hear(String lane, Throwable failure) {
-HEARD.put(lane, NestedExceptionUtils.getMostSpecificCause(failure).getClass());
-}
+    private static void hear(String lane, Throwable failure) {
+        HEARD.put(lane, NestedExceptionUtils.getMostSpecificCause(failure).getClass());
+    }
 
+    static class Methods {
+        @Autowired
+        Work work;
 
-static class Methods {
-@Autowired Work work;
+        @KafkaListener(id = "kafkaOwnBean", topics = "kafkaOwnBean")
+        @Transactional
+        @Idempotent(key = "#key", name = "kafkaOwnBean")
+        void kafkaOwnBean(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafkaOwnBean", key, payload);
+        }
 
-@KafkaListener(id = "kafkaOwnBean", topics = "kafkaOwnBean")
-@Transactional
-@Idempotent(key = "#key", name = "kafkaOwnBean")
-void kafkaOwnBean(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafkaOwnBean", key, payload);
-}
+        @KafkaListener(
+                id = "kafkaOwnAttribute",
+                topics = "kafkaOwnAttribute",
+                containerFactory = "bare",
+                errorHandler = "rethrowing")
+        @Transactional
+        @Idempotent(key = "#key", name = "kafkaOwnAttribute")
+        void kafkaOwnAttribute(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafkaOwnAttribute", key, payload);
+        }
 
-@KafkaListener(id = "kafkaOwnAttribute", topics = "kafkaOwnAttribute", containerFactory = "bare", errorHandler = "rethrowing")
-@Transactional
-@Idempotent(key = "#key", name = "kafkaOwnAttribute")
-void kafkaOwnAttribute(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafkaOwnAttribute", key, payload);
-}
+        @RetryableTopic(attempts = "1")
+        @KafkaListener(id = "kafkaOwnRetryTopic", topics = "kafkaOwnRetryTopic", containerFactory = "bare")
+        @Transactional
+        @Idempotent(key = "#key", name = "kafkaOwnRetryTopic")
+        void kafkaOwnRetryTopic(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafkaOwnRetryTopic", key, payload);
+        }
 
-@RetryableTopic(attempts = "1")
-@KafkaListener(id = "kafkaOwnRetryTopic", topics = "kafkaOwnRetryTopic", containerFactory = "bare")
-@Transactional
-@Idempotent(key = "#key", name = "kafkaOwnRetryTopic")
-void kafkaOwnRetryTopic(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafkaOwnRetryTopic", key, payload);
-}
+        @DltHandler
+        void dead(@Header(KafkaHeaders.EXCEPTION_CAUSE_FQCN) String cause) throws ClassNotFoundException {
+            HEARD.put("kafkaOwnRetryTopic", Class.forName(cause));
+        }
 
-@DltHandler
-void dead(@Header(KafkaHeaders.EXCEPTION_CAUSE_FQCN) String cause) throws ClassNotFoundException {
-HEARD.put("kafkaOwnRetryTopic", Class.forName(cause));
-}
+        @KafkaListener(id = "kafkaOwnRollback", topics = "kafkaOwnRollback", containerFactory = "ownRollback")
+        @Transactional
+        @Idempotent(key = "#key", name = "kafkaOwnRollback")
+        void kafkaOwnRollback(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            work.on("kafkaOwnRollback", key, payload);
+        }
 
-@KafkaListener(id = "kafkaOwnRollback", topics = "kafkaOwnRollback", containerFactory = "ownRollback")
-@Transactional
-@Idempotent(key = "#key", name = "kafkaOwnRollback")
-void kafkaOwnRollback(@Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
-work.on("kafkaOwnRollback", key, payload);
-}
+        @JmsListener(destination = "jmsOwnFactory", containerFactory = "ownJms")
+        @Transactional
+        @Idempotent(key = "#key", name = "jmsOwnFactory")
+        void jmsOwnFactory(@Header(required = false) String key, @Payload byte[] payload) {}
 
-@JmsListener(destination = "jmsOwnFactory", containerFactory = "ownJms")
-@Transactional
-@Idempotent(key = "#key", name = "jmsOwnFactory")
-void jmsOwnFactory(@Header(required = false) String key, @Payload byte[] payload) {
- 
-}
+        @RabbitListener(queues = "rabbitOwnRetry")
+        @Transactional
+        @Idempotent(key = "#key", name = "rabbitOwnRetry")
+        void rabbitOwnRetry(@Header(required = false) String key, @Payload String payload) {
+            work.on("rabbitOwnRetry", key, payload);
+        }
 
-@RabbitListener(queues = "rabbitOwnRetry")
-@Transactional
-@Idempotent(key = "#key", name = "rabbitOwnRetry")
-void rabbitOwnRetry(@Header(required = false) String key, @Payload String payload) {
-work.on("rabbitOwnRetry", key, payload);
-}
+        @RabbitListener(queues = "rabbitOwnFactory", containerFactory = "ownRabbit")
+        @Transactional
+        @Idempotent(key = "#key", name = "rabbitOwnFactory")
+        void rabbitOwnFactory(@Header(required = false) String key, @Payload String payload) {
+            work.on("rabbitOwnFactory", key, payload);
+        }
+    }
 
-@RabbitListener(queues = "rabbitOwnFactory", containerFactory = "ownRabbit")
-@Transactional
-@Idempotent(key = "#key", name = "rabbitOwnFactory")
-void rabbitOwnFactory(@Header(required = false) String key, @Payload String payload) {
-work.on("rabbitOwnFactory", key, payload);
-}
+    static class Setup {
+        @Bean
+        Declarables queues() {
+            return new Declarables(new Queue("rabbitOwnRetry"), new Queue("rabbitOwnFactory"));
+        }
 
-}
+        @Bean
+        DefaultErrorHandler errorHandler() {
+            return new DefaultErrorHandler((record, failure) -> hear("kafkaOwnBean", failure), new FixedBackOff(0, 0));
+        }
 
-static class Setup {
-@Bean
-Declarables queues() {
-return new Declarables(new Queue("rabbitOwnRetry"), new Queue("rabbitOwnFactory"));
-}
+        @Bean
+        KafkaListenerErrorHandler rethrowing() {
+            return (message, failure) -> {
+                hear("kafkaOwnAttribute", failure);
+                throw failure;
+            };
+        }
 
-@Bean
-DefaultErrorHandler errorHandler() {
-return new DefaultErrorHandler((record, failure) -> hear("kafkaOwnBean", failure), new FixedBackOff(0, 0));
-}
+        @Bean
+        ConcurrentKafkaListenerContainerFactory<Object, Object> bare(ConsumerFactory<Object, Object> consumers) {
+            var factory = new ConcurrentKafkaListenerContainerFactory<Object, Object>();
+            factory.setConsumerFactory(consumers);
+            return factory;
+        }
 
-@Bean
-KafkaListenerErrorHandler rethrowing() {
-return (message, failure) -> {
-hear("kafkaOwnAttribute", failure);
-throw failure;
-};
-}
+        @Bean
+        ConcurrentKafkaListenerContainerFactory<Object, Object> ownRollback(
+                ConsumerFactory<Object, Object> consumers, ProducerFactory<Object, Object> plain) {
+            var factory = new Listeners.Setup().transacted(consumers, plain);
+            factory.setAfterRollbackProcessor(
+                    new DefaultAfterRollbackProcessor<>((record, failure) -> hear("kafkaOwnRollback", failure)));
+            return factory;
+        }
 
-@Bean
-ConcurrentKafkaListenerContainerFactory<Object, Object> bare(ConsumerFactory<Object, Object> consumers) {
-var factory = new ConcurrentKafkaListenerContainerFactory<Object, Object>();
-factory.setConsumerFactory(consumers);
-return factory;
-}
+        @Bean
+        DefaultJmsListenerContainerFactory ownJms(ActiveMQConnectionFactory connections) {
+            var factory = new DefaultJmsListenerContainerFactory();
+            factory.setConnectionFactory(connections);
+            factory.setErrorHandler(failure -> hear("jmsOwnFactory", failure));
+            return factory;
+        }
 
-@Bean
-ConcurrentKafkaListenerContainerFactory<Object, Object> ownRollback(ConsumerFactory<Object, Object> consumers, ProducerFactory<Object, Object> plain) {
-var factory = new Listeners.Setup().transacted(consumers, plain);
-factory.setAfterRollbackProcessor(new DefaultAfterRollbackProcessor<>((record, failure) -> hear("kafkaOwnRollback", failure)));
-return factory;
-}
+        @Bean
+        MessageRecoverer recoverer() {
+            return (message, failure) -> hear("rabbitOwnRetry", failure);
+        }
 
-@Bean
-DefaultJmsListenerContainerFactory ownJms(ActiveMQConnectionFactory connections) {
-var factory = new DefaultJmsListenerContainerFactory();
-factory.setConnectionFactory(connections);
-factory.setErrorHandler(failure -> hear("jmsOwnFactory", failure));
-return factory;
-}
-
-@Bean
-MessageRecoverer recoverer() {
-return (message, failure) -> hear("rabbitOwnRetry", failure);
-}
-
-@Bean
-SimpleRabbitListenerContainerFactory ownRabbit(ConnectionFactory connections) {
-var factory = new SimpleRabbitListenerContainerFactory();
-factory.setConnectionFactory(connections);
-factory.setDefaultRequeueRejected(false);
-factory.setErrorHandler(failure -> hear("rabbitOwnFactory", failure));
-return factory;
-}
-}
+        @Bean
+        SimpleRabbitListenerContainerFactory ownRabbit(ConnectionFactory connections) {
+            var factory = new SimpleRabbitListenerContainerFactory();
+            factory.setConnectionFactory(connections);
+            factory.setDefaultRequeueRejected(false);
+            factory.setErrorHandler(failure -> hear("rabbitOwnFactory", failure));
+            return factory;
+        }
+    }
 }

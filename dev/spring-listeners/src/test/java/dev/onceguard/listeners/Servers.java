@@ -1,20 +1,17 @@
 package dev.onceguard.listeners;
 
-import org.springframework.context.annotation.Bean;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import org.springframework.context.ConfigurableApplicationContext;
+import java.net.InetAddress;
+
 import dev.onceguard.testservers.Database;
-import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
-import java.net.InetSocketAddress;
-import java.util.List;
-import java.nio.file.Path;
-import org.springframework.boot.builder.SpringApplicationBuilder;
+import dev.onceguard.testservers.KafkaBroker;
+import dev.onceguard.testservers.RabbitMq;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.TestDatabase;
-
-import dev.onceguard.testservers.RabbitMq;
-import dev.onceguard.testservers.KafkaBroker;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import org.apache.activemq.artemis.api.core.QueueConfiguration;
 import org.apache.activemq.artemis.api.core.RoutingType;
 import org.apache.activemq.artemis.api.core.SimpleString;
@@ -24,6 +21,10 @@ import org.apache.activemq.artemis.core.server.embedded.EmbeddedActiveMQ;
 import org.apache.activemq.artemis.core.settings.impl.AddressSettings;
 import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 import org.springframework.boot.WebApplicationType;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 
 /** Three brokers and a database. Their limits of redelivery are low, so that a test soon passes them. */
 final class Servers {
@@ -50,7 +51,11 @@ final class Servers {
                 .setMaxDiskUsage(-1)
                 .addAcceptorConfiguration("inside", "vm://0")
                 .addQueueConfiguration(QueueConfiguration.of("DLQ").setRoutingType(RoutingType.ANYCAST))
-                .addAddressSetting("#", new AddressSettings().setMaxDeliveryAttempts(DELIVERIES).setDeadLetterAddress(SimpleString.of("DLQ")))
+                .addAddressSetting(
+                        "#",
+                        new AddressSettings()
+                                .setMaxDeliveryAttempts(DELIVERIES)
+                                .setDeadLetterAddress(SimpleString.of("DLQ")))
                 .addAddressSetting("jmsEndless", new AddressSettings().setMaxDeliveryAttempts(-1));
         settings.setBrokerInstance(folder.toFile());
         artemis = new EmbeddedActiveMQ().setConfiguration(settings).start();
@@ -59,7 +64,7 @@ final class Servers {
         } catch (CompletionException e) {
             throw (Exception) e.getCause();
         }
-        toRabbit = TcpProxy.to(new InetSocketAddress("127.0.0.1", rabbit.port()));
+        toRabbit = TcpProxy.to(new InetSocketAddress(InetAddress.getLoopbackAddress(), rabbit.port()));
     }
 
     /** An application with Boot's settings, but for shorter waits. */

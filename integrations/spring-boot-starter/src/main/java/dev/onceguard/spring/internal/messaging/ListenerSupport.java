@@ -1,8 +1,7 @@
 package dev.onceguard.spring.internal.messaging;
 
-import dev.onceguard.spring.internal.Types;
-
 import dev.onceguard.spring.Idempotent;
+import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.aop.Operations;
 import java.lang.reflect.Method;
 import java.time.Duration;
@@ -22,7 +21,6 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.core.annotation.AnnotatedElementUtils;
-import org.springframework.util.ClassUtils;
 
 /** Gives guarded listeners their outer advice, and finds their containers. It has no order, and so sees each proxy complete. */
 public final class ListenerSupport
