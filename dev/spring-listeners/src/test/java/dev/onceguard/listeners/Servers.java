@@ -1,12 +1,11 @@
 package dev.onceguard.listeners;
 
-import java.net.InetAddress;
-
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.KafkaBroker;
 import dev.onceguard.testservers.RabbitMq;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.TestDatabase;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.List;
