@@ -9,6 +9,7 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.ReleasedFingerprints;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,7 @@ import org.springframework.util.function.SingletonSupplier;
 public final class GuardedMethod {
 
     /** What needs beans, which do not exist yet when a method is found. */
-    private record Tools(IdempotencyGuard guard, Json json, Arguments arguments, ResultCodec<Object> codec) {}
+    private record Tools(IdempotencyGuard guard, Json json, Arguments arguments, ReleasedFingerprints released, ResultCodec<Object> codec) {}
 
     public final Declaration declaration;
     final EntryPoint entryPoint;
@@ -32,13 +33,23 @@ public final class GuardedMethod {
         this.returned = Returned.of(declaration);
         this.tools = SingletonSupplier.of(() -> {
             Json json = new Json(beans);
-            return new Tools(guardFrom(beans), json, new Arguments(declaration.method, json), returned.codec(json));
+            return new Tools(guardFrom(beans), json, new Arguments(declaration.method, declaration.type, json), new ReleasedFingerprints(declaration.method, json), returned.codec(json));
         });
     }
 
     void prepare() {
         declaration.checkBeans();
-        var unused = tools.get();
+        Tools ready = tools.get();
+        if (declaration.fingerprint == null && !isRawRequest()) {
+            ready.arguments().incomparableType().ifPresent(type -> {
+                throw declaration.mistake("cannot compare a " + type.getName() + " with a repeat's", Arguments.REMEDY);
+            });
+        }
+        if (!declaration.handler) {
+            returned.whyNeverReplayed(ready.json()).ifPresent(problem -> {
+                throw declaration.mistake(problem, Returned.REMEDY);
+            });
+        }
     }
 
     public IdempotencyGuard guard() {
@@ -75,19 +86,34 @@ public final class GuardedMethod {
     }
 
     public PayloadFingerprint fingerprint(@Nullable Object[] arguments, @Nullable Object request) {
-        return currentFingerprint(arguments, request).orFormerly(() -> releasedFingerprint(arguments, request));
+        return currentFingerprint(arguments, request).orFormerly(() -> {
+            if (declaration.fingerprint == null) {
+                tools.get().arguments().explainMismatch(arguments);
+            }
+            return releasedFingerprint(arguments, request);
+        });
     }
 
-    /** It never equals a released one, unless it is that of a controller's expression which needs no arguments. */
+    /** It never equals a released one, unless it is of a null or a text that a controller finds without its arguments. */
     public PayloadFingerprint currentFingerprint(@Nullable Object[] arguments, @Nullable Object request) {
-        return PayloadFingerprint.of("values 2").and(releasedFingerprint(arguments, request));
+        if (declaration.fingerprint == null) {
+            return tools.get().arguments().fingerprint(arguments);
+        }
+        Object value = declaration.fingerprint.evaluate(arguments, request);
+        return isRawRequest() && ReleasedFingerprints.isRightFor(value)
+                ? tools.get().released().ofValue(value)
+                : tools.get().arguments().ofValue(value);
     }
 
     /** As the first release took it. For a payload that it could not take, one that no record has. */
     public PayloadFingerprint releasedFingerprint(@Nullable Object[] arguments, @Nullable Object request) {
         return declaration.fingerprint == null
-                ? tools.get().arguments().fingerprint(arguments)
-                : tools.get().json().fingerprint(declaration.fingerprint.evaluate(arguments, request));
+                ? tools.get().released().ofArguments(arguments)
+                : tools.get().released().ofValue(declaration.fingerprint.evaluate(arguments, request));
+    }
+
+    private boolean isRawRequest() {
+        return declaration.handler && !declaration.needsArguments();
     }
 
     /** Calls the method itself. {@code reservation} is null if it runs unguarded. */

@@ -1,8 +1,12 @@
 package dev.onceguard.spring.internal.aop;
 
+import java.util.List;
+import java.util.Optional;
+import java.lang.reflect.Method;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.ReplayCodec;
 import dev.onceguard.spring.internal.json.ResponseEntityCodec;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -13,8 +17,12 @@ import org.springframework.core.ResolvableType;
  * What an annotated method returns.
  *
  * @param type the value's, inside the future if there is one
+ * @param owner the method, for messages
+ * @param rendered whether it is a controller's, of which only what the mapper writes is ever seen
  */
-public record Returned(ResolvableType type, boolean async) {
+public record Returned(ResolvableType type, boolean async, String owner, boolean rendered) {
+
+    public static final String REMEDY = ReplayCodec.REMEDY;
 
     /** Their work or their content comes after the method has returned, or is no data. */
     private static final Set<String> NOT_VALUES = Set.of(
@@ -38,20 +46,40 @@ public record Returned(ResolvableType type, boolean async) {
             "org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody");
 
     public static Returned of(Declaration declaration) {
-        ResolvableType returned = ResolvableType.forMethodReturnType(declaration.method, declaration.type);
-        Class<?> raw = returned.toClass();
-        return raw == CompletableFuture.class || raw == CompletionStage.class
-                ? new Returned(returned.getGeneric(0), true)
-                : new Returned(returned, false);
+        // A view hides fields by their annotations, which a map with the same JSON does not have.
+        boolean rendered =
+                declaration.handler && !declaration.hasAny(List.of("com.fasterxml.jackson.annotation.JsonView"));
+        return of(declaration.method, declaration.type, rendered);
+    }
+
+    /** For any method of a bean. */
+    public static Returned of(Method method, Class<?> beanType) {
+        return of(method, beanType, false);
+    }
+
+    private static Returned of(Method method, Class<?> beanType, boolean rendered) {
+        ResolvableType returned = ResolvableType.forMethodReturnType(method, beanType);
+        boolean async = returned.toClass() == CompletableFuture.class || returned.toClass() == CompletionStage.class;
+        String owner = beanType.getName() + "." + method.getName() + "()";
+        return new Returned(async ? returned.getGeneric(0) : returned, async, owner, rendered);
     }
 
     public boolean canBeStored() {
         return !Types.isAny(value().toClass(), NOT_VALUES);
     }
 
-    ResultCodec<Object> codec(Json json) {
-        ResultCodec<Object> codec = json.codec(value());
-        return isEntity() ? new ResponseEntityCodec(codec) : codec;
+    /** Says why no result could ever be replayed, to follow the method's name in a message. */
+    public Optional<String> whyNeverReplayed(Json json) {
+        Optional<Class<?>> type = canBeStored() ? valueCodec(json).unreadableType() : Optional.of(value().toClass());
+        return type.map(each -> "could never replay its result, since a " + each.getName() + " cannot be read back");
+    }
+
+    public ResultCodec<Object> codec(Json json) {
+        return isEntity() ? new ResponseEntityCodec(valueCodec(json)) : valueCodec(json);
+    }
+
+    private ReplayCodec valueCodec(Json json) {
+        return new ReplayCodec(owner, value(), rendered, json);
     }
 
     private ResolvableType value() {

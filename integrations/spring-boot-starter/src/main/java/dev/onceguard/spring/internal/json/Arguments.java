@@ -1,96 +1,98 @@
 package dev.onceguard.spring.internal.json;
 
-import dev.onceguard.PayloadFingerprint;
-import dev.onceguard.spring.internal.Types;
-import java.lang.reflect.Method;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.Optional;
+import java.util.HashSet;
+import java.util.Deque;
+import java.util.ArrayDeque;
+import java.util.stream.Collectors;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.lang.reflect.Method;
+import com.fasterxml.jackson.databind.JavaType;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.MethodParameter;
-import org.springframework.core.annotation.AnnotatedMethod;
-
-/** Takes the fingerprint of a call's arguments, leaving out what belongs to one delivery or to a framework. */
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import dev.onceguard.PayloadFingerprint;
+/** Takes the fingerprint of what one method is called with. None equals one of {@link ReleasedFingerprints}. */
 public final class Arguments {
 
-    private static final String JMS = "jakarta.jms.";
+    public static final String REMEDY = "Name what counts in the annotation's fingerprint, as in"
+            + " fingerprint = \"{#order.id, #order.amount}\", or mark a field that should not count as transient and @JsonIgnore.";
 
-    private static final Set<String> LEFT_OUT = Set.of(
-            "org.springframework.kafka.support.Acknowledgment",
-            "java.security.Principal",
-            "jakarta.servlet.ServletRequest",
-            "jakarta.servlet.ServletResponse",
-            "jakarta.servlet.http.HttpSession",
-            "jakarta.jms.Session",
-            "org.apache.kafka.clients.consumer.Consumer",
-            "org.springframework.http.HttpHeaders",
-            "org.springframework.kafka.listener.adapter.ConsumerRecordMetadata",
-            "org.springframework.messaging.MessageHeaders",
-            "org.springframework.messaging.support.MessageHeaderAccessor",
-            "org.springframework.ui.Model",
-            "org.springframework.validation.Errors",
-            "org.springframework.web.context.request.WebRequest",
-            "org.springframework.web.util.UriBuilder");
+    private static final Log LOG = LogFactory.getLog(Arguments.class);
+    private static final PayloadFingerprint FORMAT = PayloadFingerprint.of("values 2");
 
-    private static final Set<String> MARKS_LEFT_OUT =
-            Set.of("Header", "Headers", "RequestHeader", "CookieValue", "AuthenticationPrincipal");
-
-    /** Each envelope, and the method that opens it. */
-    private static final Map<String, String> ENVELOPES = Map.of(
-            "org.apache.kafka.clients.consumer.ConsumerRecord",
-            "value",
-            "org.springframework.messaging.Message",
-            "getPayload",
-            "org.springframework.amqp.core.Message",
-            "getBody",
-            "org.springframework.http.HttpEntity",
-            "getBody",
-            "org.springframework.web.multipart.MultipartFile",
-            "getBytes",
-            JMS + "TextMessage",
-            "getText");
-
-    private final List<Integer> counted;
+    private final String owner;
+    private final String ownPackage;
     private final Json json;
+    private final Parameters parameters;
+    private final SelfFilledFields selfFilled;
+    private final AtomicBoolean explained = new AtomicBoolean();
 
-    public Arguments(Method method, Json json) {
+    public Arguments(Method method, Class<?> beanType, Json json) {
+        this.owner = beanType.getName() + "." + method.getName() + "()";
+        this.ownPackage = Declared.rootPackageOf(beanType);
         this.json = json;
-        this.counted = Stream.of(new AnnotatedMethod(method).getMethodParameters())
-                .filter(parameter -> !Types.isAny(parameter.getParameterType(), LEFT_OUT))
-                .filter(parameter -> Stream.of(parameter.getParameterAnnotations())
-                        .map(mark -> mark.annotationType())
-                        .noneMatch(mark -> mark.getName().startsWith("org.springframework.")
-                                && MARKS_LEFT_OUT.contains(mark.getSimpleName())))
-                .map(MethodParameter::getParameterIndex)
-                .toList();
+        this.parameters = new Parameters(method, beanType);
+        this.selfFilled = new SelfFilledFields(json);
     }
 
     public PayloadFingerprint fingerprint(@Nullable Object[] arguments) {
-        PayloadFingerprint all = PayloadFingerprint.of("arguments");
-        for (int position : counted) {
-            all = all.and(json.fingerprint(contentOf(arguments[position])));
-        }
-        return all;
+        return fingerprintOf(parameters.of(arguments), new RequestDigest(json, selfFilled));
     }
 
-    private static @Nullable Object contentOf(@Nullable Object argument) {
-        if (argument == null) {
-            return null;
+    /** Of the value of a {@code fingerprint} expression. */
+    public PayloadFingerprint ofValue(@Nullable Object value) {
+        return fingerprintOf(List.of(new Part("value", value)), new RequestDigest(json, selfFilled));
+    }
+
+    /** A record has only a digest, so which field differs is unknown. Logs the candidates, once. */
+    public void explainMismatch(@Nullable Object[] arguments) {
+        if (explained.get()) {
+            return;
         }
-        if (argument instanceof List<?> batch) {
-            return batch.stream().map(Arguments::contentOf).toList();
+        RequestDigest digest = new RequestDigest(json, selfFilled);
+        fingerprintOf(parameters.of(arguments), digest);
+        if (!digest.compared().isEmpty() && explained.compareAndSet(false, true)) {
+            LOG.info(owner + " got a call whose fingerprint is not that of its key's record. It compared "
+                    + digest.compared().stream()
+                            .map(field -> field.getDeclaringClass().getSimpleName() + "." + field.getName())
+                            .collect(Collectors.joining(", "))
+                    + ". If true retries are refused, one of these differs in each, as a time or a random id does. "
+                    + REMEDY);
         }
-        for (Map.Entry<String, String> envelope : ENVELOPES.entrySet()) {
-            if (Types.is(argument, envelope.getKey())) {
-                return Types.call(argument, envelope.getKey(), envelope.getValue());
+    }
+
+    /** Returns a type among the parameters, or in their fields, whose values cannot be compared. */
+    public Optional<Class<?>> incomparableType() {
+        Set<Class<?>> seen = new HashSet<>();
+        Deque<JavaType> left = new ArrayDeque<>(parameters.types());
+        while (!left.isEmpty()) {
+            JavaType type = left.remove();
+            Class<?> raw = type.getRawClass();
+            if (!Digest.isData(raw)) {
+                return Optional.of(raw);
+            }
+            if (type.isContainerType() || raw == Optional.class) {
+                left.add(Declared.elementOf(type));
+            }
+            // A library's class may have such a field and never fill it.
+            if (seen.add(raw) && raw.getName().startsWith(ownPackage) && !raw.isEnum() && Opener.of(raw) == null) {
+                Fields.of(raw).members().stream()
+                        .filter(member -> !member.reference())
+                        .forEach(member -> left.add(Declared.typeOf(member.field(), type)));
             }
         }
-        if (Types.is(argument, JMS + "Message")) {
-            throw new IllegalArgumentException(
-                    "Only a text message can be compared as it is. Take the payload as the parameter, or set the annotation's fingerprint.");
+        return Optional.empty();
+    }
+
+    private PayloadFingerprint fingerprintOf(List<Part> parts, RequestDigest digest) {
+        try {
+            return FORMAT.and(PayloadFingerprint.of(digest.of(parts)));
+        } catch (Exception | StackOverflowError e) {
+            throw new IllegalArgumentException("A call of " + owner + " cannot be compared with a repeat, since "
+                    + UnfitValueException.reasonOf(e) + ". " + REMEDY);
         }
-        return argument instanceof Optional<?> optional ? optional.orElse(null) : argument;
     }
 }

@@ -1,6 +1,12 @@
 package dev.onceguard.spring.internal.json;
 
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
+import org.springframework.http.HttpHeaders;
 
 /** Which of the headers that a method declares belong to its request, and not to one attempt at it. */
 public final class Headers {
@@ -30,9 +36,46 @@ public final class Headers {
     private static final Pattern LEFT_OUT = Pattern.compile(
             String.join("|", CREDENTIALS, TRACING, KEY, SIGNATURES, ATTEMPTS, ROUTE), Pattern.CASE_INSENSITIVE);
 
+    /** A duplicate has another offset and message id, and one that is retried may come by another topic or queue. */
+    private static final Pattern DELIVERY = Pattern.compile(
+            "(kafka|amqp|jms|jmsx|rabbitmq|mqtt|sqs|pulsar|spring)[-.].*|jmsx?[a-z]+.*|x-(first-|last-)?death.*"
+                    + "|x-(exception|original)-.*|id|(.*-)?message-?id|(.*-)?(offset|partition)(-id)?|(received-)?(topic|queue)"
+                    + "|(delivery|consumer)-tag|(published|produced|enqueued|received)-at|ce-time|(reply|error)-(channel|to)",
+            Pattern.CASE_INSENSITIVE);
+
+    /** The sender chose these, although they have a broker's prefix. */
+    private static final Set<String> CONTENT = Set.of("kafka_receivedMessageKey", "amqp_type", "jms_type");
+
+    private static final Pattern WORD_BORDER = Pattern.compile("_|(?<=[a-z])(?=[A-Z])");
+
     private Headers() {}
 
+    /** For an HTTP header. */
     public static boolean counts(String name) {
         return !LEFT_OUT.matcher(name.replace('_', '-')).matches();
+    }
+
+    static boolean countsInMessage(String name) {
+        String words = WORD_BORDER.matcher(name).replaceAll("-");
+        return CONTENT.contains(name)
+                || (counts(words) && !DELIVERY.matcher(words).matches());
+    }
+
+    /** What counts of all of a request's headers, given as a map or as {@link HttpHeaders}. */
+    static Map<String, Object> counted(Object headers) {
+        Map<String, Object> counted = new HashMap<>();
+        BiConsumer<Object, Object> add = (name, value) -> {
+            String lower = name.toString().toLowerCase(Locale.ROOT);
+            // A multipart body has a new boundary in each attempt.
+            if (counts(lower) && !lower.equals("content-type")) {
+                counted.put(lower, value);
+            }
+        };
+        if (headers instanceof Map<?, ?> map) {
+            map.forEach(add);
+        } else {
+            ((HttpHeaders) headers).forEach(add);
+        }
+        return counted;
     }
 }

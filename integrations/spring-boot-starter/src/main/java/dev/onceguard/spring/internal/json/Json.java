@@ -1,16 +1,14 @@
 package dev.onceguard.spring.internal.json;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
-import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.json.Jackson2Codec;
 import dev.onceguard.json.Jackson3Codec;
-import dev.onceguard.json.JsonFingerprint;
 import java.lang.reflect.Type;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -22,7 +20,10 @@ import org.springframework.util.ClassUtils;
 /** The application's mapper: Jackson 3's if it has one, else Jackson 2's, else a plain one. */
 public final class Json {
 
-    private static final JsonFingerprint FINGERPRINTS = JsonFingerprint.create();
+    /** For text whose meaning must not depend on the application's settings. */
+    static final ObjectMapper PLAIN = JsonMapper.builder()
+            .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+            .build();
 
     private final Function<Type, ResultCodec<Object>> codecs;
     private final ResultCodec<Object> anything;
@@ -34,25 +35,28 @@ public final class Json {
         this.anything = codecs.apply(Object.class);
     }
 
-    public ResultCodec<Object> codec(ResolvableType type) {
-        Class<?> raw = type.toClass();
-        return raw == void.class || raw == Void.class ? anything : codecs.apply(resolved(type));
+    /** The mapper's own view of a type, with whatever that loses. */
+    ResultCodec<Object> codec(Type type) {
+        return type == void.class || type == Void.class ? anything : codecs.apply(type);
     }
 
-    public PayloadFingerprint fingerprint(@Nullable Object value) {
+    byte[] write(Object value) throws Exception {
+        return anything.encode(value);
+    }
+
+    /** False if the mapper has no way to make one, as for an abstract type with no type information. */
+    boolean canRead(Class<?> type) {
         try {
-            return FINGERPRINTS.of(value == null ? "null".getBytes(UTF_8) : anything.encode(value));
+            codec(type).decode("{}".getBytes(UTF_8));
+            return true;
         } catch (Exception e) {
-            // Its message may quote the payload.
-            throw new IllegalArgumentException("The mapper cannot write a "
-                    + requireNonNull(value).getClass().getName() + " ("
-                    + e.getClass().getSimpleName()
-                    + "), so a repeat cannot be compared with it. Name what counts in the annotation's fingerprint.");
+            // Both Jacksons use this name. Any other complaint is about the input.
+            return !e.getClass().getSimpleName().equals("InvalidDefinitionException");
         }
     }
 
     /** With the type variables of a generic base class filled in. */
-    private static Type resolved(ResolvableType type) {
+    static Type resolved(ResolvableType type) {
         return type.hasGenerics() && !type.hasUnresolvableGenerics()
                 ? ResolvableType.forClassWithGenerics(
                                 type.toClass(),

@@ -1,0 +1,78 @@
+package dev.onceguard.spring.internal.json;
+
+import java.util.List;
+import java.util.Set;
+import java.util.Optional;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.SortedSet;
+import java.util.Arrays;
+import java.lang.reflect.Field;
+import com.fasterxml.jackson.databind.JavaType;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ObjectUtils;
+/** A result as its first caller gets it, to compare a replay with. Here a number's class and scale count. */
+final class FirstAnswer extends Digest {
+
+    private final JavaType declared;
+    private final byte[] expected;
+
+    /** Lazy associations that nobody loaded. They are no part of the answer, and a replay has them null or empty. */
+    private final Set<Fields.Member> unloaded = new HashSet<>();
+
+    private boolean hasOrderedSet;
+    private boolean surveyed;
+
+    FirstAnswer(Object value, JavaType declared, Json json) throws Exception {
+        super(json);
+        this.declared = declared;
+        byte[] survey = digestOf(value);
+        surveyed = true;
+        this.expected = hasOrderedSet || !unloaded.isEmpty() ? digestOf(value) : survey;
+    }
+
+    boolean isSameAs(@Nullable Object replay) throws Exception {
+        return Arrays.equals(expected, digestOf(replay));
+    }
+
+    /** Returns one that the application has not told its mapper to ignore. */
+    Optional<Field> unloadedAssociation() {
+        return unloaded.stream()
+                .filter(member -> !member.ignored())
+                .map(Fields.Member::field)
+                .findAny();
+    }
+
+    private byte[] digestOf(@Nullable Object value) throws Exception {
+        return of(List.of(new Part("result", value, declared)));
+    }
+
+    @Override
+    @Nullable
+    Object normal(@Nullable Object value) {
+        return value;
+    }
+
+    @Override
+    @Nullable
+    Part partFor(Object owner, Fields.Member member, JavaType type) {
+        Object value = member.of(owner);
+        if (Entities.isUnloaded(value)) {
+            unloaded.add(member);
+            return null;
+        }
+        return unloaded.contains(member) && ObjectUtils.isEmpty(value) ? null : new Part(member.name(), value, type);
+    }
+
+    @Override
+    boolean opens(Opener opener) {
+        return !opener.envelope();
+    }
+
+    /** A mapper reads a set as a HashSet, which would lose the order that the method gave it. */
+    @Override
+    boolean orderCounts(Set<?> set) {
+        hasOrderedSet |= !surveyed && set.size() > 1 && (set instanceof LinkedHashSet<?> || set instanceof SortedSet<?>);
+        return surveyed && hasOrderedSet;
+    }
+}

@@ -1,0 +1,124 @@
+package dev.onceguard.spring.internal.json;
+
+import java.util.Set;
+import java.util.Optional;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import java.util.concurrent.Callable;
+import java.lang.reflect.Modifier;
+import com.fasterxml.jackson.databind.JavaType;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.ResolvableType;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import dev.onceguard.ResultCodec;
+/**
+ * Stores a result only in a form that it has just read back as the same value. That is the mapper's JSON where it can
+ * be, which the first release also wrote and reads, and else {@link FieldWriter}'s.
+ */
+public final class ReplayCodec implements ResultCodec<Object> {
+
+    public static final String REMEDY = "Declare the result's own class or a sealed type, with fields that hold data.";
+
+    private static final Log LOG = LogFactory.getLog(ReplayCodec.class);
+
+    /** Open interfaces, but their library has the classes that are used. */
+    private static final Set<String> PAGES = Set.of(
+            "org.springframework.data.domain.Page",
+            "org.springframework.data.domain.Pageable",
+            "org.springframework.data.domain.Slice");
+
+    private final String owner;
+    private final JavaType declared;
+    private final boolean rendered;
+    private final Json json;
+    private final ResultCodec<Object> mapper;
+
+    /**
+     * @param owner the method, for the log
+     * @param rendered whether the result's only use is that the mapper writes it, so that nothing else of it matters
+     */
+    public ReplayCodec(String owner, ResolvableType type, boolean rendered, Json json) {
+        this.owner = owner;
+        this.declared = Declared.of(type);
+        this.rendered = rendered;
+        this.json = json;
+        this.mapper = json.codec(Json.resolved(type));
+    }
+
+    @Override
+    public byte[] encode(Object value) throws Exception {
+        try {
+            return faithful(value);
+        } catch (Exception | StackOverflowError e) {
+            LOG.warn("The result of " + owner + " is not kept, so a retry that needs it gets 410. A replay would differ,"
+                    + " since " + UnfitValueException.reasonOf(e) + ". " + REMEDY);
+            throw e;
+        }
+    }
+
+    @Override
+    public Object decode(byte[] bytes) throws Exception {
+        return FieldReader.reads(bytes) ? FieldReader.read(bytes, declared, json) : mapper.decode(bytes);
+    }
+
+    /** Returns the declared type, or one of its type arguments, of which no value can be made again. */
+    public Optional<Class<?>> unreadableType() {
+        return unreadableIn(declared).findFirst();
+    }
+
+    private byte[] faithful(Object value) throws Exception {
+        // First, since the mapper loads the lazy associations that it shows.
+        byte[] written = attempt(() -> mapper.encode(value));
+        Object read = written == null ? null : attempt(() -> mapper.decode(written));
+        if (written != null && read != null && rendered && Arrays.equals(written, attempt(() -> mapper.encode(read)))) {
+            return written;
+        }
+        FirstAnswer first = new FirstAnswer(value, declared, json);
+        if (written != null && Boolean.TRUE.equals(attempt(() -> first.isSameAs(read)))) {
+            return written;
+        }
+        if (written == null) {
+            first.unloadedAssociation().ifPresent(field -> {
+                throw new UnfitValueException(
+                        field.getDeclaringClass().getName() + "." + field.getName() + " is lazy and not loaded");
+            });
+        }
+        byte[] fields = FieldWriter.write(value, declared, json);
+        if (!first.isSameAs(decode(fields))) {
+            throw new UnfitValueException("a " + value.getClass().getName() + " does not come back as it was");
+        }
+        return fields;
+    }
+
+    private Stream<Class<?>> unreadableIn(JavaType type) {
+        Class<?> raw = type.getRawClass();
+        if (!type.isContainerType() && !isReadable(raw)) {
+            return Stream.of(raw);
+        }
+        boolean holds = type.isContainerType() || raw == Optional.class || PAGES.contains(raw.getName());
+        // A collection's class may be its own element type.
+        return holds && !Declared.elementOf(type).hasRawClass(raw) ? unreadableIn(Declared.elementOf(type)) : Stream.empty();
+    }
+
+    private boolean isReadable(Class<?> type) {
+        return type.isPrimitive()
+                || type.isEnum()
+                || type == Optional.class
+                || Scalar.of(type) != null
+                || PAGES.contains(type.getName())
+                || FieldReader.canMake(type)
+                || (type.isSealed() && Stream.of(type.getPermittedSubclasses()).anyMatch(this::isReadable))
+                || (Opener.of(type) != null && !Modifier.isAbstract(type.getModifiers()))
+                || json.canRead(type);
+    }
+
+    /** Null if the mapper fails, which only means that the other form is needed. */
+    private static <T> @Nullable T attempt(Callable<T> step) {
+        try {
+            return step.call();
+        } catch (Exception | StackOverflowError e) {
+            return null;
+        }
+    }
+}

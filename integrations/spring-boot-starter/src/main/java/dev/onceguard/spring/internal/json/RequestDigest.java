@@ -1,0 +1,70 @@
+package dev.onceguard.spring.internal.json;
+
+import java.util.Set;
+import java.util.LinkedHashSet;
+import java.lang.reflect.Field;
+import java.lang.reflect.Array;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import com.fasterxml.jackson.databind.JavaType;
+import org.jspecify.annotations.Nullable;
+/** Equal for two arrivals of one request, however each was parsed or loaded. */
+final class RequestDigest extends Digest {
+
+    private static final String TOMBSTONE = "org.springframework.kafka.support.KafkaNull";
+
+    private final SelfFilledFields selfFilled;
+    private final Set<Field> compared = new LinkedHashSet<>();
+
+    RequestDigest(Json json, SelfFilledFields selfFilled) {
+        super(json);
+        this.selfFilled = selfFilled;
+    }
+
+    /** The fields that have counted so far. */
+    Set<Field> compared() {
+        return compared;
+    }
+
+    /** A number counts by its value, as in JSON: one parser makes an Integer of what another makes 1.0. */
+    @Override
+    @Nullable
+    Object normal(@Nullable Object value) {
+        if (value instanceof Number number && Scalar.of(number.getClass()) != null) {
+            boolean finite = number instanceof BigDecimal || number instanceof BigInteger || Double.isFinite(number.doubleValue());
+            return finite ? new BigDecimal(number.toString()).stripTrailingZeros() : number;
+        }
+        return value != null && value.getClass().getName().equals(TOMBSTONE) ? null : value;
+    }
+
+    @Override
+    @Nullable
+    Part partFor(Object owner, Fields.Member member, JavaType declared) {
+        Object value = member.of(owner);
+        if (value == null
+                || isUnset(value, member.field().getType())
+                || Entities.isStoredCollection(value, owner)
+                || selfFilled.has(owner, member)) {
+            return null;
+        }
+        compared.add(member.field());
+        // Whether the other entity has been loaded, and what has become of it since, is no part of the request.
+        Object id = member.reference() ? Entities.idOf(value) : null;
+        return id == null ? new Part(member.name(), value, declared) : new Part(member.name() + " id", id);
+    }
+
+    @Override
+    boolean opens(Opener opener) {
+        return true;
+    }
+
+    @Override
+    boolean orderCounts(Set<?> set) {
+        return false;
+    }
+
+    /** What a field that was added since the first call holds in its retry, if not null. */
+    private static boolean isUnset(Object value, Class<?> type) {
+        return type.isPrimitive() && value.equals(Array.get(Array.newInstance(type, 1), 0));
+    }
+}
