@@ -39,6 +39,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <avro.version>1.12.1</avro.version>
+    <protobuf.version>4.31.1</protobuf.version>
     <jackson2.version>2.22.4</jackson2.version>
     <jackson3.version>3.3.0</jackson3.version>
     <junit.version>6.1.3</junit.version>

@@ -98,7 +98,7 @@ record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
                 || (getter != null && isIgnored(getter))
                 || (listed != null && !listed.allowSetters() && List.of(listed.value()).contains(name));
         // Some mark a field transient only to keep it from Java serialization, and the mapper still fills it.
-        boolean isTransient = Modifier.isTransient(field.getModifiers()) && !serializesItself(owner);
+        boolean isTransient = Modifier.isTransient(field.getModifiers()) && (ignored || !serializesItself(owner));
         if (isTransient && (ignored || (getter == null && !isSettable(field)))) {
             return null;
         }
