@@ -1,5 +1,6 @@
 package dev.onceguard.spring;
 
+import java.util.Comparator;
 import java.io.IOException;
 import dev.onceguard.ResultCodec;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -30,6 +31,7 @@ import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadMismatchException;
 import dev.onceguard.ResultUnavailableException;
 import jakarta.persistence.CascadeType;
+import jakarta.persistence.ElementCollection;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.FetchType;
@@ -70,6 +72,13 @@ class SameAnswerTest {
 
     static class Payment {
         public int cents = 450;
+    }
+
+    static class Ranking {
+        public String best = "tea";
+
+        @JsonIgnore
+        final Comparator<String> order = Comparator.comparing(String::length);
     }
 
     static class CardPayment extends Payment {
@@ -118,6 +127,10 @@ class SameAnswerTest {
         Money(long euros, long cents) {
             this.cents = 100 * euros + cents;
         }
+
+        Money(String euros, String cents) {
+            this(Long.parseLong(euros), Long.parseLong(cents));
+        }
     }
 
     @Entity(name = "Customer")
@@ -145,11 +158,18 @@ class SameAnswerTest {
 
         @ManyToOne(fetch = FetchType.LAZY)
         public Customer customer;
+
+        @ElementCollection
+        public List<String> notes = new ArrayList<>();
     }
 
     static class Desk {
         @PersistenceContext
         EntityManager entities;
+
+        EntityManager entities() {
+            return entities;
+        }
 
         @Idempotent(key = "#key", scope = "'shared'", fingerprint = "null")
         Payment payment(String key, Payment answer) {
@@ -188,6 +208,11 @@ class SameAnswerTest {
 
         @Idempotent(key = "#key", scope = "'shared'", fingerprint = "null")
         StringValue protobuf(String key, StringValue answer) {
+            return answer;
+        }
+
+        @Idempotent(key = "#key", scope = "'shared'", fingerprint = "null")
+        Ranking ranking(String key, Ranking answer) {
             return answer;
         }
 
@@ -331,6 +356,13 @@ class SameAnswerTest {
     }
 
     @Test
+    void aFunctionThatTheConstructorSetsIsNoObstacle() {
+        desk.ranking("k", new Ranking());
+
+        assertThat(desk.ranking("k", null).best).isEqualTo("tea");
+    }
+
+    @Test
     void whatCannotComeBackIsLoggedAtTheFirstCallAndIsGoneForARetry(CapturedOutput log) {
         Receipt first = new Receipt();
         first.extra = line();
@@ -407,6 +439,20 @@ class SameAnswerTest {
     }
 
     @Test
+    void theCollectionThatAnEntityOwnsCountsWhetherOrNotItWasLoaded() {
+        Function<EntityManager, UUID> send = entities -> desk.send("notes", entities.find(Invoice.class, "i1"));
+        UUID first = load(send);
+
+        UUID loaded = load(entities -> {
+            assertThat(entities.find(Invoice.class, "i1").notes).isEmpty();
+            return send.apply(entities);
+        });
+        assertThat(loaded).isEqualTo(first);
+        app.bean(JdbcTemplate.class).update("INSERT INTO invoice_notes (invoice_id, notes) VALUES ('i1', 'urgent')");
+        assertThatThrownBy(() -> load(send)).isInstanceOf(PayloadMismatchException.class);
+    }
+
+    @Test
     void whatAControllerNeverSendsIsNeitherStoredNorMissed(CapturedOutput log) throws Exception {
         assertThat(app.post("/receipt", "ann", "k", "").statusCode()).isEqualTo(200);
 
@@ -420,7 +466,7 @@ class SameAnswerTest {
     }
 
     private static <T> T load(Function<EntityManager, T> query) {
-        return app.bean(TransactionTemplate.class).execute(status -> query.apply(app.bean(EntityManager.class)));
+        return app.bean(TransactionTemplate.class).execute(status -> query.apply(desk.entities()));
     }
 
     private static byte[] id(String method, String key) {

@@ -57,6 +57,8 @@ import org.springframework.kafka.support.KafkaNull;
 import org.springframework.messaging.Message;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.support.GenericMessage;
+import org.springframework.mock.web.MockMultipartFile;
+import org.springframework.util.MimeType;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RequestHeader;
@@ -318,6 +320,7 @@ class SameRequestTest {
                 pair("the depth", Node.chain(400), Node.chain(401)),
                 pair("a tree", tree("{\"a\":1}"), tree("{\"a\":2}")),
                 pair("a proxy's target", proxy(new Card("a")), proxy(new Card("b"))),
+                pair("a file's content", new MockMultipartFile("f", new byte[] {1}), new MockMultipartFile("f", new byte[] {2})),
                 pair("a Kotlin data class", new Pair<>("a", 1), new Pair<>("a", 2)),
                 pair("a protobuf message", struct("a", "b"), struct("a", "c")),
                 pair("a generic Avro record", avro(Paid.SCHEMA, "a"), avro(Paid.SCHEMA, "b")),
@@ -327,6 +330,8 @@ class SameRequestTest {
     static Stream<Arguments> equalRequests() throws Exception {
         Struct used = struct("b", "a");
         assertThat(used.hashCode() + used.toString()).isNotEmpty();
+        MimeType printed = new MimeType("text", "plain");
+        assertThat(printed).hasToString("text/plain");
         Schema evolved = SchemaBuilder.record("Paid").fields().optionalString("note").requiredString("order").endRecord();
         return Stream.of(
                 pair("a set", new LinkedHashSet<>(List.of("a", "b")), new LinkedHashSet<>(List.of("b", "a"))),
@@ -334,6 +339,7 @@ class SameRequestTest {
                 pair("a list's class", List.of("a"), new LinkedList<>(List.of("a"))),
                 pair("a number's class and scale", List.of(10, 0.5), List.of(new BigDecimal("10.00"), 0.5f)),
                 pair("caches", new Caching(), new Caching().used()),
+                pair("a cached text", new MimeType("text", "plain"), printed),
                 pair("self-filled fields", Stamped.of("a"), Stamped.of("a")),
                 pair("a self-filled component", new StampedRecord(1, null), new StampedRecord(1, null)),
                 pair("a cycle", Node.ring("a", "b"), Node.ring("a", "b")),
@@ -378,7 +384,7 @@ class SameRequestTest {
                         .find(IdempotencyScope.of("shared", name), IdempotencyKey.of("k"))
                         .orElseThrow()
                         .fingerprint())
-                .hasToString("GOLD"));
+                .hasToString("PayloadFingerprint[cdfd43eb]"));
     }
 
     @Test

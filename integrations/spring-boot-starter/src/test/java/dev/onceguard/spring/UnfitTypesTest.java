@@ -32,6 +32,8 @@ class UnfitTypesTest {
         final transient Object lock = new Object();
 
         Unmakeable(int one, int other) {}
+
+        Unmakeable(String one, String other) {}
     }
 
     record Upload(List<InputStream> files) {}

@@ -47,8 +47,8 @@ public record Returned(ResolvableType type, boolean async, String owner, boolean
 
     public static Returned of(Declaration declaration) {
         // A view hides fields by their annotations, which a map with the same JSON does not have.
-        boolean rendered =
-                declaration.handler && !declaration.hasAny(List.of("com.fasterxml.jackson.annotation.JsonView"));
+        List<String> view = List.of("com.fasterxml.jackson.annotation.JsonView");
+        boolean rendered = declaration.handler && !declaration.hasAny(view) && !declaration.typeHasAny(view);
         return of(declaration.method, declaration.type, rendered);
     }
 

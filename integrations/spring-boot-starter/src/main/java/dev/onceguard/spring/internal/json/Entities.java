@@ -1,5 +1,7 @@
 package dev.onceguard.spring.internal.json;
 
+import java.util.Map;
+import java.util.Collection;
 import static java.util.Objects.requireNonNull;
 import java.util.List;
 import java.util.Set;
@@ -40,16 +42,32 @@ final class Entities {
                 : is(value, COLLECTION) && Boolean.FALSE.equals(Types.call(value, COLLECTION, "wasInitialized"));
     }
 
+    /** Loads a lazy association. Returns false if its session has ended. */
+    static boolean load(Object value) {
+        try {
+            if (is(value, COLLECTION)) {
+                var unused = value instanceof Map<?, ?> map ? map.size() : ((Collection<?>) value).size();
+            }
+            unproxied(value);
+            return true;
+        } catch (RuntimeException e) {
+            if (Types.is(e, "org.hibernate.LazyInitializationException")) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
     /** Whether this is an entity's own collection, just as the database has it. */
     static boolean isStoredCollection(@Nullable Object value, Object owner) {
         return is(value, COLLECTION)
-                && owner.equals(Types.call(value, COLLECTION, "getOwner"))
+                && Types.call(value, COLLECTION, "getOwner") == owner
                 && Boolean.FALSE.equals(Types.call(value, COLLECTION, "isDirty"));
     }
 
     static boolean isReference(AnnotatedElement member) {
         MergedAnnotations marks = MergedAnnotations.from(member);
-        return Stream.of("ManyToOne", "OneToOne")
+        return Stream.of("ManyToOne", "OneToOne", "OneToMany", "ManyToMany")
                 .map(name -> marks.get(JPA + name))
                 .anyMatch(mark -> mark.isPresent() && mark.hasDefaultValue("cascade"));
     }

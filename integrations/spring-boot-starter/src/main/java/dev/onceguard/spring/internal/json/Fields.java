@@ -30,7 +30,7 @@ record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
     /**
      * @param getter set if the field is transient, and so may be filled only when it is asked for
      * @param ignored whether the mapper is told to ignore it
-     * @param reference whether it points to an entity that is not saved with its owner
+     * @param reference whether it points to entities that are not saved with their owner
      */
     record Member(String name, Field field, @Nullable Method getter, boolean ignored, boolean reference) {
         @Nullable
@@ -40,6 +40,7 @@ record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
     }
 
     private static final Pattern CACHED_HASH = Pattern.compile("(?i)_*(cached|memoized)?_?hash_?(code)?(cache|value)?");
+    private static final Pattern CACHED_TEXT = Pattern.compile("(?i)_*(cached_?(to)?|to)_?string_?(cache|value)?");
     private static final Set<String> DERIVED = Set.of("kotlin.Lazy", "org.slf4j.Logger", "groovy.lang.MetaClass");
 
     private static final ClassValue<Fields> BY_CLASS = new ClassValue<>() {
@@ -90,7 +91,7 @@ record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
         if (name.startsWith("this$")
                 || name.startsWith("$$_")
                 || Types.isAny(field.getType(), DERIVED)
-                || (getter == null && isCachedHash(field))) {
+                || (getter == null && isCache(field))) {
             return null;
         }
         JsonIgnoreProperties listed = owner.getAnnotation(JsonIgnoreProperties.class);
@@ -131,13 +132,14 @@ record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
         return ignore != null && ignore.value();
     }
 
-    private static boolean isCachedHash(Field field) {
-        return ClassUtils.resolvePrimitiveIfNecessary(field.getType()) == Integer.class
-                && CACHED_HASH.matcher(field.getName()).matches()
+    /** Of {@code hashCode} or {@code toString}, and so filled in one arrival and not in another. */
+    private static boolean isCache(Field field) {
+        boolean hash = ClassUtils.resolvePrimitiveIfNecessary(field.getType()) == Integer.class;
+        return (hash ? CACHED_HASH : CACHED_TEXT).matcher(field.getName()).matches()
                 && Modifier.isPrivate(field.getModifiers())
                 && !field.getDeclaringClass().isRecord()
                 && !isSettable(field)
-                && declaresAny(field.getDeclaringClass(), Set.of("hashCode"));
+                && declaresAny(field.getDeclaringClass(), Set.of(hash ? "hashCode" : "toString"));
     }
 
     /** Such a class, as a multimap is, keeps its whole state in transient fields. */

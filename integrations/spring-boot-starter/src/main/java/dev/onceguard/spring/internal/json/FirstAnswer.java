@@ -1,5 +1,6 @@
 package dev.onceguard.spring.internal.json;
 
+import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Set;
 import java.util.Optional;
@@ -60,6 +61,10 @@ final class FirstAnswer extends Digest {
         if (Entities.isUnloaded(value)) {
             unloaded.add(member);
             return null;
+        }
+        if (value != null && value.getClass().isHidden() && Modifier.isFinal(member.field().getModifiers())) {
+            // A lambda, such as a comparator. If the replay has the same one, its constructor put it there.
+            return new Part(member.name(), value.getClass().getName());
         }
         return unloaded.contains(member) && ObjectUtils.isEmpty(value) ? null : new Part(member.name(), value, type);
     }

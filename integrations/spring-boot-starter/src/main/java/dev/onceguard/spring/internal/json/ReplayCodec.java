@@ -71,7 +71,9 @@ public final class ReplayCodec implements ResultCodec<Object> {
         // First, since the mapper loads the lazy associations that it shows.
         byte[] written = attempt(() -> mapper.encode(value));
         Object read = written == null ? null : attempt(() -> mapper.decode(written));
-        if (written != null && read != null && rendered && Arrays.equals(written, attempt(() -> mapper.encode(read)))) {
+        // Spring sends a String as it is, and not through the mapper.
+        boolean sameWay = rendered && (read instanceof String) == (value instanceof String);
+        if (written != null && read != null && sameWay && Arrays.equals(written, attempt(() -> mapper.encode(read)))) {
             return written;
         }
         FirstAnswer first = new FirstAnswer(value, declared, json);

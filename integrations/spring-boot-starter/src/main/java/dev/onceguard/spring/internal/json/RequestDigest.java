@@ -41,15 +41,16 @@ final class RequestDigest extends Digest {
     @Nullable
     Part partFor(Object owner, Fields.Member member, JavaType declared) {
         Object value = member.of(owner);
-        if (value == null
-                || isUnset(value, member.field().getType())
-                || Entities.isStoredCollection(value, owner)
-                || selfFilled.has(owner, member)) {
+        if (value == null || isUnset(value, member.field().getType()) || selfFilled.has(owner, member)) {
+            return null;
+        }
+        // Whether other entities have been loaded, and what has become of them since, is no part of the request.
+        boolean stored = Entities.isStoredCollection(value, owner);
+        if (stored && (member.reference() || member.ignored() || !Entities.load(value))) {
             return null;
         }
         compared.add(member.field());
-        // Whether the other entity has been loaded, and what has become of it since, is no part of the request.
-        Object id = member.reference() ? Entities.idOf(value) : null;
+        Object id = !stored && (member.reference() || !Entities.load(value)) ? Entities.idOf(value) : null;
         return id == null ? new Part(member.name(), value, declared) : new Part(member.name() + " id", id);
     }
 
