@@ -3,14 +3,15 @@ package dev.onceguard.spring;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import dev.onceguard.PayloadMismatchException;
+import java.math.BigDecimal;
+import java.time.Instant;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.math.BigDecimal;
-import java.time.Instant;
-import com.fasterxml.jackson.annotation.JsonIgnore;
-import dev.onceguard.PayloadMismatchException;
-import java.util.HexFormat;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -33,9 +34,15 @@ class ReleasedValuesTest {
     @AutoClose
     private static App app;
 
-    record Order(String id, BigDecimal amount, Instant at, Set<String> tags, @JsonIgnore String note) {
+    record Order(
+            String id,
+            BigDecimal amount,
+            Instant at,
+            Set<String> tags,
+            @JsonIgnore String note) {
         static Order of(String id, String amount, String note) {
-            return new Order(id, new BigDecimal(amount), Instant.parse("2026-01-02T03:04:05.123456789Z"), Set.of("a"), note);
+            return new Order(
+                    id, new BigDecimal(amount), Instant.parse("2026-01-02T03:04:05.123456789Z"), Set.of("a"), note);
         }
     }
 
@@ -80,13 +87,15 @@ class ReleasedValuesTest {
         Desk desk = app.bean(Desk.class);
         Order order = Order.of("old", "4.50", null);
         Desk.callAll(desk, Order.of("old", "1", "to be overwritten"));
-        RECORDS.lines().map(line -> line.split(" ", 3)).forEach(row -> assertThat(app.bean(JdbcTemplate.class)
-                        .update(
-                                "UPDATE onceguard_records SET fingerprint = ?, result = ? WHERE id = ?",
-                                HexFormat.of().parseHex(row[1]),
-                                ("\1" + row[2]).getBytes(UTF_8),
-                                HexFormat.of().parseHex(row[0])))
-                .isOne());
+        RECORDS.lines()
+                .map(line -> line.split(" ", 3))
+                .forEach(row -> assertThat(app.bean(JdbcTemplate.class)
+                                .update(
+                                        "UPDATE onceguard_records SET fingerprint = ?, result = ? WHERE id = ?",
+                                        HexFormat.of().parseHex(row[1]),
+                                        ("\1" + row[2]).getBytes(UTF_8),
+                                        HexFormat.of().parseHex(row[0])))
+                        .isOne());
 
         assertThat(Desk.callAll(desk, Order.of("old", "4.50", "a new run would show this")))
                 .containsExactly(order, List.of(order), Map.of("amount", order.amount()), "handled null");

@@ -1,35 +1,20 @@
 package dev.onceguard.spring;
 
-import java.util.Comparator;
-import java.io.IOException;
-import dev.onceguard.ResultCodec;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.ArrayList;
-import java.util.LinkedHashSet;
-import java.util.Arrays;
-import java.util.UUID;
-import java.util.function.Function;
-import java.util.function.Consumer;
-import java.util.concurrent.CompletableFuture;
-import java.math.BigDecimal;
-import java.time.Instant;
-import java.time.ZonedDateTime;
+
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.protobuf.StringValue;
 import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.json.Jackson2Codec;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import java.util.HexFormat;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadMismatchException;
+import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.json.Jackson2Codec;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.ElementCollection;
 import jakarta.persistence.Entity;
@@ -40,6 +25,22 @@ import jakarta.persistence.ManyToOne;
 import jakarta.persistence.OneToMany;
 import jakarta.persistence.PersistenceContext;
 import jakarta.persistence.Version;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.time.Instant;
+import java.time.ZonedDateTime;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HexFormat;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.hibernate.annotations.UpdateTimestamp;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -266,7 +267,10 @@ class SameAnswerTest {
         payment.last4 = "4242";
         desk.payment("subclass", payment);
 
-        assertThat(desk.payment("subclass", null)).isInstanceOf(CardPayment.class).usingRecursiveComparison().isEqualTo(payment);
+        assertThat(desk.payment("subclass", null))
+                .isInstanceOf(CardPayment.class)
+                .usingRecursiveComparison()
+                .isEqualTo(payment);
     }
 
     /** The first release reads every result with the mapper alone. */
@@ -294,8 +298,10 @@ class SameAnswerTest {
             change.accept(first);
             desk.receipt(key, first);
 
-            assertThat(desk.receipt(key, null)).extracting("id", "approval", "at", "tags")
-                    .hasToString(Arrays.asList(first.id, first.approval, first.at, first.tags).toString());
+            assertThat(desk.receipt(key, null))
+                    .extracting("id", "approval", "at", "tags")
+                    .hasToString(Arrays.asList(first.id, first.approval, first.at, first.tags)
+                            .toString());
         }
     }
 
@@ -311,7 +317,8 @@ class SameAnswerTest {
 
     @Test
     void theValuesInAMapKeepTheirClasses() {
-        Map<String, Object> first = Map.of("id", 7L, "rate", 0.5, "more", List.of(Map.of(1, UUID.randomUUID()), Instant.EPOCH));
+        Map<String, Object> first =
+                Map.of("id", 7L, "rate", 0.5, "more", List.of(Map.of(1, UUID.randomUUID()), Instant.EPOCH));
         desk.map("classes", first);
 
         assertThat(desk.map("classes", null)).isEqualTo(first);
@@ -340,10 +347,15 @@ class SameAnswerTest {
     @Test
     void bothReplayInsideOtherTypes() {
         Report first = new Report(
-                new PageImpl<>(List.of(line()), PageRequest.of(0, 1), 3), Map.of("a", new Accepted<>(line())), new int[] {1});
+                new PageImpl<>(List.of(line()), PageRequest.of(0, 1), 3),
+                Map.of("a", new Accepted<>(line())),
+                new int[] {1});
         desk.reports("nested", first).join();
 
-        assertThat(desk.reports("nested", null).join().getBody()).singleElement().usingRecursiveComparison().isEqualTo(first);
+        assertThat(desk.reports("nested", null).join().getBody())
+                .singleElement()
+                .usingRecursiveComparison()
+                .isEqualTo(first);
     }
 
     @Test
@@ -368,7 +380,9 @@ class SameAnswerTest {
         first.extra = line();
 
         assertThat(desk.receipt("gone", first)).isSameAs(first);
-        assertThat(log).contains("Desk.receipt()", "410", "$Line where only java.lang.Object").doesNotContain("oolong");
+        assertThat(log)
+                .contains("Desk.receipt()", "410", "$Line where only java.lang.Object")
+                .doesNotContain("oolong");
         assertThatThrownBy(() -> desk.receipt("gone", null)).isInstanceOf(ResultUnavailableException.class);
     }
 
@@ -402,7 +416,10 @@ class SameAnswerTest {
     void anEntityWithAnUnloadedAssociationReplaysInTheMappersForm() {
         Customer first = desk.visit("lazy", false);
 
-        assertThat(desk.visit("lazy", false)).usingRecursiveComparison().ignoringFields("invoices").isEqualTo(first);
+        assertThat(desk.visit("lazy", false))
+                .usingRecursiveComparison()
+                .ignoringFields("invoices")
+                .isEqualTo(first);
         assertThat(first.updatedAt).isNotNull();
         assertThat(stored("visit", "lazy")).startsWith("{");
     }
@@ -470,21 +487,24 @@ class SameAnswerTest {
     }
 
     private static byte[] id(String method, String key) {
-        return HexFormat.of().parseHex(app.bean(IdempotencyGuard.class)
-                .find(IdempotencyScope.of("shared", "Desk." + method), IdempotencyKey.of(key))
-                .orElseThrow()
-                .id());
+        return HexFormat.of()
+                .parseHex(app.bean(IdempotencyGuard.class)
+                        .find(IdempotencyScope.of("shared", "Desk." + method), IdempotencyKey.of(key))
+                        .orElseThrow()
+                        .id());
     }
 
     /** Without the guard's tag. */
     private static String stored(String method, String key) {
         byte[] result = app.bean(JdbcTemplate.class)
-                .queryForObject("SELECT result FROM onceguard_records WHERE id = ?", byte[].class, (Object) id(method, key));
+                .queryForObject(
+                        "SELECT result FROM onceguard_records WHERE id = ?", byte[].class, (Object) id(method, key));
         return new String(result, UTF_8).substring(1);
     }
 
     private static void overwrite(String method, String key, String form) {
         byte[] result = ("\1" + BY_FIELDS + form).getBytes(UTF_8);
-        app.bean(JdbcTemplate.class).update("UPDATE onceguard_records SET result = ? WHERE id = ?", result, id(method, key));
+        app.bean(JdbcTemplate.class)
+                .update("UPDATE onceguard_records SET result = ? WHERE id = ?", result, id(method, key));
     }
 }

@@ -2,35 +2,36 @@ package dev.onceguard.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.LinkedHashSet;
-import java.util.TreeMap;
-import java.util.UUID;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.math.BigDecimal;
-import java.io.InputStream;
-import java.sql.Timestamp;
-import java.time.Instant;
+
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.protobuf.Struct;
 import com.google.protobuf.Value;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadMismatchException;
 import java.io.ByteArrayInputStream;
+import java.io.InputStream;
+import java.math.BigDecimal;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
+import java.sql.Timestamp;
 import java.time.DayOfWeek;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.LinkedList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import kotlin.Lazy;
 import kotlin.LazyKt;
 import kotlin.Pair;
@@ -83,7 +84,9 @@ class SameRequestTest {
 
     record Ignored(@JsonIgnore String account) {}
 
-    record WriteOnly(@JsonProperty(access = JsonProperty.Access.WRITE_ONLY) String card) {}
+    record WriteOnly(
+            @JsonProperty(access = JsonProperty.Access.WRITE_ONLY)
+            String card) {}
 
     static class GetterLess {
         public int cents = 450;
@@ -187,7 +190,8 @@ class SameRequestTest {
 
     static class Paid extends SpecificRecordBase {
         private static final long serialVersionUID = 1;
-        static final Schema SCHEMA = SchemaBuilder.record("Paid").fields().requiredString("order").endRecord();
+        static final Schema SCHEMA =
+                SchemaBuilder.record("Paid").fields().requiredString("order").endRecord();
 
         private transient Object order;
 
@@ -272,7 +276,11 @@ class SameRequestTest {
         }
     }
 
-    record Body(String id, @JsonProperty(access = JsonProperty.Access.WRITE_ONLY) String card) {}
+    record Body(
+            String id,
+
+            @JsonProperty(access = JsonProperty.Access.WRITE_ONLY)
+            String card) {}
 
     @RestController
     static class Api {
@@ -320,7 +328,10 @@ class SameRequestTest {
                 pair("the depth", Node.chain(400), Node.chain(401)),
                 pair("a tree", tree("{\"a\":1}"), tree("{\"a\":2}")),
                 pair("a proxy's target", proxy(new Card("a")), proxy(new Card("b"))),
-                pair("a file's content", new MockMultipartFile("f", new byte[] {1}), new MockMultipartFile("f", new byte[] {2})),
+                pair(
+                        "a file's content",
+                        new MockMultipartFile("f", new byte[] {1}),
+                        new MockMultipartFile("f", new byte[] {2})),
                 pair("a Kotlin data class", new Pair<>("a", 1), new Pair<>("a", 2)),
                 pair("a protobuf message", struct("a", "b"), struct("a", "c")),
                 pair("a generic Avro record", avro(Paid.SCHEMA, "a"), avro(Paid.SCHEMA, "b")),
@@ -332,10 +343,17 @@ class SameRequestTest {
         assertThat(used.hashCode() + used.toString()).isNotEmpty();
         MimeType printed = new MimeType("text", "plain");
         assertThat(printed).hasToString("text/plain");
-        Schema evolved = SchemaBuilder.record("Paid").fields().optionalString("note").requiredString("order").endRecord();
+        Schema evolved = SchemaBuilder.record("Paid")
+                .fields()
+                .optionalString("note")
+                .requiredString("order")
+                .endRecord();
         return Stream.of(
                 pair("a set", new LinkedHashSet<>(List.of("a", "b")), new LinkedHashSet<>(List.of("b", "a"))),
-                pair("a map", new TreeMap<>(Map.of(1, "a", 2, "b")), new TreeMap<>(Map.of(1, "a", 2, "b")).descendingMap()),
+                pair(
+                        "a map",
+                        new TreeMap<>(Map.of(1, "a", 2, "b")),
+                        new TreeMap<>(Map.of(1, "a", 2, "b")).descendingMap()),
                 pair("a list's class", List.of("a"), new LinkedList<>(List.of("a"))),
                 pair("a number's class and scale", List.of(10, 0.5), List.of(new BigDecimal("10.00"), 0.5f)),
                 pair("caches", new Caching(), new Caching().used()),
@@ -380,11 +398,12 @@ class SameRequestTest {
         desk.transfer(new Transfer("k", 450, days, new Deposit(1)));
         desk.remit(new Remittance(false, days, 450, "k", null, new Deposit(1)));
 
-        assertThat(List.of("Desk.transfer", "Desk.remit")).allSatisfy(name -> assertThat(app.bean(IdempotencyGuard.class)
-                        .find(IdempotencyScope.of("shared", name), IdempotencyKey.of("k"))
-                        .orElseThrow()
-                        .fingerprint())
-                .hasToString("PayloadFingerprint[cdfd43eb]"));
+        assertThat(List.of("Desk.transfer", "Desk.remit"))
+                .allSatisfy(name -> assertThat(app.bean(IdempotencyGuard.class)
+                                .find(IdempotencyScope.of("shared", name), IdempotencyKey.of("k"))
+                                .orElseThrow()
+                                .fingerprint())
+                        .hasToString("PayloadFingerprint[cdfd43eb]"));
     }
 
     @Test
@@ -394,7 +413,9 @@ class SameRequestTest {
         desk.number("k", new Numbered());
 
         assertMismatch(() -> desk.number("k", retry));
-        assertThat(log).contains("Desk.number()", "Numbered.id", "fingerprint = ").doesNotContain(retry.id.toString());
+        assertThat(log)
+                .contains("Desk.number()", "Numbered.id", "fingerprint = ")
+                .doesNotContain(retry.id.toString());
     }
 
     @Test
@@ -429,7 +450,8 @@ class SameRequestTest {
 
     @Test
     void aSendersHeadersCountAndThoseOfADeliveryDoNot() {
-        assertThat(desk.headers("m", "acme", "ann", 1, "t1", 1)).isEqualTo(desk.headers("m", "acme", "ann", 2, "t2", 2));
+        assertThat(desk.headers("m", "acme", "ann", 1, "t1", 1))
+                .isEqualTo(desk.headers("m", "acme", "ann", 2, "t2", 2));
 
         assertMismatch(() -> desk.headers("m", "other", "ann", 1, "t1", 1));
         assertMismatch(() -> desk.headers("m", "acme", "bob", 1, "t1", 1));

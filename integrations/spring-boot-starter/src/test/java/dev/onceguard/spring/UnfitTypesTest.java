@@ -1,12 +1,13 @@
 package dev.onceguard.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import java.util.function.Supplier;
-import java.util.concurrent.CompletableFuture;
-import java.io.InputStream;
-import com.fasterxml.jackson.annotation.JsonTypeInfo;
+
 import com.fasterxml.jackson.annotation.JsonSubTypes;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import java.io.InputStream;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -78,7 +79,8 @@ class UnfitTypesTest {
     })
     void theMessageNamesTheTypeAndTheRemedy(String bean, String problem, String remedy) throws Exception {
         node.withBean(Class.forName(getClass().getName() + "$" + bean))
-                .run(context -> assertThat(context).getFailure().hasMessageContainingAll(bean + ".run()", problem, remedy));
+                .run(context ->
+                        assertThat(context).getFailure().hasMessageContainingAll(bean + ".run()", problem, remedy));
     }
 
     @Test
@@ -86,7 +88,8 @@ class UnfitTypesTest {
         node.withBean(Mended.class).run(context -> {
             context.getBean(Mended.class).run("k", new Upload(List.of()), 1);
 
-            assertThat(context.getBean(Mended.class).run("k", new Upload(List.of()), 2)).isEqualTo(new Known(1));
+            assertThat(context.getBean(Mended.class).run("k", new Upload(List.of()), 2))
+                    .isEqualTo(new Known(1));
         });
     }
 }

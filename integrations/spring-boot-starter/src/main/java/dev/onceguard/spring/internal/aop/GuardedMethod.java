@@ -20,7 +20,12 @@ import org.springframework.util.function.SingletonSupplier;
 public final class GuardedMethod {
 
     /** What needs beans, which do not exist yet when a method is found. */
-    private record Tools(IdempotencyGuard guard, Json json, Arguments arguments, ReleasedFingerprints released, ResultCodec<Object> codec) {}
+    private record Tools(
+            IdempotencyGuard guard,
+            Json json,
+            Arguments arguments,
+            ReleasedFingerprints released,
+            ResultCodec<Object> codec) {}
 
     public final Declaration declaration;
     final EntryPoint entryPoint;
@@ -33,7 +38,12 @@ public final class GuardedMethod {
         this.returned = Returned.of(declaration);
         this.tools = SingletonSupplier.of(() -> {
             Json json = new Json(beans);
-            return new Tools(guardFrom(beans), json, new Arguments(declaration.method, declaration.type, json), new ReleasedFingerprints(declaration.method, json), returned.codec(json));
+            return new Tools(
+                    guardFrom(beans),
+                    json,
+                    new Arguments(declaration.method, declaration.type, json),
+                    new ReleasedFingerprints(declaration.method, json),
+                    returned.codec(json));
         });
     }
 

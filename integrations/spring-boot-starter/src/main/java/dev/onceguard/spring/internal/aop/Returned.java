@@ -1,13 +1,13 @@
 package dev.onceguard.spring.internal.aop;
 
-import java.util.List;
-import java.util.Optional;
-import java.lang.reflect.Method;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.json.ReplayCodec;
 import dev.onceguard.spring.internal.json.ResponseEntityCodec;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;

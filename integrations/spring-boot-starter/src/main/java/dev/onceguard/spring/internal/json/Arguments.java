@@ -1,19 +1,20 @@
 package dev.onceguard.spring.internal.json;
 
-import java.util.List;
-import java.util.Set;
-import java.util.Optional;
-import java.util.HashSet;
-import java.util.Deque;
-import java.util.ArrayDeque;
-import java.util.stream.Collectors;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.lang.reflect.Method;
 import com.fasterxml.jackson.databind.JavaType;
-import org.jspecify.annotations.Nullable;
+import dev.onceguard.PayloadFingerprint;
+import java.lang.reflect.Method;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import dev.onceguard.PayloadFingerprint;
+import org.jspecify.annotations.Nullable;
+
 /** Takes the fingerprint of what one method is called with. None equals one of {@link ReleasedFingerprints}. */
 public final class Arguments {
 

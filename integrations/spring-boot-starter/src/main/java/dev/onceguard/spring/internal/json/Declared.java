@@ -1,11 +1,13 @@
 package dev.onceguard.spring.internal.json;
 
 import static java.util.Objects.requireNonNullElse;
-import java.util.regex.Pattern;
-import java.lang.reflect.Field;
+
 import com.fasterxml.jackson.databind.JavaType;
 import com.fasterxml.jackson.databind.type.TypeFactory;
+import java.lang.reflect.Field;
+import java.util.regex.Pattern;
 import org.springframework.core.ResolvableType;
+
 /** What a declared type says about the values in its place, and how their classes are named in stored data. */
 final class Declared {
 
@@ -71,7 +73,12 @@ final class Declared {
 
     /** Such as {@code com.acme.}. */
     static String rootPackageOf(Class<?> type) {
-        return ROOT_PACKAGE.matcher(type.getName()).results().findFirst().orElseThrow().group();
+        return ROOT_PACKAGE
+                .matcher(type.getName())
+                .results()
+                .findFirst()
+                .orElseThrow()
+                .group();
     }
 
     static boolean isJdk(Class<?> type) {

@@ -1,24 +1,25 @@
 package dev.onceguard.spring.internal.json;
 
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.Optional;
-import java.util.ArrayList;
-import java.util.IdentityHashMap;
-import java.util.Arrays;
-import java.util.Collection;
+import com.fasterxml.jackson.databind.JavaType;
+import dev.onceguard.spring.internal.Types;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
-import com.fasterxml.jackson.databind.JavaType;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ObjectUtils;
 import org.springframework.util.function.ThrowingConsumer;
-import dev.onceguard.spring.internal.Types;
+
 /**
  * The SHA-256 of all that code can see of a value, whatever its mapper writes. It is the same in every JVM: it takes no
  * hash code, no collection's class, and no order from a set or a map. Records hold the digests of requests, so what goes
@@ -170,7 +171,9 @@ abstract class Digest {
             throw new UnfitValueException("it holds a " + type.getName() + ", which is not data");
         }
         boolean unnamed = Proxy.isProxyClass(type) || !type.getModule().isExported(type.getPackageName());
-        text("object", unnamed && Fields.of(type).closed() ? "" : Declared.nameOf(ClassUtils.getUserClass(type), declared));
+        text(
+                "object",
+                unnamed && Fields.of(type).closed() ? "" : Declared.nameOf(ClassUtils.getUserClass(type), declared));
         addParts(fieldsOf(value, declared));
         if (Fields.of(type).closed()) {
             Object written = Json.PLAIN.readValue(json.write(value), Object.class);
@@ -217,7 +220,11 @@ abstract class Digest {
     /** In UTF-16, since UTF-8 would make all lone surrogates equal. */
     private void text(String kind, String text) {
         ByteBuffer bytes = ByteBuffer.allocate(8 + 2 * (kind.length() + text.length()));
-        bytes.putInt(kind.length()).putInt(text.length()).asCharBuffer().put(kind).put(text);
+        bytes.putInt(kind.length())
+                .putInt(text.length())
+                .asCharBuffer()
+                .put(kind)
+                .put(text);
         out.update(bytes.array());
     }
 

@@ -1,16 +1,18 @@
 package dev.onceguard.spring.internal.json;
 
-import java.util.Map;
-import java.util.Collection;
 import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.spring.internal.Types;
+import java.lang.reflect.AnnotatedElement;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
-import java.lang.reflect.AnnotatedElement;
 import org.jspecify.annotations.Nullable;
-import org.springframework.lang.Contract;
 import org.springframework.core.annotation.MergedAnnotations;
-import dev.onceguard.spring.internal.Types;
+import org.springframework.lang.Contract;
+
 /** Sees through JPA's associations and Hibernate's lazy loading, neither of which need be present. */
 final class Entities {
 
@@ -74,9 +76,10 @@ final class Entities {
 
     /** Without loading it. Null if it has none yet, or one of several fields. */
     static @Nullable Object idOf(Object entity) {
-        List<Fields.Member> ids = Fields.of(is(entity, PROXY)
-                        ? (Class<?>) requireNonNull(askProxy(entity, "getPersistentClass"))
-                        : entity.getClass())
+        List<Fields.Member> ids = Fields.of(
+                        is(entity, PROXY)
+                                ? (Class<?>) requireNonNull(askProxy(entity, "getPersistentClass"))
+                                : entity.getClass())
                 .members()
                 .stream()
                 .filter(member -> MergedAnnotations.from(member.field()).isPresent(JPA + "Id")
@@ -85,7 +88,9 @@ final class Entities {
         if (ids.size() != 1) {
             return null;
         }
-        return is(entity, PROXY) ? askProxy(entity, "getIdentifier") : ids.get(0).of(entity);
+        return is(entity, PROXY)
+                ? askProxy(entity, "getIdentifier")
+                : ids.get(0).of(entity);
     }
 
     @Contract("null, _ -> false")

@@ -1,23 +1,25 @@
 package dev.onceguard.spring.internal.json;
 
-import static java.util.Objects.requireNonNull;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.Optional;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JavaType;
+import dev.onceguard.spring.internal.Types;
+import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.IdentityHashMap;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
-import java.io.ByteArrayOutputStream;
-import com.fasterxml.jackson.databind.JavaType;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.ObjectUtils;
 import org.springframework.beans.BeanUtils;
-import dev.onceguard.spring.internal.Types;
+import org.springframework.util.ObjectUtils;
+
 /**
  * Writes a result field by field, for one that the mapper would not bring back. {@link FieldReader} reads it.
  *
@@ -106,14 +108,18 @@ final class FieldWriter {
 
     /** Scalars first, so that an object has its hash code by the time that a cycle puts it into a set. */
     private Map<String, @Nullable Object> fields(Object owner, JavaType type) throws Exception {
-        List<Fields.Member> members = new ArrayList<>(Fields.of(owner.getClass()).members());
-        members.sort(Comparator.comparing(member -> !BeanUtils.isSimpleValueType(member.field().getType())));
+        List<Fields.Member> members =
+                new ArrayList<>(Fields.of(owner.getClass()).members());
+        members.sort(Comparator.comparing(
+                member -> !BeanUtils.isSimpleValueType(member.field().getType())));
         Map<String, @Nullable Object> nodes = new LinkedHashMap<>();
         for (Fields.Member member : members) {
             Object value = member.of(owner);
             nodes.put(
                     member.name(),
-                    Entities.isUnloaded(value) ? List.of("unloaded") : node(value, Declared.typeOf(member.field(), type)));
+                    Entities.isUnloaded(value)
+                            ? List.of("unloaded")
+                            : node(value, Declared.typeOf(member.field(), type)));
         }
         return nodes;
     }

@@ -1,24 +1,25 @@
 package dev.onceguard.spring.internal.json;
 
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.stream.Stream;
-import java.util.regex.Pattern;
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import dev.onceguard.spring.internal.Types;
+import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
-import java.lang.reflect.AnnotatedElement;
-import com.fasterxml.jackson.annotation.JsonIgnore;
-import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
-import com.fasterxml.jackson.annotation.JsonProperty;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.StringUtils;
-import dev.onceguard.spring.internal.Types;
+
 /**
  * The fields that hold a class's state, by name.
  *
@@ -35,7 +36,9 @@ record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
     record Member(String name, Field field, @Nullable Method getter, boolean ignored, boolean reference) {
         @Nullable
         Object of(Object owner) {
-            return getter == null ? ReflectionUtils.getField(field, owner) : ReflectionUtils.invokeMethod(getter, owner);
+            return getter == null
+                    ? ReflectionUtils.getField(field, owner)
+                    : ReflectionUtils.invokeMethod(getter, owner);
         }
     }
 
@@ -97,7 +100,9 @@ record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
         JsonIgnoreProperties listed = owner.getAnnotation(JsonIgnoreProperties.class);
         boolean ignored = isIgnored(field)
                 || (getter != null && isIgnored(getter))
-                || (listed != null && !listed.allowSetters() && List.of(listed.value()).contains(name));
+                || (listed != null
+                        && !listed.allowSetters()
+                        && List.of(listed.value()).contains(name));
         // Some mark a field transient only to keep it from Java serialization, and the mapper still fills it.
         boolean isTransient = Modifier.isTransient(field.getModifiers()) && (ignored || !serializesItself(owner));
         if (isTransient && (ignored || (getter == null && !isSettable(field)))) {

@@ -1,17 +1,18 @@
 package dev.onceguard.spring.internal.json;
 
+import com.fasterxml.jackson.databind.JavaType;
+import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
-import java.util.List;
-import java.util.Set;
-import java.util.Optional;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.SortedSet;
-import java.util.Arrays;
-import java.lang.reflect.Field;
-import com.fasterxml.jackson.databind.JavaType;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ObjectUtils;
+
 /** A result as its first caller gets it, to compare a replay with. Here a number's class and scale count. */
 final class FirstAnswer extends Digest {
 
@@ -62,7 +63,9 @@ final class FirstAnswer extends Digest {
             unloaded.add(member);
             return null;
         }
-        if (value != null && value.getClass().isHidden() && Modifier.isFinal(member.field().getModifiers())) {
+        if (value != null
+                && value.getClass().isHidden()
+                && Modifier.isFinal(member.field().getModifiers())) {
             // A lambda, such as a comparator. If the replay has the same one, its constructor put it there.
             return new Part(member.name(), value.getClass().getName());
         }
@@ -77,7 +80,8 @@ final class FirstAnswer extends Digest {
     /** A mapper reads a set as a HashSet, which would lose the order that the method gave it. */
     @Override
     boolean orderCounts(Set<?> set) {
-        hasOrderedSet |= !surveyed && set.size() > 1 && (set instanceof LinkedHashSet<?> || set instanceof SortedSet<?>);
+        hasOrderedSet |=
+                !surveyed && set.size() > 1 && (set instanceof LinkedHashSet<?> || set instanceof SortedSet<?>);
         return surveyed && hasOrderedSet;
     }
 }

@@ -1,19 +1,21 @@
 package dev.onceguard.spring.internal.json;
 
 import static java.util.Objects.requireNonNull;
-import java.util.List;
-import java.util.Set;
-import java.util.Optional;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
+
+import com.fasterxml.jackson.databind.JavaType;
+import dev.onceguard.spring.internal.Types;
+import java.io.IOException;
 import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
-import java.io.IOException;
-import com.fasterxml.jackson.databind.JavaType;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
-import dev.onceguard.spring.internal.Types;
+
 /**
  * Takes the content from a library's type whose fields would mislead: they hold a delivery's metadata, a schema or caches.
  *
@@ -33,16 +35,32 @@ record Opener(String type, boolean envelope, Content content) {
     private static final String AVRO = "org.apache.avro.generic.IndexedRecord";
 
     private static final List<Opener> ALL = List.of(
-            new Opener(RECORD, true, (value, declared) -> List.of(
-                    new Part("key", Types.call(value, RECORD, "key"), declared.containedTypeOrUnknown(0)),
-                    new Part("value", Types.call(value, RECORD, "value"), declared.containedTypeOrUnknown(1)))),
-            new Opener(RECORD + "s", true, (value, declared) -> List.of(new Part(
-                    "records", StreamSupport.stream(((Iterable<?>) value).spliterator(), false).toList()))),
-            new Opener(MESSAGE, true, (value, declared) -> List.of(
-                    new Part("payload", Types.call(value, MESSAGE, "getPayload"), Declared.elementOf(declared)))),
-            new Opener(ENTITY, true, (value, declared) -> List.of(
-                    new Part("body", Types.call(value, ENTITY, "getBody"), Declared.elementOf(declared)),
-                    new Part("headers", Headers.counted(requireNonNull(Types.call(value, ENTITY, "getHeaders")))))),
+            new Opener(
+                    RECORD,
+                    true,
+                    (value, declared) -> List.of(
+                            new Part("key", Types.call(value, RECORD, "key"), declared.containedTypeOrUnknown(0)),
+                            new Part("value", Types.call(value, RECORD, "value"), declared.containedTypeOrUnknown(1)))),
+            new Opener(
+                    RECORD + "s",
+                    true,
+                    (value, declared) -> List.of(new Part(
+                            "records",
+                            StreamSupport.stream(((Iterable<?>) value).spliterator(), false)
+                                    .toList()))),
+            new Opener(
+                    MESSAGE,
+                    true,
+                    (value, declared) -> List.of(new Part(
+                            "payload", Types.call(value, MESSAGE, "getPayload"), Declared.elementOf(declared)))),
+            new Opener(
+                    ENTITY,
+                    true,
+                    (value, declared) -> List.of(
+                            new Part("body", Types.call(value, ENTITY, "getBody"), Declared.elementOf(declared)),
+                            new Part(
+                                    "headers",
+                                    Headers.counted(requireNonNull(Types.call(value, ENTITY, "getHeaders")))))),
             byGetters("org.springframework.amqp.core.Message", true, "getBody"),
             byGetters("jakarta.jms.TextMessage", true, "getText"),
             new Opener("jakarta.jms.Message", true, (value, declared) -> {
@@ -56,7 +74,9 @@ record Opener(String type, boolean envelope, Content content) {
                     "getOriginalFilename"),
             new Opener(AVRO, false, (value, declared) -> ofAvro(value)),
             byGetters("org.apache.avro.generic.GenericFixed", false, "bytes"),
-            new Opener("org.apache.avro.generic.GenericEnumSymbol", false,
+            new Opener(
+                    "org.apache.avro.generic.GenericEnumSymbol",
+                    false,
                     (value, declared) -> List.of(new Part("symbol", value.toString()))),
             new Opener(PROTOBUF, false, (value, declared) -> ofProtobuf(value)),
             byGetters("com.google.protobuf.ByteString", false, "toByteArray"),
@@ -74,7 +94,9 @@ record Opener(String type, boolean envelope, Content content) {
     private static final ClassValue<Optional<Opener>> BY_CLASS = new ClassValue<>() {
         @Override
         protected Optional<Opener> computeValue(Class<?> type) {
-            return ALL.stream().filter(each -> Types.isAny(type, Set.of(each.type))).findFirst();
+            return ALL.stream()
+                    .filter(each -> Types.isAny(type, Set.of(each.type)))
+                    .findFirst();
         }
     };
 
@@ -83,9 +105,12 @@ record Opener(String type, boolean envelope, Content content) {
     }
 
     private static Opener byGetters(String type, boolean envelope, String... getters) {
-        return new Opener(type, envelope, (value, declared) -> Stream.of(getters)
-                .map(getter -> new Part(getter, Types.call(value, type, getter)))
-                .toList());
+        return new Opener(
+                type,
+                envelope,
+                (value, declared) -> Stream.of(getters)
+                        .map(getter -> new Part(getter, Types.call(value, type, getter)))
+                        .toList());
     }
 
     private static List<Part> ofTree(Object node, JavaType declared) throws IOException {

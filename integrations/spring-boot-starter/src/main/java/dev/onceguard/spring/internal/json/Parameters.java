@@ -1,20 +1,21 @@
 package dev.onceguard.spring.internal.json;
 
-import java.util.List;
-import java.util.Set;
-import java.util.Optional;
+import com.fasterxml.jackson.databind.JavaType;
+import dev.onceguard.spring.internal.Types;
+import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Locale;
-import java.lang.reflect.Method;
-import com.fasterxml.jackson.databind.JavaType;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.ResolvableType;
-import org.springframework.core.MethodParameter;
 import org.springframework.core.DefaultParameterNameDiscoverer;
-import org.springframework.core.annotation.MergedAnnotations;
+import org.springframework.core.MethodParameter;
+import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedMethod;
-import dev.onceguard.spring.internal.Types;
+import org.springframework.core.annotation.MergedAnnotations;
+
 /** Which of a method's parameters belong to its request, and not to one delivery, to the caller or to a framework. */
 final class Parameters {
 

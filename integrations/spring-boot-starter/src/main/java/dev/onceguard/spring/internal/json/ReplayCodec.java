@@ -1,17 +1,18 @@
 package dev.onceguard.spring.internal.json;
 
-import java.util.Set;
-import java.util.Optional;
-import java.util.Arrays;
-import java.util.stream.Stream;
-import java.util.concurrent.Callable;
-import java.lang.reflect.Modifier;
 import com.fasterxml.jackson.databind.JavaType;
-import org.jspecify.annotations.Nullable;
-import org.springframework.core.ResolvableType;
+import dev.onceguard.ResultCodec;
+import java.lang.reflect.Modifier;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import dev.onceguard.ResultCodec;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.ResolvableType;
+
 /**
  * Stores a result only in a form that it has just read back as the same value. That is the mapper's JSON where it can
  * be, which the first release also wrote and reads, and else {@link FieldWriter}'s.
@@ -51,8 +52,9 @@ public final class ReplayCodec implements ResultCodec<Object> {
         try {
             return faithful(value);
         } catch (Exception | StackOverflowError e) {
-            LOG.warn("The result of " + owner + " is not kept, so a retry that needs it gets 410. A replay would differ,"
-                    + " since " + UnfitValueException.reasonOf(e) + ". " + REMEDY);
+            LOG.warn(
+                    "The result of " + owner + " is not kept, so a retry that needs it gets 410. A replay would differ,"
+                            + " since " + UnfitValueException.reasonOf(e) + ". " + REMEDY);
             throw e;
         }
     }
@@ -100,7 +102,9 @@ public final class ReplayCodec implements ResultCodec<Object> {
         }
         boolean holds = type.isContainerType() || raw == Optional.class || PAGES.contains(raw.getName());
         // A collection's class may be its own element type.
-        return holds && !Declared.elementOf(type).hasRawClass(raw) ? unreadableIn(Declared.elementOf(type)) : Stream.empty();
+        return holds && !Declared.elementOf(type).hasRawClass(raw)
+                ? unreadableIn(Declared.elementOf(type))
+                : Stream.empty();
     }
 
     private boolean isReadable(Class<?> type) {

@@ -1,13 +1,14 @@
 package dev.onceguard.spring.internal.json;
 
-import java.util.Set;
-import java.util.LinkedHashSet;
-import java.lang.reflect.Field;
+import com.fasterxml.jackson.databind.JavaType;
 import java.lang.reflect.Array;
+import java.lang.reflect.Field;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import com.fasterxml.jackson.databind.JavaType;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
+
 /** Equal for two arrivals of one request, however each was parsed or loaded. */
 final class RequestDigest extends Digest {
 
@@ -31,7 +32,9 @@ final class RequestDigest extends Digest {
     @Nullable
     Object normal(@Nullable Object value) {
         if (value instanceof Number number && Scalar.of(number.getClass()) != null) {
-            boolean finite = number instanceof BigDecimal || number instanceof BigInteger || Double.isFinite(number.doubleValue());
+            boolean finite = number instanceof BigDecimal
+                    || number instanceof BigInteger
+                    || Double.isFinite(number.doubleValue());
             return finite ? new BigDecimal(number.toString()).stripTrailingZeros() : number;
         }
         return value != null && value.getClass().getName().equals(TOMBSTONE) ? null : value;

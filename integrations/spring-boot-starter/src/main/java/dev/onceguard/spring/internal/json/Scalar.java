@@ -1,33 +1,34 @@
 package dev.onceguard.spring.internal.json;
 
-import java.util.List;
-import java.util.Optional;
-import java.util.Locale;
-import java.util.Currency;
-import java.util.Date;
-import java.util.UUID;
-import java.util.Base64;
-import java.util.function.Function;
-import java.util.function.LongFunction;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.net.URI;
-import java.sql.Timestamp;
 import java.sql.Time;
+import java.sql.Timestamp;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
-import java.time.LocalTime;
 import java.time.LocalDateTime;
-import java.time.OffsetTime;
+import java.time.LocalTime;
+import java.time.MonthDay;
 import java.time.OffsetDateTime;
-import java.time.ZonedDateTime;
+import java.time.OffsetTime;
+import java.time.Period;
 import java.time.Year;
 import java.time.YearMonth;
-import java.time.MonthDay;
-import java.time.Duration;
-import java.time.Period;
 import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.util.Base64;
+import java.util.Currency;
+import java.util.Date;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
+
 /** A value type of the JDK, with a text that loses nothing of it. */
 record Scalar(Class<?> type, Function<Object, String> text, Function<String, ?> parser) {
 

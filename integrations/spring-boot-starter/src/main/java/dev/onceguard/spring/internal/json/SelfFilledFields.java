@@ -1,15 +1,16 @@
 package dev.onceguard.spring.internal.json;
 
+import dev.onceguard.ResultCodec;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.Objects;
-import java.util.stream.Collectors;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
-import dev.onceguard.ResultCodec;
+
 /**
  * Finds fields such as {@code @JsonIgnore Instant receivedAt = Instant.now()}: no sender can set them, and each new object
  * has another value. If they counted, no retry would ever match.
@@ -25,7 +26,8 @@ final class SelfFilledFields {
 
     boolean has(Object owner, Fields.Member member) {
         return member.ignored()
-                && byClass.computeIfAbsent(owner.getClass(), type -> find(owner)).contains(member);
+                && byClass.computeIfAbsent(owner.getClass(), type -> find(owner))
+                        .contains(member);
     }
 
     /** Three objects, since every JVM must find the same, and a coarse clock may happen to tick between two. */
@@ -33,7 +35,9 @@ final class SelfFilledFields {
         try {
             List<Object> fresh = List.of(another(sample), another(sample), another(sample));
             return Fields.of(sample.getClass()).members().stream()
-                    .filter(member -> Scalar.of(ClassUtils.resolvePrimitiveIfNecessary(member.field().getType())) != null)
+                    .filter(member -> Scalar.of(ClassUtils.resolvePrimitiveIfNecessary(
+                                    member.field().getType()))
+                            != null)
                     .filter(member -> !Objects.deepEquals(member.of(fresh.get(0)), member.of(fresh.get(1)))
                             && !Objects.deepEquals(member.of(fresh.get(1)), member.of(fresh.get(2))))
                     .collect(Collectors.toSet());
