@@ -15,6 +15,7 @@ import dev.onceguard.PayloadMismatchException;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 import java.math.BigDecimal;
+import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.sql.Timestamp;
@@ -60,6 +61,7 @@ import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.support.GenericMessage;
 import org.springframework.mock.web.MockMultipartFile;
 import org.springframework.util.MimeType;
+import org.springframework.web.bind.annotation.CookieValue;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RequestHeader;
@@ -288,8 +290,10 @@ class SameRequestTest {
         @Idempotent(key = "#body.id")
         int one(
                 @RequestBody Body body,
-                @RequestHeader("X-Account") String account,
-                @RequestHeader String traceparent,
+                @RequestHeader("X-Account") String header,
+                @RequestHeader("${tracing.header:traceparent}") String trace,
+                @CookieValue String account,
+                @CookieValue("JSESSIONID") String session,
                 @RequestHeader String authorization) {
             return RUNS.incrementAndGet();
         }
@@ -460,18 +464,32 @@ class SameRequestTest {
     @Test
     void aControllersWriteOnlyFieldAndDeclaredHeaderCountAndTracingDoesNot() throws Exception {
         for (String path : List.of("/one", "/all")) {
-            String first = post(path, "4111", "a", "t1").body();
+            int first = Integer.parseInt(post(path, "4111", "a", "t1").body());
 
-            assertThat(post(path, "4111", "a", "t2").body()).isEqualTo(first);
+            assertThat(post(path, "4111", "a", "t2").body()).asInt().isEqualTo(first);
             assertThat(post(path, "5500", "a", "t1").statusCode()).isEqualTo(422);
             assertThat(post(path, "4111", "b", "t1").statusCode()).isEqualTo(422);
         }
     }
 
+    @Test
+    void aDeclaredCookieCounts() throws Exception {
+        App.send(request("/one", "cookie", "4111", "a", "t1").setHeader("Cookie", "account=a; JSESSIONID=1"));
+
+        assertThat(App.send(request("/one", "cookie", "4111", "a", "t1").setHeader("Cookie", "account=b; JSESSIONID=1"))
+                        .statusCode())
+                .isEqualTo(422);
+    }
+
     private static HttpResponse<String> post(String path, String card, String account, String trace) throws Exception {
-        return App.send(App.request(app.port(), path, "ann", null, "{\"id\":\"k\",\"card\":\"" + card + "\"}")
+        return App.send(request(path, "k", card, account, trace));
+    }
+
+    private static HttpRequest.Builder request(String path, String id, String card, String account, String trace) {
+        return App.request(app.port(), path, "ann", null, "{\"id\":\"" + id + "\",\"card\":\"" + card + "\"}")
                 .header("X-Account", account)
-                .header("traceparent", trace));
+                .header("Cookie", "account=a; JSESSIONID=" + trace)
+                .header("traceparent", trace);
     }
 
     private static void assertMismatch(Runnable call) {

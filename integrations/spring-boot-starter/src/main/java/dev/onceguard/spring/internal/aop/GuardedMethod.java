@@ -14,6 +14,7 @@ import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
 
 /** One annotated method, with its guard and its codec. Its expressions get a {@code request} only on a controller. */
@@ -41,7 +42,11 @@ public final class GuardedMethod {
             return new Tools(
                     guardFrom(beans),
                     json,
-                    new Arguments(declaration.method, declaration.type, json),
+                    new Arguments(
+                            declaration.method,
+                            declaration.type,
+                            json,
+                            beans.getBean(Environment.class)::resolvePlaceholders),
                     new ReleasedFingerprints(declaration.method, json),
                     returned.codec(json));
         });
@@ -96,12 +101,7 @@ public final class GuardedMethod {
     }
 
     public PayloadFingerprint fingerprint(@Nullable Object[] arguments, @Nullable Object request) {
-        return currentFingerprint(arguments, request).orFormerly(() -> {
-            if (declaration.fingerprint == null) {
-                tools.get().arguments().explainMismatch(arguments);
-            }
-            return releasedFingerprint(arguments, request);
-        });
+        return currentFingerprint(arguments, request).orFormerly(() -> releasedFingerprint(arguments, request));
     }
 
     /** It never equals a released one, unless it is of a null or a text that a controller finds without its arguments. */
@@ -115,11 +115,13 @@ public final class GuardedMethod {
                 : tools.get().arguments().ofValue(value);
     }
 
-    /** As the first release took it. For a payload that it could not take, one that no record has. */
+    /** As the first release took it, for use after a mismatch. For a payload that it could not take, one that no record has. */
     public PayloadFingerprint releasedFingerprint(@Nullable Object[] arguments, @Nullable Object request) {
-        return declaration.fingerprint == null
-                ? tools.get().released().ofArguments(arguments)
-                : tools.get().released().ofValue(declaration.fingerprint.evaluate(arguments, request));
+        if (declaration.fingerprint != null) {
+            return tools.get().released().ofValue(declaration.fingerprint.evaluate(arguments, request));
+        }
+        tools.get().arguments().explainMismatch(arguments);
+        return tools.get().released().ofArguments(arguments);
     }
 
     private boolean isRawRequest() {

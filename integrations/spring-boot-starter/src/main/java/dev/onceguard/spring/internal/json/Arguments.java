@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -31,11 +32,11 @@ public final class Arguments {
     private final SelfFilledFields selfFilled;
     private final AtomicBoolean explained = new AtomicBoolean();
 
-    public Arguments(Method method, Class<?> beanType, Json json) {
+    public Arguments(Method method, Class<?> beanType, Json json, UnaryOperator<String> placeholders) {
         this.owner = beanType.getName() + "." + method.getName() + "()";
         this.ownPackage = Declared.rootPackageOf(beanType);
         this.json = json;
-        this.parameters = new Parameters(method, beanType);
+        this.parameters = new Parameters(method, beanType, placeholders);
         this.selfFilled = new SelfFilledFields(json);
     }
 

@@ -47,6 +47,12 @@ public final class Headers {
     /** The sender chose these, although they have a broker's prefix. */
     private static final Set<String> CONTENT = Set.of("kafka_receivedMessageKey", "amqp_type", "jms_type");
 
+    private static final Pattern SESSION_COOKIE =
+            Pattern.compile("(?i).*(sess|token|auth|login|remember|[cx]srf|identity).*|(.*[-_.])?sid");
+
+    /** How a body was sent is no part of its request, and a multipart body has a new boundary in each attempt. */
+    private static final Set<String> TRANSPORT = Set.of("content-type", "transfer-encoding", "expect");
+
     private static final Pattern WORD_BORDER = Pattern.compile("_|(?<=[a-z])(?=[A-Z])");
 
     private Headers() {}
@@ -54,6 +60,10 @@ public final class Headers {
     /** For an HTTP header. */
     public static boolean counts(String name) {
         return !LEFT_OUT.matcher(name.replace('_', '-')).matches();
+    }
+
+    public static boolean countsAsCookie(String name) {
+        return counts(name) && !SESSION_COOKIE.matcher(name).matches();
     }
 
     static boolean countsInMessage(String name) {
@@ -67,8 +77,7 @@ public final class Headers {
         Map<String, Object> counted = new HashMap<>();
         BiConsumer<Object, Object> add = (name, value) -> {
             String lower = name.toString().toLowerCase(Locale.ROOT);
-            // A multipart body has a new boundary in each attempt.
-            if (counts(lower) && !lower.equals("content-type")) {
+            if (counts(lower) && !TRANSPORT.contains(lower)) {
                 counted.put(lower, value);
             }
         };

@@ -1,5 +1,7 @@
 package dev.onceguard.spring.internal.json;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JavaType;
 import dev.onceguard.spring.internal.Types;
 import java.lang.reflect.Method;
@@ -7,8 +9,11 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.MethodParameter;
@@ -20,7 +25,15 @@ import org.springframework.core.annotation.MergedAnnotations;
 final class Parameters {
 
     private static final String HTTP_HEADER = "org.springframework.web.bind.annotation.RequestHeader";
-    private static final String MESSAGE_HEADER = "org.springframework.messaging.handler.annotation.Header";
+
+    /** Each mark of a parameter that is sent under a name, and which of those names count. */
+    private static final Map<String, Predicate<String>> NAMED = Map.of(
+            HTTP_HEADER,
+            Headers::counts,
+            "org.springframework.web.bind.annotation.CookieValue",
+            Headers::countsAsCookie,
+            "org.springframework.messaging.handler.annotation.Header",
+            Headers::countsInMessage);
 
     private static final Set<String> LEFT_OUT = Set.of(
             "java.security.Principal",
@@ -47,14 +60,13 @@ final class Parameters {
             "org.springframework.messaging.handler.annotation.Headers",
             "org.springframework.security.core.annotation.AuthenticationPrincipal",
             "org.springframework.security.core.annotation.CurrentSecurityContext",
-            "org.springframework.security.oauth2.client.annotation.RegisteredOAuth2AuthorizedClient",
-            "org.springframework.web.bind.annotation.CookieValue");
+            "org.springframework.security.oauth2.client.annotation.RegisteredOAuth2AuthorizedClient");
 
     private record Counted(int position, String name, JavaType declared, boolean allHeaders) {}
 
     private final List<Counted> counted = new ArrayList<>();
 
-    Parameters(Method method, Class<?> beanType) {
+    Parameters(Method method, Class<?> beanType, UnaryOperator<String> placeholders) {
         int others = 0;
         for (MethodParameter parameter : new AnnotatedMethod(method).getMethodParameters()) {
             parameter.initParameterNameDiscovery(new DefaultParameterNameDiscoverer());
@@ -62,18 +74,17 @@ final class Parameters {
             int position = parameter.getParameterIndex();
             JavaType declared = Declared.of(ResolvableType.forMethodParameter(method, position, beanType));
             boolean leftOut = Types.isAny(parameter.getParameterType(), LEFT_OUT);
-            boolean http = marks.isPresent(HTTP_HEADER);
-            if (http && (leftOut || declared.isMapLikeType())) {
+            String mark =
+                    NAMED.keySet().stream().filter(marks::isPresent).findAny().orElse(null);
+            if (HTTP_HEADER.equals(mark) && (leftOut || declared.isMapLikeType())) {
                 counted.add(new Counted(position, "headers", Declared.ANYTHING, true));
-            } else if (leftOut || MARKS_LEFT_OUT.stream().anyMatch(marks::isPresent)) {
-                continue;
-            } else if (http || marks.isPresent(MESSAGE_HEADER)) {
-                String name = marks.get(http ? HTTP_HEADER : MESSAGE_HEADER).getString("name");
-                name = name.isEmpty() ? String.valueOf(parameter.getParameterName()) : name;
-                if (http ? Headers.counts(name) : Headers.countsInMessage(name)) {
-                    counted.add(new Counted(position, "header " + name.toLowerCase(Locale.ROOT), declared, false));
+            } else if (mark != null) {
+                String given = placeholders.apply(marks.get(mark).getString("name"));
+                String name = given.isEmpty() ? String.valueOf(parameter.getParameterName()) : given;
+                if (!leftOut && requireNonNull(NAMED.get(mark)).test(name)) {
+                    counted.add(new Counted(position, "named " + name.toLowerCase(Locale.ROOT), declared, false));
                 }
-            } else {
+            } else if (!leftOut && MARKS_LEFT_OUT.stream().noneMatch(marks::isPresent)) {
                 counted.add(new Counted(position, "argument " + others++, declared, false));
             }
         }
