@@ -119,6 +119,7 @@ class SameAnswerTest {
 
     record Line(String item, BigDecimal price) {}
 
+    @SuppressWarnings("ArrayRecordComponent") // It is compared field by field.
     record Report(Page<Line> lines, Map<String, Outcome<Line>> outcomes, int[] counts) {}
 
     /** No mapper can make one. */
