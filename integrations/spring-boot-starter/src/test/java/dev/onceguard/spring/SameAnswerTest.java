@@ -258,7 +258,7 @@ class SameAnswerTest {
                 "logging.level.dev.onceguard.spring.internal.json=warn");
         desk = app.bean(Desk.class);
         JdbcTemplate jdbc = app.bean(JdbcTemplate.class);
-        jdbc.update("INSERT INTO customer (id, version, visits) VALUES ('ann', 0, 0), ('bob', 0, 0)");
+        jdbc.update("INSERT INTO customer (id, version, visits, updated_at) VALUES ('ann', 0, 0, NOW()), ('bob', 0, 0, NOW())");
         jdbc.update("INSERT INTO invoice (id, customer_id) VALUES ('i1', 'ann'), ('i2', 'ann'), ('i3', 'bob')");
     }
 
