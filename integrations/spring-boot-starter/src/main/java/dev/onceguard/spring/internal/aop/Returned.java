@@ -49,15 +49,15 @@ public record Returned(ResolvableType type, boolean async, String owner, boolean
         // A view hides fields by their annotations, which a map with the same JSON does not have.
         List<String> view = List.of("com.fasterxml.jackson.annotation.JsonView");
         boolean rendered = declaration.handler && !declaration.hasAny(view) && !declaration.typeHasAny(view);
-        return of(declaration.method, declaration.type, rendered);
+        return of(declaration.type, declaration.method, rendered);
     }
 
     /** For any method of a bean. */
-    public static Returned of(Method method, Class<?> beanType) {
-        return of(method, beanType, false);
+    public static Returned of(Class<?> beanType, Method method) {
+        return of(beanType, method, false);
     }
 
-    private static Returned of(Method method, Class<?> beanType, boolean rendered) {
+    private static Returned of(Class<?> beanType, Method method, boolean rendered) {
         ResolvableType returned = ResolvableType.forMethodReturnType(method, beanType);
         boolean async = returned.toClass() == CompletableFuture.class || returned.toClass() == CompletionStage.class;
         String owner = beanType.getName() + "." + method.getName() + "()";
