@@ -143,6 +143,13 @@ class MistakesTest {
         }
     }
 
+    static class AbstractPoint {
+        @RecoveryPoint
+        Runnable run() {
+            return () -> {};
+        }
+    }
+
     static class RepeatedPoint {
         @RecoveryPoint
         @SafeToRepeat
@@ -153,6 +160,7 @@ class MistakesTest {
     @CsvSource({
         "HiddenPoint, private",
         "LaterPoint, after the method has returned",
+        "AbstractPoint, could never replay",
         "RepeatedPoint, says the opposite",
         "NoKey, has no key",
         "NoScope, has no scope",

@@ -116,6 +116,12 @@ final class StepAdvice implements MethodInterceptor {
         return Optional.of(new Point(
                 annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name(),
                 Methods.isTransactional(type, method),
-                SingletonSupplier.of(() -> returned.codec(new Json(beans)))));
+                SingletonSupplier.of(() -> {
+                    Json json = new Json(beans);
+                    returned.whyNeverReplayed(json).ifPresent(problem -> {
+                        throw new SetupException(subject + problem + ".", Returned.REMEDY);
+                    });
+                    return returned.codec(json);
+                })));
     }
 }
