@@ -1,21 +1,15 @@
 package dev.onceguard.servlet;
 
+import static dev.onceguard.servlet.Request.post;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.time.Duration;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import static dev.onceguard.servlet.Dispatching.CREATED;
-import static dev.onceguard.servlet.Dispatching.all;
-import static dev.onceguard.servlet.Request.post;
-import static dev.onceguard.servlet.Writing.handler;
-import static dev.onceguard.servlet.Writing.header;
-import static dev.onceguard.servlet.Writing.status;
-import static dev.onceguard.servlet.Writing.text;
 
 /** A timeout ends the request, and not its work. */
 class AsyncTimeoutTest extends FilterFixture {
@@ -24,10 +18,12 @@ class AsyncTimeoutTest extends FilterFixture {
 
     @Test
     void aTaskKeepsItsKeyAndItsSuccessNeverRunsAgainAlthoughItCannotAnswer() throws Exception {
-        Site site = timesOut(false, async -> async.start(() -> {
-            WatchedStore.await(resumed);
-            async.getResponse().setContentType("text/plain");
-        }));
+        Site site = timesOut(
+                false,
+                async -> async.start(() -> {
+                    WatchedStore.await(resumed);
+                    async.getResponse().setContentType("text/plain");
+                }));
 
         assertProblem(retryAfterTheWork(site, 500), 410, "result-unavailable");
         assertThat(site.runs()).isOne();
@@ -35,14 +31,16 @@ class AsyncTimeoutTest extends FilterFixture {
 
     @Test
     void aTaskThatFailsFreesItsKeyOnlyThenEvenIfTheApplicationAnsweredTheTimeout() throws Exception {
-        Site site = timesOut(true, async -> async.start(() -> {
-            try {
-                WatchedStore.await(resumed);
-                throw new IllegalStateException("The provider has refused");
-            } finally {
-                async.complete();
-            }
-        }));
+        Site site = timesOut(
+                true,
+                async -> async.start(() -> {
+                    try {
+                        WatchedStore.await(resumed);
+                        throw new IllegalStateException("The provider has refused");
+                    } finally {
+                        async.complete();
+                    }
+                }));
 
         assertRan(retryAfterTheWork(site, 503));
     }

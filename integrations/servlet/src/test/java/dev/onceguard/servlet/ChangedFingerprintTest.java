@@ -1,18 +1,12 @@
 package dev.onceguard.servlet;
 
-import java.util.function.Function;
-import java.util.List;
-import dev.onceguard.PayloadFingerprint;
-import org.junit.jupiter.api.Test;
+import static dev.onceguard.servlet.Dispatching.CREATED;
+import static dev.onceguard.servlet.Request.post;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import static dev.onceguard.servlet.Dispatching.CREATED;
-import static dev.onceguard.servlet.Dispatching.all;
-import static dev.onceguard.servlet.Request.post;
-import static dev.onceguard.servlet.Writing.handler;
-import static dev.onceguard.servlet.Writing.header;
-import static dev.onceguard.servlet.Writing.status;
-import static dev.onceguard.servlet.Writing.text;
+import dev.onceguard.PayloadFingerprint;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 /** The options that compare more than the first release did, and still match its records. */
 class ChangedFingerprintTest extends FilterFixture {
@@ -48,7 +42,8 @@ class ChangedFingerprintTest extends FilterFixture {
     @Test
     void aRecordFromBeforeBothOptionsStillMatches() throws Exception {
         Request request = post().text(" 1").plus("Account", "a");
-        assertRan(serve(filter().bodyFingerprint(ChangedFingerprintTest::json), CREATED).send(request));
+        assertRan(serve(filter().bodyFingerprint(ChangedFingerprintTest::json), CREATED)
+                .send(request));
 
         Site upgraded = serve(byAccount().jsonFingerprint(ChangedFingerprintTest::json), CREATED);
 

@@ -1,22 +1,19 @@
 package dev.onceguard.servlet;
 
-import java.time.Duration;
-import jakarta.servlet.Filter;
-import dev.onceguard.IdempotencyException;
-import dev.onceguard.IdempotencyKey;
-import dev.onceguard.IdempotencyScope;
-import java.util.List;
-import dev.onceguard.PayloadFingerprint;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
 import static dev.onceguard.servlet.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
-import static dev.onceguard.servlet.Writing.header;
-import static dev.onceguard.servlet.Writing.status;
-import static dev.onceguard.servlet.Writing.text;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.PayloadFingerprint;
+import jakarta.servlet.Filter;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 /** The servlet plays a framework, which sets a header and makes its checks before it claims. */
 class DeferredClaimTest extends FilterFixture {
@@ -70,7 +67,8 @@ class DeferredClaimTest extends FilterFixture {
 
     @Test
     void withoutAScopeTheBodyIsLeftToTheFramework() throws Exception {
-        Filter filter = IdempotencyFilter.builder(guard.build()).maxRequestBytes(1).buildDeferred();
+        Filter filter =
+                IdempotencyFilter.builder(guard.build()).maxRequestBytes(1).buildDeferred();
         Site site = new Site(container, (request, response) -> {
                     DeferredClaim claim = DeferredClaim.of(request).orElseThrow();
                     IdempotencyKey key = IdempotencyKey.of(request.getReader().readLine());

@@ -1,7 +1,5 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.Reservation;
-
 import static dev.onceguard.servlet.Scenario.Retry.IS_GONE;
 import static dev.onceguard.servlet.Scenario.Retry.RUNS_AGAIN;
 import static dev.onceguard.servlet.Writing.CLOSE_STREAM;
@@ -19,6 +17,7 @@ import static dev.onceguard.servlet.Writing.text;
 import static dev.onceguard.servlet.Writing.type;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.onceguard.Reservation;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
@@ -126,9 +125,10 @@ final class Dispatching {
     static Stream<Scenario> timeouts() {
         return Stream.of(
                 Scenario.of(
- "timeout after the work has given its key up",
- onTimeout((q, r) -> IdempotencyFilter.reservation(q).ifPresent(Reservation::close)))
- .whoseRetry(RUNS_AGAIN),
+                                "timeout after the work has given its key up",
+                                onTimeout((q, r) ->
+                                        IdempotencyFilter.reservation(q).ifPresent(Reservation::close)))
+                        .whoseRetry(RUNS_AGAIN),
                 Scenario.of(
                         "timeout that answers",
                         onTimeout(all(CREATED, (q, r) -> q.getAsyncContext().complete()))),

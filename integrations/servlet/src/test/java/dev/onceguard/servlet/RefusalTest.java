@@ -1,20 +1,19 @@
 package dev.onceguard.servlet;
 
-import java.util.ArrayList;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import java.util.List;
-import dev.onceguard.ResultCodec;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static dev.onceguard.servlet.Dispatching.CREATED;
-import static dev.onceguard.servlet.Dispatching.all;
 import static dev.onceguard.servlet.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static dev.onceguard.servlet.Writing.header;
 import static dev.onceguard.servlet.Writing.status;
 import static dev.onceguard.servlet.Writing.text;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.onceguard.ResultCodec;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
 
 /** What a client that is refused gets to see. */
 class RefusalTest extends FilterFixture {
@@ -64,7 +63,9 @@ class RefusalTest extends FilterFixture {
     void completeInRefusesAResultThatNoRetryCouldRead() throws Exception {
         Site site = serve((request, response) -> {
             try {
-                IdempotencyFilter.reservation(request).orElseThrow().completeIn(store.joined(), ResultCodec.string(), "7");
+                IdempotencyFilter.reservation(request)
+                        .orElseThrow()
+                        .completeIn(store.joined(), ResultCodec.string(), "7");
             } catch (IllegalArgumentException e) {
                 response.getWriter().print(e.getMessage());
             }

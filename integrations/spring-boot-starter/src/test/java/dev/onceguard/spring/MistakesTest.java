@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.rabbitmq.client.Channel;
 import dev.onceguard.spring.internal.SetupException;
 import java.io.Writer;
-import jakarta.servlet.http.HttpServletResponse;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import kotlin.coroutines.Continuation;

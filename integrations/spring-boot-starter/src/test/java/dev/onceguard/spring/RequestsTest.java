@@ -1,98 +1,83 @@
 package dev.onceguard.spring;
 
-import java.util.Base64;
+import static dev.onceguard.spring.App.replayed;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.annotation.JsonView;
+import dev.onceguard.OperationInProgressException;
+import dev.onceguard.PayloadMismatchException;
+import dev.onceguard.servlet.ProblemFormat;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
-
-import org.springframework.boot.web.servlet.FilterRegistrationBean;
-import org.springframework.test.web.servlet.MockMvc;
-import org.springframework.test.web.servlet.setup.MockMvcBuilders;
-import org.springframework.web.context.WebApplicationContext;
-
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import jakarta.validation.Valid;
+import jakarta.validation.constraints.Max;
+import jakarta.validation.constraints.Positive;
+import java.io.IOException;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
 import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.junit.jupiter.api.AutoClose;
-import org.springframework.context.annotation.Bean;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
+import java.util.Base64;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
-import java.util.Comparator;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.springframework.web.context.request.async.DeferredResult;
-import java.time.Duration;
-import org.springframework.security.config.annotation.method.configuration.EnableMethodSecurity;
-import org.springframework.web.bind.annotation.ExceptionHandler;
-import org.springframework.web.servlet.HandlerInterceptor;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
-import jakarta.servlet.http.HttpServletRequest;
-import jakarta.servlet.http.HttpServletResponse;
-import org.springframework.http.HttpStatus;
-import java.io.IOException;
-import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.IdempotencyKey;
-import dev.onceguard.IdempotencyScope;
-import org.springframework.web.servlet.config.annotation.InterceptorRegistry;
-import dev.onceguard.json.JsonFingerprint;
-import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import java.util.Map;
-import dev.onceguard.OperationInProgressException;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.springframework.web.bind.annotation.PathVariable;
-import dev.onceguard.PayloadFingerprint;
-import dev.onceguard.PayloadMismatchException;
-import org.springframework.web.bind.annotation.PostMapping;
-import org.springframework.security.access.prepost.PreAuthorize;
-import dev.onceguard.servlet.ProblemFormat;
-import org.springframework.web.bind.annotation.RequestBody;
-import org.springframework.web.context.request.RequestContextHolder;
-import org.springframework.web.bind.annotation.RequestParam;
-import org.springframework.http.ResponseEntity;
-import org.springframework.web.bind.annotation.RestController;
-import org.springframework.web.bind.annotation.RestControllerAdvice;
-import dev.onceguard.ResultCodec;
-import org.springframework.web.context.request.ServletRequestAttributes;
-import dev.onceguard.StoredResponse;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import org.springframework.transaction.annotation.Transactional;
-import java.util.TreeMap;
-import java.util.UUID;
-import jakarta.validation.Valid;
-import org.springframework.validation.annotation.Validated;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import static dev.onceguard.spring.App.replayed;
-
-import org.springframework.test.web.servlet.request.MockMvcRequestBuilders;
-import com.fasterxml.jackson.annotation.JsonView;
-import dev.onceguard.spring.internal.aop.GuardedMethod;
-import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
-import jakarta.validation.constraints.Positive;
-import jakarta.validation.constraints.Max;
 import org.aspectj.lang.ProceedingJoinPoint;
 import org.aspectj.lang.annotation.AfterReturning;
 import org.aspectj.lang.annotation.Around;
 import org.aspectj.lang.annotation.Aspect;
 import org.aspectj.lang.annotation.Before;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.context.annotation.Bean;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.ResponseEntity;
 import org.springframework.security.access.AccessDeniedException;
-import org.springframework.http.MediaType;
+import org.springframework.security.access.prepost.PreAuthorize;
+import org.springframework.security.config.annotation.method.configuration.EnableMethodSecurity;
+import org.springframework.test.web.servlet.MockMvc;
+import org.springframework.test.web.servlet.request.MockMvcRequestBuilders;
+import org.springframework.test.web.servlet.setup.MockMvcBuilders;
+import org.springframework.transaction.annotation.Transactional;
+import org.springframework.validation.annotation.Validated;
 import org.springframework.web.bind.annotation.CookieValue;
+import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RequestHeader;
-import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.bind.annotation.RestControllerAdvice;
+import org.springframework.web.context.WebApplicationContext;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.context.request.ServletRequestAttributes;
+import org.springframework.web.context.request.async.DeferredResult;
 import org.springframework.web.context.request.async.WebAsyncTask;
 import org.springframework.web.server.ResponseStatusException;
-import org.springframework.util.ReflectionUtils;
+import org.springframework.web.servlet.HandlerInterceptor;
+import org.springframework.web.servlet.config.annotation.InterceptorRegistry;
+import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 
 /** Controllers whose keys come from the header and from their arguments, in one application with settings of its own. */
 class RequestsTest {
@@ -120,7 +105,9 @@ class RequestsTest {
 
     interface Hidden {}
 
-    record Order(@JsonView(Shown.class) String id, @JsonView(Hidden.class) @Positive int cents) {}
+    record Order(
+            @JsonView(Shown.class) String id,
+            @JsonView(Hidden.class) @Positive int cents) {}
 
     record Envelope(@JsonView(Shown.class) Object data) {}
 
@@ -130,7 +117,9 @@ class RequestsTest {
         @JsonView(Shown.class)
         @Idempotent(key = "#order.id")
         ResponseEntity<?> untyped(@RequestBody Order order) {
-            return ResponseEntity.status(201).header("Run", "" + RUNS.incrementAndGet()).body(order);
+            return ResponseEntity.status(201)
+                    .header("Run", "" + RUNS.incrementAndGet())
+                    .body(order);
         }
 
         @PostMapping("/wrapped")
@@ -419,7 +408,8 @@ class RequestsTest {
         assertThat(replay.body()).isEqualTo(first.body()).doesNotContain("cents");
         assertThat(replay.statusCode()).isEqualTo(first.statusCode()).isLessThan(300);
         for (String header : List.of("Run", "Content-Type")) {
-            assertThat(replay.headers().allValues(header)).isEqualTo(first.headers().allValues(header));
+            assertThat(replay.headers().allValues(header))
+                    .isEqualTo(first.headers().allValues(header));
         }
         assertThat(RUNS).hasValue(1);
     }
@@ -427,14 +417,17 @@ class RequestsTest {
     @Test
     void mockMvcReplaysAnAsynchronousAnswer() throws Exception {
         MockMvc mvc = MockMvcBuilders.webAppContextSetup((WebApplicationContext) app.context)
-                .addFilters(app.context.getBean("onceguardFilter", FilterRegistrationBean.class).getFilter())
+                .addFilters(app.context
+                        .getBean("onceguardFilter", FilterRegistrationBean.class)
+                        .getFilter())
                 .build();
         var request = MockMvcRequestBuilders.post("/eventually")
                 .contentType("application/json")
                 .content(order(450))
                 .principal(() -> "ann");
 
-        var first = mvc.perform(MockMvcRequestBuilders.asyncDispatch(mvc.perform(request).andReturn()));
+        var first = mvc.perform(
+                MockMvcRequestBuilders.asyncDispatch(mvc.perform(request).andReturn()));
 
         for (var answer : List.of(first, mvc.perform(request))) {
             assertThat(answer.andReturn().getResponse().getContentAsString()).isEqualTo("run 1");
@@ -447,7 +440,9 @@ class RequestsTest {
 
         assertThat(replay.body()).isEqualTo("{\"id\":\"old\"}");
         assertThat(replayed(replay)).isTrue();
-        assertThat(app.post("/typed", "ann", null, OLD_ORDER.replace("450", "451")).statusCode()).isEqualTo(422);
+        assertThat(app.post("/typed", "ann", null, OLD_ORDER.replace("450", "451"))
+                        .statusCode())
+                .isEqualTo(422);
         assertThat(RUNS).hasValue(0);
     }
 
@@ -469,7 +464,8 @@ class RequestsTest {
 
     @Test
     void aCallFromAnotherControllerIsGuardedByItsValue() throws Exception {
-        assertThat(List.of(post("/indirect", 450).body(), post("/indirect", 450).body())).containsOnly(key);
+        assertThat(List.of(post("/indirect", 450).body(), post("/indirect", 450).body()))
+                .containsOnly(key);
         assertThat(post("/typed", 450).body()).contains(key);
         assertThat(RUNS).hasValue(1);
     }
@@ -478,7 +474,8 @@ class RequestsTest {
     void interceptorsRunOncePerRequestAndBeforeTheClaim() throws Exception {
         assertThat(send("/tenant").statusCode()).isEqualTo(404);
 
-        assertThat(Stream.of("a", "b", "a").map(tenant -> send("/tenant", "Tenant", tenant).body()))
+        assertThat(Stream.of("a", "b", "a")
+                        .map(tenant -> send("/tenant", "Tenant", tenant).body()))
                 .containsExactly("1", "2", "1");
         assertThat(SEEN).hasSize(4);
     }
@@ -524,7 +521,8 @@ class RequestsTest {
         "/all-headers, Account, a, b, 422",
         "/all-headers, X-Retry-Count, 1, 2, 200"
     })
-    void aDeclaredHeaderCountsUnlessItBelongsToOneAttempt(String path, String header, String first, String second, int status) {
+    void aDeclaredHeaderCountsUnlessItBelongsToOneAttempt(
+            String path, String header, String first, String second, int status) {
         send(path, header, first);
 
         assertThat(send(path, header, second).statusCode()).isEqualTo(status);
@@ -543,7 +541,8 @@ class RequestsTest {
     void textThatLooksLikeJsonIsComparedAsText() throws Exception {
         List<Integer> statuses = new ArrayList<>();
         for (String body : List.of("[1]", "[ 1 ]", "[1]")) {
-            statuses.add(App.send(App.request(app.port(), "/declared", "ann", key, body).setHeader("Content-Type", "text/plain"))
+            statuses.add(App.send(App.request(app.port(), "/declared", "ann", key, body)
+                            .setHeader("Content-Type", "text/plain"))
                     .statusCode());
         }
 
@@ -558,7 +557,8 @@ class RequestsTest {
 
         var pastTheCatchAll = post(kind + "/status/201", 1);
 
-        assertThat(List.of(pastTheCatchAll.statusCode(), pastTheCatchAll.body())).containsExactly(422, "own payload-mismatch");
+        assertThat(List.of(pastTheCatchAll.statusCode(), pastTheCatchAll.body()))
+                .containsExactly(422, "own payload-mismatch");
         assertThat(post(kind + "/before", 2).body()).isEqualTo("named");
     }
 
@@ -577,7 +577,9 @@ class RequestsTest {
 
     @Test
     void aGuardsExceptionFromAServiceSaysToComeBackSoonAtFirst() throws Exception {
-        assertThat(Stream.of("/busy/0", "/busy/8").map(path -> send(path).headers().firstValue("Retry-After").orElseThrow()))
+        assertThat(Stream.of("/busy/0", "/busy/8")
+                        .map(path ->
+                                send(path).headers().firstValue("Retry-After").orElseThrow()))
                 .containsExactly("1", "4");
     }
 
@@ -594,8 +596,13 @@ class RequestsTest {
                 "/future?is-cancelled", 410,
                 "/deferred?succeeds", 410);
         // In order, so the one that is waited for only half a lease is asked first.
-        Map<String, CompletableFuture<HttpResponse<String>>> firsts = new TreeMap<>(Comparator.comparing((String path) -> !path.startsWith("/deferred")).thenComparing(path -> path));
-        afterwards.keySet().forEach(path -> firsts.put(path, CompletableFuture.supplyAsync(() -> slow(path), task -> new Thread(task).start())));
+        Map<String, CompletableFuture<HttpResponse<String>>> firsts =
+                new TreeMap<>(Comparator.comparing((String path) -> !path.startsWith("/deferred"))
+                        .thenComparing(path -> path));
+        afterwards
+                .keySet()
+                .forEach(path -> firsts.put(
+                        path, CompletableFuture.supplyAsync(() -> slow(path), task -> new Thread(task).start())));
 
         firsts.forEach((path, first) -> {
             assertThat(first.join().statusCode()).as(path).isEqualTo(503);
@@ -605,11 +612,13 @@ class RequestsTest {
             if (path.endsWith("succeeds")) {
                 work.complete("done");
             } else {
-                work.completeExceptionally(path.endsWith("fails") ? new IllegalStateException() : new CancellationException());
+                work.completeExceptionally(
+                        path.endsWith("fails") ? new IllegalStateException() : new CancellationException());
             }
         });
 
-        afterwards.forEach((path, status) -> assertThat(statusOnceOver(path)).as(path).isEqualTo(status));
+        afterwards.forEach(
+                (path, status) -> assertThat(statusOnceOver(path)).as(path).isEqualTo(status));
     }
 
     private int statusOnceOver(String path) {
@@ -628,7 +637,8 @@ class RequestsTest {
     }
 
     private static void store(String line) {
-        List<byte[]> fields = Stream.of(line.split(" ")).map(Base64.getDecoder()::decode).toList();
+        List<byte[]> fields =
+                Stream.of(line.split(" ")).map(Base64.getDecoder()::decode).toList();
         Ownership owner = Ownership.of(RecordId.of(fields.get(0)), 1, Duration.ofHours(1), Duration.ofHours(1));
         IdempotencyStore store = app.bean(IdempotencyStore.class);
         store.claim(Claim.of(owner, new byte[] {0, 0, 0, 1, 'a'}, "old".getBytes(UTF_8), fields.get(1)));

@@ -1,19 +1,16 @@
 package dev.onceguard.spring.autoconfigure;
 
-import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
-import dev.onceguard.spring.internal.web.HandlerFilter;
-import dev.onceguard.spring.internal.web.ProblemResolver;
-import dev.onceguard.spring.internal.web.ClaimingAdapter;
-import dev.onceguard.spring.internal.web.HttpSettings;
-import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.servlet.IdempotencyFilter;
 import dev.onceguard.servlet.ProblemFormat;
-import java.util.Collections;
-import org.springframework.core.env.Environment;
-import org.springframework.util.function.SingletonSupplier;
-import org.springframework.web.servlet.HandlerAdapter;
+import dev.onceguard.spring.internal.SetupException;
+import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
+import dev.onceguard.spring.internal.web.ClaimingAdapter;
+import dev.onceguard.spring.internal.web.HandlerFilter;
+import dev.onceguard.spring.internal.web.HttpSettings;
+import dev.onceguard.spring.internal.web.ProblemResolver;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
+import java.util.Collections;
 import java.util.EnumSet;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -22,8 +19,10 @@ import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.Ordered;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.servlet.HandlerAdapter;
 import org.springframework.web.servlet.HandlerExceptionResolver;
-import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerAdapter;
 import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
 
 /** {@link Idempotent} on controllers. */
@@ -38,10 +37,8 @@ class WebConfiguration {
             IdempotentPostProcessor annotations,
             ObjectProvider<RequestMappingHandlerMapping> mappings,
             HttpSettings settings) {
-        FilterRegistrationBean<Filter> registration = new FilterRegistrationBean<>(new HandlerFilter(
-                annotations.operations(),
-                mappings,
-                settings));
+        FilterRegistrationBean<Filter> registration =
+                new FilterRegistrationBean<>(new HandlerFilter(annotations.operations(), mappings, settings));
         registration.setDispatcherTypes(
                 EnumSet.of(DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ASYNC));
         registration.setOrder(Ordered.LOWEST_PRECEDENCE);
@@ -70,7 +67,8 @@ class WebConfiguration {
         return new HttpSettings(
                 http.maxRequestSize().toBytes(),
                 status -> http.alsoStored().contains(status)
-                        || (IdempotencyFilter.isStoredByDefault(status) && !http.notStored().contains(status)),
+                        || (IdempotencyFilter.isStoredByDefault(status)
+                                && !http.notStored().contains(status)),
                 SingletonSupplier.of(() -> format.getIfAvailable(ProblemFormat::standard)),
                 environment::resolvePlaceholders);
     }

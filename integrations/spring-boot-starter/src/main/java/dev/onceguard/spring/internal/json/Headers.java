@@ -17,8 +17,9 @@ public final class Headers {
     private static final String KEY = "(.*-)?idempoten(cy|ce|t)-?(key|id|token)";
 
     /** A sender signs each attempt anew, with its time. */
-    private static final String SIGNATURES = "(.*-)?(signature|sig|hmac|nonce|timestamp)(-.*)?|(x-(amz-|ms-|goog-)?)?date"
-            + "|(.*-)?(transmission|request|delivery|sent)-(time|start|at)|paypal-(transmission-id|cert-url)";
+    private static final String SIGNATURES =
+            "(.*-)?(signature|sig|hmac|nonce|timestamp)(-.*)?|(x-(amz-|ms-|goog-)?)?date"
+                    + "|(.*-)?(transmission|request|delivery|sent)-(time|start|at)|paypal-(transmission-id|cert-url)";
 
     private static final String ATTEMPTS =
             ".*(retry|retries|attempt|redeliver|delivery-?count|execution-?count|timeout|deadline).*|amz-sdk-.*";

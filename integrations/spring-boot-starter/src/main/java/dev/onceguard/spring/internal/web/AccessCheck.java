@@ -86,6 +86,7 @@ record AccessCheck(boolean passed, @Nullable Object answer) {
         }
 
         @Override
+        @SuppressWarnings("FutureReturnValueIgnored") // The future stands for what the method returns.
         protected @Nullable Object invokeJoinpoint() {
             reached.set(true);
             Class<?> type = getMethod().getReturnType();

@@ -53,7 +53,8 @@ public final class ProblemResolver implements HandlerExceptionResolver, Ordered 
                     .warn("A request is refused with 503, since the store failed", refusal);
         }
         try {
-            IdempotencyFilter.sendProblem(refusal, request, response, settings.problems().get());
+            IdempotencyFilter.sendProblem(
+                    refusal, request, response, settings.problems().get());
             return new ModelAndView();
         } catch (IOException | IllegalStateException e) {
             return null;

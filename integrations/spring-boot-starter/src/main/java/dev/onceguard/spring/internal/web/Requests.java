@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.Reservation;
+import dev.onceguard.servlet.DeferredClaim;
 import dev.onceguard.servlet.IdempotencyFilter;
+import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.aop.Declaration;
 import jakarta.servlet.http.HttpServletRequest;
@@ -15,12 +17,10 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
-import dev.onceguard.servlet.DeferredClaim;
-import dev.onceguard.spring.internal.SetupException;
-import org.springframework.web.context.request.RequestAttributes;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.ResponseEntity;
+import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 
@@ -107,7 +107,8 @@ final class Requests {
                 : IdempotencyFilter::isStoredByDefault;
         return value -> {
             if (!(value instanceof ResponseEntity<?> entity)) {
-                return !Objects.equals(current, RequestContextHolder.getRequestAttributes()) || stored.test(statusOf(value));
+                return !Objects.equals(current, RequestContextHolder.getRequestAttributes())
+                        || stored.test(statusOf(value));
             }
             int status = entity.getStatusCode().value();
             return stored.test(status) && !(status >= 400 && entity.getHeaders().getFirst("Retry-After") != null);

@@ -49,12 +49,14 @@ final class StoredValues {
         if (key == null) {
             return method.proceed(invocation, null);
         }
-        if (Requests.writesResponse(declaration.method) || !Returned.of(declaration).canBeStored()) {
+        if (Requests.writesResponse(declaration.method)
+                || !Returned.of(declaration).canBeStored()) {
             throw Requests.unfiltered(declaration);
         }
-        Runnable onReplay = declaration.hasAny(VIEW) && isUntyped(Returned.of(declaration).type(), new HashSet<>())
-                ? StoredValues::refuse
-                : Requests.replayMarker();
+        Runnable onReplay =
+                declaration.hasAny(VIEW) && isUntyped(Returned.of(declaration).type(), new HashSet<>())
+                        ? StoredValues::refuse
+                        : Requests.replayMarker();
         return new MethodCall(method, invocation, Requests.finalAnswers(), onReplay)
                 .run(
                         ControllerEntryPoint.scope(method, arguments, request),
