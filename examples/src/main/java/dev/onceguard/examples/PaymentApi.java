@@ -37,7 +37,7 @@ final class PaymentApi {
                     });
             return run.value();
         } catch (OperationInProgressException e) {
-            String seconds = Long.toString(e.retryAfter().toSeconds() + 1);
+            String seconds = Long.toString(e.age().toSeconds() / 2 + 1);
             return StoredResponse.of(e.httpStatus(), Map.of("Retry-After", List.of(seconds)), new byte[0]);
         } catch (IdempotencyException e) {
             return StoredResponse.of(e.httpStatus(), Map.of(), new byte[0]);

@@ -34,7 +34,7 @@ final class Payout {
             return replay.value(ResultCodec.string());
         }
         if (outcome instanceof Outcome.InProgress busy) {
-            throw new OperationInProgressException(busy.retryAfter());
+            throw new OperationInProgressException(busy.retryAfter(), busy.age());
         }
         throw new PayloadMismatchException();
     }
