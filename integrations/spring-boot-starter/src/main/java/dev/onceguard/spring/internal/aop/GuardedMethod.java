@@ -10,6 +10,7 @@ import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.SafeToRepeat;
 import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.names.Scopes;
 import dev.onceguard.spring.internal.transaction.Attempt;
 import java.util.List;
 import java.util.function.Supplier;
@@ -29,10 +30,12 @@ public final class GuardedMethod {
     final Returned returned;
     private final boolean safeToRepeat;
     private final Supplier<Tools> tools;
+    private final Supplier<Scopes> scopes;
 
     GuardedMethod(Declaration declaration, EntryPoint entryPoint, BeanFactory beans) {
         this.declaration = declaration;
         this.entryPoint = entryPoint;
+        this.scopes = SingletonSupplier.of(() -> beans.getBean(Scopes.class));
         this.returned = Returned.of(declaration);
         this.safeToRepeat = declaration.hasAny(List.of(SafeToRepeat.class.getName()));
         this.tools = SingletonSupplier.of(() -> {
@@ -72,11 +75,13 @@ public final class GuardedMethod {
 
     public IdempotencyScope scope(
             @Nullable Object[] arguments, @Nullable Object request, Supplier<@Nullable String> callerByDefault) {
-        String caller = declaration.scope != null ? declaration.scope.text(arguments, request) : callerByDefault.get();
+        Spel scope = declaration.scope;
+        Object who = scope != null ? scope.identifier(arguments, request) : request;
+        String caller = scope != null ? scope.textOf(who) : callerByDefault.get();
         if (caller == null) {
             throw new InvalidKeyException("A key belongs to its caller, and this call does not say who that is");
         }
-        return IdempotencyScope.of(caller, declaration.name);
+        return scopes.get().of(caller, who, declaration.name);
     }
 
     public PayloadFingerprint fingerprint(@Nullable Object[] arguments, @Nullable Object request) {
@@ -114,7 +119,7 @@ public final class GuardedMethod {
         }
         entryPoint.configure(guard);
         try {
-            return guard.build();
+            return scopes.get().guarding(declaration.name, declaration.type, declaration.method, guard.build());
         } catch (IllegalArgumentException e) {
             throw declaration.mistake("is not valid: " + e.getMessage(), "Correct the annotation.");
         }
