@@ -17,6 +17,7 @@ import static dev.onceguard.servlet.Writing.text;
 import static dev.onceguard.servlet.Writing.type;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.onceguard.Reservation;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
@@ -123,7 +124,11 @@ final class Dispatching {
     /** Apart, because Tomcat looks for timeouts once a second. */
     static Stream<Scenario> timeouts() {
         return Stream.of(
-                Scenario.of("timeout", onTimeout(handler())).whoseRetry(RUNS_AGAIN),
+                Scenario.of(
+                                "timeout after the work has given its key up",
+                                onTimeout((q, r) ->
+                                        IdempotencyFilter.reservation(q).ifPresent(Reservation::close)))
+                        .whoseRetry(RUNS_AGAIN),
                 Scenario.of(
                         "timeout that answers",
                         onTimeout(all(CREATED, (q, r) -> q.getAsyncContext().complete()))),

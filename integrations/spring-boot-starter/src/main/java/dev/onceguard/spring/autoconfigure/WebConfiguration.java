@@ -1,11 +1,16 @@
 package dev.onceguard.spring.autoconfigure;
 
+import dev.onceguard.servlet.IdempotencyFilter;
+import dev.onceguard.servlet.ProblemFormat;
+import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
+import dev.onceguard.spring.internal.web.ClaimingAdapter;
 import dev.onceguard.spring.internal.web.HandlerFilter;
+import dev.onceguard.spring.internal.web.HttpSettings;
 import dev.onceguard.spring.internal.web.ProblemResolver;
-import dev.onceguard.spring.internal.web.RehearsalAdapter;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
+import java.util.Collections;
 import java.util.EnumSet;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -14,8 +19,10 @@ import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.Ordered;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.servlet.HandlerAdapter;
 import org.springframework.web.servlet.HandlerExceptionResolver;
-import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerAdapter;
 import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
 
 /** {@link Idempotent} on controllers. */
@@ -29,11 +36,9 @@ class WebConfiguration {
     FilterRegistrationBean<Filter> onceguardFilter(
             IdempotentPostProcessor annotations,
             ObjectProvider<RequestMappingHandlerMapping> mappings,
-            OnceguardProperties properties) {
-        FilterRegistrationBean<Filter> registration = new FilterRegistrationBean<>(new HandlerFilter(
-                annotations.operations(),
-                mappings,
-                properties.http().maxRequestSize().toBytes()));
+            HttpSettings settings) {
+        FilterRegistrationBean<Filter> registration =
+                new FilterRegistrationBean<>(new HandlerFilter(annotations.operations(), mappings, settings));
         registration.setDispatcherTypes(
                 EnumSet.of(DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ASYNC));
         registration.setOrder(Ordered.LOWEST_PRECEDENCE);
@@ -41,13 +46,30 @@ class WebConfiguration {
     }
 
     @Bean
-    RehearsalAdapter onceguardRehearsals(
-            IdempotentPostProcessor annotations, ObjectProvider<RequestMappingHandlerAdapter> ordinary) {
-        return new RehearsalAdapter(annotations.operations(), ordinary);
+    ClaimingAdapter onceguardAdapter(IdempotentPostProcessor annotations, ObjectProvider<HandlerAdapter> adapters) {
+        return new ClaimingAdapter(annotations.operations(), adapters);
     }
 
     @Bean
-    ProblemResolver onceguardProblems(ObjectProvider<HandlerExceptionResolver> resolvers) {
-        return new ProblemResolver(resolvers);
+    ProblemResolver onceguardProblems(ObjectProvider<HandlerExceptionResolver> resolvers, HttpSettings settings) {
+        return new ProblemResolver(resolvers, settings);
+    }
+
+    @Bean
+    HttpSettings onceguardHttpSettings(
+            OnceguardProperties properties, ObjectProvider<ProblemFormat> format, Environment environment) {
+        OnceguardProperties.Http http = properties.http();
+        if (!Collections.disjoint(http.alsoStored(), http.notStored())) {
+            throw new SetupException(
+                    "A status is in both onceguard.http.also-stored and onceguard.http.not-stored.",
+                    "Remove it from one of them.");
+        }
+        return new HttpSettings(
+                http.maxRequestSize().toBytes(),
+                status -> http.alsoStored().contains(status)
+                        || (IdempotencyFilter.isStoredByDefault(status)
+                                && !http.notStored().contains(status)),
+                SingletonSupplier.of(() -> format.getIfAvailable(ProblemFormat::standard)),
+                environment::resolvePlaceholders);
     }
 }
