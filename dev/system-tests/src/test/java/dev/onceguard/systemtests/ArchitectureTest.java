@@ -47,7 +47,7 @@ class ArchitectureTest {
         "spring.internal.json, . json servlet spring.internal spring.internal.json",
         "spring.internal.aop, . store spring spring.internal spring.internal.aop spring.internal.json spring.internal.names spring.internal.transaction",
         "spring.internal.messaging, . spring spring.internal spring.internal.aop spring.internal.messaging",
-        "spring.internal.web, . json servlet spring.internal spring.internal.aop spring.internal.json spring.internal.transaction spring.internal.web",
+        "spring.internal.web, . store json servlet spring.internal spring.internal.aop spring.internal.json spring.internal.transaction spring.internal.web",
         "spring.internal.names, . store spring.internal spring.internal.names spring.internal.transaction",
         "spring.internal.actuate, . store micrometer spring.internal.actuate",
         "spring.internal.transaction, . store spring.internal spring.internal.transaction"

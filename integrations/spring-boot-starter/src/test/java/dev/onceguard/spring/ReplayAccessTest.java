@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.aop.Advisor;
+import org.springframework.aop.AfterReturningAdvice;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.aop.support.annotation.AnnotationMatchingPointcut;
 import org.springframework.beans.factory.config.BeanDefinition;
@@ -112,10 +113,7 @@ class ReplayAccessTest {
         @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
         static Advisor counting() {
             return new DefaultPointcutAdvisor(
-                    AnnotationMatchingPointcut.forMethodAnnotation(PreAuthorize.class), (MethodInterceptor) call -> {
-                        ADVISED.incrementAndGet();
-                        return call.proceed();
-                    });
+                    AnnotationMatchingPointcut.forMethodAnnotation(PreAuthorize.class), (AfterReturningAdvice) (value, method, arguments, target) -> ADVISED.incrementAndGet());
         }
 
         @Override
@@ -198,7 +196,7 @@ class ReplayAccessTest {
     }
 
     @Test
-    void aReplayPassesNoOtherAdvice() throws Exception {
+    void aReplayPassesNoAdviceThatRunsAfterTheMethod() throws Exception {
         app.post("/annotated", "ann", key, ACCOUNT);
         app.post("/annotated", "ann", key, ACCOUNT);
 

@@ -238,6 +238,12 @@ class RequestsTest {
             return RUNS.incrementAndGet();
         }
 
+        @PostMapping("/header/around")
+        @Idempotent
+        int aroundByHeader(@RequestBody Order order) {
+            return RUNS.incrementAndGet();
+        }
+
         @PostMapping("/argument/around")
         @Idempotent(key = "#order.id")
         int around(@RequestBody Order order) {
@@ -254,7 +260,7 @@ class RequestsTest {
             }
         }
 
-        @Around("execution(* *..RequestsTest.Advised.around(..))")
+        @Around("execution(* *..RequestsTest.Advised.around*(..))")
         public Object around(ProceedingJoinPoint call) {
             if (!permitted) {
                 throw new ResponseStatusException(HttpStatus.FORBIDDEN);
@@ -492,7 +498,7 @@ class RequestsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"/argument/checked", "/header/before", "/argument/before", "/argument/around"})
+    @ValueSource(strings = {"/argument/checked", "/header/before", "/argument/before", "/header/around", "/argument/around"})
     void whatGuardsTheMethodGuardsItsReplay(String path) throws Exception {
         post(path, 450);
         SEEN.clear();

@@ -62,6 +62,11 @@ public final class Headers {
         return !LEFT_OUT.matcher(name.replace('_', '-')).matches();
     }
 
+    /** For a method that takes all headers, and so names none. */
+    public static boolean countsAmongAll(String lowerCase) {
+        return counts(lowerCase) && !TRANSPORT.contains(lowerCase);
+    }
+
     public static boolean countsAsCookie(String name) {
         return counts(name) && !SESSION_COOKIE.matcher(name).matches();
     }
@@ -77,7 +82,7 @@ public final class Headers {
         Map<String, Object> counted = new HashMap<>();
         BiConsumer<Object, Object> add = (name, value) -> {
             String lower = name.toString().toLowerCase(Locale.ROOT);
-            if (counts(lower) && !TRANSPORT.contains(lower)) {
+            if (countsAmongAll(lower)) {
                 counted.put(lower, value);
             }
         };

@@ -20,18 +20,15 @@ import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Runs the advice that may deny a caller, up to a stand-in for the method. That is Spring Security's, and any that runs only before
- * the method, since it can neither see a result nor fall back.
+ * Runs the advice that may deny a caller, up to a stand-in for the method. That is Spring Security's, and the application's own before or
+ * around the method. The stand-in throws nothing, so no fallback runs, and returns an empty result.
  *
  * @param answer what an advice returned instead of going on
  */
 record AccessCheck(boolean passed, @Nullable Object answer) {
 
-    /**
-     * Throws what the advice throws. {@code around} adds the application's advice around the method, which gets an empty result.
-     * It may act on that, so it is only for methods whose replays have always passed it.
-     */
-    static AccessCheck of(Object bean, Method method, Supplier<@Nullable Object[]> arguments, boolean around)
+    /** Throws what the advice throws. */
+    static AccessCheck of(Object bean, Method method, Supplier<@Nullable Object[]> arguments)
             throws Exception {
         List<Object> chain = new ArrayList<>();
         Object target = bean;
@@ -40,7 +37,7 @@ record AccessCheck(boolean passed, @Nullable Object answer) {
             AdvisedSupport checks = new AdvisedSupport();
             checks.setPreFiltered(proxy.isPreFiltered());
             for (Advisor advisor : proxy.getAdvisors()) {
-                if (mayDeny(advisor.getAdvice(), around)) {
+                if (mayDeny(advisor.getAdvice())) {
                     checks.addAdvisor(advisor);
                 }
             }
@@ -53,14 +50,14 @@ record AccessCheck(boolean passed, @Nullable Object answer) {
         return new StandIn(bean, target, method, arguments.get(), chain).check();
     }
 
-    private static boolean mayDeny(Advice advice, boolean around) {
+    private static boolean mayDeny(Advice advice) {
         String name = advice.getClass().getName();
         if (advice instanceof AfterAdvice || name.startsWith("dev.onceguard.spring.internal.")) {
             return false;
         }
         return advice instanceof BeforeAdvice
                 || name.startsWith("org.springframework.security.")
-                || (around && (name.endsWith(".AspectJAroundAdvice") || !name.startsWith("org.springframework.")));
+                || name.endsWith(".AspectJAroundAdvice") || !name.startsWith("org.springframework.");
     }
 
     private static final class StandIn extends ReflectiveMethodInvocation {

@@ -77,7 +77,7 @@ final class ArgumentClaim {
         }
         // Before a refusal too, which would tell a stranger that the key is in use.
         AccessCheck check =
-                AccessCheck.of(invocation.getProxy(), invocation.getMethod(), invocation::getArguments, true);
+                AccessCheck.of(invocation.getProxy(), invocation.getMethod(), invocation::getArguments);
         if (!check.passed()) {
             return check.answer();
         }

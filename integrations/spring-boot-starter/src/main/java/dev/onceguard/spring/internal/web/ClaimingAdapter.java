@@ -77,7 +77,7 @@ public final class ClaimingAdapter implements HandlerAdapter, Ordered {
             }
             return ordinary.handle(request, response, handler);
         }
-        if (AccessCheck.of(target.getBean(), target.getMethod(), () -> argumentsOf(target, request, response), false)
+        if (AccessCheck.of(target.getBean(), target.getMethod(), () -> argumentsOf(target, request, response))
                 .passed()) {
             claim.allowReplay();
         } else {

@@ -23,12 +23,6 @@ import org.springframework.web.bind.annotation.RequestHeader;
 /** The headers and cookies that a controller's method declares, as a part of its requests' fingerprints. */
 final class DeclaredHeaders {
 
-    private static final Pattern SESSION_COOKIE =
-            Pattern.compile("(?i).*(sess|token|auth|login|remember|[cx]srf|identity).*|(.*[-_.])?sid");
-
-    /** How the body was sent is no part of the request, and a multipart body has a new boundary in each attempt. */
-    private static final Set<String> TRANSPORT = Set.of("content-type", "transfer-encoding", "expect");
-
     private final Set<String> headers = new TreeSet<>();
     private final Set<String> cookies = new TreeSet<>();
     private boolean takesAll;
@@ -48,8 +42,7 @@ final class DeclaredHeaders {
             }
         }
         headers.removeIf(name -> !Headers.counts(name));
-        cookies.removeIf(
-                name -> !Headers.counts(name) || SESSION_COOKIE.matcher(name).matches());
+        cookies.removeIf(name -> !Headers.countsAsCookie(name));
     }
 
     boolean isEmpty() {
@@ -62,7 +55,7 @@ final class DeclaredHeaders {
         if (takesAll) {
             Collections.list(request.getHeaderNames()).stream()
                     .map(name -> name.toLowerCase(Locale.ROOT))
-                    .filter(name -> Headers.counts(name) && !TRANSPORT.contains(name))
+                    .filter(Headers::countsAmongAll)
                     .forEach(names::add);
         }
         PayloadFingerprint all = PayloadFingerprint.of("headers");
