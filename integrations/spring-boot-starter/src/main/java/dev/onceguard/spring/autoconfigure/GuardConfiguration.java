@@ -11,6 +11,7 @@ import dev.onceguard.spring.internal.aop.Operations;
 import dev.onceguard.spring.internal.aop.OuterAdvice;
 import dev.onceguard.spring.internal.aop.StepPostProcessor;
 import dev.onceguard.spring.internal.messaging.ListenerEntryPoint;
+import dev.onceguard.spring.internal.messaging.ListenerSupport;
 import dev.onceguard.spring.internal.transaction.CommitListener;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import dev.onceguard.spring.internal.web.ControllerEntryPoint;
@@ -29,6 +30,7 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
@@ -59,11 +61,7 @@ public final class GuardConfiguration {
         if (ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", null)) {
             entryPoints.add(new ControllerEntryPoint());
         }
-        entryPoints.add(new ListenerEntryPoint(() -> {
-            OnceguardProperties properties = beans.getBean(OnceguardProperties.class);
-            return Collections.max(
-                    List.of(properties.waitForResult(), properties.lease().plusSeconds(1)));
-        }));
+        entryPoints.add(new ListenerEntryPoint());
         entryPoints.add(new BeanEntryPoint());
         return new IdempotentPostProcessor(new Operations(beans, entryPoints));
     }
@@ -108,6 +106,17 @@ public final class GuardConfiguration {
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static GuardShutdown onceguardShutdown(ConfigurableListableBeanFactory beans) {
         return new GuardShutdown(beans);
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static ListenerSupport onceguardListeners(
+            IdempotentPostProcessor annotations, ConfigurableApplicationContext context) {
+        return new ListenerSupport(context, annotations.operations(), () -> {
+            OnceguardProperties properties = context.getBean(OnceguardProperties.class);
+            return Collections.max(
+                    List.of(properties.waitForResult(), properties.lease().plusSeconds(1)));
+        });
     }
 
     @Bean
