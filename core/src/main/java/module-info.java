@@ -18,7 +18,8 @@ module dev.onceguard {
             dev.onceguard.messaging,
             dev.onceguard.redis;
     exports dev.onceguard.internal.format to
-            dev.onceguard.json;
+            dev.onceguard.json,
+            dev.onceguard.spring;
 
     uses dev.onceguard.TransactionSupport;
 }

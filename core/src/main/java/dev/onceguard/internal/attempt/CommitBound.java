@@ -29,7 +29,7 @@ enum CommitBound implements Attempt {
         hold.mustMove(Leased.RUNNING, WAITING);
         hold.transaction().shareUntilCommit(hold.owner().id(), result);
         var unused = commit.thenAccept(committed -> end(hold, committed, result));
-        return commit.getNow(true) ? Writes.endingOf(result) : Ending.FAILED;
+        return commit.getNow(true) ? StoreCalls.endingOf(result) : Ending.FAILED;
     }
 
     /** The caller has its value by now, so trouble can only be logged. */
@@ -37,7 +37,7 @@ enum CommitBound implements Attempt {
         hold.mustMove(WAITING, committed ? Ended.SUCCEEDED : Ended.FAILED);
         try {
             if (!committed) {
-                Writes.fail(List.of(hold), Hold::owner, Leased.NOT_FAILED);
+                StoreCalls.fail(List.of(hold), Hold::owner, Leased.NOT_FAILED);
             } else if (Leased.record(List.of(hold), List.of(result)).contains(Ending.LOST)) {
                 throw Refusal.lost();
             }

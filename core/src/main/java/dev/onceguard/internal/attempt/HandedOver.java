@@ -25,10 +25,11 @@ record HandedOver(Ending onCommit) implements Attempt {
         Ending ending;
         try {
             // A store accepts a repeated completion. If the earlier transaction did commit, this one must not.
-            ending = before instanceof HandedOver
-                            && !StoreCalls.despiteInterrupt(() -> joined.renew(hold.owner(), null))
-                    ? Ending.LOST
-                    : Writes.complete(joined, List.of(hold), List.of(result)).get(0);
+            ending =
+                    before instanceof HandedOver && !StoreCalls.despiteInterrupt(() -> joined.renew(hold.owner(), null))
+                            ? Ending.LOST
+                            : StoreCalls.complete(joined, List.of(hold), List.of(result))
+                                    .get(0);
         } catch (Exception e) {
             hold.transaction().operationFailed();
             throw Refusal.storeFailed(Joined.NOT_RECORDED, e);
@@ -47,7 +48,7 @@ record HandedOver(Ending onCommit) implements Attempt {
         Ending ending = onCommit;
         try {
             ending = StoreCalls.despiteInterrupt(
-                    () -> Writes.storedState(hold) == RecordState.COMPLETED ? onCommit : failUnlessCommitted(hold));
+                    () -> StoreCalls.storedState(hold) == RecordState.COMPLETED ? onCommit : failUnlessCommitted(hold));
         } catch (RuntimeException e) {
             Log.write(DEBUG, "The store did not confirm the commit of " + hold, e);
         }
@@ -77,6 +78,6 @@ record HandedOver(Ending onCommit) implements Attempt {
         if (hold.store().renewAll(List.of(hold.owner())).get(0) == IdempotencyStore.Renewal.SKIPPED) {
             return onCommit;
         }
-        return hold.store().fail(hold.owner()) ? Ending.FAILED : Writes.afterRefusedFailure(hold, onCommit);
+        return hold.store().fail(hold.owner()) ? Ending.FAILED : StoreCalls.afterRefusedFailure(hold, onCommit);
     }
 }

@@ -186,7 +186,7 @@ public final class Hold implements Held {
 
     @Override
     public boolean recordAlone(byte[] result) {
-        return !Writes.complete(store(), List.of(this), List.of(result)).contains(Ending.LOST);
+        return !StoreCalls.complete(store(), List.of(this), List.of(result)).contains(Ending.LOST);
     }
 
     @Override

@@ -21,7 +21,7 @@ enum Joined implements Attempt {
         holds.forEach(hold -> hold.mustMove(this, Ended.SUCCEEDED));
         List<Ending> endings;
         try {
-            endings = Writes.complete(holds.get(0).store(), holds, results);
+            endings = StoreCalls.complete(holds.get(0).store(), holds, results);
         } catch (Throwable e) {
             throw undo(holds, Ending.STORE_UNAVAILABLE, Refusal.storeFailed(NOT_RECORDED, e));
         }
@@ -33,7 +33,7 @@ enum Joined implements Attempt {
 
     @Override
     public void fail(List<Hold> holds, Function<Hold, Ownership> owner) {
-        Writes.failRunning(
+        StoreCalls.failRunning(
                 this, holds, owner, "The operation's writes may not have been undone, so roll the transaction back");
     }
 

@@ -32,13 +32,13 @@ enum Leased implements Attempt {
 
     @Override
     public void fail(List<Hold> holds, Function<Hold, Ownership> owner) {
-        Writes.failRunning(this, holds, owner, NOT_FAILED);
+        StoreCalls.failRunning(this, holds, owner, NOT_FAILED);
     }
 
     static List<Ending> record(List<Hold> holds, List<byte[]> results) {
         List<Ending> endings;
         try {
-            endings = Writes.complete(holds.get(0).store(), holds, results);
+            endings = StoreCalls.complete(holds.get(0).store(), holds, results);
         } catch (Throwable e) {
             for (int i = 0; i < holds.size(); i++) {
                 holds.get(i).recordLater(results.get(i));

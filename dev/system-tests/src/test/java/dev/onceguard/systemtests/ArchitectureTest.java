@@ -1,6 +1,11 @@
 package dev.onceguard.systemtests;
 
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -8,11 +13,14 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.onceguard.IdempotencyGuard;
 import java.io.IOException;
+import java.lang.module.ModuleDescriptor;
+import java.lang.module.ModuleFinder;
+import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -21,57 +29,74 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ArchitectureTest {
 
     private static final String ROOT = "dev.onceguard";
+
     private static final JavaClasses PUBLISHED = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .withImportOption(location -> !location.contains("/testservers/"))
             .importPackages(ROOT);
 
-    /** Each package, and those of ours that it may use. A dot stands for the root. */
+    /** Each module, and those that it may use beside core. */
     @ParameterizedTest
     @CsvSource({
-        "store, store",
-        "., . store internal.runtime",
-        "internal.runtime, store internal.runtime",
-        "message, . message store",
-        "testkit, . store testkit",
-        "cache, . store cache",
-        "redis, . store redis",
-        "jdbc, . store jdbc jdbc.internal jdbc.internal.connection",
-        "jdbc.internal.connection, . store jdbc.internal jdbc.internal.connection",
-        "upsert, . upsert jdbc.internal jdbc.internal.connection",
-        "json, . json",
-        "servlet, . servlet",
-        "micrometer, . micrometer",
-        "messaging, . store message messaging",
-        "spring.internal, spring.internal",
-        "spring.internal.json, . json servlet spring.internal spring.internal.json",
-        "spring.internal.aop, . store spring spring.internal spring.internal.aop spring.internal.json spring.internal.names spring.internal.transaction",
-        "spring.internal.messaging, . spring spring.internal spring.internal.aop spring.internal.messaging",
-        "spring.internal.web, . store json servlet spring.internal spring.internal.aop spring.internal.json spring.internal.transaction spring.internal.web",
-        "spring.internal.names, . store spring.internal spring.internal.names spring.internal.transaction",
-        "spring.internal.actuate, . store micrometer spring.internal.actuate",
-        "spring.internal.transaction, . store spring.internal spring.internal.transaction"
+        "core, ''",
+        "testkit, ''",
+        "cache, ''",
+        "redis, ''",
+        "jdbc, ''",
+        "json, ''",
+        "http, ''",
+        "servlet, http",
+        "micrometer, ''",
+        "messaging, ''",
+        "spring, jdbc cache redis json http servlet micrometer"
     })
-    void everyArrowPointsAtCore(String name, String allowed) {
-        Set<String> usable = Stream.of(allowed.split(" ", -1))
-                .map(ArchitectureTest::packageOf)
-                .collect(Collectors.toSet());
+    void everyArrowPointsAtCore(String module, String others) {
+        List<String> usable = List.of(("core " + module + " " + others).split(" ", -1));
 
         classes()
-                .that()
-                .resideInAPackage(packageOf(name))
+                .that(describe("are in " + module, type -> moduleOf(type).equals(module)))
                 .should()
-                .onlyDependOnClassesThat(com.tngtech.archunit.base.DescribedPredicate.describe(
-                        "are in " + usable + " or not ours",
-                        type -> !type.getPackageName().startsWith(ROOT) || usable.contains(type.getPackageName())))
+                .onlyDependOnClassesThat(describe("are in " + usable, type -> !isOurs(type) || usable.contains(moduleOf(type))))
                 .check(PUBLISHED);
     }
 
     @Test
-    void coreNeedsOnlyTheJdk() {
-        classes()
+    void noPackagesFormACycle() {
+        slices().matching("dev.(**)").should().beFreeOfCycles().check(PUBLISHED);
+    }
+
+    @Test
+    void aModulesInternalsAreUsedOnlyWhereCoreExportsThem() throws URISyntaxException {
+        Path core = Path.of(IdempotencyGuard.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+        ModuleDescriptor descriptor = ModuleFinder.of(core).find(ROOT).orElseThrow().descriptor();
+
+        assertThat(PUBLISHED.stream().flatMap(type -> type.getDirectDependenciesFromSelf().stream()))
+                .filteredOn(use -> isOurs(use.getTargetClass())
+                        && use.getTargetClass().getPackageName().contains(".internal")
+                        && !moduleOf(use.getTargetClass()).equals(moduleOf(use.getOriginClass())))
+                .isNotEmpty()
+                .filteredOn(use -> descriptor.exports().stream()
+                        .noneMatch(export -> export.source().equals(use.getTargetClass().getPackageName())
+                                && export.targets().contains(ROOT + "." + moduleOf(use.getOriginClass()))))
+                .isEmpty();
+    }
+
+    @Test
+    void coresInternalsSeeOnlyTheStoresTypes() {
+        noClasses()
                 .that()
-                .resideInAnyPackage(ROOT, ROOT + ".store", ROOT + ".message", ROOT + ".internal..")
+                .resideInAnyPackage(ROOT + ".internal..", ROOT + ".store")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(ROOT, ROOT + ".message")
+                .check(PUBLISHED);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"core", "http"})
+    void theRulesNeedOnlyTheJdk(String module) {
+        classes()
+                .that(describe("are in " + module, type -> moduleOf(type).equals(module)))
                 .should()
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage("java..", ROOT + "..", "org.jspecify..")
@@ -79,9 +104,19 @@ class ArchitectureTest {
     }
 
     @Test
+    void noPackageHasMoreThanSixteenHiddenTypes() {
+        assertThat(topLevel()
+                        .filter(type -> !isExported(type))
+                        .collect(groupingBy(JavaClass::getPackageName, counting()))
+                        .entrySet())
+                .isNotEmpty()
+                .filteredOn(hidden -> hidden.getValue() > 16)
+                .isEmpty();
+    }
+
+    @Test
     void coreExportsAtMostFortyTypes() {
-        assertThat(exported().filter(type -> type.getPackageName().matches("dev.onceguard(.store|.message)?")))
-                .hasSizeBetween(30, 40);
+        assertThat(exported().filter(type -> moduleOf(type).equals("core"))).hasSizeBetween(30, 40);
     }
 
     @Test
@@ -94,14 +129,29 @@ class ArchitectureTest {
                 .isEmpty();
     }
 
-    private static Stream<JavaClass> exported() {
-        return PUBLISHED.stream()
-                .filter(type -> type.isTopLevelClass()
-                        && type.getModifiers().contains(JavaModifier.PUBLIC)
-                        && !type.getPackageName().contains(".internal"));
+    private static Stream<JavaClass> topLevel() {
+        return PUBLISHED.stream().filter(type -> type.isTopLevelClass() && !type.getSimpleName().equals("package-info"));
     }
 
-    private static String packageOf(String name) {
-        return name.equals(".") ? ROOT : ROOT + "." + name;
+    private static Stream<JavaClass> exported() {
+        return topLevel().filter(ArchitectureTest::isExported);
+    }
+
+    private static boolean isExported(JavaClass type) {
+        return type.getModifiers().contains(JavaModifier.PUBLIC) && !type.getPackageName().contains(".internal");
+    }
+
+    private static boolean isOurs(JavaClass type) {
+        return type.getPackageName().startsWith(ROOT);
+    }
+
+    /** By the part of its package's name that follows the root. */
+    private static String moduleOf(JavaClass type) {
+        String first = (type.getPackageName() + "..").split("\\.", -1)[2];
+        return switch (first) {
+            case "", "store", "message", "internal" -> "core";
+            case "upsert" -> "jdbc";
+            default -> first;
+        };
     }
 }

@@ -1,7 +1,7 @@
 package dev.onceguard.spring;
 
 import dev.onceguard.Reservation;
-import dev.onceguard.spring.internal.aop.Reservations;
+import dev.onceguard.spring.internal.Reservations;
 import java.util.Optional;
 
 /** Gives an {@link Idempotent} method its reservation, for {@link Reservation#downstreamKey} and its attempt. */

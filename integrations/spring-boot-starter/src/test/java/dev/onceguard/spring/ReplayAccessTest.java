@@ -9,7 +9,6 @@ import jakarta.validation.constraints.AssertTrue;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.aopalliance.intercept.MethodInterceptor;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -113,7 +112,8 @@ class ReplayAccessTest {
         @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
         static Advisor counting() {
             return new DefaultPointcutAdvisor(
-                    AnnotationMatchingPointcut.forMethodAnnotation(PreAuthorize.class), (AfterReturningAdvice) (value, method, arguments, target) -> ADVISED.incrementAndGet());
+                    AnnotationMatchingPointcut.forMethodAnnotation(PreAuthorize.class),
+                    (AfterReturningAdvice) (value, method, arguments, target) -> ADVISED.incrementAndGet());
         }
 
         @Override

@@ -498,7 +498,8 @@ class RequestsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"/argument/checked", "/header/before", "/argument/before", "/header/around", "/argument/around"})
+    @ValueSource(
+            strings = {"/argument/checked", "/header/before", "/argument/before", "/header/around", "/argument/around"})
     void whatGuardsTheMethodGuardsItsReplay(String path) throws Exception {
         post(path, 450);
         SEEN.clear();

@@ -11,7 +11,7 @@ import dev.onceguard.spring.internal.aop.Operations;
 import dev.onceguard.spring.internal.aop.OuterAdvice;
 import dev.onceguard.spring.internal.aop.StepPostProcessor;
 import dev.onceguard.spring.internal.messaging.ListenerEntryPoint;
-import dev.onceguard.spring.internal.messaging.ListenerSupport;
+import dev.onceguard.spring.internal.messaging.container.ListenerSupport;
 import dev.onceguard.spring.internal.transaction.CommitListener;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import dev.onceguard.spring.internal.web.ControllerEntryPoint;
@@ -50,7 +50,7 @@ import org.springframework.util.function.SingletonSupplier;
     Monitoring.class,
     NamesConfiguration.class
 })
-public final class GuardConfiguration {
+final class GuardConfiguration {
 
     private GuardConfiguration() {}
 

@@ -6,6 +6,7 @@ import dev.onceguard.IdempotencyScope;
 import dev.onceguard.InvalidKeyException;
 import dev.onceguard.spring.Idempotent;
 import dev.onceguard.spring.internal.SetupException;
+import dev.onceguard.spring.internal.expression.Spel;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.time.Duration;

@@ -8,6 +8,8 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.SafeToRepeat;
+import dev.onceguard.spring.internal.Reservations;
+import dev.onceguard.spring.internal.expression.Spel;
 import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.json.ReleasedFingerprints;

@@ -3,14 +3,15 @@ package dev.onceguard.spring.internal.aop;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.json.Json;
-import dev.onceguard.spring.internal.json.ReplayCodec;
-import dev.onceguard.spring.internal.json.ResponseEntityCodec;
+import dev.onceguard.spring.internal.result.ReplayCodec;
+import dev.onceguard.spring.internal.result.ResponseEntityCodec;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.ResolvableType;
 
 /**
@@ -65,7 +66,9 @@ public record Returned(ResolvableType type, boolean async, String owner, boolean
     }
 
     public boolean canBeStored() {
-        return !Types.isAny(value().toClass(), NOT_VALUES);
+        Class<?> type = value().toClass();
+        return !Types.isAny(type, NOT_VALUES)
+                && ReactiveAdapterRegistry.getSharedInstance().getAdapter(type) == null;
     }
 
     /** Says why no result could ever be replayed, to follow the method's name in a message. */

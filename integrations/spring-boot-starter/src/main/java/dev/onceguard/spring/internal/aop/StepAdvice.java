@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.RecoveryPoint;
 import dev.onceguard.spring.SafeToRepeat;
+import dev.onceguard.spring.internal.Reservations;
 import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.transaction.Attempt;

@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 import org.springframework.core.ResolvableType;
 
 /** What a declared type says about the values in its place, and how their classes are named in stored data. */
-final class Declared {
+public final class Declared {
 
     static final JavaType ANYTHING = TypeFactory.unknownType();
 
@@ -18,21 +18,21 @@ final class Declared {
 
     private Declared() {}
 
-    static JavaType of(ResolvableType type) {
+    public static JavaType of(ResolvableType type) {
         return TYPES.constructType(Json.resolved(type));
     }
 
-    static JavaType elementOf(JavaType container) {
+    public static JavaType elementOf(JavaType container) {
         JavaType element = container.getContentType();
         return element != null ? element : container.containedTypeOrUnknown(0);
     }
 
-    static JavaType keyOf(JavaType map) {
+    public static JavaType keyOf(JavaType map) {
         return requireNonNullElse(map.getKeyType(), ANYTHING);
     }
 
     /** The actual class, with the type arguments that follow from the declared type. */
-    static JavaType narrowed(JavaType declared, Class<?> actual) {
+    public static JavaType narrowed(JavaType declared, Class<?> actual) {
         try {
             return TYPES.constructSpecializedType(declared, actual, true);
         } catch (IllegalArgumentException unrelated) {
@@ -40,13 +40,13 @@ final class Declared {
         }
     }
 
-    static JavaType typeOf(Field field, JavaType owner) {
+    public static JavaType typeOf(Field field, JavaType owner) {
         JavaType declaring = requireNonNullElse(owner.findSuperType(field.getDeclaringClass()), owner);
         return TYPES.resolveMemberType(field.getGenericType(), declaring.getBindings());
     }
 
     /** Says only what the declared type does not, so that the name outlasts most renamings and moves. */
-    static String nameOf(Class<?> actual, JavaType declared) {
+    public static String nameOf(Class<?> actual, JavaType declared) {
         String home = declared.getRawClass().getPackageName();
         String name = actual.getName();
         return declared.hasRawClass(actual) ? "" : name.startsWith(home + ".") ? name.substring(home.length()) : name;
@@ -56,7 +56,7 @@ final class Declared {
      * Reverses {@link #nameOf}. Whoever can write to the store chooses the name, so it may only be of a subtype from the
      * declared type's own makers. No code of any other class runs.
      */
-    static Class<?> subtype(String name, JavaType declared) throws ClassNotFoundException {
+    public static Class<?> subtype(String name, JavaType declared) throws ClassNotFoundException {
         Class<?> base = declared.getRawClass();
         if (name.isEmpty()) {
             return base;

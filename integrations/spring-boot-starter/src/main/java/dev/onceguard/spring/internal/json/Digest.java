@@ -1,12 +1,12 @@
 package dev.onceguard.spring.internal.json;
 
 import com.fasterxml.jackson.databind.JavaType;
+import dev.onceguard.internal.format.Bytes;
 import dev.onceguard.spring.internal.Types;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -25,7 +25,7 @@ import org.springframework.util.function.ThrowingConsumer;
  * hash code, no collection's class, and no order from a set or a map. Records hold the digests of requests, so what goes
  * into those must not change. Not thread-safe.
  */
-abstract class Digest {
+public abstract class Digest {
 
     private static final int MAX_DEPTH = 1000;
 
@@ -62,29 +62,29 @@ abstract class Digest {
 
     private final Json json;
     private final IdentityHashMap<Object, Integer> ancestors = new IdentityHashMap<>();
-    private MessageDigest out = sha256();
+    private MessageDigest out = Bytes.sha256();
     private int values;
 
-    Digest(Json json) {
+    public Digest(Json json) {
         this.json = json;
     }
 
     /** Returns what stands for a value. */
-    abstract @Nullable Object normal(@Nullable Object value);
+    protected abstract @Nullable Object normal(@Nullable Object value);
 
     /** Returns what counts of a field, or null for nothing. */
-    abstract @Nullable Part partFor(Object owner, Fields.Member member, JavaType declared);
+    protected abstract @Nullable Part partFor(Object owner, Fields.Member member, JavaType declared);
 
-    abstract boolean opens(Opener opener);
+    protected abstract boolean opens(Opener opener);
 
-    abstract boolean orderCounts(Set<?> set);
+    protected abstract boolean orderCounts(Set<?> set);
 
     static boolean isData(Class<?> type) {
         return IS_DATA.get(type);
     }
 
-    final byte[] of(List<Part> parts) throws Exception {
-        out = sha256();
+    public final byte[] of(List<Part> parts) throws Exception {
+        out = Bytes.sha256();
         values = 0;
         ancestors.clear();
         addParts(parts);
@@ -206,7 +206,7 @@ abstract class Digest {
     private <T> void addInAnyOrder(String kind, Collection<T> elements, ThrowingConsumer<T> adder) throws Exception {
         MessageDigest whole = out;
         List<byte[]> digests = new ArrayList<>();
-        out = sha256();
+        out = Bytes.sha256();
         for (T element : elements) {
             adder.acceptWithException(element);
             digests.add(out.digest());
@@ -226,13 +226,5 @@ abstract class Digest {
                 .put(kind)
                 .put(text);
         out.update(bytes.array());
-    }
-
-    private static MessageDigest sha256() {
-        try {
-            return MessageDigest.getInstance("SHA-256");
-        } catch (NoSuchAlgorithmException e) {
-            throw new AssertionError("Every JVM has SHA-256", e);
-        }
     }
 }

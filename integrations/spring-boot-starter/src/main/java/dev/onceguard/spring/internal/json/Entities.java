@@ -14,7 +14,7 @@ import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.lang.Contract;
 
 /** Sees through JPA's associations and Hibernate's lazy loading, neither of which need be present. */
-final class Entities {
+public final class Entities {
 
     private static final String JPA = "jakarta.persistence.";
     private static final String PROXY = "org.hibernate.proxy.HibernateProxy";
@@ -34,11 +34,11 @@ final class Entities {
     private Entities() {}
 
     /** Loads the entity if it must. */
-    static @Nullable Object unproxied(@Nullable Object value) {
+    public static @Nullable Object unproxied(@Nullable Object value) {
         return is(value, PROXY) ? askProxy(value, "getImplementation") : value;
     }
 
-    static boolean isUnloaded(@Nullable Object value) {
+    public static boolean isUnloaded(@Nullable Object value) {
         return is(value, PROXY)
                 ? Boolean.TRUE.equals(askProxy(value, "isUninitialized"))
                 : is(value, COLLECTION) && Boolean.FALSE.equals(Types.call(value, COLLECTION, "wasInitialized"));

@@ -26,16 +26,17 @@ import org.springframework.util.StringUtils;
  * @param closed whether it has more state, which reflection cannot reach
  * @param needsConstructor whether it has other fields too, which only a constructor fills
  */
-record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
+public record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
 
     /**
+     * One field of a class.
+     *
      * @param getter set if the field is transient, and so may be filled only when it is asked for
      * @param ignored whether the mapper is told to ignore it
      * @param reference whether it points to entities that are not saved with their owner
      */
-    record Member(String name, Field field, @Nullable Method getter, boolean ignored, boolean reference) {
-        @Nullable
-        Object of(Object owner) {
+    public record Member(String name, Field field, @Nullable Method getter, boolean ignored, boolean reference) {
+        public @Nullable Object of(Object owner) {
             return getter == null
                     ? ReflectionUtils.getField(field, owner)
                     : ReflectionUtils.invokeMethod(getter, owner);
@@ -53,7 +54,7 @@ record Fields(List<Member> members, boolean closed, boolean needsConstructor) {
         }
     };
 
-    static Fields of(Class<?> type) {
+    public static Fields of(Class<?> type) {
         return BY_CLASS.get(type);
     }
 

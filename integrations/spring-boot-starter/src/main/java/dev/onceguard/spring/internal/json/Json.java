@@ -21,7 +21,7 @@ import org.springframework.util.ClassUtils;
 public final class Json {
 
     /** For text whose meaning must not depend on the application's settings. */
-    static final ObjectMapper PLAIN = JsonMapper.builder()
+    public static final ObjectMapper PLAIN = JsonMapper.builder()
             .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .build();
 
@@ -36,16 +36,16 @@ public final class Json {
     }
 
     /** The mapper's own view of a type, with whatever that loses. */
-    ResultCodec<Object> codec(Type type) {
+    public ResultCodec<Object> codec(Type type) {
         return type == void.class || type == Void.class ? anything : codecs.apply(type);
     }
 
-    byte[] write(Object value) throws Exception {
+    public byte[] write(Object value) throws Exception {
         return anything.encode(value);
     }
 
     /** False if the mapper has no way to make one, as for an abstract type with no type information. */
-    boolean canRead(Class<?> type) {
+    public boolean canRead(Class<?> type) {
         try {
             codec(type).decode("{}".getBytes(UTF_8));
             return true;
@@ -56,7 +56,7 @@ public final class Json {
     }
 
     /** With the type variables of a generic base class filled in. */
-    static Type resolved(ResolvableType type) {
+    public static Type resolved(ResolvableType type) {
         return type.hasGenerics() && !type.hasUnresolvableGenerics()
                 ? ResolvableType.forClassWithGenerics(
                                 type.toClass(),

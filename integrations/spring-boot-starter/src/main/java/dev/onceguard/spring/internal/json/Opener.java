@@ -21,13 +21,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param envelope whether the content is only the part of it that belongs to a request
  */
-record Opener(String type, boolean envelope, Content content) {
+public record Opener(String type, boolean envelope, Content content) {
 
     interface Content {
         List<Part> of(Object value, JavaType declared) throws Exception;
     }
 
-    static final String PROTOBUF = "com.google.protobuf.MessageLite";
+    public static final String PROTOBUF = "com.google.protobuf.MessageLite";
 
     private static final String RECORD = "org.apache.kafka.clients.consumer.ConsumerRecord";
     private static final String MESSAGE = "org.springframework.messaging.Message";
@@ -100,7 +100,7 @@ record Opener(String type, boolean envelope, Content content) {
         }
     };
 
-    static @Nullable Opener of(Class<?> type) {
+    public static @Nullable Opener of(Class<?> type) {
         return BY_CLASS.get(type).orElse(null);
     }
 

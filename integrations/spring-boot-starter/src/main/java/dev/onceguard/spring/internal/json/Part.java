@@ -4,9 +4,9 @@ import com.fasterxml.jackson.databind.JavaType;
 import org.jspecify.annotations.Nullable;
 
 /** A named piece of a value, with the type that it is declared as. */
-record Part(String name, @Nullable Object value, JavaType declared) {
+public record Part(String name, @Nullable Object value, JavaType declared) {
 
-    Part(String name, @Nullable Object value) {
+    public Part(String name, @Nullable Object value) {
         this(name, value, Declared.ANYTHING);
     }
 }

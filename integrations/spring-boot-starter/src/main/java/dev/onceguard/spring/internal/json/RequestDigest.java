@@ -29,8 +29,7 @@ final class RequestDigest extends Digest {
 
     /** A number counts by its value, as in JSON: one parser makes an Integer of what another makes 1.0. */
     @Override
-    @Nullable
-    Object normal(@Nullable Object value) {
+    protected @Nullable Object normal(@Nullable Object value) {
         if (value instanceof Number number && Scalar.of(number.getClass()) != null) {
             boolean finite = number instanceof BigDecimal
                     || number instanceof BigInteger
@@ -41,8 +40,7 @@ final class RequestDigest extends Digest {
     }
 
     @Override
-    @Nullable
-    Part partFor(Object owner, Fields.Member member, JavaType declared) {
+    protected @Nullable Part partFor(Object owner, Fields.Member member, JavaType declared) {
         Object value = member.of(owner);
         if (value == null || isUnset(value, member.field().getType()) || selfFilled.has(owner, member)) {
             return null;
@@ -58,12 +56,12 @@ final class RequestDigest extends Digest {
     }
 
     @Override
-    boolean opens(Opener opener) {
+    protected boolean opens(Opener opener) {
         return true;
     }
 
     @Override
-    boolean orderCounts(Set<?> set) {
+    protected boolean orderCounts(Set<?> set) {
         return false;
     }
 

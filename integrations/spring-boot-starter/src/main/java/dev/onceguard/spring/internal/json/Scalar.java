@@ -30,7 +30,7 @@ import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A value type of the JDK, with a text that loses nothing of it. */
-record Scalar(Class<?> type, Function<Object, String> text, Function<String, ?> parser) {
+public record Scalar(Class<?> type, Function<Object, String> text, Function<String, ?> parser) {
 
     /** A subclass comes before its superclass. */
     private static final List<Scalar> ALL = List.of(
@@ -75,15 +75,15 @@ record Scalar(Class<?> type, Function<Object, String> text, Function<String, ?> 
         }
     };
 
-    static @Nullable Scalar of(Class<?> type) {
+    public static @Nullable Scalar of(Class<?> type) {
         return BY_CLASS.get(type).orElse(null);
     }
 
-    static @Nullable Scalar named(String name) {
+    public static @Nullable Scalar named(String name) {
         return ALL.stream().filter(each -> each.name().equals(name)).findFirst().orElse(null);
     }
 
-    String name() {
+    public String name() {
         return type.getName();
     }
 

@@ -1,4 +1,4 @@
-/** Fingerprints arguments and stores results, with the application's mapper. */
+/** Reads values by their fields or with the application's mapper, and fingerprints arguments. */
 @NullMarked
 package dev.onceguard.spring.internal.json;
 

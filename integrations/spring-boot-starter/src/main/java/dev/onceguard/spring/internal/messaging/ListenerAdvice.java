@@ -28,7 +28,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 import org.springframework.util.backoff.BackOffExecution;
 
 /** Around all other advice of a listener, so that it sees a transaction fail to begin or to commit, and waits outside it. */
-final class ListenerAdvice implements MethodInterceptor {
+public final class ListenerAdvice implements MethodInterceptor {
 
     private static final long WARN_EVERY_NANOS = TimeUnit.MINUTES.toNanos(1);
 
@@ -41,12 +41,12 @@ final class ListenerAdvice implements MethodInterceptor {
     private final Map<String, Long> warnedAt = new ConcurrentHashMap<>();
     private volatile boolean closing;
 
-    ListenerAdvice(Operations operations, Supplier<Duration> patience) {
+    public ListenerAdvice(Operations operations, Supplier<Duration> patience) {
         this.operations = operations;
         this.patience = patience;
     }
 
-    static void containerWaits(boolean waits) {
+    public static void containerWaits(boolean waits) {
         if (waits) {
             CONTAINER_WAITS.set(true);
         } else {
@@ -56,14 +56,13 @@ final class ListenerAdvice implements MethodInterceptor {
     }
 
     /** Returns null unless the method is a guarded listener. */
-    @Nullable
-    Declaration declarationOf(Class<?> type, Method method) {
+    public @Nullable Declaration declarationOf(Class<?> type, Method method) {
         GuardedMethod found = operations.find(type, method);
         return found != null && ListenerEntryPoint.isListener(found.declaration) ? found.declaration : null;
     }
 
     /** In an outage each try waits for the pool, by default for 30 seconds, and a container that stops waits for the try. */
-    void endWaits() {
+    public void endWaits() {
         closing = true;
         running.forEach(Delivery::interruptIfNotBegun);
     }

@@ -8,7 +8,7 @@ import org.springframework.util.backoff.BackOff;
 import org.springframework.util.backoff.ExponentialBackOff;
 
 /** The pauses between the tries of a message that waits. They grow from 20 ms to a second, and never run out. */
-final class Pauses {
+public final class Pauses {
 
     private static final long FIRST_MILLIS = 20;
     private static final long LONGEST_MILLIS = 1000;
@@ -16,14 +16,14 @@ final class Pauses {
 
     private Pauses() {}
 
-    static BackOff growing() {
+    public static BackOff growing() {
         ExponentialBackOff pauses = new ExponentialBackOff(FIRST_MILLIS, 2);
         pauses.setMaxInterval(LONGEST_MILLIS);
         return pauses;
     }
 
     /** Returns false if a stop or an interrupt cut it short. */
-    static boolean sleep(long millis, BooleanSupplier stopping) {
+    public static boolean sleep(long millis, BooleanSupplier stopping) {
         long end = System.nanoTime() + MILLISECONDS.toNanos(millis);
         try {
             for (long left; !stopping.getAsBoolean(); ) {

@@ -11,20 +11,20 @@ import org.jspecify.annotations.Nullable;
  * @param passes whether waiting helps
  * @param ran whether the method had started
  */
-record Setback(String listener, Exception failure, boolean passes, boolean ran) {
+public record Setback(String listener, Exception failure, boolean passes, boolean ran) {
 
-    static final Log LOG = LogFactory.getLog("dev.onceguard.messaging");
+    public static final Log LOG = LogFactory.getLog("dev.onceguard.messaging");
 
     /** The exception itself stays as it is, since an application's error handler goes by its type. */
     private static final ThreadLocal<@Nullable Setback> LAST = new ThreadLocal<>();
 
     /** The one that a container caught as this exception, or null if that is something else. */
-    static @Nullable Setback behind(Throwable caught) {
+    public static @Nullable Setback behind(Throwable caught) {
         Setback last = LAST.get();
         return last != null && Outages.causesOf(caught).anyMatch(cause -> cause == last.failure) ? last : null;
     }
 
-    static boolean endedLastCall() {
+    public static boolean endedLastCall() {
         return LAST.get() != null;
     }
 
@@ -36,13 +36,13 @@ record Setback(String listener, Exception failure, boolean passes, boolean ran) 
         LAST.set(this);
     }
 
-    void logSetAside(String whereToFindIt) {
+    public void logSetAside(String whereToFindIt) {
         LOG.error(
                 "No retry can get a message through " + listener + ". " + whereToFindIt + " The reason is " + reason());
     }
 
     /** Only Onceguard's own messages are sure to quote neither the payload nor the key. */
-    String reason() {
+    public String reason() {
         StackTraceElement[] trace = failure.getStackTrace();
         boolean quotable = failure instanceof IdempotencyException
                 || (trace.length > 0 && trace[0].getClassName().startsWith("dev.onceguard.spring.internal."));

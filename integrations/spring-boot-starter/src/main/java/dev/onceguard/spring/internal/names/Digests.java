@@ -3,8 +3,7 @@ package dev.onceguard.spring.internal.names;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import dev.onceguard.internal.format.Bytes;
 import java.util.HexFormat;
 import java.util.List;
 
@@ -15,11 +14,6 @@ final class Digests {
 
     static String hex(List<String> texts, int bytes) {
         String framed = texts.stream().map(text -> text.length() + ":" + text).collect(joining());
-        try {
-            return HexFormat.of()
-                    .formatHex(MessageDigest.getInstance("SHA-256").digest(framed.getBytes(UTF_8)), 0, bytes);
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException(e);
-        }
+        return HexFormat.of().formatHex(Bytes.sha256().digest(framed.getBytes(UTF_8)), 0, bytes);
     }
 }

@@ -28,8 +28,7 @@ import org.springframework.util.ReflectionUtils;
 record AccessCheck(boolean passed, @Nullable Object answer) {
 
     /** Throws what the advice throws. */
-    static AccessCheck of(Object bean, Method method, Supplier<@Nullable Object[]> arguments)
-            throws Exception {
+    static AccessCheck of(Object bean, Method method, Supplier<@Nullable Object[]> arguments) throws Exception {
         List<Object> chain = new ArrayList<>();
         Object target = bean;
         // A controller of a request's scope has one proxy in another.
@@ -57,7 +56,8 @@ record AccessCheck(boolean passed, @Nullable Object answer) {
         }
         return advice instanceof BeforeAdvice
                 || name.startsWith("org.springframework.security.")
-                || name.endsWith(".AspectJAroundAdvice") || !name.startsWith("org.springframework.");
+                || name.endsWith(".AspectJAroundAdvice")
+                || !name.startsWith("org.springframework.");
     }
 
     private static final class StandIn extends ReflectiveMethodInvocation {

@@ -76,8 +76,7 @@ final class ArgumentClaim {
             return invocation.proceed();
         }
         // Before a refusal too, which would tell a stranger that the key is in use.
-        AccessCheck check =
-                AccessCheck.of(invocation.getProxy(), invocation.getMethod(), invocation::getArguments);
+        AccessCheck check = AccessCheck.of(invocation.getProxy(), invocation.getMethod(), invocation::getArguments);
         if (!check.passed()) {
             return check.answer();
         }

@@ -5,7 +5,7 @@ import dev.onceguard.servlet.IdempotencyFilter;
 import dev.onceguard.spring.internal.aop.Declaration;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.aop.Operations;
-import dev.onceguard.spring.internal.aop.Spel;
+import dev.onceguard.spring.internal.expression.Spel;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;

@@ -1,7 +1,8 @@
-package dev.onceguard.spring.internal.messaging;
+package dev.onceguard.spring.internal.messaging.container;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.spring.internal.messaging.Setback;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import org.aopalliance.aop.Advice;

@@ -1,5 +1,6 @@
-package dev.onceguard.spring.internal.messaging;
+package dev.onceguard.spring.internal.messaging.container;
 
+import dev.onceguard.spring.internal.messaging.ListenerAdvice;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,4 +1,4 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal.expression;
 
 import java.util.Set;
 import java.util.stream.IntStream;

@@ -1,4 +1,4 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal.expression;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
@@ -67,12 +67,11 @@ public final class Spel {
     }
 
     /** Returns null for an empty text. */
-    static @Nullable Spel parse(String text, Method method, boolean handler, BeanFactory beans) {
+    public static @Nullable Spel parse(String text, Method method, boolean handler, BeanFactory beans) {
         return text.isEmpty() ? null : new Spel(text, method, handler, beans);
     }
 
-    @Nullable
-    String missingBean() {
+    public @Nullable String missingBean() {
         return beanNames.stream()
                 .filter(name -> !beans.containsBean(name))
                 .findAny()
@@ -83,8 +82,7 @@ public final class Spel {
         return needsArguments;
     }
 
-    @Nullable
-    Object evaluate(@Nullable Object[] arguments, @Nullable Object request) {
+    public @Nullable Object evaluate(@Nullable Object[] arguments, @Nullable Object request) {
         return expression.getValue(contextOf(arguments, request));
     }
 
@@ -106,16 +104,14 @@ public final class Spel {
     }
 
     /** The value that {@link #text} spells out. */
-    @Nullable
-    Object identifier(@Nullable Object[] arguments, @Nullable Object request) {
+    public @Nullable Object identifier(@Nullable Object[] arguments, @Nullable Object request) {
         EvaluationContext context = contextOf(arguments, request);
         Object value =
                 SpeltNull.isIn(expression.getAST(), new ExpressionState(context)) ? null : expression.getValue(context);
         return value instanceof Optional<?> optional ? optional.orElse(null) : value;
     }
 
-    @Nullable
-    String textOf(@Nullable Object value) {
+    public @Nullable String textOf(@Nullable Object value) {
         if (value instanceof byte[] bytes) {
             // Kafka's headers are bytes. Decoding them could make two of them equal.
             return new String(bytes, ISO_8859_1);

@@ -1,7 +1,9 @@
-package dev.onceguard.spring.internal.messaging;
+package dev.onceguard.spring.internal.messaging.container;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.spring.internal.messaging.Pauses;
+import dev.onceguard.spring.internal.messaging.Setback;
 import jakarta.jms.BytesMessage;
 import jakarta.jms.Connection;
 import jakarta.jms.JMSException;

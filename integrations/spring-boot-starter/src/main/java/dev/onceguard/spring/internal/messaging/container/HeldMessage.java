@@ -1,7 +1,10 @@
-package dev.onceguard.spring.internal.messaging;
+package dev.onceguard.spring.internal.messaging.container;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.spring.internal.messaging.ListenerAdvice;
+import dev.onceguard.spring.internal.messaging.Pauses;
+import dev.onceguard.spring.internal.messaging.Setback;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.backoff.BackOffExecution;

@@ -1,7 +1,9 @@
-package dev.onceguard.spring.internal.messaging;
+package dev.onceguard.spring.internal.messaging.container;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.spring.internal.messaging.Pauses;
+import dev.onceguard.spring.internal.messaging.Setback;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;

@@ -1,4 +1,4 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal.expression;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package dev.onceguard.spring.internal.json;
+package dev.onceguard.spring.internal.result;
 
 import dev.onceguard.ResultCodec;
 import dev.onceguard.StoredResponse;

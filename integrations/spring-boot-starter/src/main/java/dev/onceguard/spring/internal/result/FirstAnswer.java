@@ -1,6 +1,12 @@
-package dev.onceguard.spring.internal.json;
+package dev.onceguard.spring.internal.result;
 
 import com.fasterxml.jackson.databind.JavaType;
+import dev.onceguard.spring.internal.json.Digest;
+import dev.onceguard.spring.internal.json.Entities;
+import dev.onceguard.spring.internal.json.Fields;
+import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.Opener;
+import dev.onceguard.spring.internal.json.Part;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
@@ -50,14 +56,12 @@ final class FirstAnswer extends Digest {
     }
 
     @Override
-    @Nullable
-    Object normal(@Nullable Object value) {
+    protected @Nullable Object normal(@Nullable Object value) {
         return value;
     }
 
     @Override
-    @Nullable
-    Part partFor(Object owner, Fields.Member member, JavaType type) {
+    protected @Nullable Part partFor(Object owner, Fields.Member member, JavaType type) {
         Object value = member.of(owner);
         if (Entities.isUnloaded(value)) {
             unloaded.add(member);
@@ -73,13 +77,13 @@ final class FirstAnswer extends Digest {
     }
 
     @Override
-    boolean opens(Opener opener) {
+    protected boolean opens(Opener opener) {
         return !opener.envelope();
     }
 
     /** A mapper reads a set as a HashSet, which would lose the order that the method gave it. */
     @Override
-    boolean orderCounts(Set<?> set) {
+    protected boolean orderCounts(Set<?> set) {
         hasOrderedSet |=
                 !surveyed && set.size() > 1 && (set instanceof LinkedHashSet<?> || set instanceof SortedSet<?>);
         return surveyed && hasOrderedSet;

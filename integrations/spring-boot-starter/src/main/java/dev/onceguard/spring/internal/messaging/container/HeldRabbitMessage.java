@@ -1,6 +1,7 @@
-package dev.onceguard.spring.internal.messaging;
+package dev.onceguard.spring.internal.messaging.container;
 
 import com.rabbitmq.client.Channel;
+import dev.onceguard.spring.internal.messaging.Setback;
 import java.lang.reflect.UndeclaredThrowableException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;

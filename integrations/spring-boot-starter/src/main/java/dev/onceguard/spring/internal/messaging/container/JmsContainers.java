@@ -1,4 +1,4 @@
-package dev.onceguard.spring.internal.messaging;
+package dev.onceguard.spring.internal.messaging.container;
 
 import static java.util.Objects.requireNonNull;
 

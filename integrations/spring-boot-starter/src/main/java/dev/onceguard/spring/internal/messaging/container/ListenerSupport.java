@@ -1,8 +1,10 @@
-package dev.onceguard.spring.internal.messaging;
+package dev.onceguard.spring.internal.messaging.container;
 
 import dev.onceguard.spring.Idempotent;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.messaging.ListenerAdvice;
+import dev.onceguard.spring.internal.messaging.Setback;
 import java.lang.reflect.Method;
 import java.time.Duration;
 import java.util.Set;

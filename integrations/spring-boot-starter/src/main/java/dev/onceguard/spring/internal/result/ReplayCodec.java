@@ -1,7 +1,12 @@
-package dev.onceguard.spring.internal.json;
+package dev.onceguard.spring.internal.result;
 
 import com.fasterxml.jackson.databind.JavaType;
 import dev.onceguard.ResultCodec;
+import dev.onceguard.spring.internal.json.Declared;
+import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.Opener;
+import dev.onceguard.spring.internal.json.Scalar;
+import dev.onceguard.spring.internal.json.UnfitValueException;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import java.util.Optional;

@@ -1,10 +1,15 @@
-package dev.onceguard.spring.internal.json;
+package dev.onceguard.spring.internal.result;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JavaType;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.onceguard.spring.internal.json.Declared;
+import dev.onceguard.spring.internal.json.Fields;
+import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.Scalar;
+import dev.onceguard.spring.internal.json.UnfitValueException;
 import java.lang.reflect.Array;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.RecordComponent;

@@ -1,4 +1,4 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal;
 
 import dev.onceguard.Reservation;
 import java.lang.reflect.UndeclaredThrowableException;
@@ -17,7 +17,7 @@ public final class Reservations {
         return Optional.ofNullable(CURRENT.get());
     }
 
-    static @Nullable Object proceed(MethodInvocation invocation) throws Exception {
+    public static @Nullable Object proceed(MethodInvocation invocation) throws Exception {
         try {
             return invocation.proceed();
         } catch (Exception | Error e) {
@@ -27,7 +27,8 @@ public final class Reservations {
         }
     }
 
-    static @Nullable Object proceed(MethodInvocation invocation, @Nullable Reservation reservation) throws Exception {
+    public static @Nullable Object proceed(MethodInvocation invocation, @Nullable Reservation reservation)
+            throws Exception {
         Reservation outer = CURRENT.get();
         CURRENT.set(reservation);
         try {

@@ -1,10 +1,16 @@
-package dev.onceguard.spring.internal.json;
+package dev.onceguard.spring.internal.result;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JavaType;
 import dev.onceguard.spring.internal.Types;
+import dev.onceguard.spring.internal.json.Declared;
+import dev.onceguard.spring.internal.json.Entities;
+import dev.onceguard.spring.internal.json.Fields;
+import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.Opener;
+import dev.onceguard.spring.internal.json.Scalar;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.Arrays;
