@@ -1,9 +1,10 @@
 package dev.onceguard.redis;
 
-import static java.lang.System.Logger.Level.DEBUG;
-import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.redis.internal.jedis.JedisClient;
+import dev.onceguard.redis.internal.store.ReplicaWait;
+import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -13,16 +14,11 @@ import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Removal;
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.TreeSet;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.MultiDbClient;
 import redis.clients.jedis.UnifiedJedis;
-import redis.clients.jedis.exceptions.JedisException;
 
 /**
  * Keeps records in Redis or Valkey, on one node or a cluster. Thread-safe.
@@ -39,17 +35,10 @@ import redis.clients.jedis.exceptions.JedisException;
  */
 public final class RedisIdempotencyStore implements IdempotencyStore {
 
-    private final Keys keys;
-    private final EvictionCheck evictionCheck;
-    private final ScriptRunner runner;
-    private final RecordScan scan;
+    private final ScriptStore store;
 
-    private RedisIdempotencyStore(UnifiedJedis jedis, Keys keys, boolean refuseEviction, ReplicaWait replicaWait) {
-        Topology topology = Topology.of(jedis);
-        this.keys = keys;
-        this.evictionCheck = new EvictionCheck(topology, refuseEviction);
-        this.runner = new ScriptRunner(topology, new Exchange(evictionCheck, replicaWait));
-        this.scan = new RecordScan(topology, keys, runner);
+    private RedisIdempotencyStore(ScriptStore store) {
+        this.store = store;
     }
 
     /** Returns a store with the default settings on a single-node, Sentinel or cluster client. */
@@ -69,172 +58,81 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
      * @throws IllegalStateException if a server may evict records, or does not say
      */
     public void checkEviction() {
-        try {
-            evictionCheck.askAllNodes();
-        } catch (JedisException e) {
-            Log.write(DEBUG, "No server could be asked for its eviction policy", e);
-        }
+        store.checkEviction();
     }
 
     @Override
     public ClaimResult claim(Claim claim) {
-        evictionCheck.beforeClaims();
-        try {
-            return Replies.claimResult(runner.run(claimCall(claim)));
-        } catch (UnsafeWriteException e) {
-            throw withdraw(List.of(claim), e);
-        }
+        return store.claim(claim);
     }
 
     @Override
     public boolean complete(Ownership owner, byte[] result) {
-        return Replies.accepted(runner.run(completeCall(owner, result)));
+        return store.complete(owner, result);
     }
 
     @Override
     public boolean fail(Ownership owner) {
-        return Replies.accepted(runner.run(failCall(owner)));
+        return store.fail(owner);
     }
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return Replies.accepted(
-                runner.run(steps == null ? renewCall(owner) : renewCall(owner).with(steps)));
+        return store.renew(owner, steps);
     }
 
     /** Sends all the steps only if the record lacks earlier ones, as it may after a failover. */
     @Override
     public boolean extendSteps(Ownership owner, byte[] steps, int stored) {
-        Object reply = runner.run(extendCall(owner, steps, stored));
-        return Replies.accepted(Replies.lacksEarlierSteps(reply) ? runner.run(extendCall(owner, steps, 0)) : reply);
+        return store.extendSteps(owner, steps, stored);
     }
 
     @Override
     public Optional<StoredRecord> find(RecordId id) {
-        return Replies.record(id, runner.run(call(Script.FIND, id)));
+        return store.find(id);
     }
 
     @Override
     public Removal remove(RecordId id) {
-        return Replies.removal(runner.run(call(Script.REMOVE, id)));
+        return store.remove(id);
     }
 
     /** Returns 0, since the server drops expired records by itself. */
     @Override
     public int purgeExpired(int limit) {
-        return 0;
+        return store.purgeExpired(limit);
     }
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        evictionCheck.beforeClaims();
-        try {
-            return runAll(claims, this::claimCall, Replies::claimResult);
-        } catch (RuntimeException e) {
-            throw withdraw(claims, e);
-        }
+        return store.claimAll(claims);
     }
 
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
-        return runAll(completions, each -> completeCall(each.owner(), each.result()), Replies::accepted);
+        return store.completeAll(completions);
     }
 
     @Override
     public List<Boolean> failAll(List<Ownership> owners) {
-        return runAll(owners, this::failCall, Replies::accepted);
+        return store.failAll(owners);
     }
 
     @Override
     public List<Renewal> renewAll(List<Ownership> owners) {
-        List<Object> replies =
-                runner.tryEach(owners.stream().map(this::renewCall).toList());
-        if (!replies.isEmpty() && replies.stream().allMatch(RuntimeException.class::isInstance)) {
-            throw (RuntimeException) replies.get(0);
-        }
-        return replies.stream()
-                .map(reply -> reply instanceof RuntimeException
-                        ? Renewal.SKIPPED
-                        : Replies.accepted(reply) ? Renewal.RENEWED : Renewal.LOST)
-                .toList();
+        return store.renewAll(owners);
     }
 
     /** Scans every primary, so it takes time in proportion to all their keys. Steps are left out. */
     @Override
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
-        TreeSet<StoredRecord> earliest =
-                new TreeSet<>(comparing(StoredRecord::startedAt).thenComparing(StoredRecord::id));
-        scan.forEach(id -> call(Script.UNFINISHED, id).with(olderThan), (id, reply) -> {
-            Replies.record(id, reply).ifPresent(earliest::add);
-            if (earliest.size() > limit) {
-                earliest.pollLast();
-            }
-        });
-        return List.copyOf(earliest);
+        return store.unfinished(olderThan, limit);
     }
 
     /** Scans every primary, so it takes time in proportion to all their keys. */
     @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
-        AtomicLong erased = new AtomicLong();
-        scan.forEach(
-                id -> call(Script.ERASE, id).with(scopePrefix).with(replacement),
-                (id, reply) -> erased.addAndGet(Replies.accepted(reply) ? 1 : 0));
-        return erased.get();
-    }
-
-    /** Frees whichever of these claims won. Their caller gets an exception, and its retry would wait out the lease. */
-    private RuntimeException withdraw(List<Claim> claims, RuntimeException reason) {
-        try {
-            failAll(claims.stream().map(Claim::owner).toList());
-        } catch (RuntimeException e) {
-            reason.addSuppressed(e);
-        }
-        return reason;
-    }
-
-    private <T, R> List<R> runAll(List<T> items, Function<T, ScriptCall> call, Function<Object, R> reader) {
-        return runner.runAll(items.stream().map(call).toList()).stream()
-                .map(reader)
-                .toList();
-    }
-
-    private ScriptCall claimCall(Claim claim) {
-        Ownership owner = claim.owner();
-        return call(Script.CLAIM, owner)
-                .with(owner.lease())
-                .with(owner.retention())
-                .with(claim.fingerprint())
-                .with(claim.scope())
-                .with(claim.key());
-    }
-
-    private ScriptCall completeCall(Ownership owner, byte[] result) {
-        return call(Script.COMPLETE, owner).with(owner.retention()).with(result);
-    }
-
-    private ScriptCall failCall(Ownership owner) {
-        return call(Script.FAIL, owner).with(owner.retention());
-    }
-
-    private ScriptCall renewCall(Ownership owner) {
-        return call(Script.RENEW, owner).with(owner.lease()).with(owner.retention());
-    }
-
-    private ScriptCall extendCall(Ownership owner, byte[] steps, int stored) {
-        return call(Script.EXTEND, owner)
-                .with(owner.lease())
-                .with(owner.retention())
-                .with(stored)
-                .with(Arrays.copyOfRange(steps, stored, steps.length));
-    }
-
-    private ScriptCall call(Script script, Ownership owner) {
-        return call(script, owner.id()).withToken(owner.token());
-    }
-
-    private ScriptCall call(Script script, RecordId id) {
-        return new ScriptCall(script, keys.of(id));
+        return store.eraseResults(scopePrefix, replacement);
     }
 
     /** Collects a store's settings. Not thread-safe. */
@@ -298,23 +196,14 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
          * @throws IllegalArgumentException if a setting is out of its range, or does not go with another or the client
          */
         public RedisIdempotencyStore build() {
-            return new RedisIdempotencyStore(jedis, new Keys(keyPrefix), !rerunsAfterEviction, replicaWait());
-        }
-
-        private ReplicaWait replicaWait() {
-            if (rerunsAfterFailover) {
-                if (replicaTimeout != null) {
-                    throw new IllegalArgumentException(
-                            "acceptRerunsAfterFailover() waits for no replica, so remove it or waitForReplicas");
-                }
-                return ReplicaWait.NONE;
-            }
-            if (jedis instanceof MultiDbClient) {
+            if (jedis instanceof MultiDbClient && !rerunsAfterFailover) {
                 throw new IllegalArgumentException("A MultiDbClient switches to a database that may lack the latest"
                         + " records, so their operations could run again. Give the store a client of one database, or"
                         + " build it with acceptRerunsAfterFailover().");
             }
-            return replicaTimeout == null ? new ConnectedReplicaWait() : new FixedReplicaWait(replicas, replicaTimeout);
+            ReplicaWait wait = ReplicaWait.of(rerunsAfterFailover, replicas, replicaTimeout);
+            return new RedisIdempotencyStore(
+                    new ScriptStore(JedisClient.of(jedis), keyPrefix, !rerunsAfterEviction, wait));
         }
     }
 }

@@ -1,6 +1,6 @@
 package dev.onceguard.redis;
 
-import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
@@ -25,7 +25,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import redis.clients.jedis.HostAndPort;
@@ -83,11 +82,12 @@ final class Fixtures {
 
     /** Asks until the condition holds, and fails after a minute. */
     static void eventually(BooleanSupplier condition) {
-        long deadline = System.nanoTime() + Duration.ofMinutes(1).toNanos();
-        while (!condition.getAsBoolean()) {
-            assertThat(deadline - System.nanoTime()).as("time left to wait").isPositive();
-            LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
-        }
+        await().pollInSameThread()
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(10))
+                .dontCatchUncaughtExceptions()
+                .atMost(Duration.ofMinutes(1))
+                .until(condition::getAsBoolean);
     }
 
     /** Fails if a call throws, or is still parked after 25 seconds. */

@@ -1,0 +1,115 @@
+package dev.onceguard.redis.internal.store;
+
+import static java.lang.System.Logger.Level.DEBUG;
+
+import dev.onceguard.internal.Log;
+import dev.onceguard.redis.internal.client.Client;
+import dev.onceguard.redis.internal.client.Deadline;
+import dev.onceguard.redis.internal.client.Node;
+import dev.onceguard.redis.internal.client.Priority;
+import dev.onceguard.redis.internal.client.Session;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps operations from starting on a server that may evict. Every record has an expiry, so the volatile policies evict
+ * them too.
+ *
+ * <p>All nodes are asked before the first claim, so that a wrong set-up shows at once and nothing is written. That
+ * says nothing about a node that was down, took over or was reconfigured since, so each claim also asks its own server.
+ */
+final class EvictionCheck {
+
+    private static final String OPT_OUT = " If a key may run twice, build the store with acceptRerunsAfterEviction(),"
+            + " or set onceguard.redis.accept-reruns-after-eviction in Spring Boot.";
+
+    private final Client client;
+    final boolean wanted;
+    private volatile boolean allNodesPassed;
+
+    EvictionCheck(Client client, boolean wanted) {
+        this.client = client;
+        this.wanted = wanted;
+    }
+
+    /** Throws the client's error if no node answers. */
+    void beforeClaims() {
+        if (wanted && !allNodesPassed) {
+            refuseIf(askAllNodes());
+        }
+    }
+
+    /** Asks again, and lets servers that are out of reach pass. */
+    void atStartUp() {
+        String objection = null;
+        try {
+            objection = wanted ? askAllNodes() : null;
+        } catch (RuntimeException e) {
+            Log.write(DEBUG, "No server could be asked for its eviction policy", e);
+        }
+        refuseIf(objection);
+    }
+
+    /** For a claim that won, perhaps only because the key's record was evicted. */
+    void confirm(ServerInfo server) {
+        String objection = wanted ? objectionTo(server) : null;
+        if (objection != null) {
+            allNodesPassed = false;
+            throw new UnsafeWriteException(objection, null);
+        }
+    }
+
+    private static void refuseIf(@Nullable String objection) {
+        if (objection != null) {
+            throw new IllegalStateException(objection);
+        }
+    }
+
+    /** Includes replicas, which evict once they are promoted. */
+    private @Nullable String askAllNodes() {
+        allNodesPassed = false;
+        Deadline deadline = new Deadline(Priority.CALLERS);
+        Optional<String> objection = Failover.resending(client, deadline, () -> askReachableNodes(deadline));
+        allNodesPassed = objection.isEmpty();
+        return objection.orElse(null);
+    }
+
+    private Optional<String> askReachableNodes(Deadline deadline) {
+        boolean answered = false;
+        RuntimeException failure = null;
+        for (Node node : client.nodes()) {
+            try (Session session = node.open(deadline)) {
+                String objection = objectionTo(new ServerInfo(session));
+                if (objection != null) {
+                    return Optional.of(objection);
+                }
+                answered = true;
+            } catch (RuntimeException e) {
+                Log.write(DEBUG, "A server could not be asked for its eviction policy", e);
+                failure = e;
+            }
+        }
+        if (!answered && failure != null) {
+            throw failure;
+        }
+        return Optional.empty();
+    }
+
+    private static @Nullable String objectionTo(ServerInfo server) {
+        String policy = server.field(ServerInfo.MEMORY, "maxmemory_policy");
+        String limit = server.field(ServerInfo.MEMORY, "maxmemory");
+        if (policy.isEmpty()) {
+            policy = server.setting("maxmemory-policy");
+            limit = policy.isEmpty() ? limit : server.setting("maxmemory");
+        }
+        if (policy.isEmpty()) {
+            return "A Redis server does not show its maxmemory-policy, so it might evict records and let their"
+                    + " operations run again. Allow INFO: ACL SETUSER <user> +info." + OPT_OUT;
+        }
+        if (policy.equals("noeviction") || limit.equals("0")) {
+            return null;
+        }
+        return "A Redis server has a memory limit and maxmemory-policy " + policy + ", so it may evict records and"
+                + " let their operations run again. Set maxmemory-policy noeviction on every node." + OPT_OUT;
+    }
+}

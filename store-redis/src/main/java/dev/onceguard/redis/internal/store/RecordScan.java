@@ -1,0 +1,83 @@
+package dev.onceguard.redis.internal.store;
+
+import dev.onceguard.redis.internal.client.Client;
+import dev.onceguard.redis.internal.client.Command;
+import dev.onceguard.redis.internal.client.Deadline;
+import dev.onceguard.redis.internal.client.Node;
+import dev.onceguard.redis.internal.client.Priority;
+import dev.onceguard.redis.internal.client.Session;
+import dev.onceguard.store.RecordId;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+
+/** Visits the records of every primary, a page at a time. */
+final class RecordScan {
+
+    private static final String PAGE = "500";
+    private static final String START_AND_END = "0";
+
+    private final Client client;
+    private final Keys keys;
+    private final ScriptRunner runner;
+
+    RecordScan(Client client, Keys keys, ScriptRunner runner) {
+        this.client = client;
+        this.keys = keys;
+        this.runner = runner;
+    }
+
+    /**
+     * Runs a script on each record and hands over its reply. A record may be visited more than once. One that
+     * fails shields no other: its error is thrown at the end. */
+    void forEach(Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
+        RuntimeException failure = null;
+        for (Node primary : client.primaries(new Deadline(Priority.CALLERS))) {
+            Page page = null;
+            do {
+                page = page == null ? firstPage(primary) : pageAfter(page, primary);
+                List<RecordId> ids = page.ids();
+                List<Object> replies = runner.tryEach(ids.stream().map(call).toList());
+                for (int i = 0; i < ids.size(); i++) {
+                    if (replies.get(i) instanceof RuntimeException e) {
+                        failure = e;
+                    } else {
+                        onReply.accept(ids.get(i), replies.get(i));
+                    }
+                }
+            } while (!page.cursor().equals(START_AND_END));
+        }
+        if (failure != null) {
+            throw failure;
+        }
+    }
+
+    private Page firstPage(Node primary) {
+        Deadline deadline = new Deadline(Priority.CALLERS);
+        return Failover.resending(client, deadline, () -> page(primary, START_AND_END, deadline));
+    }
+
+    /** A cursor means nothing to a server that has restarted or taken over: going on there would skip records. */
+    private Page pageAfter(Page last, Node primary) {
+        Page page = page(primary, last.cursor(), new Deadline(Priority.CALLERS));
+        if (!page.replicationId().equals(last.replicationId())) {
+            throw new IllegalStateException("The Redis primary changed during the scan of its records. Call again.");
+        }
+        return page;
+    }
+
+    private Page page(Node primary, String cursor, Deadline deadline) {
+        List<Command> scan = List.of(Command.of("SCAN", cursor, "MATCH", keys.pattern(), "COUNT", PAGE));
+        try (Session session = primary.open(deadline)) {
+            ServerInfo server = new ServerInfo(session);
+            List<Object> replies = server.sendWith(scan, List.of(ServerInfo.REPLICATION));
+            List<?> parts = (List<?>) Replies.orThrow(replies.get(0));
+            Failover.requirePrimary(server);
+            List<RecordId> ids = ((List<?>) parts.get(1))
+                    .stream().map(key -> keys.idOf((byte[]) key)).toList();
+            return new Page(Replies.text(parts, 0), ids, server.replication("master_replid"));
+        }
+    }
+
+    private record Page(String cursor, List<RecordId> ids, String replicationId) {}
+}

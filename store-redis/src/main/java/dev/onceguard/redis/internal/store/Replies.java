@@ -1,0 +1,95 @@
+package dev.onceguard.redis.internal.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.store.RecordState;
+import dev.onceguard.store.Removal;
+import dev.onceguard.store.StoredRecord;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Reads what the scripts and the server return. */
+final class Replies {
+
+    private Replies() {}
+
+    /** Whether the reply is an error with one of these codes. */
+    static boolean isError(Object reply, String... codes) {
+        return reply instanceof RuntimeException error
+                && Stream.of(codes).anyMatch(String.valueOf(error.getMessage())::startsWith);
+    }
+
+    static Object orThrow(Object reply) {
+        if (reply instanceof RuntimeException error) {
+            throw error;
+        }
+        return reply;
+    }
+
+    static boolean accepted(Object reply) {
+        return (Long) reply == 1;
+    }
+
+    static boolean lacksEarlierSteps(Object reply) {
+        return (Long) reply == 2;
+    }
+
+    static ClaimResult claimResult(Object reply) {
+        List<?> parts = (List<?>) reply;
+        return switch (ClaimResult.Kind.valueOf(text(parts, 0))) {
+            case STARTED -> ClaimResult.started(Math.toIntExact(number(parts, 1)), (byte[]) parts.get(2));
+            case REPLAY -> ClaimResult.replay((byte[]) parts.get(1));
+            case IN_PROGRESS ->
+                ClaimResult.inProgress(Duration.ofMillis(number(parts, 1)), Duration.ofMillis(number(parts, 2)));
+            case MISMATCH -> ClaimResult.mismatch();
+        };
+    }
+
+    static Removal removal(Object reply) {
+        List<?> parts = (List<?>) reply;
+        return switch (text(parts, 0)) {
+            case "REMOVED" -> Removal.removed();
+            case "ABSENT" -> Removal.absent();
+            default -> Removal.refused(Duration.ofMillis(number(parts, 1)));
+        };
+    }
+
+    static Optional<StoredRecord> record(RecordId id, Object reply) {
+        List<?> parts = (List<?>) reply;
+        if (parts.isEmpty()) {
+            return Optional.empty();
+        }
+        return Optional.of(StoredRecord.builder()
+                .id(id)
+                .scope(bytes(parts, 0))
+                .key(bytes(parts, 1))
+                .fingerprint(bytes(parts, 2))
+                .state(RecordState.valueOf(text(parts, 3)))
+                .token(ByteBuffer.wrap(bytes(parts, 4)).getLong())
+                .attempt(Math.toIntExact(number(parts, 5)))
+                .startedAt(Instant.ofEpochMilli(number(parts, 6)))
+                .leaseEndsAt(Instant.ofEpochMilli(number(parts, 7)))
+                .expiresAt(Instant.ofEpochMilli(number(parts, 8)))
+                .result((byte[]) parts.get(9))
+                .build());
+    }
+
+    private static byte[] bytes(List<?> parts, int index) {
+        return requireNonNull((byte[]) parts.get(index), "The record is damaged: a field is missing");
+    }
+
+    static String text(List<?> parts, int index) {
+        return new String(bytes(parts, index), UTF_8);
+    }
+
+    private static long number(List<?> parts, int index) {
+        return (Long) parts.get(index);
+    }
+}

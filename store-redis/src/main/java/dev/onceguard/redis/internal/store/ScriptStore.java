@@ -1,0 +1,198 @@
+package dev.onceguard.redis.internal.store;
+
+import static java.util.Comparator.comparing;
+
+import dev.onceguard.redis.internal.client.Client;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.store.Removal;
+import dev.onceguard.store.StoredRecord;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The store on any {@link Client}: each method is one script for each record. */
+public final class ScriptStore implements IdempotencyStore {
+
+    private final Keys keys;
+    private final EvictionCheck evictionCheck;
+    private final ScriptRunner runner;
+    private final RecordScan scan;
+
+    public ScriptStore(Client client, String keyPrefix, boolean refuseEviction, ReplicaWait replicaWait) {
+        this.keys = new Keys(keyPrefix);
+        this.evictionCheck = new EvictionCheck(client, refuseEviction);
+        this.runner = new ScriptRunner(client, new ScriptPipeline(evictionCheck, replicaWait));
+        this.scan = new RecordScan(client, keys, runner);
+    }
+
+    public void checkEviction() {
+        evictionCheck.atStartUp();
+    }
+
+    @Override
+    public ClaimResult claim(Claim claim) {
+        evictionCheck.beforeClaims();
+        try {
+            return Replies.claimResult(runner.run(claimCall(claim)));
+        } catch (UnsafeWriteException e) {
+            throw withdraw(List.of(claim), e);
+        }
+    }
+
+    @Override
+    public boolean complete(Ownership owner, byte[] result) {
+        return Replies.accepted(runner.run(completeCall(owner, result)));
+    }
+
+    @Override
+    public boolean fail(Ownership owner) {
+        return Replies.accepted(runner.run(failCall(owner)));
+    }
+
+    @Override
+    public boolean renew(Ownership owner, byte @Nullable [] steps) {
+        return Replies.accepted(
+                runner.run(steps == null ? renewCall(owner) : renewCall(owner).with(steps)));
+    }
+
+    @Override
+    public boolean extendSteps(Ownership owner, byte[] steps, int stored) {
+        Object reply = runner.run(extendCall(owner, steps, stored));
+        return Replies.accepted(Replies.lacksEarlierSteps(reply) ? runner.run(extendCall(owner, steps, 0)) : reply);
+    }
+
+    @Override
+    public Optional<StoredRecord> find(RecordId id) {
+        return Replies.record(id, runner.run(call(Script.FIND, id)));
+    }
+
+    @Override
+    public Removal remove(RecordId id) {
+        return Replies.removal(runner.run(call(Script.REMOVE, id)));
+    }
+
+    @Override
+    public int purgeExpired(int limit) {
+        return 0;
+    }
+
+    @Override
+    public List<ClaimResult> claimAll(List<Claim> claims) {
+        evictionCheck.beforeClaims();
+        try {
+            return runAll(claims, this::claimCall, Replies::claimResult);
+        } catch (RuntimeException e) {
+            throw withdraw(claims, e);
+        }
+    }
+
+    @Override
+    public List<Boolean> completeAll(List<Completion> completions) {
+        return runAll(completions, each -> completeCall(each.owner(), each.result()), Replies::accepted);
+    }
+
+    @Override
+    public List<Boolean> failAll(List<Ownership> owners) {
+        return runAll(owners, this::failCall, Replies::accepted);
+    }
+
+    @Override
+    public List<Renewal> renewAll(List<Ownership> owners) {
+        List<Object> replies =
+                runner.tryEach(owners.stream().map(this::renewCall).toList());
+        if (!replies.isEmpty() && replies.stream().allMatch(RuntimeException.class::isInstance)) {
+            throw (RuntimeException) replies.get(0);
+        }
+        return replies.stream()
+                .map(reply -> reply instanceof RuntimeException
+                        ? Renewal.SKIPPED
+                        : Replies.accepted(reply) ? Renewal.RENEWED : Renewal.LOST)
+                .toList();
+    }
+
+    @Override
+    public List<StoredRecord> unfinished(Duration olderThan, int limit) {
+        TreeSet<StoredRecord> earliest =
+                new TreeSet<>(comparing(StoredRecord::startedAt).thenComparing(StoredRecord::id));
+        scan.forEach(id -> call(Script.UNFINISHED, id).with(olderThan), (id, reply) -> {
+            Replies.record(id, reply).ifPresent(earliest::add);
+            if (earliest.size() > limit) {
+                earliest.pollLast();
+            }
+        });
+        return List.copyOf(earliest);
+    }
+
+    @Override
+    public long eraseResults(byte[] scopePrefix, byte[] replacement) {
+        AtomicLong erased = new AtomicLong();
+        scan.forEach(
+                id -> call(Script.ERASE, id).with(scopePrefix).with(replacement),
+                (id, reply) -> erased.addAndGet(Replies.accepted(reply) ? 1 : 0));
+        return erased.get();
+    }
+
+    /** Frees whichever of these claims won. Their caller gets an exception, and its retry would wait out the lease. */
+    private RuntimeException withdraw(List<Claim> claims, RuntimeException reason) {
+        try {
+            failAll(claims.stream().map(Claim::owner).toList());
+        } catch (RuntimeException e) {
+            reason.addSuppressed(e);
+        }
+        return reason;
+    }
+
+    private <T, R> List<R> runAll(List<T> items, Function<T, ScriptCall> call, Function<Object, R> reader) {
+        return runner.runAll(items.stream().map(call).toList()).stream()
+                .map(reader)
+                .toList();
+    }
+
+    private ScriptCall claimCall(Claim claim) {
+        Ownership owner = claim.owner();
+        return call(Script.CLAIM, owner)
+                .with(owner.lease())
+                .with(owner.retention())
+                .with(claim.fingerprint())
+                .with(claim.scope())
+                .with(claim.key());
+    }
+
+    private ScriptCall completeCall(Ownership owner, byte[] result) {
+        return call(Script.COMPLETE, owner).with(owner.retention()).with(result);
+    }
+
+    private ScriptCall failCall(Ownership owner) {
+        return call(Script.FAIL, owner).with(owner.retention());
+    }
+
+    private ScriptCall renewCall(Ownership owner) {
+        return call(Script.RENEW, owner).with(owner.lease()).with(owner.retention());
+    }
+
+    private ScriptCall extendCall(Ownership owner, byte[] steps, int stored) {
+        return call(Script.EXTEND, owner)
+                .with(owner.lease())
+                .with(owner.retention())
+                .with(stored)
+                .with(Arrays.copyOfRange(steps, stored, steps.length));
+    }
+
+    private ScriptCall call(Script script, Ownership owner) {
+        return call(script, owner.id()).withToken(owner.token());
+    }
+
+    private ScriptCall call(Script script, RecordId id) {
+        return new ScriptCall(script, keys.of(id));
+    }
+}

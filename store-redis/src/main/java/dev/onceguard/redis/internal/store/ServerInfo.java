@@ -1,0 +1,71 @@
+package dev.onceguard.redis.internal.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.redis.internal.client.Command;
+import dev.onceguard.redis.internal.client.Session;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** What the server of one session says about itself. */
+final class ServerInfo {
+
+    static final String MEMORY = "memory";
+    static final String REPLICATION = "replication";
+
+    private final Session session;
+    private final Map<String, Object> replyBySection = new HashMap<>();
+
+    ServerInfo(Session session) {
+        this.session = session;
+    }
+
+    /** Returns the commands' replies. Sections of INFO travel behind them, so that {@link #field} takes no round trip. */
+    List<Object> sendWith(List<Command> commands, List<String> sections) {
+        List<Command> all = new ArrayList<>(commands);
+        sections.forEach(section -> all.add(Command.of("INFO", section)));
+        List<Object> replies = session.send(all, Duration.ZERO);
+        for (int i = 0; i < sections.size(); i++) {
+            Object reply = replies.get(commands.size() + i);
+            replyBySection.put(sections.get(i), reply instanceof byte[] text ? new String(text, UTF_8) : reply);
+        }
+        return replies.subList(0, commands.size());
+    }
+
+    String replication(String name) {
+        return field(REPLICATION, name);
+    }
+
+    /** Returns "" if there is no such field, or if the server hides INFO. */
+    String field(String section, String name) {
+        if (!replyBySection.containsKey(section)) {
+            sendWith(List.of(), List.of(section));
+        }
+        Object reply = requireNonNull(replyBySection.get(section));
+        String text = isHidden(reply) ? "" : (String) Replies.orThrow(reply);
+        int line = text.indexOf('\n' + name + ':');
+        if (line < 0) {
+            return "";
+        }
+        int start = line + name.length() + 2;
+        int end = text.indexOf('\n', start);
+        return text.substring(start, end < 0 ? text.length() : end).strip();
+    }
+
+    /** Returns "" if there is no such setting, or if the server hides CONFIG. */
+    String setting(String name) {
+        List<Command> question = List.of(Command.of("CONFIG", "GET", name));
+        Object reply = session.send(question, Duration.ZERO).get(0);
+        List<?> pair = isHidden(reply) ? List.of() : (List<?>) Replies.orThrow(reply);
+        return pair.isEmpty() ? "" : Replies.text(pair, 1);
+    }
+
+    /** Whether a command is forbidden or unknown, as opposed to a server that is busy for now. */
+    private static boolean isHidden(Object reply) {
+        return Replies.isError(reply, "NOPERM", "ERR");
+    }
+}

@@ -1,0 +1,5 @@
+/** The store on any client: scripts, keys, replies, and the rules that keep a record through eviction and failover. */
+@NullMarked
+package dev.onceguard.redis.internal.store;
+
+import org.jspecify.annotations.NullMarked;
