@@ -1,6 +1,5 @@
 package dev.onceguard.redis.internal.client;
 
-import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.locks.Condition;
@@ -25,31 +24,27 @@ public final class FairSemaphore {
     public boolean acquire(Deadline deadline) throws InterruptedException {
         lock.lock();
         try {
-            if (free == 0) {
-                return await(deadline);
+            if (free > 0) {
+                free--;
+                return true;
             }
-            free--;
-            return true;
+            Condition turn = lock.newCondition();
+            waiting.add(turn);
+            try {
+                while (waiting.contains(turn) && !deadline.isOver()) {
+                    turn.awaitNanos(deadline.nanosLeft());
+                    deadline.restartAt(answeredAt);
+                }
+            } catch (InterruptedException e) {
+                if (!waiting.remove(turn)) {
+                    release(false);
+                }
+                throw e;
+            }
+            return !waiting.remove(turn);
         } finally {
             lock.unlock();
         }
-    }
-
-    private boolean await(Deadline deadline) throws InterruptedException {
-        Condition turn = lock.newCondition();
-        waiting.add(turn);
-        try {
-            while (waiting.contains(turn) && !deadline.isOver()) {
-                turn.awaitNanos(deadline.nanosLeft());
-                deadline.restartAt(answeredAt);
-            }
-        } catch (InterruptedException e) {
-            if (!waiting.remove(turn)) {
-                passOn();
-            }
-            throw e;
-        }
-        return !waiting.remove(turn);
     }
 
     public void release(boolean answered) {
@@ -58,19 +53,15 @@ public final class FairSemaphore {
             if (answered) {
                 answeredAt = System.nanoTime();
             }
-            passOn();
+            if (waiting.isEmpty()) {
+                free++;
+            } else {
+                Condition first = waiting.iterator().next();
+                waiting.remove(first);
+                first.signal();
+            }
         } finally {
             lock.unlock();
-        }
-    }
-
-    private void passOn() {
-        if (waiting.isEmpty()) {
-            free++;
-        } else {
-            Iterator<Condition> first = waiting.iterator();
-            first.next().signal();
-            first.remove();
         }
     }
 }

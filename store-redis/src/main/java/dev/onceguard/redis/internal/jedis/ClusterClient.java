@@ -100,13 +100,13 @@ final class ClusterClient extends JedisClient {
     /** Those that failed last come last, so that one that hangs does not use up the deadline of each question. */
     @Override
     public List<Node> nodes() {
-        List<PooledNode> nodes = new ArrayList<>();
-        pools.get()
-                .keySet()
-                .forEach(address -> Stream.ofNullable(nodeAt(address)).forEach(nodes::add));
-        Collections.shuffle(nodes);
+        List<String> addresses = new ArrayList<>(pools.get().keySet());
+        Collections.shuffle(addresses);
         List<Node> inOrder = new ArrayList<>();
-        nodes.forEach(node -> inOrder.add(node.isFailing() ? inOrder.size() : 0, node));
+        for (String address : addresses) {
+            Stream.ofNullable(nodeAt(address))
+                    .forEach(node -> inOrder.add(node.isFailing() ? inOrder.size() : 0, node));
+        }
         return inOrder;
     }
 

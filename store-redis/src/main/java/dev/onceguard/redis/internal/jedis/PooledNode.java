@@ -74,14 +74,12 @@ final class PooledNode implements Node {
             failing = !answered;
             queue.release(answered);
         };
-        Borrowed borrowed;
         try {
-            borrowed = deadline.priority() == Priority.CALLERS ? awaitPool(deadline, null) : borrowForOwner(deadline);
+            return deadline.priority() == Priority.CALLERS ? awaitPool(deadline, null, done) : forOwner(deadline, done);
         } catch (Throwable e) {
             done.accept(false);
             throw e;
         }
-        return new TimedSession(borrowed.connection(), borrowed.giveBack().andThen(done));
     }
 
     private static void acquire(FairSemaphore queue, Deadline deadline) {
@@ -94,32 +92,32 @@ final class PooledNode implements Node {
         }
     }
 
-    private Borrowed borrowForOwner(Deadline deadline) {
+    private Session forOwner(Deadline deadline, Consumer<Boolean> done) {
         boolean stillDrained = drained && !pool.isClosed() && pool.getNumActive() >= pool.getMaxTotal();
-        Borrowed pooled = stillDrained ? null : borrow(WAIT_BEFORE_A_SPARE);
+        Session pooled = stillDrained ? null : borrow(WAIT_BEFORE_A_SPARE, done);
         if (pooled != null) {
             return pooled;
         }
         drained = true;
         try {
-            return deadline.priority() == Priority.RENEWALS ? spare() : queueForSpare(deadline);
+            return deadline.priority() == Priority.RENEWALS ? spare(done) : queueForSpare(deadline, done);
         } catch (JedisException e) {
             // A server that takes no more clients still serves those of the pool.
-            return awaitPool(deadline, e);
+            return awaitPool(deadline, e, done);
         }
     }
 
-    private Borrowed awaitPool(Deadline deadline, @Nullable JedisException noSpare) {
+    private Session awaitPool(Deadline deadline, @Nullable JedisException noSpare, Consumer<Boolean> done) {
         Duration wait = Duration.ofNanos(Math.max(deadline.nanosLeft(), SHORTEST_WAIT.toNanos()));
         Duration usual = pool.getMaxWaitDuration();
-        Borrowed pooled = borrow(usual.isNegative() || usual.compareTo(wait) > 0 ? wait : usual);
+        Session pooled = borrow(usual.isNegative() || usual.compareTo(wait) > 0 ? wait : usual, done);
         if (pooled == null) {
             throw new JedisException(deadline.missed("a connection"), noSpare);
         }
         return pooled;
     }
 
-    private @Nullable Borrowed borrow(Duration wait) {
+    private @Nullable Session borrow(Duration wait, Consumer<Boolean> done) {
         Connection connection;
         try {
             connection = pool.borrowObject(wait);
@@ -129,7 +127,7 @@ final class PooledNode implements Node {
             throw translated(e);
         }
         drained = false;
-        return new Borrowed(connection, answered -> {
+        return new TimedSession(connection, answered -> {
             try {
                 if (answered) {
                     pool.returnResource(connection);
@@ -138,33 +136,36 @@ final class PooledNode implements Node {
                 }
             } catch (JedisException e) {
                 Log.write(DEBUG, "The pool could not replace a broken connection", e);
+            } finally {
+                done.accept(answered);
             }
         });
     }
 
-    private Borrowed queueForSpare(Deadline deadline) {
+    private Session queueForSpare(Deadline deadline, Consumer<Boolean> done) {
         acquire(ownersSpares, deadline);
         try {
-            Borrowed spare = spare();
-            return new Borrowed(spare.connection(), spare.giveBack().andThen(ownersSpares::release));
+            return spare(done.andThen(ownersSpares::release));
         } catch (Throwable e) {
             ownersSpares.release(false);
             throw e;
         }
     }
 
-    private Borrowed spare() {
+    private Session spare(Consumer<Boolean> done) {
         PooledObject<Connection> spare;
         try {
             spare = pool.getFactory().makeObject();
         } catch (Exception e) {
             throw translated(e);
         }
-        return new Borrowed(spare.getObject(), answered -> {
+        return new TimedSession(spare.getObject(), answered -> {
             try {
                 pool.getFactory().destroyObject(spare);
             } catch (Exception e) {
                 Log.write(DEBUG, "A spare connection did not close cleanly", e);
+            } finally {
+                done.accept(answered);
             }
         });
     }
@@ -179,7 +180,4 @@ final class PooledNode implements Node {
         }
         return failure instanceof JedisException e ? e : new JedisException("Could not connect to Redis", failure);
     }
-
-    /** Its {@code giveBack} is told whether the connection still works. */
-    private record Borrowed(Connection connection, Consumer<Boolean> giveBack) {}
 }

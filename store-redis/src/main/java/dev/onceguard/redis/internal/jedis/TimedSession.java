@@ -32,6 +32,7 @@ final class TimedSession implements Session {
     private final Consumer<Boolean> giveBack;
     private final int usualTimeout;
 
+    /** At the end, {@code giveBack} is told whether the connection still works. */
     TimedSession(Connection connection, Consumer<Boolean> giveBack) {
         this.connection = connection;
         this.giveBack = giveBack;
@@ -88,8 +89,10 @@ final class TimedSession implements Session {
             commands.forEach(command -> connection.sendCommand(JedisClient.arguments(command)));
             connection.getMany(0); // Only flushes.
         } finally {
-            if (cutOff != null) {
-                stop(cutOff);
+            // Cancelling does not stop a task that has begun, which must not close the connection under its next
+            // borrower.
+            if (cutOff != null && (!cutOff.cancel(false) || cutOff.getDelay(NANOSECONDS) <= 0)) {
+                discard();
             }
         }
     }
@@ -97,14 +100,6 @@ final class TimedSession implements Session {
     private void setTimeout(int millis) {
         if (connection.getSoTimeout() != millis) {
             connection.setSoTimeout(millis);
-        }
-    }
-
-    /** Cancelling does not stop a task that has begun, which must not close the connection under its next borrower. */
-    private void stop(ScheduledFuture<?> cutOff) {
-        cutOff.cancel(false);
-        if (cutOff.getDelay(NANOSECONDS) <= 0) {
-            discard();
         }
     }
 

@@ -8,7 +8,6 @@ import dev.onceguard.redis.internal.client.Deadline;
 import dev.onceguard.redis.internal.client.Node;
 import dev.onceguard.redis.internal.client.Priority;
 import dev.onceguard.redis.internal.client.Session;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,58 +31,35 @@ final class EvictionCheck {
         this.wanted = wanted;
     }
 
-    /** Throws the client's error if no node answers. */
+    /** Includes replicas, which evict once they are promoted. Throws the client's error if no node answers. */
     void beforeClaims() {
         if (wanted && !allNodesPassed) {
-            refuseIf(askAllNodes());
+            Deadline deadline = new Deadline(Priority.CALLERS);
+            allNodesPassed = Failover.resending(client, deadline, () -> askReachableNodes(deadline), () -> {});
         }
     }
 
     /** Asks again, and lets servers that are out of reach pass. */
     void atStartUp() {
-        String objection = null;
+        allNodesPassed = false;
         try {
-            objection = wanted ? askAllNodes() : null;
+            beforeClaims();
+        } catch (UnsafeWriteException e) {
+            throw e;
         } catch (RuntimeException e) {
             Log.write(DEBUG, "No server could be asked for its eviction policy", e);
         }
-        refuseIf(objection);
     }
 
-    /** For a claim that won, perhaps only because the key's record was evicted. */
-    void confirm(ServerInfo server) {
-        String objection = wanted ? objectionTo(server) : null;
-        if (objection != null) {
-            allNodesPassed = false;
-            throw new UnsafeWriteException(objection, null);
-        }
-    }
-
-    private static void refuseIf(@Nullable String objection) {
-        if (objection != null) {
-            throw new IllegalStateException(objection);
-        }
-    }
-
-    /** Includes replicas, which evict once they are promoted. */
-    private @Nullable String askAllNodes() {
-        allNodesPassed = false;
-        Deadline deadline = new Deadline(Priority.CALLERS);
-        Optional<String> objection = Failover.resending(client, deadline, () -> askReachableNodes(deadline));
-        allNodesPassed = objection.isEmpty();
-        return objection.orElse(null);
-    }
-
-    private Optional<String> askReachableNodes(Deadline deadline) {
+    private boolean askReachableNodes(Deadline deadline) {
         boolean answered = false;
         RuntimeException failure = null;
         for (Node node : client.nodes()) {
             try (Session session = node.open(deadline)) {
-                String objection = objectionTo(new ServerInfo(session));
-                if (objection != null) {
-                    return Optional.of(objection);
-                }
+                confirm(new ServerInfo(session));
                 answered = true;
+            } catch (UnsafeWriteException e) {
+                throw e;
             } catch (RuntimeException e) {
                 Log.write(DEBUG, "A server could not be asked for its eviction policy", e);
                 failure = e;
@@ -92,7 +68,16 @@ final class EvictionCheck {
         if (!answered && failure != null) {
             throw failure;
         }
-        return Optional.empty();
+        return true;
+    }
+
+    /** Also for each claim that won, perhaps only because the key's record was evicted. */
+    void confirm(ServerInfo server) {
+        String objection = wanted ? objectionTo(server) : null;
+        if (objection != null) {
+            allNodesPassed = false;
+            throw new UnsafeWriteException(objection, null);
+        }
     }
 
     private static @Nullable String objectionTo(ServerInfo server) {

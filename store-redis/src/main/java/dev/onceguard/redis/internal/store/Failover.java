@@ -28,10 +28,6 @@ final class Failover {
         }
     }
 
-    static <T> T resending(Client client, Deadline deadline, Supplier<T> work) {
-        return resending(client, deadline, work, () -> {});
-    }
-
     static <T> T resending(Client client, Deadline deadline, Supplier<T> work, Runnable afterBreak) {
         boolean broke = false;
         for (int tries = 1; ; tries++) {

@@ -12,37 +12,28 @@ import java.util.function.BiConsumer;
 import java.util.function.Function;
 
 /** Visits the records of every primary, a page at a time. */
-final class RecordScan {
+record RecordScan(Client client, Keys keys, ScriptRunner runner) {
 
     private static final String PAGE = "500";
     private static final String START_AND_END = "0";
 
-    private final Client client;
-    private final Keys keys;
-    private final ScriptRunner runner;
-
-    RecordScan(Client client, Keys keys, ScriptRunner runner) {
-        this.client = client;
-        this.keys = keys;
-        this.runner = runner;
-    }
-
     /**
      * Runs a script on each record and hands over its reply. A record may be visited more than once. One that
-     * fails shields no other: its error is thrown at the end. */
+     * fails shields no other: its error is thrown at the end.
+     */
     void forEach(Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
         RuntimeException failure = null;
         for (Node primary : client.primaries(new Deadline(Priority.CALLERS))) {
             Page page = null;
             do {
                 page = page == null ? firstPage(primary) : pageAfter(page, primary);
-                List<RecordId> ids = page.ids();
-                List<Object> replies = runner.tryEach(ids.stream().map(call).toList());
-                for (int i = 0; i < ids.size(); i++) {
+                List<Object> replies =
+                        runner.tryEach(page.ids().stream().map(call).toList());
+                for (int i = 0; i < replies.size(); i++) {
                     if (replies.get(i) instanceof RuntimeException e) {
                         failure = e;
                     } else {
-                        onReply.accept(ids.get(i), replies.get(i));
+                        onReply.accept(page.ids().get(i), replies.get(i));
                     }
                 }
             } while (!page.cursor().equals(START_AND_END));
@@ -54,7 +45,7 @@ final class RecordScan {
 
     private Page firstPage(Node primary) {
         Deadline deadline = new Deadline(Priority.CALLERS);
-        return Failover.resending(client, deadline, () -> page(primary, START_AND_END, deadline));
+        return Failover.resending(client, deadline, () -> page(primary, START_AND_END, deadline), () -> {});
     }
 
     /** A cursor means nothing to a server that has restarted or taken over: going on there would skip records. */

@@ -1,20 +1,16 @@
 package dev.onceguard.redis.internal.store;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.onceguard.redis.internal.client.Command;
 import dev.onceguard.redis.internal.client.Deadline;
 import dev.onceguard.redis.internal.client.Node;
 import dev.onceguard.redis.internal.client.Session;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Runs calls on one connection, and makes sure there that the server will keep what they wrote. */
 final class ScriptPipeline {
@@ -31,24 +27,24 @@ final class ScriptPipeline {
     }
 
     /**
-     * A call that is refused, or whose write is not safe, maps to the exception. Throws if the connection breaks under
-     * the scripts or leads to a replica, since all calls then have to be sent again.
+     * Gives each call its reply, and returns them. Throws if the connection breaks under the scripts or leads to a replica,
+     * since all calls then have to be sent again.
      */
-    Map<ScriptCall, Object> run(Node node, List<ScriptCall> calls, boolean asking, Deadline deadline) {
+    List<ScriptCall> run(Node node, List<ScriptCall> calls, boolean asking, Deadline deadline) {
         try (Session session = node.open(deadline)) {
             ServerInfo server = new ServerInfo(session);
             try {
-                Map<ScriptCall, Object> replies = send(server, calls, ScriptCall::bySha1, asking);
+                send(server, calls, ScriptCall::bySha1, asking);
                 List<ScriptCall> uncached = calls.stream()
-                        .filter(call -> Replies.isError(requireNonNull(replies.get(call)), "NOSCRIPT"))
+                        .filter(call -> Replies.isError(call.reply, "NOSCRIPT"))
                         .toList();
                 if (!uncached.isEmpty()) {
-                    replies.putAll(send(server, uncached, ScriptCall::bySource, asking));
+                    send(server, uncached, ScriptCall::bySource, asking);
                 }
-                confirm(replies, ScriptCall::startsOperation, won -> evictionCheck.confirm(server));
+                confirm(calls, ScriptCall::startsOperation, won -> evictionCheck.confirm(server));
                 // WAIT is not sent along with the scripts, or replays too would stall while a replica is down.
-                confirm(replies, ScriptCall::needsReplicas, written -> awaitReplicas(session, server, written, asking));
-                return replies;
+                confirm(calls, ScriptCall::needsReplicas, written -> awaitReplicas(session, server, written, asking));
+                return calls;
             } catch (RuntimeException e) {
                 if (Failover.showsDemotion(e)) {
                     session.discard();
@@ -58,8 +54,7 @@ final class ScriptPipeline {
         }
     }
 
-    private Map<ScriptCall, Object> send(
-            ServerInfo server, List<ScriptCall> calls, Function<ScriptCall, Command> form, boolean asking) {
+    private void send(ServerInfo server, List<ScriptCall> calls, Function<ScriptCall, Command> form, boolean asking) {
         List<Command> commands = new ArrayList<>();
         for (ScriptCall call : calls) {
             if (asking) {
@@ -69,54 +64,43 @@ final class ScriptPipeline {
         }
         // After the scripts, so that a replica or a policy that came just before them is seen.
         List<String> sections = new ArrayList<>();
-        if (evictionCheck.wanted && calls.stream().anyMatch(ScriptCall::isClaim)) {
+        if (evictionCheck.wanted && calls.stream().anyMatch(call -> call.script == Script.CLAIM)) {
             sections.add(ServerInfo.MEMORY);
         }
-        if (replicaWait instanceof ConnectedReplicaWait && calls.stream().anyMatch(ScriptCall::mayNeedReplicas)) {
+        if (replicaWait instanceof ConnectedReplicaWait
+                && calls.stream().anyMatch(call -> call.script.mayNeedReplicas)) {
             sections.add(ServerInfo.REPLICATION);
         }
-        List<Object> inOrder = server.sendWith(commands, sections);
-        Map<ScriptCall, Object> replies = new HashMap<>();
+        List<Object> replies = server.sendWith(commands, sections);
         for (int i = 0; i < calls.size(); i++) {
-            Object reply = inOrder.get(asking ? 2 * i + 1 : i);
-            replies.put(calls.get(i), Failover.showsDemotion(reply) ? Replies.orThrow(reply) : reply);
+            Object reply = replies.get(asking ? 2 * i + 1 : i);
+            calls.get(i).reply = Failover.showsDemotion(reply) ? Replies.orThrow(reply) : reply;
         }
-        return replies;
     }
 
     /** Runs the check once if any reply needs it. If it fails, its exception takes the place of those replies. */
-    private static void confirm(
-            Map<ScriptCall, Object> replies, BiPredicate<ScriptCall, Object> needsCheck, Consumer<ScriptCall> check) {
-        List<ScriptCall> calls = replies.entrySet().stream()
-                .filter(entry -> !(entry.getValue() instanceof RuntimeException)
-                        && needsCheck.test(entry.getKey(), entry.getValue()))
-                .map(Map.Entry::getKey)
+    private static void confirm(List<ScriptCall> all, Predicate<ScriptCall> needsCheck, Consumer<ScriptCall> check) {
+        List<ScriptCall> calls = all.stream()
+                .filter(call -> !(call.reply instanceof RuntimeException) && needsCheck.test(call))
                 .toList();
-        if (calls.isEmpty()) {
-            return;
-        }
-        UnsafeWriteException unsafe;
         try {
-            check.accept(calls.get(0));
-            return;
+            calls.stream().findFirst().ifPresent(check);
         } catch (UnsafeWriteException e) {
-            unsafe = e;
+            calls.forEach(call -> call.reply = e);
         } catch (RuntimeException e) {
             if (Failover.showsDemotion(e)) {
                 throw e;
             }
-            unsafe =
-                    new UnsafeWriteException("The primary took the write, but did not say whether it is safe: " + e, e);
-        }
-        for (ScriptCall call : calls) {
-            replies.put(call, unsafe);
+            String message = "The primary took the write, but did not say whether it is safe: " + e;
+            calls.forEach(call -> call.reply = new UnsafeWriteException(message, e));
         }
     }
 
     private void awaitReplicas(Session session, ServerInfo server, ScriptCall written, boolean asking) {
         if (written.mayFindItsWorkDone() && !replicaWait.equals(ReplicaWait.NONE)) {
-            ScriptCall touch = new ScriptCall(Script.TOUCH, written.key());
-            send(server, List.of(touch), ScriptCall::bySource, asking).values().forEach(Replies::orThrow);
+            ScriptCall touch = new ScriptCall(Script.TOUCH, written.key);
+            send(server, List.of(touch), ScriptCall::bySource, asking);
+            Replies.orThrow(touch.reply);
         }
         try {
             replicaWait.await(session, server);

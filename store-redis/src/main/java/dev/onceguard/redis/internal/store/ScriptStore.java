@@ -61,8 +61,8 @@ public final class ScriptStore implements IdempotencyStore {
 
     @Override
     public boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return Replies.accepted(
-                runner.run(steps == null ? renewCall(owner) : renewCall(owner).with(steps)));
+        ScriptCall call = renewCall(owner);
+        return Replies.accepted(runner.run(steps == null ? call : call.with(steps)));
     }
 
     @Override

@@ -20,7 +20,7 @@ final class SizeLimit {
 
     /** Returns what to throw for a call that failed. */
     static RuntimeException explain(RuntimeException failure, ScriptCall call, Node node, Deadline deadline) {
-        if (call.size() <= ALWAYS_TAKEN || failure instanceof UnsafeWriteException) {
+        if (call.size <= ALWAYS_TAKEN || failure instanceof UnsafeWriteException) {
             return failure;
         }
         long size = call.largestArgument();

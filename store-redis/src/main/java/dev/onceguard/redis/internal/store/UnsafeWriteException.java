@@ -2,7 +2,7 @@ package dev.onceguard.redis.internal.store;
 
 import org.jspecify.annotations.Nullable;
 
-/** The primary took a write, but eviction or a failover could lose it. */
+/** Eviction or a failover could lose a write, which the primary may have taken already. */
 final class UnsafeWriteException extends IllegalStateException {
 
     private static final long serialVersionUID = 1L;
