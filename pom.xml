@@ -442,9 +442,17 @@
         </plugins>
       </build>
     </profile>
-    <!-- Fails if a program for the jars in api.old would break. dev/compare-api builds those from a commit. -->
+    <!-- Fails if a program for the last release would break. dev/api/update writes the jars, and a new module has none. -->
     <profile>
-      <id>api</id>
+      <id>released-api</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+        <file>
+          <exists>${basedir}/src/api/released.jar</exists>
+        </file>
+      </activation>
       <build>
         <plugins>
           <plugin>
@@ -452,30 +460,25 @@
             <artifactId>japicmp-maven-plugin</artifactId>
             <version>0.27.0</version>
             <configuration>
-              <skip>${maven.deploy.skip}</skip>
               <oldVersion>
                 <file>
-                  <path>${api.old}/${project.artifactId}.jar</path>
+                  <path>${project.basedir}/src/api/released.jar</path>
                 </file>
               </oldVersion>
               <parameter>
                 <onlyModified>true</onlyModified>
                 <accessModifier>protected</accessModifier>
-                <ignoreMissingOldVersion>true</ignoreMissingOldVersion>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                <skipHtmlReport>true</skipHtmlReport>
+                <skipXmlReport>true</skipXmlReport>
                 <excludes>
-                  <exclude>dev.onceguard.internal</exclude>
-                  <exclude>dev.onceguard.jdbc.internal</exclude>
-                  <exclude>dev.onceguard.spring.internal</exclude>
-                  <!-- Public only as a member of a package-private interface, which no program can name. -->
-                  <exclude>dev.onceguard.jdbc.Source$Loan</exclude>
+                  <!-- The breaks that we mean, each with the heading of its upgrade step in CHANGELOG.md. None so far. -->
                 </excludes>
               </parameter>
             </configuration>
             <executions>
               <execution>
-                <phase>package</phase>
                 <goals>
                   <goal>cmp</goal>
                 </goals>
