@@ -473,6 +473,7 @@
                 <skipHtmlReport>true</skipHtmlReport>
                 <skipXmlReport>true</skipXmlReport>
                 <excludes>
+                  <exclude>*.internal</exclude>
                   <!-- The breaks that we mean, each with the heading of its upgrade step in CHANGELOG.md. None so far. -->
                 </excludes>
               </parameter>
