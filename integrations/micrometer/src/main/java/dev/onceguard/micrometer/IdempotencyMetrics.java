@@ -22,11 +22,13 @@ import java.util.Map;
  */
 public final class IdempotencyMetrics implements IdempotencyListener {
 
+    private final MeterRegistry registry;
     private final Map<Kind, Timer> calls = new EnumMap<>(Kind.class);
     private final Map<Kind, Counter> alarms = new EnumMap<>(Kind.class);
 
     /** All are registered at once, since an alert cannot see the first increment of a meter that was absent. */
     private IdempotencyMetrics(MeterRegistry registry) {
+        this.registry = registry;
         for (Kind kind : EnumSet.complementOf(EnumSet.of(Kind.RECORDED_LATE, Kind.ABANDONED))) {
             calls.put(
                     kind,
@@ -35,23 +37,10 @@ public final class IdempotencyMetrics implements IdempotencyListener {
                             .tag("outcome", kind.name().toLowerCase(Locale.ROOT))
                             .register(registry));
         }
+        count(Kind.LOST, "onceguard.reservations.lost", "Operations that ran while another owner took their key");
+        count(Kind.UNRECORDED, "onceguard.results.unrecorded", "Results that the store failed to take at once");
+        count(Kind.RECORDED_LATE, "onceguard.results.late", "Unrecorded results that reached the store later");
         count(
-                registry,
-                Kind.LOST,
-                "onceguard.reservations.lost",
-                "Operations that ran while another owner took their key");
-        count(
-                registry,
-                Kind.UNRECORDED,
-                "onceguard.results.unrecorded",
-                "Results that the store failed to take at once");
-        count(
-                registry,
-                Kind.RECORDED_LATE,
-                "onceguard.results.late",
-                "Unrecorded results that reached the store later");
-        count(
-                registry,
                 Kind.ABANDONED,
                 "onceguard.results.abandoned",
                 "Unrecorded results that never will, so that a retry runs again");
@@ -74,7 +63,7 @@ public final class IdempotencyMetrics implements IdempotencyListener {
         }
     }
 
-    private void count(MeterRegistry registry, Kind kind, String name, String description) {
+    private void count(Kind kind, String name, String description) {
         alarms.put(kind, Counter.builder(name).description(description).register(registry));
     }
 }

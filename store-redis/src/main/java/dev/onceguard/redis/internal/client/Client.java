@@ -34,4 +34,14 @@ public interface Client {
 
     /** For a cluster, after a connection failure: waits out a failover of the key's primary. */
     default void awaitPrimaryOf(byte[] key, Deadline deadline) {}
+
+    /** One server. */
+    interface Node {
+
+        /**
+         * Borrows a connection, or throws at the deadline. No {@link Deadline.Priority} waits behind another, and only callers may be
+         * refused because the application holds every connection.
+         */
+        Session open(Deadline deadline);
+    }
 }

@@ -44,4 +44,13 @@ public final class Deadline {
         return "Gave up after " + (System.nanoTime() - startedAt) / 1_000_000 + " ms of waiting for " + awaited
                 + ". Redis does not answer, or the client's pool is too small for its load.";
     }
+
+    /** The queue in which a call waits for a connection. */
+    public enum Priority {
+        /** Claims and operators, who are refused if the pool has nothing to lend. */
+        CALLERS,
+        /** Results, steps and failures, of which a burst brings thousands. */
+        OWNERS,
+        RENEWALS
+    }
 }

@@ -4,8 +4,7 @@ import static redis.clients.jedis.util.JedisClusterCRC16.getSlot;
 
 import dev.onceguard.redis.internal.client.Command;
 import dev.onceguard.redis.internal.client.Deadline;
-import dev.onceguard.redis.internal.client.Node;
-import dev.onceguard.redis.internal.client.Priority;
+import dev.onceguard.redis.internal.client.Deadline.Priority;
 import dev.onceguard.redis.internal.client.Session;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -3,10 +3,10 @@ package dev.onceguard.redis.internal.jedis;
 import static java.lang.System.Logger.Level.DEBUG;
 
 import dev.onceguard.internal.Log;
+import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Deadline;
+import dev.onceguard.redis.internal.client.Deadline.Priority;
 import dev.onceguard.redis.internal.client.FairSemaphore;
-import dev.onceguard.redis.internal.client.Node;
-import dev.onceguard.redis.internal.client.Priority;
 import dev.onceguard.redis.internal.client.Session;
 import java.time.Duration;
 import java.util.NoSuchElementException;

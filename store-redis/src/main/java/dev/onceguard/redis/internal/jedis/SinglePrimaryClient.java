@@ -3,7 +3,6 @@ package dev.onceguard.redis.internal.jedis;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.redis.internal.client.Deadline;
-import dev.onceguard.redis.internal.client.Node;
 import dev.onceguard.redis.internal.client.Session;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;

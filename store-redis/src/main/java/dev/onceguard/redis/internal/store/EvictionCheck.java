@@ -4,11 +4,10 @@ import static java.lang.System.Logger.Level.DEBUG;
 
 import dev.onceguard.internal.Log;
 import dev.onceguard.redis.internal.client.Client;
+import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Deadline;
-import dev.onceguard.redis.internal.client.Node;
-import dev.onceguard.redis.internal.client.Priority;
+import dev.onceguard.redis.internal.client.Deadline.Priority;
 import dev.onceguard.redis.internal.client.Session;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps operations from starting on a server that may evict. Every record has an expiry, so the volatile policies evict
@@ -19,6 +18,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class EvictionCheck {
 
+    private static final String HIDDEN = "A Redis server does not show its maxmemory-policy, so it might evict"
+            + " records and let their operations run again. Allow INFO: ACL SETUSER <user> +info.";
+    private static final String EVICTS = "A Redis server has a memory limit and maxmemory-policy <policy>, so it may"
+            + " evict records and let their operations run again. Set maxmemory-policy noeviction on every node.";
     private static final String OPT_OUT = " If a key may run twice, build the store with acceptRerunsAfterEviction(),"
             + " or set onceguard.redis.accept-reruns-after-eviction in Spring Boot.";
 
@@ -73,28 +76,19 @@ final class EvictionCheck {
 
     /** Also for each claim that won, perhaps only because the key's record was evicted. */
     void confirm(ServerInfo server) {
-        String objection = wanted ? objectionTo(server) : null;
-        if (objection != null) {
-            allNodesPassed = false;
-            throw new UnsafeWriteException(objection, null);
+        if (!wanted) {
+            return;
         }
-    }
-
-    private static @Nullable String objectionTo(ServerInfo server) {
         String policy = server.field(ServerInfo.MEMORY, "maxmemory_policy");
         String limit = server.field(ServerInfo.MEMORY, "maxmemory");
         if (policy.isEmpty()) {
             policy = server.setting("maxmemory-policy");
             limit = policy.isEmpty() ? limit : server.setting("maxmemory");
         }
-        if (policy.isEmpty()) {
-            return "A Redis server does not show its maxmemory-policy, so it might evict records and let their"
-                    + " operations run again. Allow INFO: ACL SETUSER <user> +info." + OPT_OUT;
+        if (policy.isEmpty() || !(policy.equals("noeviction") || limit.equals("0"))) {
+            allNodesPassed = false;
+            throw new UnsafeWriteException(
+                    (policy.isEmpty() ? HIDDEN : EVICTS.replace("<policy>", policy)) + OPT_OUT, null);
         }
-        if (policy.equals("noeviction") || limit.equals("0")) {
-            return null;
-        }
-        return "A Redis server has a memory limit and maxmemory-policy " + policy + ", so it may evict records and"
-                + " let their operations run again. Set maxmemory-policy noeviction on every node." + OPT_OUT;
     }
 }

@@ -7,13 +7,11 @@ import dev.onceguard.store.RecordId;
 import java.util.HexFormat;
 
 /** Names a record's key: the prefix, then the id in hex. */
-final class Keys {
+record Keys(String prefix) {
 
     private static final int ID_DIGITS = 64;
 
-    private final String prefix;
-
-    Keys(String prefix) {
+    Keys {
         if (requireNonNull(prefix, "keyPrefix").contains("{")) {
             throw new IllegalArgumentException("keyPrefix must not contain '{', since a hash tag would put every record"
                     + " in one slot of a cluster, but is \"" + prefix + "\"");
@@ -21,7 +19,6 @@ final class Keys {
         if (!UTF_8.newEncoder().canEncode(prefix)) {
             throw new IllegalArgumentException("keyPrefix must not contain a lone surrogate, which has no UTF-8 form");
         }
-        this.prefix = prefix;
     }
 
     byte[] of(RecordId id) {

@@ -1,10 +1,10 @@
 package dev.onceguard.redis.internal.store;
 
 import dev.onceguard.redis.internal.client.Client;
+import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Command;
 import dev.onceguard.redis.internal.client.Deadline;
-import dev.onceguard.redis.internal.client.Node;
-import dev.onceguard.redis.internal.client.Priority;
+import dev.onceguard.redis.internal.client.Deadline.Priority;
 import dev.onceguard.redis.internal.client.Session;
 import dev.onceguard.store.RecordId;
 import java.util.List;

@@ -3,7 +3,7 @@ package dev.onceguard.redis.internal.store;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.onceguard.redis.internal.client.Priority;
+import dev.onceguard.redis.internal.client.Deadline.Priority;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

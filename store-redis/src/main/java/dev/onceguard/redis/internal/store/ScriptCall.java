@@ -52,13 +52,16 @@ final class ScriptCall {
         return arguments.stream().mapToInt(bytes -> bytes.length).max().orElse(0);
     }
 
-    Command bySha1() {
-        return command("EVALSHA", script.sha1);
-    }
-
-    /** Also puts the script in the cache of the node that it reaches. */
-    Command bySource() {
-        return command("EVAL", script.source);
+    /**
+     * Sending the source also puts the script in the node's cache. Never the read-only forms of these commands, which a client
+     * may send to a replica that lags.
+     */
+    Command command(boolean withSource) {
+        Command head = withSource ? Command.of("EVAL", script.source, "1") : Command.of("EVALSHA", script.sha1, "1");
+        List<byte[]> words = new ArrayList<>(head.words());
+        words.add(key);
+        words.addAll(arguments);
+        return new Command(words);
     }
 
     boolean startsOperation() {
@@ -75,13 +78,5 @@ final class ScriptCall {
     /** Whether a repeat writes nothing, although the write of the first try may not have reached the replicas. */
     boolean mayFindItsWorkDone() {
         return script == Script.REMOVE || script == Script.ERASE;
-    }
-
-    /** Never the read-only forms of these commands, which a client may send to a replica that lags. */
-    private Command command(String name, String body) {
-        List<byte[]> words = new ArrayList<>(Command.of(name, body, "1").words());
-        words.add(key);
-        words.addAll(arguments);
-        return new Command(words);
     }
 }

@@ -1,15 +1,14 @@
 package dev.onceguard.redis.internal.store;
 
+import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Command;
 import dev.onceguard.redis.internal.client.Deadline;
-import dev.onceguard.redis.internal.client.Node;
 import dev.onceguard.redis.internal.client.Session;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** Runs calls on one connection, and makes sure there that the server will keep what they wrote. */
@@ -34,12 +33,12 @@ final class ScriptPipeline {
         try (Session session = node.open(deadline)) {
             ServerInfo server = new ServerInfo(session);
             try {
-                send(server, calls, ScriptCall::bySha1, asking);
+                send(server, calls, /* withSource= */ false, asking);
                 List<ScriptCall> uncached = calls.stream()
                         .filter(call -> Replies.isError(call.reply, "NOSCRIPT"))
                         .toList();
                 if (!uncached.isEmpty()) {
-                    send(server, uncached, ScriptCall::bySource, asking);
+                    send(server, uncached, /* withSource= */ true, asking);
                 }
                 confirm(calls, ScriptCall::startsOperation, won -> evictionCheck.confirm(server));
                 // WAIT is not sent along with the scripts, or replays too would stall while a replica is down.
@@ -54,13 +53,13 @@ final class ScriptPipeline {
         }
     }
 
-    private void send(ServerInfo server, List<ScriptCall> calls, Function<ScriptCall, Command> form, boolean asking) {
+    private void send(ServerInfo server, List<ScriptCall> calls, boolean withSource, boolean asking) {
         List<Command> commands = new ArrayList<>();
         for (ScriptCall call : calls) {
             if (asking) {
                 commands.add(Command.of("ASKING"));
             }
-            commands.add(form.apply(call));
+            commands.add(call.command(withSource));
         }
         // After the scripts, so that a replica or a policy that came just before them is seen.
         List<String> sections = new ArrayList<>();
@@ -99,7 +98,7 @@ final class ScriptPipeline {
     private void awaitReplicas(Session session, ServerInfo server, ScriptCall written, boolean asking) {
         if (written.mayFindItsWorkDone() && !replicaWait.equals(ReplicaWait.NONE)) {
             ScriptCall touch = new ScriptCall(Script.TOUCH, written.key);
-            send(server, List.of(touch), ScriptCall::bySource, asking);
+            send(server, List.of(touch), /* withSource= */ true, asking);
             Replies.orThrow(touch.reply);
         }
         try {

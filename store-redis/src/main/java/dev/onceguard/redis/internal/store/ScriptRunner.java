@@ -3,8 +3,8 @@ package dev.onceguard.redis.internal.store;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.onceguard.redis.internal.client.Client;
+import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Deadline;
-import dev.onceguard.redis.internal.client.Node;
 import java.util.Collection;
 import java.util.List;
 

@@ -153,9 +153,8 @@ public final class ScriptStore implements IdempotencyStore {
     }
 
     private <T, R> List<R> runAll(List<T> items, Function<T, ScriptCall> call, Function<Object, R> reader) {
-        return runner.runAll(items.stream().map(call).toList()).stream()
-                .map(reader)
-                .toList();
+        List<Object> replies = runner.runAll(items.stream().map(call).toList());
+        return replies.stream().map(reader).toList();
     }
 
     private ScriptCall claimCall(Claim claim) {

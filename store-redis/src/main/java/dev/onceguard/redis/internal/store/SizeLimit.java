@@ -1,7 +1,7 @@
 package dev.onceguard.redis.internal.store;
 
+import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Deadline;
-import dev.onceguard.redis.internal.client.Node;
 import dev.onceguard.redis.internal.client.Session;
 import dev.onceguard.store.ResultTooLargeException;
 import java.util.Arrays;
