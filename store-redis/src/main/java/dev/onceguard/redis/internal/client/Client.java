@@ -12,10 +12,7 @@ public interface Client {
     /** The primary that holds the key. It is looked up each time that it is opened, and is never a replica by choice. */
     Node primaryOf(byte[] key);
 
-    /** Every primary as of now, or an exception: a scan that left one out would miss records. */
-    List<Node> primaries(Deadline deadline);
-
-    /** Every node that the client knows, replicas too, without asking a server. */
+    /** The primary, or on a cluster every node that the client knows, replicas too. Asks no server. */
     List<Node> nodes();
 
     /** Whether the connection was lost, refused or silent, so that another may work. A missed deadline is not that. */
@@ -26,6 +23,11 @@ public interface Client {
 
     /** The node that a MOVED or ASK error names. After MOVED, {@link #primaryOf} has to catch up. Throws without a cluster. */
     Node follow(RuntimeException redirection, byte[] key, Deadline deadline);
+
+    /** For a cluster: every primary as of now, or an exception. A scan that left one out would miss records. */
+    default List<Node> primaries(Deadline deadline) {
+        return nodes();
+    }
 
     /** For a cluster: a value that is equal for keys of one primary. An old map of slots will do, so it waits only for the first. */
     default Object shardOf(byte[] key, Deadline deadline) {

@@ -1,5 +1,6 @@
 package dev.onceguard.redis.internal.jedis;
 
+import static redis.clients.jedis.Protocol.Command.EXISTS;
 import static redis.clients.jedis.util.JedisClusterCRC16.getSlot;
 
 import dev.onceguard.redis.internal.client.Command;
@@ -20,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.BuilderFactory;
 import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.ConnectionPool;
-import redis.clients.jedis.Protocol;
 import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.exceptions.JedisAskDataException;
 import redis.clients.jedis.exceptions.JedisConnectionException;
@@ -80,8 +80,7 @@ final class ClusterClient extends JedisClient {
     }
 
     private void letClientReach(byte[] key, String what, Deadline deadline) {
-        lookups.await(
-                what, deadline, () -> jedis.executeCommand(new CommandArguments(Protocol.Command.EXISTS).key(key)));
+        lookups.await(what, deadline, () -> jedis.executeCommand(new CommandArguments(EXISTS).key(key)));
     }
 
     @Override
@@ -102,10 +101,9 @@ final class ClusterClient extends JedisClient {
         List<String> addresses = new ArrayList<>(pools.get().keySet());
         Collections.shuffle(addresses);
         List<Node> inOrder = new ArrayList<>();
-        for (String address : addresses) {
-            Stream.ofNullable(nodeAt(address))
-                    .forEach(node -> inOrder.add(node.isFailing() ? inOrder.size() : 0, node));
-        }
+        addresses.stream()
+                .flatMap(address -> Stream.ofNullable(nodeAt(address)))
+                .forEach(node -> inOrder.add(node.isFailing() ? inOrder.size() : 0, node));
         return inOrder;
     }
 

@@ -36,11 +36,6 @@ final class SinglePrimaryClient extends JedisClient {
     }
 
     @Override
-    public List<Node> primaries(Deadline deadline) {
-        return List.of(server);
-    }
-
-    @Override
     public List<Node> nodes() {
         return List.of(server);
     }

@@ -1,10 +1,8 @@
 package dev.onceguard.redis.internal.jedis;
 
-import static java.lang.System.Logger.Level.DEBUG;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.onceguard.internal.Log;
 import dev.onceguard.internal.concurrent.DaemonThreads;
 import dev.onceguard.redis.internal.client.Command;
 import dev.onceguard.redis.internal.client.Deadline;
@@ -48,9 +46,8 @@ final class TimedSession implements Session {
             write(commands, timeout);
             // Replies may be large, and take as long as they keep coming.
             setTimeout(timeout);
-            return connection.getMany(commands.size()).stream()
-                    .map(JedisClient::flat)
-                    .toList();
+            List<Object> replies = connection.getMany(commands.size());
+            return replies.stream().map(JedisClient::flat).toList();
         } catch (Throwable e) {
             // The next borrower would read the replies that are still due.
             discard();
@@ -78,9 +75,7 @@ final class TimedSession implements Session {
     private void write(List<Command> commands, int timeout) {
         long bytes = 0;
         for (Command command : commands) {
-            for (byte[] word : command.words()) {
-                bytes += word.length;
-            }
+            bytes += command.words().stream().mapToLong(word -> word.length).sum();
         }
         long millis = timeout + Math.max(bytes, SMALLEST_TIMED_WRITE) / SLOWEST_BYTES_PER_MILLI;
         ScheduledFuture<?> cutOff =
@@ -89,8 +84,7 @@ final class TimedSession implements Session {
             commands.forEach(command -> connection.sendCommand(JedisClient.arguments(command)));
             connection.getMany(0); // Only flushes.
         } finally {
-            // Cancelling does not stop a task that has begun, which must not close the connection under its next
-            // borrower.
+            // Cancelling does not stop a task that has begun, which must not disconnect the next borrower.
             if (cutOff != null && (!cutOff.cancel(false) || cutOff.getDelay(NANOSECONDS) <= 0)) {
                 discard();
             }
@@ -103,17 +97,13 @@ final class TimedSession implements Session {
         }
     }
 
-    private void disconnect() {
-        try {
-            connection.forceDisconnect();
-        } catch (IOException e) {
-            Log.write(DEBUG, "A silent connection did not close cleanly", e);
-        }
+    private boolean disconnect() throws IOException {
+        connection.forceDisconnect();
+        return true;
     }
 
     private static ScheduledThreadPoolExecutor newTimer() {
-        ScheduledThreadPoolExecutor timer =
-                new ScheduledThreadPoolExecutor(1, new DaemonThreads("onceguard-redis-timer"));
+        ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, new DaemonThreads("onceguard-redis"));
         timer.setRemoveOnCancelPolicy(true);
         timer.setKeepAliveTime(DaemonThreads.IDLE_MILLIS, MILLISECONDS);
         timer.allowCoreThreadTimeOut(true);

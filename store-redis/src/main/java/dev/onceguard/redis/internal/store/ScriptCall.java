@@ -52,10 +52,7 @@ final class ScriptCall {
         return arguments.stream().mapToInt(bytes -> bytes.length).max().orElse(0);
     }
 
-    /**
-     * Sending the source also puts the script in the node's cache. Never the read-only forms of these commands, which a client
-     * may send to a replica that lags.
-     */
+    /** Never the read-only forms, which a client may send to a replica that lags. EVAL also caches the script. */
     Command command(boolean withSource) {
         Command head = withSource ? Command.of("EVAL", script.source, "1") : Command.of("EVALSHA", script.sha1, "1");
         List<byte[]> words = new ArrayList<>(head.words());
