@@ -25,10 +25,7 @@ final class ScriptPipeline {
         this.replicaWait = replicaWait;
     }
 
-    /**
-     * Gives each call its reply, and returns them. Throws if the connection breaks under the scripts or leads to a replica,
-     * since all calls then have to be sent again.
-     */
+    /** Gives each call its reply. Throws if all have to be sent again: the connection broke, or leads to a replica. */
     List<ScriptCall> run(Node node, List<ScriptCall> calls, boolean asking, Deadline deadline) {
         try (Session session = node.open(deadline)) {
             ServerInfo server = new ServerInfo(session);
