@@ -104,6 +104,17 @@ class ArchitectureTest {
     }
 
     @Test
+    void theRedisScriptsAndTheirPortKnowNoClient() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(ROOT + ".redis.internal.store", ROOT + ".redis.internal.client")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("redis.clients..", ROOT + ".redis.internal.jedis")
+                .check(PUBLISHED);
+    }
+
+    @Test
     void noPackageHasMoreThanSixteenHiddenTypes() {
         assertThat(topLevel()
                         .filter(type -> !isExported(type))
