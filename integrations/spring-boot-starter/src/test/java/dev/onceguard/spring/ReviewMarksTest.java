@@ -1,0 +1,425 @@
+package dev.onceguard.spring;
+
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.jdbc.core.JdbcTemplate;
+import java.util.List;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RestController;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import dev.onceguard.testservers.TestDatabase;
+import java.util.concurrent.TimeUnit;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import java.util.UUID;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import dev.onceguard.testservers.Database;
+import jakarta.persistence.CascadeType;
+import jakarta.persistence.Entity;
+import jakarta.persistence.FetchType;
+import jakarta.persistence.Id;
+import jakarta.persistence.ManyToOne;
+import jakarta.persistence.OneToMany;
+import jakarta.persistence.Table;
+import org.aspectj.lang.ProceedingJoinPoint;
+import org.aspectj.lang.annotation.Around;
+import org.aspectj.lang.annotation.Aspect;
+import org.springframework.data.jpa.repository.JpaRepository;
+import org.springframework.data.jpa.repository.config.EnableJpaRepositories;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.EnableAsync;
+import org.springframework.transaction.annotation.Propagation;
+import org.springframework.transaction.annotation.Transactional;
+import org.springframework.validation.annotation.Validated;
+
+/** Recovery points and commit marks under Spring Data JPA, with open-in-view. */
+@ParameterizedClass(name = "{0}, store: {1}")
+@CsvSource({"POSTGRES, jdbc", "MYSQL_9, jdbc", "H2, memory"})
+class ReviewMarksTest {
+
+    private static TestDatabase database;
+    private static App app;
+
+    @Parameter(0)
+    Database server;
+
+    @Parameter(1)
+    String store;
+
+    private final String key = UUID.randomUUID().toString();
+    private final AtomicBoolean healthy = new AtomicBoolean();
+    private final List<String> charges = new CopyOnWriteArrayList<>();
+    private final Layers.Front front = app.bean(Layers.Front.class);
+    private final Layers.Orders orders = app.bean(Layers.Orders.class);
+    private final Layers.Provider provider = app.bean(Layers.Provider.class);
+    private final Billing billing = app.bean(Billing.class);
+    private final Extras extras = app.bean(Extras.class);
+    private final Invoices invoices = app.bean(Invoices.class);
+    private final JdbcTemplate jdbc = app.bean(JdbcTemplate.class);
+
+    @Entity(name = "ReviewInvoice")
+    @Table(name = "invoices")
+    public static class Invoice {
+        @Id
+        public String id;
+
+        public String status;
+        public long cents;
+
+        @JsonIgnore
+        @OneToMany(mappedBy = "invoice", cascade = CascadeType.ALL, orphanRemoval = true)
+        public List<Line> lines = new ArrayList<>();
+
+        @JsonIgnore
+        @ManyToOne(fetch = FetchType.LAZY)
+        public Invoice parent;
+    }
+
+    @Entity(name = "ReviewLine")
+    @Table(name = "invoice_lines")
+    public static class Line {
+        @Id
+        public String id;
+
+        @ManyToOne
+        public Invoice invoice;
+    }
+
+    interface Invoices extends JpaRepository<Invoice, String> {}
+
+    interface Billing {
+        Invoice approve(String id);
+
+        void store(Invoice invoice);
+
+        String charge(Callable<String> provider) throws Exception;
+    }
+
+    @Validated
+    @Transactional
+    @EnableJpaRepositories(considerNestedRepositories = true)
+    static class JpaBilling implements Billing {
+        private final Invoices invoices;
+
+        JpaBilling(Invoices invoices) {
+            this.invoices = invoices;
+        }
+
+        @Override
+        @RecoveryPoint
+        public Invoice approve(String id) {
+            Invoice invoice = invoices.findById(id).orElseThrow();
+            invoice.status = "approved";
+            return invoice;
+        }
+
+        @Override
+        @RecoveryPoint
+        public void store(Invoice invoice) {
+            invoices.save(invoice);
+        }
+
+        @Override
+        @RecoveryPoint
+        public String charge(Callable<String> provider) throws Exception {
+            return provider.call();
+        }
+    }
+
+    /** A command without {@code equals}. */
+    static class Transfer {
+        final String name;
+
+        Transfer(String name) {
+            this.name = name;
+        }
+    }
+
+    @EnableAsync
+    static class Extras {
+        static final AtomicBoolean CONFLICT = new AtomicBoolean();
+        private final Layers.Orders orders;
+
+        Extras(Layers.Orders orders) {
+            this.orders = orders;
+        }
+
+        @Transactional
+        @RecoveryPoint
+        public String transfer(Transfer transfer) {
+            if (CONFLICT.getAndSet(false)) {
+                throw new IllegalArgumentException("an optimistic lock failed");
+            }
+            return orders.write(transfer.name);
+        }
+
+        @Transactional
+        @RecoveryPoint
+        public String payOut(String payee) {
+            orders.write(payee);
+            return "paid " + payee.charAt(0);
+        }
+
+        @Transactional(propagation = Propagation.REQUIRES_NEW)
+        @RecoveryPoint
+        public String apart(String name) {
+            return orders.write(name);
+        }
+
+        @Async
+        @Transactional
+        @RecoveryPoint
+        public void credit(String name) {
+            orders.write(name);
+        }
+
+        @Async
+        public CompletableFuture<String> beside(Callable<String> work) throws Exception {
+            return CompletableFuture.completedFuture(work.call());
+        }
+    }
+
+    @RestController
+    static class Metered {
+        @PostMapping("/metered")
+        @Idempotent
+        public String metered() {
+            return "done";
+        }
+    }
+
+    @Aspect
+    static class Fees {
+        private final Layers.Orders orders;
+
+        Fees(Layers.Orders orders) {
+            this.orders = orders;
+        }
+
+        @Around("execution(* *.metered())")
+        Object fee(ProceedingJoinPoint call) throws Throwable {
+            Object answer = call.proceed();
+            orders.place("fee");
+            return answer;
+        }
+    }
+
+    @BeforeParameterizedClassInvocation
+    static void start(Database server, String store) {
+        database = server.create();
+        database.execute(OrderDesk.TABLE);
+        database.execute("CREATE TABLE invoices (id VARCHAR(50) PRIMARY KEY, status VARCHAR(20), cents BIGINT, parent_id VARCHAR(50))");
+        database.execute("CREATE TABLE invoice_lines (id VARCHAR(50) PRIMARY KEY, invoice_id VARCHAR(50))");
+        app = new App(
+                true,
+                Stream.concat(Layers.BEANS.stream(), Stream.of(JpaBilling.class, Extras.class, Metered.class, Fees.class)).toList(),
+                "spring.datasource.url=" + database.url(),
+                "spring.datasource.hikari.connection-init-sql="
+                        + (server == Database.POSTGRES
+                                ? "SET lock_timeout = '4s'"
+                                : server == Database.H2 ? "SELECT 1" : "SET innodb_lock_wait_timeout = 4"),
+                "onceguard.store=" + store,
+                "onceguard.jdbc.initialize-schema=always");
+    }
+
+    @AfterParameterizedClassInvocation
+    static void stop() {
+        if (app != null) {
+            app.close();
+            database.close();
+        }
+    }
+
+    @Test
+    void aSkippedRecoveryPointDoesNotFlushTheRequestsChangesAgain() throws Exception {
+        jdbc.update("INSERT INTO invoices VALUES (?, 'new', 1000, NULL)", key);
+        front.serve(() -> {
+            Invoice invoice = invoices.findById(key).orElseThrow();
+            invoice.cents -= 100;
+            billing.store(invoice);
+            return failingOnce("paid");
+        });
+
+        assertThat(twice() + " " + database.queryLong("SELECT cents FROM invoices WHERE id = '" + key + "'"))
+                .isEqualTo("500 200 900");
+    }
+
+    @Test
+    void aRecoveredEntityCanBeSavedWithoutLosingItsAssociations() throws Exception {
+        jdbc.update("INSERT INTO invoices VALUES (?, 'new', 0, NULL)", "p" + key);
+        jdbc.update("INSERT INTO invoices VALUES (?, 'new', 1000, ?)", key, "p" + key);
+        jdbc.update("INSERT INTO invoice_lines VALUES (?, ?), (?, ?)", "a" + key, key, "b" + key, key);
+        front.serve(() -> {
+            Invoice invoice = billing.approve(key);
+            invoice.status = provider.charge(() -> failingOnce("paid"));
+            billing.store(invoice);
+            return "paid";
+        });
+
+        assertThat(twice() + ", lines "
+                        + database.queryLong("SELECT COUNT(*) FROM invoice_lines WHERE invoice_id = '" + key + "'")
+                        + ", parents "
+                        + database.queryLong("SELECT COUNT(parent_id) FROM invoices WHERE id = '" + key + "'"))
+                .isEqualTo("500 200, lines 2, parents 1");
+    }
+
+    @Test
+    void aRetryOverWhatIsStillUnpaidPaysTheRest() throws Exception {
+        front.serve(() -> {
+            List<String> receipts = new ArrayList<>();
+            for (String payee : Stream.of("a" + key, "b" + key).filter(each -> rows(each) == 0).toList()) {
+                receipts.add(failingOnce(extras.payOut(payee)));
+            }
+            return receipts.toString();
+        });
+
+        assertThat(twice() + ", b has " + rows("b" + key)).isIn("500 200, b has 1", "500 410, b has 0");
+    }
+
+    @Test
+    void aRecoveryPointThatGotThroughAtItsSecondTryDoesNotCommitAgain() throws Exception {
+        Extras.CONFLICT.set(true);
+        front.serve(() -> {
+            String id;
+            try {
+                id = extras.transfer(new Transfer(key));
+            } catch (IllegalArgumentException conflict) {
+                id = extras.transfer(new Transfer(key));
+            }
+            return failingOnce(id);
+        });
+
+        assertThat(twice() + " " + rows(key)).endsWith(" 1");
+    }
+
+    @Test
+    void aChargeInAClassWithATransactionIsNotRepeatedAfterItsCallersRollback() throws Exception {
+        front.serve(() -> orders.inTransaction(() -> failingOnce(billing.charge(() -> {
+            charges.add("charge");
+            return "charged";
+        }))));
+
+        assertThat(twice() + " " + charges.size()).matches(".* [01]");
+    }
+
+    @Test
+    void aGuardedServiceWithAKeyOfThisAttemptDoesNotCommitAgain() throws Exception {
+        front.serve(() -> failingOnce(front.transactionalCall(UUID.randomUUID().toString(), () -> orders.write(key))));
+
+        assertThat(twice() + " " + rows(key)).endsWith(" 1");
+    }
+
+    @Test
+    void aTransactionUnderSupplyAsyncDoesNotCommitAgain() throws Exception {
+        front.serve(() -> failingOnce(CompletableFuture.supplyAsync(() -> orders.place(key)).join()));
+
+        assertThat(twice() + " " + rows(key)).endsWith(" 1");
+    }
+
+    @Test
+    void anAsyncRecoveryPointThatReturnsNothingDoesNotCommitAgain() throws Exception {
+        front.serve(() -> {
+            extras.credit(key);
+            Thread.sleep(400);
+            return failingOnce("done");
+        });
+
+        assertThat(twice() + " " + rows(key)).endsWith(" 1");
+    }
+
+    @Test
+    void aWriteInAutoCommitDoesNotCommitAgain() throws Exception {
+        front.serve(() -> failingOnce("" + jdbc.update("INSERT INTO orders VALUES (?, ?)", UUID.randomUUID().toString(), key)));
+
+        assertThat(twice() + " " + rows(key)).endsWith(" 1");
+    }
+
+    @Test
+    void aRepositorysOwnTransactionIsMarked() throws Exception {
+        front.serve(() -> {
+            Invoice invoice = new Invoice();
+            invoice.id = UUID.randomUUID().toString();
+            return failingOnce(invoices.save(invoice).id);
+        });
+
+        assertThat(twice()).isEqualTo("500 410");
+    }
+
+    @Test
+    void aTransactionThatCommitsBesideARecoveryPointsCommitDoesNotCommitAgain() throws Exception {
+        front.serve(() -> {
+            CountDownLatch committing = new CountDownLatch(1);
+            CompletableFuture<String> other = extras.beside(() -> {
+                committing.await(1, TimeUnit.SECONDS);
+                return orders.place(key);
+            });
+            orders.recoverable(() -> {
+                TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                    @Override
+                    public void beforeCommit(boolean readOnly) {
+                        // Stands for a slow commit.
+                        committing.countDown();
+                        other.copy().completeOnTimeout("", 2, TimeUnit.SECONDS).join();
+                    }
+                });
+                return orders.write("other " + key);
+            });
+            return failingOnce(other.join());
+        });
+
+        assertThat(twice() + " " + rows(key)).endsWith(" 1");
+    }
+
+    @Test
+    void aRecoveryPointInANewTransactionDoesNotWaitForItsOwnThread() {
+        assertThatCode(() -> front.call(
+                        key, () -> orders.repeatable(() -> extras.payOut("a" + key) + extras.apart(key))))
+                .doesNotThrowAnyException();
+    }
+
+    @Test
+    void theDocumentedChargeFindsItsReservationInAnAsyncMethod() throws Exception {
+        front.serve(() -> extras.beside(() -> provider.charge(
+                        () -> CurrentReservation.get().orElseThrow().downstreamKey("charge")))
+                .join());
+
+        assertThat(twice()).isEqualTo("200 200");
+    }
+
+    @Test
+    void anAspectsFeeIsNotTakenForAReplay() throws Exception {
+        app.post("/metered", "ann", key, "");
+        app.post("/metered", "ann", key, "");
+
+        assertThat(rows("fee")).isEqualTo(1);
+    }
+
+    private String twice() throws Exception {
+        return app.post("/layers", "ann", key, "").statusCode() + " "
+                + app.post("/layers", "ann", key, "").statusCode();
+    }
+
+    private String failingOnce(String value) {
+        if (!healthy.getAndSet(true)) {
+            throw new IllegalStateException("broken");
+        }
+        return value;
+    }
+
+    private static long rows(String name) {
+        return database.queryLong("SELECT COUNT(*) FROM orders WHERE name = '" + name + "'");
+    }
+}

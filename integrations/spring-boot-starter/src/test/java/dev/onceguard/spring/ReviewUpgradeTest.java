@@ -1,0 +1,246 @@
+package dev.onceguard.spring;
+
+import org.junit.jupiter.api.AfterAll;
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.springframework.context.annotation.Bean;
+import org.junit.jupiter.api.BeforeAll;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import javax.sql.DataSource;
+import java.util.HashSet;
+import org.springframework.jdbc.core.JdbcTemplate;
+import java.util.List;
+import java.util.Map;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RestController;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.testservers.Threads;
+import java.util.UUID;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.EnableAsync;
+import org.springframework.transaction.annotation.Isolation;
+import org.springframework.transaction.annotation.Propagation;
+import org.springframework.transaction.annotation.Transactional;
+import dev.onceguard.testservers.Database;
+
+/** Ordinary programs that use only the released API, so that this file also runs on that release. */
+class ReviewUpgradeTest {
+
+    private static final String TABLE = "CREATE TABLE entries (name VARCHAR(80))";
+
+    private static TestDatabase database;
+    private static App app;
+
+    private final String key = UUID.randomUUID().toString();
+
+    @RestController
+    static class Front {
+        static volatile Callable<String> work;
+
+        @PostMapping("/pay")
+        @Idempotent
+        public String pay() throws Exception {
+            return work.call();
+        }
+
+        @Idempotent(key = "#key", scope = "'shared'", fingerprint = "null")
+        public String call(String key, Callable<String> work) throws Exception {
+            return work.call();
+        }
+    }
+
+    @EnableAsync
+    static class Books {
+        private final JdbcTemplate jdbc;
+
+        Books(JdbcTemplate jdbc) {
+            this.jdbc = jdbc;
+        }
+
+        public String write(String name) {
+            jdbc.update("INSERT INTO entries VALUES (?)", name);
+            return name;
+        }
+
+        @Transactional
+        public String plain(Callable<String> work) throws Exception {
+            return work.call();
+        }
+
+        @Transactional(isolation = Isolation.REPEATABLE_READ)
+        public String onSnapshot(Callable<String> work) throws Exception {
+            return work.call();
+        }
+
+        @Transactional(isolation = Isolation.SERIALIZABLE)
+        public String serializable(Callable<String> work) throws Exception {
+            return work.call();
+        }
+
+        @Transactional(propagation = Propagation.REQUIRES_NEW)
+        public String audit(String name) {
+            return write(name);
+        }
+
+        @Async
+        @Transactional
+        public CompletableFuture<String> later(Callable<String> work) throws Exception {
+            return CompletableFuture.completedFuture(work.call());
+        }
+    }
+
+    static class Shards {
+        static final ThreadLocal<String> SHARD = new ThreadLocal<>();
+        static final DataSource MAIN = new DriverManagerDataSource("jdbc:h2:mem:review-main;DB_CLOSE_DELAY=-1");
+        static final DataSource EU = new DriverManagerDataSource("jdbc:h2:mem:review-eu;DB_CLOSE_DELAY=-1");
+
+        @Bean
+        DataSource dataSource() {
+            AbstractRoutingDataSource router = new AbstractRoutingDataSource() {
+                @Override
+                protected Object determineCurrentLookupKey() {
+                    return SHARD.get();
+                }
+            };
+            router.setTargetDataSources(Map.of("eu", EU));
+            router.setDefaultTargetDataSource(MAIN);
+            router.afterPropertiesSet();
+            return new LazyConnectionDataSourceProxy(router);
+        }
+    }
+
+    @BeforeAll
+    static void start() {
+        database = Database.POSTGRES.create();
+        database.execute(TABLE);
+        app = new App(
+                false,
+                List.of(Front.class, Books.class),
+                "spring.datasource.url=" + database.url(),
+                "onceguard.jdbc.initialize-schema=always");
+    }
+
+    @AfterAll
+    static void stop() {
+        app.close();
+        database.close();
+    }
+
+    @Test
+    void aTransactionOnASnapshotMayWriteAnAuditLineApart() throws Exception {
+        Books books = app.bean(Books.class);
+        Front.work = () -> books.onSnapshot(() -> books.write(key) + books.audit("audit " + key));
+
+        List<Integer> statuses = List.of(
+                app.post("/pay", "ann", key, "").statusCode(),
+                app.post("/pay", "ann", key, "").statusCode());
+
+        assertThat(statuses + " rows " + rows(key)).isEqualTo("[200, 200] rows 1");
+    }
+
+    @Test
+    void serializableTransactionsOfDifferentKeysDoNotConflict() throws Exception {
+        Books books = app.bean(Books.class);
+        Front.work = () -> books.serializable(() -> books.write(key));
+        List<Integer> statuses = new ArrayList<>();
+        app.post("/pay", "ann", key, "");
+        database.execute("ANALYZE onceguard_records");
+        for (int round = 0; round < 10; round++) {
+            String prefix = key + round + "-";
+            statuses.addAll(Threads.race(8, i -> app.post("/pay", "ann", prefix + i, "").statusCode()));
+        }
+
+        assertThat(statuses.stream().filter(status -> status != 200).count()).as("failures of 80").isZero();
+    }
+
+    @Test
+    void backgroundWorkThatNobodyWaitsForIsNotLostWhenTheRequestSucceeds() throws Exception {
+        Books books = app.bean(Books.class);
+        List<CompletableFuture<String>> started = new CopyOnWriteArrayList<>();
+        Front.work = () -> {
+            started.add(books.later(() -> books.write(key)));
+            return "accepted";
+        };
+        for (int i = 0; i < 100; i++) {
+            assertThat(app.post("/pay", "ann", key + i, "").statusCode()).isEqualTo(200);
+        }
+        Set<String> errors = new HashSet<>();
+        started.forEach(each -> errors.add(each.handle((value, e) -> e == null ? "ok" : e.toString()).join()));
+
+        assertThat(rows(key)).as(errors.toString()).isEqualTo(100);
+    }
+
+    @Test
+    void norWhenItFails() throws Exception {
+        Books books = app.bean(Books.class);
+        CountDownLatch answered = new CountDownLatch(1);
+        List<CompletableFuture<String>> started = new CopyOnWriteArrayList<>();
+        Front.work = () -> {
+            started.add(books.later(() -> {
+                answered.await();
+                return books.write(key);
+            }));
+            throw new IllegalStateException("declined");
+        };
+        app.post("/pay", "ann", key, "");
+        answered.countDown();
+        String ending = started.get(0).handle((value, e) -> String.valueOf(e)).join();
+
+        assertThat(rows(key)).as(ending).isEqualTo(1);
+    }
+
+    @Test
+    void aTransactionThatOnlyLocksARowDoesNotCount() throws Exception {
+        Books books = app.bean(Books.class);
+        books.write(key);
+        AtomicBoolean healthy = new AtomicBoolean();
+        Front.work = () -> {
+            books.plain(() -> app.bean(JdbcTemplate.class)
+                    .queryForObject("SELECT name FROM entries WHERE name = ? FOR UPDATE", String.class, key));
+            if (!healthy.getAndSet(true)) {
+                throw new IllegalStateException("broken");
+            }
+            return "paid";
+        };
+        app.post("/pay", "ann", key, "");
+
+        assertThat(app.post("/pay", "ann", key, "").statusCode()).isEqualTo(200);
+    }
+
+    @Test
+    void aShardThatIsChosenInsideTheTransactionGetsTheWrite() throws Exception {
+        new JdbcTemplate(Shards.MAIN).execute(TABLE);
+        new JdbcTemplate(Shards.EU).execute(TABLE);
+        try (App sharded = new App(false, List.of(Front.class, Books.class, Shards.class), "onceguard.store=memory")) {
+            Books books = sharded.bean(Books.class);
+            Front.work = () -> books.plain(() -> {
+                Shards.SHARD.set("eu");
+                try {
+                    return books.write(key);
+                } finally {
+                    Shards.SHARD.remove();
+                }
+            });
+            assertThat(sharded.post("/pay", "ann", key, "").statusCode()).isEqualTo(200);
+        }
+        String count = "SELECT COUNT(*) FROM entries";
+
+        assertThat("eu " + new JdbcTemplate(Shards.EU).queryForObject(count, Long.class) + ", main "
+                        + new JdbcTemplate(Shards.MAIN).queryForObject(count, Long.class))
+                .isEqualTo("eu 1, main 0");
+    }
+
+    private static long rows(String name) {
+        return database.queryLong("SELECT COUNT(*) FROM entries WHERE name = '" + name + "'");
+    }
+}
