@@ -27,6 +27,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.Valkey;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.Entity;
 import jakarta.persistence.FetchType;
@@ -47,11 +48,12 @@ import org.springframework.validation.annotation.Validated;
 
 /** Recovery points and commit marks under Spring Data JPA, with open-in-view. */
 @ParameterizedClass(name = "{0}, store: {1}")
-@CsvSource({"POSTGRES, jdbc", "MYSQL_9, jdbc", "H2, memory"})
+@CsvSource({"POSTGRES, jdbc", "MYSQL_9, jdbc", "POSTGRES, redis"})
 class ReviewMarksTest {
 
     private static TestDatabase database;
     private static App app;
+    private static Valkey redis;
 
     @Parameter(0)
     Database server;
@@ -223,6 +225,7 @@ class ReviewMarksTest {
         database.execute(OrderDesk.TABLE);
         database.execute("CREATE TABLE invoices (id VARCHAR(50) PRIMARY KEY, status VARCHAR(20), cents BIGINT, parent_id VARCHAR(50))");
         database.execute("CREATE TABLE invoice_lines (id VARCHAR(50) PRIMARY KEY, invoice_id VARCHAR(50))");
+        redis = store.equals("redis") ? Valkey.start() : null;
         app = new App(
                 true,
                 Stream.concat(Layers.BEANS.stream(), Stream.of(JpaBilling.class, Extras.class, Metered.class, Fees.class)).toList(),
@@ -230,8 +233,10 @@ class ReviewMarksTest {
                 "spring.datasource.hikari.connection-init-sql="
                         + (server == Database.POSTGRES
                                 ? "SET lock_timeout = '4s'"
-                                : server == Database.H2 ? "SELECT 1" : "SET innodb_lock_wait_timeout = 4"),
-                "onceguard.store=" + store,
+                                : "SET innodb_lock_wait_timeout = 4"),
+                redis == null
+                        ? "onceguard.store=" + store
+                        : "onceguard.redis.url=redis://127.0.0.1:" + redis.address().getPort(),
                 "onceguard.jdbc.initialize-schema=always");
     }
 
@@ -240,6 +245,9 @@ class ReviewMarksTest {
         if (app != null) {
             app.close();
             database.close();
+        }
+        if (redis != null) {
+            redis.close();
         }
     }
 
@@ -405,6 +413,24 @@ class ReviewMarksTest {
         app.post("/metered", "ann", key, "");
 
         assertThat(rows("fee")).isEqualTo(1);
+    }
+
+    @Test
+    void aRecoveryPointStillRunsInBackgroundWorkThatOutlivesTheRequest() throws Exception {
+        CountDownLatch answered = new CountDownLatch(1);
+        List<CompletableFuture<String>> started = new CopyOnWriteArrayList<>();
+        front.serve(() -> {
+            started.add(extras.beside(() -> {
+                answered.await();
+                return extras.payOut(key);
+            }));
+            return "accepted";
+        });
+        app.post("/layers", "ann", key, "");
+        answered.countDown();
+        String ending = started.get(0).handle((value, e) -> String.valueOf(e)).join();
+
+        assertThat(rows(key)).as(ending).isEqualTo(1);
     }
 
     private String twice() throws Exception {

@@ -19,7 +19,9 @@ import org.springframework.web.bind.annotation.RestController;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import dev.onceguard.testservers.TestDatabase;
-import dev.onceguard.testservers.Threads;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.UUID;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -155,12 +157,21 @@ class ReviewUpgradeTest {
         List<Integer> statuses = new ArrayList<>();
         app.post("/pay", "ann", key, "");
         database.execute("ANALYZE onceguard_records");
-        for (int round = 0; round < 10; round++) {
+        ExecutorService clients = Executors.newFixedThreadPool(8);
+        for (int round = 0; round < 20; round++) {
             String prefix = key + round + "-";
-            statuses.addAll(Threads.race(8, i -> app.post("/pay", "ann", prefix + i, "").statusCode()));
+            List<Callable<Integer>> calls = new ArrayList<>();
+            for (int i = 0; i < 8; i++) {
+                String each = prefix + i;
+                calls.add(() -> app.post("/pay", "ann", each, "").statusCode());
+            }
+            for (Future<Integer> status : clients.invokeAll(calls)) {
+                statuses.add(status.get());
+            }
         }
+        clients.shutdown();
 
-        assertThat(statuses.stream().filter(status -> status != 200).count()).as("failures of 80").isZero();
+        assertThat(statuses.stream().filter(status -> status != 200).toList()).as("failures of 160").isEmpty();
     }
 
     @Test
