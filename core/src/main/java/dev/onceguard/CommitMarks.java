@@ -3,6 +3,7 @@ package dev.onceguard;
 import dev.onceguard.internal.attempt.Hold;
 import dev.onceguard.internal.attempt.Marks;
 import dev.onceguard.store.IdempotencyStore;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -55,9 +56,24 @@ public final class CommitMarks {
         return reservation.currentStep();
     }
 
-    /** A number that changes whenever the record is written to outside a transaction, as by a renewal. */
+    /** A number that changes whenever the record is written to, as by a renewal. */
     public long version() {
-        return hold.schedule().endsAt();
+        return hold.steps().version();
+    }
+
+    /** Whether the attempt can still store steps. */
+    public boolean isRunning() {
+        return hold.isRunning();
+    }
+
+    /** Whether the calling thread's transaction has stored a step, and so holds the record. */
+    public boolean isLockedByCurrentTransaction() {
+        return hold.steps().isLockedByCurrentTransaction();
+    }
+
+    /** The names of the steps that are known to be stored. */
+    public List<String> steps() {
+        return hold.steps().names();
     }
 
     /** The attempt's store in the calling thread's transaction, if it can join that one. */
@@ -79,5 +95,13 @@ public final class CommitMarks {
      */
     public Runnable mark(String step, String transaction, @Nullable IdempotencyStore joined) {
         return Refusals.get(() -> Marks.write(hold, step, transaction, joined));
+    }
+
+    /**
+     * Like {@link #mark}, for a transaction that may commit after the attempt has ended, or that a retry may well skip. The retry
+     * runs, and is refused only if it comes to mark a transaction under the same name.
+     */
+    public Runnable markByName(String name, String transaction, @Nullable IdempotencyStore joined) {
+        return Refusals.get(() -> Marks.writeBeside(hold, name, transaction, joined));
     }
 }

@@ -54,7 +54,7 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
             throw new OperationInProgressException(removal.leaseLeft().get());
         }
         Removal mark = call(
-                "The mark of a commit may still be there", () -> store.pinned().remove(Marks.idBeside(id)));
+                "The mark of a commit may still be there", () -> store.pinned().remove(Marks.idBeside(id, "")));
         return removal.isRemoved() || mark.isRemoved();
     }
 

@@ -21,7 +21,7 @@ final class Refusals {
             case NOT_NOW -> new StoreUnavailableException(refusal.detail, null);
             case LOST -> new ReservationLostException();
             case STEPS_GONE -> ResultUnavailableException.unfinished("its steps were erased or cannot be read", null);
-            case COMMITTED_BEFORE -> new ResultUnavailableException(refusal.detail, null, true);
+            case COMMITTED_BEFORE -> ResultUnavailableException.partlyDone(refusal.detail);
         };
         for (Throwable also : refusal.getSuppressed()) {
             exception.addSuppressed(also instanceof Refusal other ? exceptionFor(other) : also);

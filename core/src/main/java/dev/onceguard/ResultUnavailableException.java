@@ -17,7 +17,7 @@ public final class ResultUnavailableException extends IdempotencyException {
         this(message, cause, false);
     }
 
-    ResultUnavailableException(String message, @Nullable Throwable cause, boolean unfinished) {
+    private ResultUnavailableException(String message, @Nullable Throwable cause, boolean unfinished) {
         super(410, message, cause);
         this.unfinished = unfinished;
     }
@@ -28,6 +28,11 @@ public final class ResultUnavailableException extends IdempotencyException {
                         + ". Check what it did. Then finish it by hand, or forget its key to run it from the start.",
                 cause,
                 true);
+    }
+
+    /** Returns the exception for an operation that has not {@link #completed}, and cannot go on. */
+    public static ResultUnavailableException partlyDone(String message) {
+        return new ResultUnavailableException(message, null, true);
     }
 
     /** True if only the answer is missing. False if the operation stopped after a step or a commit, and so is partly done. */

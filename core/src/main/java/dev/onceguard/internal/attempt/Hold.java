@@ -111,6 +111,10 @@ public final class Hold implements Held {
         return lost || (attempt() == Leased.RUNNING && schedule.mayBeOver(now()));
     }
 
+    public boolean isRunning() {
+        return attempt().isRunning();
+    }
+
     Attempt attempt() {
         return requireNonNull(attempt.get());
     }

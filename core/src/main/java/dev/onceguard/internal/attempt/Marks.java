@@ -33,7 +33,7 @@ public final class Marks {
             return () -> {};
         }
         if (attempt instanceof Joined || attempt instanceof HandedOver || steps.isLockedByOpenTransaction()) {
-            return writeBeside(hold, transaction, joined);
+            return writeBeside(hold, "", transaction, joined);
         }
         if (joined != null) {
             var unused = steps.mark(joined, step, transaction);
@@ -56,20 +56,22 @@ public final class Marks {
         }
     }
 
-    public static RecordId idBeside(RecordId id) {
+    public static RecordId idBeside(RecordId id, String name) {
         MessageDigest digest = Bytes.sha256();
-        digest.update(Bytes.utf8("commit"));
+        digest.update(Bytes.utf8("commit" + name));
         return RecordId.of(digest.digest(id.bytes()));
     }
 
     /**
-     * In a record of its own, since another transaction holds the attempt's and may yet take it away. No claim reads that one. It
-     * stops the next attempt's transaction at its commit instead.
+     * In a record of its own, which no claim reads. It stops the next attempt's transaction of that name at its commit instead.
+     * Only the mark with no name can be found again, to be forgotten. The others count from the second attempt on.
      */
-    private static Runnable writeBeside(Hold hold, String transaction, @Nullable IdempotencyStore joined) {
+    public static Runnable writeBeside(Hold hold, String name, String transaction, @Nullable IdempotencyStore joined) {
         Claim own = hold.claim();
+        // A rollback takes a joined record's count of attempts with it.
+        boolean named = !name.isEmpty() && !hold.store().joinsTransaction();
         Ownership owner = Ownership.of(
-                idBeside(own.id()),
+                idBeside(own.id(), named ? name : ""),
                 own.owner().token(),
                 own.owner().lease(),
                 own.owner().retention());
@@ -77,15 +79,15 @@ public final class Marks {
         IdempotencyStore store = joined != null ? joined : hold.transaction().storeOutside();
         ClaimResult found = StoreCalls.call(
                 ROLLED_BACK, () -> store.claim(Claim.of(owner, own.scope(), own.key(), own.fingerprint())));
-        boolean started = found.kind() == ClaimResult.Kind.STARTED;
-        if (started
-                ? !StoreCalls.call(ROLLED_BACK, () -> store.complete(owner, token))
-                : found.kind() == ClaimResult.Kind.IN_PROGRESS) {
-            throw new Refusal(Refusal.Reason.NOT_NOW, ROLLED_BACK + ". Another attempt is marking its own.", null);
+        if (found.kind() == ClaimResult.Kind.STARTED
+                && StoreCalls.call(ROLLED_BACK, () -> store.complete(owner, token))) {
+            return joined == null ? () -> store.remove(owner.id()) : () -> {};
         }
-        if (!started && !Arrays.equals(found.result(), token)) {
-            throw Refusal.committedBefore(own.id(), transaction);
+        if ((named && hold.number() == 1) || Arrays.equals(found.result(), token)) {
+            return () -> {};
         }
-        return started && joined == null ? () -> store.remove(owner.id()) : () -> {};
+        throw found.kind() == ClaimResult.Kind.REPLAY || found.kind() == ClaimResult.Kind.MISMATCH
+                ? Refusal.committedBefore(own.id(), transaction)
+                : new Refusal(Refusal.Reason.NOT_NOW, ROLLED_BACK + ". Another attempt is marking its own.", null);
     }
 }

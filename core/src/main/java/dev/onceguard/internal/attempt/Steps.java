@@ -10,9 +10,11 @@ import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.ResultTooLargeException;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
@@ -40,6 +42,7 @@ public final class Steps {
     private byte @Nullable [] saved;
 
     private boolean withTransactions;
+    private final AtomicLong joinedWrites = new AtomicLong();
 
     /** The step whose write failed. */
     private @Nullable String unsaved;
@@ -54,15 +57,27 @@ public final class Steps {
         this.withTransactions = StoredSteps.hasTransactions(stored);
     }
 
+    /** Those of the steps that are known to be stored. */
+    public List<String> names() {
+        return locked(() -> List.copyOf(entries.keySet()));
+    }
+
+    /** Changes with each write to the record. */
+    public long version() {
+        return writes.hold().schedule().endsAt() + joinedWrites.get();
+    }
+
     boolean isEmpty() {
         return locked(() -> entries.isEmpty() && inDoubt.isEmpty());
     }
 
     /** Returns the stored result of a step that has run, or null if it has yet to. */
     public byte @Nullable [] find(IdempotencyStore store, String name) {
-        if (!store.joinsTransaction() && writes.hold().attempt().isRunning() && isLockedByOpenTransaction()) {
+        if (writes.hold().attempt().isRunning()
+                && isLockedByOpenTransaction()
+                && !(store.joinsTransaction() && isLockedByCurrentTransaction())) {
             throw new IllegalStateException(
-                    "The step did not run: an open transaction holds the record since stepIn(). Run it before or after that transaction.");
+                    "The step did not run: another transaction holds the record since its own step. Run this one before or after that transaction.");
         }
         writes.requireHeld(store);
         return this.<byte @Nullable []>locked(() -> {
@@ -128,7 +143,7 @@ public final class Steps {
         return end != null && !end.toCompletableFuture().isDone();
     }
 
-    boolean isLockedByCurrentTransaction() {
+    public boolean isLockedByCurrentTransaction() {
         return isLockedByOpenTransaction()
                 && Objects.equals(lockedUntil, writes.hold().transaction().current());
     }
@@ -139,6 +154,7 @@ public final class Steps {
             saved = null;
             all.put(name, entry);
             inDoubt.put(name, entry);
+            joinedWrites.incrementAndGet();
             fitting(all, name, () -> writes.replace(store, StoredSteps.write(all, true)));
         } else {
             entries.put(name, entry);

@@ -17,7 +17,7 @@ import java.lang.annotation.Target;
  * Order place(Charge charge)
  * </pre>
  *
- * <p>Calls of one method are told apart by their order, so a retry has to make them in the same order. Outside a guarded call the
+ * <p>Calls of one method are told apart by their arguments. Those of a method's only call may differ in a retry. Outside a guarded call the
  * annotation does nothing.
  */
 @Documented

@@ -292,6 +292,14 @@ class LayersTest {
     }
 
     @Test
+    void unlessThatGivesItAFreshKeyEachTime() {
+        assertRefusedAfterFailure(() -> front.call(
+                key,
+                failingOnceAfter(
+                        () -> front.transactionalCall(UUID.randomUUID().toString(), () -> orders.write(key)))));
+    }
+
+    @Test
     void aRecoveryPointDoesNotCoverTheOtherWritesOfItsCallersTransaction() {
         Callable<String> facade = () -> orders.recoverable(() -> "nothing") + orders.write(key);
 

@@ -15,6 +15,7 @@ import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.annotation.Lazy;
 import org.springframework.jms.listener.adapter.JmsResponse;
+import org.springframework.scheduling.annotation.Async;
 import org.springframework.security.access.prepost.PostAuthorize;
 import org.springframework.web.bind.annotation.PostMapping;
 
@@ -150,6 +151,12 @@ class MistakesTest {
         }
     }
 
+    static class BackgroundPoint {
+        @Async
+        @RecoveryPoint
+        void run() {}
+    }
+
     static class RepeatedPoint {
         @RecoveryPoint
         @SafeToRepeat
@@ -161,6 +168,7 @@ class MistakesTest {
         "HiddenPoint, private",
         "LaterPoint, after the method has returned",
         "AbstractPoint, could never replay",
+        "BackgroundPoint, after the method has returned",
         "RepeatedPoint, says the opposite",
         "NoKey, has no key",
         "NoScope, has no scope",

@@ -29,16 +29,18 @@ public final class Reservations {
 
     public static @Nullable Object proceed(MethodInvocation invocation, @Nullable Reservation reservation)
             throws Exception {
-        Reservation outer = CURRENT.get();
-        CURRENT.set(reservation);
+        Runnable hide = show(reservation);
         try {
             return proceed(invocation);
         } finally {
-            if (outer == null) {
-                CURRENT.remove();
-            } else {
-                CURRENT.set(outer);
-            }
+            hide.run();
         }
+    }
+
+    /** Returns the task that restores the one before. */
+    public static Runnable show(@Nullable Reservation reservation) {
+        Reservation outer = CURRENT.get();
+        CURRENT.set(reservation);
+        return () -> CURRENT.set(outer);
     }
 }

@@ -2,6 +2,7 @@ package dev.onceguard.spring.internal.aop;
 
 import dev.onceguard.spring.internal.transaction.Attempt;
 import java.lang.reflect.Method;
+import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,8 @@ import org.springframework.scheduling.annotation.AsyncAnnotationAdvisor;
  * operation. One that returns nothing is not waited for, and so is not.
  */
 final class AsyncHandover {
+
+    private record Handover(Supplier<Runnable> entrance) {}
 
     private static final String ATTEMPT = AsyncHandover.class.getName();
 
@@ -38,15 +41,15 @@ final class AsyncHandover {
         if (method.getReturnType() != void.class && call instanceof ProxyMethodInvocation shared) {
             String name = method.getDeclaringClass().getSimpleName() + "." + method.getName();
             Attempt.current()
-                    .ifPresent(attempt -> shared.setUserAttribute(ATTEMPT, attempt.fork(name, call.getArguments())));
+                    .ifPresent(attempt -> shared.setUserAttribute(ATTEMPT, new Handover(attempt.inBackground(name))));
         }
         return call.proceed();
     }
 
     private static @Nullable Object receive(MethodInvocation call) throws Throwable {
         Runnable leave = call instanceof ProxyMethodInvocation shared
-                        && shared.getUserAttribute(ATTEMPT) instanceof Attempt attempt
-                ? attempt.enter()
+                        && shared.getUserAttribute(ATTEMPT) instanceof Handover handover
+                ? handover.entrance().get()
                 : () -> {};
         try {
             return call.proceed();

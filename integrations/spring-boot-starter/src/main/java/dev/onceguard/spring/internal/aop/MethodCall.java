@@ -22,6 +22,7 @@ public final class MethodCall {
     private final MethodInvocation invocation;
     private final Predicate<@Nullable Object> isSuccess;
     private final Runnable onReplay;
+    private Runnable onRun = () -> {};
 
     /** A value that is no success still reaches the caller, but is not stored. */
     public MethodCall(
@@ -38,7 +39,7 @@ public final class MethodCall {
     @SuppressWarnings("FutureReturnValueIgnored") // The future is what the method returns.
     public @Nullable Object run(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint)
             throws Exception {
-        SpringTransactions.coveredByOwnRecord(invocation);
+        onRun = SpringTransactions.coveredByOwnRecord(invocation, method.declaration.name);
         if (method.returned.async()) {
             return runAsync(scope, key, fingerprint);
         }
@@ -100,6 +101,7 @@ public final class MethodCall {
         if (!isSuccess.test(value)) {
             throw new NotStored(value);
         }
+        onRun.run();
         if (value != null && method.declaration.transactional) {
             SpringTransactions.flushIfOwn();
         }
@@ -109,6 +111,9 @@ public final class MethodCall {
     private Object answer(Run<Object> run) {
         if (run.replayed()) {
             onReplay.run();
+            if (SpringTransactions.isBegunFor(invocation)) {
+                SpringTransactions.skipped();
+            }
         }
         return run.value();
     }

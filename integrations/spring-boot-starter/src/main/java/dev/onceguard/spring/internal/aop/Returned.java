@@ -3,6 +3,7 @@ package dev.onceguard.spring.internal.aop;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.result.RecoveryCodec;
 import dev.onceguard.spring.internal.result.ReplayCodec;
 import dev.onceguard.spring.internal.result.ResponseEntityCodec;
 import java.lang.reflect.Method;
@@ -79,6 +80,10 @@ public record Returned(ResolvableType type, boolean async, String owner, boolean
 
     public ResultCodec<Object> codec(Json json) {
         return isEntity() ? new ResponseEntityCodec(valueCodec(json)) : valueCodec(json);
+    }
+
+    ResultCodec<Object> recoveryCodec(Json json) {
+        return isEntity() ? codec(json) : new RecoveryCodec(valueCodec(json), owner);
     }
 
     private ReplayCodec valueCodec(Json json) {

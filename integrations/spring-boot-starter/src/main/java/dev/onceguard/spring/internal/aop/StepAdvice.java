@@ -7,6 +7,7 @@ import dev.onceguard.spring.RecoveryPoint;
 import dev.onceguard.spring.SafeToRepeat;
 import dev.onceguard.spring.internal.Reservations;
 import dev.onceguard.spring.internal.SetupException;
+import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.transaction.Attempt;
 import dev.onceguard.spring.internal.transaction.Recovery;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +32,7 @@ import org.springframework.core.MethodClassKey;
 import org.springframework.core.MethodIntrospector;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
+import org.springframework.scheduling.annotation.Async;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.function.SingletonSupplier;
@@ -37,7 +40,8 @@ import org.springframework.util.function.SingletonSupplier;
 /** The advice of {@link RecoveryPoint} and {@link SafeToRepeat}. It runs inside the method's transaction. */
 final class StepAdvice implements MethodInterceptor {
 
-    private record Point(String name, boolean transactional, Supplier<ResultCodec<Object>> codec) {}
+    private record Point(
+            String name, boolean writes, Supplier<ResultCodec<Object>> codec, Supplier<Arguments> arguments) {}
 
     private final BeanFactory beans;
     private final Map<MethodClassKey, Optional<Point>> points = new ConcurrentHashMap<>();
@@ -82,7 +86,7 @@ final class StepAdvice implements MethodInterceptor {
             return attempt.repeatably(() -> Reservations.proceed(call));
         }
         return new Recovery(attempt, point.codec().get(), () -> Reservations.proceed(call))
-                .run(call, point.name(), point.transactional());
+                .run(call, point.name(), () -> point.arguments().get().digest(call.getArguments()), point.writes());
     }
 
     private Optional<Point> find(Class<?> beanType, Method called) {
@@ -109,20 +113,24 @@ final class StepAdvice implements MethodInterceptor {
                     subject + "stands beside @SafeToRepeat, which says the opposite.", "Remove one of them.");
         }
         Returned returned = Returned.of(type, method);
-        if (returned.async() || !returned.canBeStored() || KotlinDetector.isSuspendingFunction(method)) {
+        if (returned.async()
+                || AnnotatedElementUtils.hasAnnotation(method, Async.class)
+                || !returned.canBeStored()
+                || KotlinDetector.isSuspendingFunction(method)) {
             throw new SetupException(
                     subject + "cannot store work that goes on after the method has returned.",
-                    "Put it on a method that returns a value or void.");
+                    "Put it on a method that returns a value or void, and is not @Async.");
         }
         return Optional.of(new Point(
                 annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name(),
-                Methods.isTransactional(type, method),
+                Methods.isItselfTransactional(method),
                 SingletonSupplier.of(() -> {
                     Json json = new Json(beans);
                     returned.whyNeverReplayed(json).ifPresent(problem -> {
                         throw new SetupException(subject + problem + ".", Returned.REMEDY);
                     });
-                    return returned.codec(json);
-                })));
+                    return returned.recoveryCodec(json);
+                }),
+                SingletonSupplier.of(() -> new Arguments(method, type, new Json(beans), UnaryOperator.identity()))));
     }
 }

@@ -6,6 +6,7 @@ import java.lang.reflect.Method;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -42,6 +43,15 @@ public final class Arguments {
 
     public PayloadFingerprint fingerprint(@Nullable Object[] arguments) {
         return fingerprintOf(parameters.of(arguments), new RequestDigest(json, selfFilled));
+    }
+
+    /** A short name for them, which is the same for all that cannot be compared. */
+    public String digest(@Nullable Object[] arguments) {
+        try {
+            return HexFormat.of().formatHex(new RequestDigest(json, selfFilled).of(parameters.of(arguments)), 0, 6);
+        } catch (Exception | StackOverflowError e) {
+            return "";
+        }
     }
 
     /** Of the value of a {@code fingerprint} expression. */

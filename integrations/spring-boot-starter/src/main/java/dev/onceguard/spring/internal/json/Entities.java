@@ -75,7 +75,7 @@ public final class Entities {
     }
 
     /** Without loading it. Null if it has none yet, or one of several fields. */
-    static @Nullable Object idOf(Object entity) {
+    public static @Nullable Object idOf(Object entity) {
         List<Fields.Member> ids = Fields.of(
                         is(entity, PROXY)
                                 ? (Class<?>) requireNonNull(askProxy(entity, "getPersistentClass"))

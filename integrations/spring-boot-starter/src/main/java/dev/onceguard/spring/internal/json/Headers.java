@@ -23,12 +23,13 @@ public final class Headers {
     private static final String KEY = "(.*-)?idempoten(cy|ce|t)-?(key|id|token)";
 
     /** A sender signs each attempt anew, with its time. */
-    private static final String SIGNATURES =
-            "(.*-)?(signature|sig|hmac|nonce|timestamp)(-.*)?|(x-(amz-|ms-|goog-)?)?date"
-                    + "|(.*-)?(transmission|request|delivery|sent)-(time|start|at)|paypal-(transmission-id|cert-url)";
+    private static final String SIGNATURES = "(.*-)?(signature|sig|hmac|nonce)(-.*)?|(x-(amz-|ms-|goog-)?)?date"
+            + "|(x-|(.*-)?(request|webhook|svix|hook|message|delivery|sent)-)?timestamp"
+            + "|(.*-)?(transmission|request|delivery|sent)-(time|start|at)|paypal-(transmission-id|cert-url)";
 
     private static final String ATTEMPTS =
-            ".*(retry|retries|attempt|redeliver|delivery-?count|execution-?count|timeout|deadline).*|amz-sdk-.*";
+            ".*(retry|retries|attempt|redeliver|delivery-?count|execution-?count).*|amz-sdk-.*"
+                    + "|(x-)?(request-|grpc-|stainless-(read-)?)?(timeout|deadline)(-ms)?";
 
     /** A retry may come by another route, or from a client that has been updated. */
     private static final String ROUTE = "forwarded|via|user-agent|connection|content-length|x-envoy-.*"

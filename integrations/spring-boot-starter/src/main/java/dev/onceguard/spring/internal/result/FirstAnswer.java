@@ -43,6 +43,10 @@ final class FirstAnswer extends Digest {
         return Arrays.equals(expected, digestOf(replay));
     }
 
+    boolean hasUnloadedAssociation() {
+        return !unloaded.isEmpty();
+    }
+
     /** Returns one that the application has not told its mapper to ignore. */
     Optional<Field> unloadedAssociation() {
         return unloaded.stream()

@@ -74,6 +74,10 @@ public final class ReplayCodec implements ResultCodec<Object> {
         return unreadableIn(declared).findFirst();
     }
 
+    boolean hasUnloadedAssociation(Object value) throws Exception {
+        return new FirstAnswer(value, declared, json).hasUnloadedAssociation();
+    }
+
     private byte[] faithful(Object value) throws Exception {
         // First, since the mapper loads the lazy associations that it shows.
         byte[] written = attempt(() -> mapper.encode(value));

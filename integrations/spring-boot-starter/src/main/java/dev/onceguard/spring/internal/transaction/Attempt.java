@@ -2,10 +2,14 @@ package dev.onceguard.spring.internal.transaction;
 
 import dev.onceguard.CommitMarks;
 import dev.onceguard.Reservation;
+import dev.onceguard.spring.internal.Reservations;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The guarded attempt that a thread is working for. Only the innermost counts, since it keeps itself from running twice. */
@@ -18,7 +22,11 @@ public final class Attempt {
     /** The transactions that this thread has begun for it, the latest first. */
     final Deque<Commit> open = new ArrayDeque<>();
 
-    private final StepNames names;
+    /** Set for work on another thread that the operation may not wait for, and which must therefore leave its record alone. */
+    final @Nullable String background;
+
+    private final Map<String, Integer> calls = new HashMap<>();
+    private @Nullable StepNames names;
     private @Nullable String method;
     private boolean safeToRepeat;
     private boolean ofRequest;
@@ -26,9 +34,9 @@ public final class Attempt {
     /** A mark for the whole operation has committed, so that more would add nothing. */
     boolean marked;
 
-    private Attempt(CommitMarks marks, StepNames names) {
+    private Attempt(CommitMarks marks, @Nullable String background) {
         this.marks = marks;
-        this.names = names;
+        this.background = background;
     }
 
     public static Optional<Attempt> current() {
@@ -42,7 +50,7 @@ public final class Attempt {
 
     /** Returns the task that leaves it. */
     static Runnable enter(CommitMarks marks) {
-        Attempt attempt = new Attempt(marks, new StepNames(""));
+        Attempt attempt = new Attempt(marks, null);
         if (SpringTransactions.isActive() && !marks.isJoined()) {
             // The record follows this transaction's commit, and a crash may come between the two.
             Participation.current().commit().markFor(attempt);
@@ -51,19 +59,40 @@ public final class Attempt {
     }
 
     /** Returns the task that leaves it. */
-    public Runnable enter() {
+    private Runnable enter() {
         Attempt outer = CURRENT.get();
         CURRENT.set(this);
         return () -> CURRENT.set(outer);
     }
 
-    /** For a part of the operation that another thread will run. */
-    public Attempt fork(String name, @Nullable Object[] arguments) {
-        Attempt fork = new Attempt(marks, new StepNames(names.next(marks.currentStep(), name, arguments)));
-        names.succeeded(marks.currentStep(), name);
+    /** For the rest of the operation, which another thread runs. Returns how that thread enters it, and gets the task that leaves it. */
+    public Supplier<Runnable> handOver() {
+        return fork(background);
+    }
+
+    /** As {@link #handOver}, for a method that runs beside the operation. */
+    public Supplier<Runnable> inBackground(String name) {
+        return fork((background == null ? "" : background + "/") + name + "#" + count(name));
+    }
+
+    private Supplier<Runnable> fork(@Nullable String background) {
+        Attempt fork = new Attempt(marks, background);
         fork.method = method;
         fork.safeToRepeat = safeToRepeat;
-        return fork;
+        fork.names = background == null ? names : null;
+        return () -> {
+            Runnable leave = fork.enter();
+            Runnable hide = Reservations.show(fork.method == null ? null : marks.reservation());
+            return () -> {
+                hide.run();
+                leave.run();
+            };
+        };
+    }
+
+    /** Counts a call, from 1. */
+    int count(String name) {
+        return calls.merge(name, 1, Integer::sum);
     }
 
     /** Says which annotated method it is of, for messages. */
@@ -107,6 +136,9 @@ public final class Attempt {
     }
 
     StepNames names() {
+        if (names == null) {
+            names = new StepNames(marks.steps());
+        }
         return names;
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.IdempotencyStore;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,8 +20,17 @@ import org.springframework.transaction.support.SmartTransactionObject;
 /** What must happen at the commit of one transaction, so that no retry commits it again. */
 final class Commit {
 
-    /** {@code version} is that of the attempt's record when the transaction first had to do with it. */
-    private record Mark(Attempt attempt, String step, long version) {}
+    /**
+     * One attempt's interest in the transaction.
+     *
+     * @param version that of the attempt's record when the transaction first had to do with it
+     * @param name set for a mark that stays out of that record
+     */
+    private record Mark(
+            Attempt attempt,
+            String step,
+            long version,
+            @Nullable String name) {}
 
     private final List<Mark> marks = new ArrayList<>();
     private final List<Runnable> onCommitted = new ArrayList<>();
@@ -41,7 +51,7 @@ final class Commit {
         ConnectionHolder holder = holderOf(status);
         if (attempt.needsMarks()) {
             markFor(attempt);
-            if (holder != null) {
+            if (holder != null && !WriteProbe.picksItsDatabaseLate(holder)) {
                 probe = new WriteProbe(holder);
                 probe.transactionBegins();
             }
@@ -73,7 +83,12 @@ final class Commit {
     }
 
     void markFor(Attempt attempt, String step, long version) {
-        marks.add(new Mark(attempt, step, version));
+        String background = attempt.background;
+        marks.add(new Mark(attempt, step, version, background == null ? null : background + "/" + step));
+    }
+
+    void markByName(Attempt attempt, String name) {
+        marks.add(new Mark(attempt, "", attempt.marks.version(), name));
     }
 
     int markCount() {
@@ -92,7 +107,10 @@ final class Commit {
     /** The attempt's store in this very transaction, unless a write to its record would abort that. */
     static Optional<IdempotencyStore> joinedStore(Attempt attempt, DefaultTransactionStatus status, long version) {
         ConnectionHolder own = holderOf(status);
-        if (own == null || (attempt.marks.version() != version && new WriteProbe(own).isBoundToSnapshot())) {
+        if (own == null
+                || (attempt.marks.version() != version
+                        && !attempt.marks.isLockedByCurrentTransaction()
+                        && new WriteProbe(own).isAbove(Connection.TRANSACTION_READ_COMMITTED))) {
             return Optional.empty();
         }
         return attempt.marks
@@ -103,6 +121,7 @@ final class Commit {
     /** The last thing before the commit. An exception rolls the transaction back. */
     void mark(DefaultTransactionStatus status) {
         ending = true;
+        marks.removeIf(mark -> mark.attempt().marked);
         if (marks.isEmpty()) {
             return;
         }
@@ -111,15 +130,24 @@ final class Commit {
         if (status.getTransaction() instanceof SmartTransactionObject transaction) {
             transaction.flush();
         }
-        if (!hasWritten(holderOf(status))) {
+        ConnectionHolder holder = holderOf(status);
+        if (!hasWritten(holder)) {
             return;
         }
+        // There, the marks of different keys would conflict with each other.
+        boolean serializable = holder != null && new WriteProbe(holder).isAbove(Connection.TRANSACTION_REPEATABLE_READ);
         for (Mark mark : marks) {
             Attempt attempt = mark.attempt();
-            IdempotencyStore joined =
-                    joinedStore(attempt, status, mark.version()).orElse(null);
-            onRefused.add(attempt.marks.mark(mark.step(), attempt.nameOf(status.getTransactionName()), joined));
-            onCommitted.add(() -> attempt.marked |= mark.step().isEmpty());
+            String transaction = attempt.nameOf(status.getTransactionName());
+            IdempotencyStore joined = serializable
+                    ? null
+                    : joinedStore(attempt, status, mark.version()).orElse(null);
+            if (mark.name() != null) {
+                onRefused.add(attempt.marks.markByName(mark.name() + "/" + transaction, transaction, joined));
+            } else {
+                onRefused.add(attempt.marks.mark(mark.step(), transaction, joined));
+                onCommitted.add(() -> attempt.marked |= mark.step().isEmpty());
+            }
         }
     }
 

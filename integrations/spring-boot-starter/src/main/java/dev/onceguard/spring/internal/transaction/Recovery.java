@@ -1,12 +1,18 @@
 package dev.onceguard.spring.internal.transaction;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.onceguard.Reservation;
+import dev.onceguard.ReservationLostException;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Step;
 import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.store.IdempotencyStore;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.DefaultTransactionStatus;
 
 /** Runs a method as a step of an attempt, in the method's transaction if it has one. */
@@ -23,6 +29,8 @@ public final class Recovery {
         }
     }
 
+    private record Found(Object value, boolean stored) {}
+
     private final Attempt attempt;
     private final Reservation reservation;
     private final ResultCodec<Object> codec;
@@ -35,25 +43,42 @@ public final class Recovery {
         this.method = method;
     }
 
-    /** For one call of a recovery point. */
-    public Object run(MethodInvocation call, String point, boolean transactional) throws Exception {
+    /**
+     * For one call of a recovery point.
+     *
+     * @param arguments a digest of them
+     * @param writes whether the method itself is annotated as transactional. Its class's annotation may be meant for others.
+     */
+    public Object run(MethodInvocation call, String point, Supplier<String> arguments, boolean writes)
+            throws Exception {
         boolean inCallersTransaction = SpringTransactions.isActive() && !SpringTransactions.isBegunFor(call);
-        if (inCallersTransaction
-                && transactional
-                && !Participation.current().commit().isSafeToRepeat()) {
+        if (inCallersTransaction && writes && !Participation.current().commit().isSafeToRepeat()) {
             // A retry gets here only if that transaction, and so this method, has left nothing.
             return method.call();
         }
-        if (attempt.marks.isJoined() || (inCallersTransaction && !transactional)) {
+        if (attempt.marks.isJoined() || (inCallersTransaction && !writes)) {
             return inTransactionOfAnother(point);
         }
         String enclosing = attempt.marks.currentStep();
-        String step = attempt.names().next(enclosing, point, call.getArguments());
-        Object value = SpringTransactions.isActive()
-                ? inTransaction(step, !inCallersTransaction)
-                : reservation.step(step, codec, key -> method.call());
-        attempt.names().succeeded(enclosing, point);
-        return value;
+        String step = attempt.names()
+                .next(
+                        enclosing.isEmpty() ? requireNonNullElse(attempt.background, "") : enclosing,
+                        point,
+                        arguments.get(),
+                        note -> store(note, null));
+        try {
+            if (SpringTransactions.isActive()) {
+                return inTransaction(step, !inCallersTransaction);
+            }
+            Found found = findOrRun(step);
+            if (!found.stored()) {
+                store(step, found.value());
+            }
+            return found.value();
+        } catch (Exception e) {
+            attempt.names().failed(step);
+            throw e;
+        }
     }
 
     /** Its result can neither go with that transaction, which may roll back after a charge, nor without the writes in it. */
@@ -64,7 +89,7 @@ public final class Recovery {
         throw new SetupException(
                 "The @RecoveryPoint " + point
                         + " did not run, since its result would not survive a rollback of its caller's transaction.",
-                "Call it outside that transaction. If it only writes in that transaction, give it @Transactional.");
+                "Call it outside that transaction. If it only writes in that transaction, put @Transactional on the method itself.");
     }
 
     /** For the transaction of the innermost annotation. {@code whole} says that all of its writes are the method's. */
@@ -73,42 +98,71 @@ public final class Recovery {
                 SpringTransactions.annotationsTransaction().orElseThrow();
         Participation transaction = Participation.current();
         long version = attempt.marks.version();
-        Step<Object, Exception> unstored = key -> {
-            Object value = method.call();
-            SpringTransactions.flushIfOwn();
-            throw new Unstored(value);
-        };
-        Object value;
-        try {
-            IdempotencyStore joined =
-                    Commit.joinedStore(attempt, status, version).orElse(null);
-            Object stored = joined != null
-                    ? reservation.stepIn(joined, step, codec, unstored)
-                    : reservation.step(step, codec, unstored);
-            settle(transaction, whole);
-            return stored;
-        } catch (Unstored e) {
-            value = e.value;
+        Found found = findOrRun(step);
+        // Not before the method has returned, since a checked exception commits what it wrote.
+        if (whole) {
+            transaction.commit().belongsToStep();
         }
-        settle(transaction, whole);
-        // Only now can it be known whether a renewal has come between.
-        IdempotencyStore joined = Commit.joinedStore(attempt, status, version).orElse(null);
+        if (found.stored()) {
+            SpringTransactions.skipped();
+            return found.value();
+        }
+        SpringTransactions.flushIfOwn();
+        // Only now can it be known which database the transaction is on, and whether a renewal has come between.
+        IdempotencyStore joined = attempt.background != null
+                ? null
+                : Commit.joinedStore(attempt, status, version).orElse(null);
         if (joined != null) {
-            return reservation.stepIn(joined, step, codec, key -> value);
+            return reservation.stepIn(joined, step, codec, key -> found.value());
         }
         transaction.commit().markFor(attempt, step, version);
         var unused = transaction.outcome().thenAccept(committed -> {
             if (committed) {
-                reservation.step(step, codec, key -> value);
+                store(step, found.value());
             }
         });
-        return value;
+        return found.value();
     }
 
-    /** Not before the method has returned, since a checked exception commits what it wrote. */
-    private static void settle(Participation transaction, boolean whole) {
-        if (whole) {
-            transaction.commit().belongsToStep();
+    /** Stores nothing. */
+    private Found findOrRun(String step) throws Exception {
+        AtomicBoolean ran = new AtomicBoolean();
+        try {
+            return new Found(
+                    step(step, key -> {
+                        ran.set(true);
+                        throw new Unstored(method.call());
+                    }),
+                    true);
+        } catch (Unstored e) {
+            return new Found(e.value, false);
+        } catch (IllegalStateException | ReservationLostException e) {
+            if (ran.get() || !hasOutlivedAttempt()) {
+                throw e;
+            }
+            return new Found(method.call(), false);
         }
+    }
+
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    private void store(String step, @Nullable Object value) {
+        try {
+            var unused = step(step, key -> value);
+        } catch (IllegalStateException | ReservationLostException e) {
+            if (!hasOutlivedAttempt()) {
+                throw e;
+            }
+        }
+    }
+
+    private <X extends Exception> Object step(String name, Step<Object, X> step) throws X {
+        return attempt.marks.isLockedByCurrentTransaction()
+                ? reservation.stepIn(attempt.marks.joinedStore().orElseThrow(), name, codec, step)
+                : reservation.step(name, codec, step);
+    }
+
+    /** Such work goes on as if it were unguarded, and is not lost. */
+    private boolean hasOutlivedAttempt() {
+        return attempt.background != null && !attempt.marks.isRunning();
     }
 }

@@ -1,10 +1,12 @@
 package dev.onceguard.spring.internal.transaction;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.onceguard.CommitMarks;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.TransactionSupport;
+import dev.onceguard.spring.internal.Sessions;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -134,11 +136,27 @@ public final class SpringTransactions implements TransactionSupport {
                         .isPresent();
     }
 
-    /** For a guarded method's own transaction, which its record keeps from repeating. */
-    public static void coveredByOwnRecord(MethodInvocation call) {
-        if (isBegunFor(call)) {
-            Participation.ifAny()
-                    .ifPresent(participation -> participation.commit().belongsToStep());
+    /**
+     * For a guarded method's own transaction, which its record keeps from repeating. Returns what to run once the method has: an
+     * attempt around it may call it with a fresh key each time, and the first such call shows that.
+     */
+    public static Runnable coveredByOwnRecord(MethodInvocation call, String name) {
+        Attempt outer = Attempt.current().orElse(null);
+        if (outer == null || !isBegunFor(call)) {
+            return () -> {};
+        }
+        Commit commit = Participation.current().commit();
+        commit.belongsToStep();
+        String place = requireNonNullElse(outer.background, "") + outer.marks.currentStep();
+        return outer.needsMarks() && outer.count(place + name) == 1 ? () -> commit.markByName(outer, place) : () -> {};
+    }
+
+    /** For a method that a retry skips. Under open-in-view its own transaction would still write the request's changes again. */
+    public static void skipped() {
+        if (isActive() && Sessions.areDirty()) {
+            annotationsTransaction()
+                    .filter(DefaultTransactionStatus::isNewTransaction)
+                    .ifPresent(DefaultTransactionStatus::setRollbackOnly);
         }
     }
 

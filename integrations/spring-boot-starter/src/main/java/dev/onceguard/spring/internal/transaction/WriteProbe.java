@@ -1,13 +1,17 @@
 package dev.onceguard.spring.internal.transaction;
 
 import dev.onceguard.StoreUnavailableException;
-import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HashMap;
 import java.util.Map;
+import javax.sql.DataSource;
 import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.SimpleConnectionHandle;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * Asks the database whether a transaction has written. Many that only read are not declared read-only, and a mark on one would
@@ -28,6 +32,24 @@ final class WriteProbe {
 
     WriteProbe(ConnectionHolder holder) {
         this.holder = holder;
+    }
+
+    /** A question before the first statement would choose for a router that the method has yet to set. */
+    static boolean picksItsDatabaseLate(ConnectionHolder holder) {
+        boolean hasConnection = holder.getConnectionHandle() instanceof SimpleConnectionHandle;
+        return TransactionSynchronizationManager.getResourceMap().entrySet().stream()
+                .anyMatch(resource -> holder.equals(resource.getValue())
+                        && resource.getKey() instanceof DataSource source
+                        && (wraps(source, LazyConnectionDataSourceProxy.class)
+                                || (!hasConnection && wraps(source, AbstractRoutingDataSource.class))));
+    }
+
+    private static boolean wraps(DataSource source, Class<?> type) {
+        try {
+            return type.isInstance(source) || source.isWrapperFor(type);
+        } catch (SQLException | RuntimeException doesNotSay) {
+            return true;
+        }
     }
 
     void transactionBegins() {
@@ -62,11 +84,11 @@ final class WriteProbe {
         }
     }
 
-    /** Whether it fails on a write to a row that has changed since it began. MySQL writes to the latest row at every level. */
-    boolean isBoundToSnapshot() {
+    /** Whether it has a stricter isolation level, at which a write may abort it. MySQL writes to the latest row at every level. */
+    boolean isAbove(int isolation) {
         try {
             return (!product().equals("MySQL") || version().contains("MariaDB"))
-                    && holder.getConnection().getTransactionIsolation() > Connection.TRANSACTION_READ_COMMITTED;
+                    && holder.getConnection().getTransactionIsolation() > isolation;
         } catch (SQLException e) {
             throw new StoreUnavailableException("The transaction's connection has failed", e);
         }

@@ -2,6 +2,7 @@ package dev.onceguard.spring.internal.web;
 
 import dev.onceguard.spring.internal.transaction.Attempt;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.context.request.NativeWebRequest;
 import org.springframework.web.context.request.RequestContextHolder;
@@ -13,24 +14,24 @@ import org.springframework.web.context.request.async.WebAsyncUtils;
 /** Takes an attempt along to the thread on which MVC runs the {@code Callable} that a controller has returned. */
 final class Callables implements CallableProcessingInterceptor {
 
-    private final Attempt attempt;
+    private final Supplier<Runnable> entrance;
     private Runnable leave = () -> {};
 
-    private Callables(Attempt attempt) {
-        this.attempt = attempt;
+    private Callables(Supplier<Runnable> entrance) {
+        this.entrance = entrance;
     }
 
     static void follow(Attempt attempt, @Nullable Object returned) {
         if ((returned instanceof Callable || returned instanceof WebAsyncTask)
                 && RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes current) {
             WebAsyncUtils.getAsyncManager(current.getRequest())
-                    .registerCallableInterceptor(Callables.class, new Callables(attempt.fork("call", new Object[0])));
+                    .registerCallableInterceptor(Callables.class, new Callables(attempt.handOver()));
         }
     }
 
     @Override
     public <T> void preProcess(NativeWebRequest request, Callable<T> task) {
-        leave = attempt.enter();
+        leave = entrance.get();
     }
 
     @Override

@@ -10,7 +10,7 @@ class HeadersTest {
     @Test
     void whatSaysWhatToDoCounts() {
         assertThat(names("X-Account X-Tenant-Id If-Match Accept-Language X-GitHub-Event X-Value-Date X-Payment-Token"
-                        + " Stripe-Account X-Api-Version"))
+                        + " Stripe-Account X-Api-Version X-Payment-Deadline X-Execution-Timestamp"))
                 .allMatch(Headers::counts);
         assertThat(names("tenant eventType valueDate kafka_receivedMessageKey ce_type __TypeId__"))
                 .allMatch(Headers::countsInMessage);

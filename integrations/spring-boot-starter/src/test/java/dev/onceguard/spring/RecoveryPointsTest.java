@@ -1,32 +1,11 @@
 package dev.onceguard.spring;
 
-import org.junit.jupiter.params.AfterParameterizedClassInvocation;
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
-import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.CountDownLatch;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.springframework.jdbc.core.JdbcTemplate;
-import java.util.List;
-import org.junit.jupiter.params.Parameter;
-import org.junit.jupiter.params.ParameterizedClass;
-import org.springframework.web.bind.annotation.PostMapping;
-import org.springframework.web.bind.annotation.RestController;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import dev.onceguard.testservers.TestDatabase;
-import java.util.concurrent.TimeUnit;
-import org.springframework.transaction.support.TransactionSynchronization;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import java.util.UUID;
-import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
 import dev.onceguard.testservers.Valkey;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.Entity;
@@ -35,21 +14,38 @@ import jakarta.persistence.Id;
 import jakarta.persistence.ManyToOne;
 import jakarta.persistence.OneToMany;
 import jakarta.persistence.Table;
-import org.aspectj.lang.ProceedingJoinPoint;
-import org.aspectj.lang.annotation.Around;
-import org.aspectj.lang.annotation.Aspect;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.data.jpa.repository.JpaRepository;
 import org.springframework.data.jpa.repository.config.EnableJpaRepositories;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.validation.annotation.Validated;
 
 /** Recovery points and commit marks under Spring Data JPA, with open-in-view. */
 @ParameterizedClass(name = "{0}, store: {1}")
 @CsvSource({"POSTGRES, jdbc", "MYSQL_9, jdbc", "POSTGRES, redis"})
-class ReviewMarksTest {
+class RecoveryPointsTest {
 
     private static TestDatabase database;
     private static App app;
@@ -72,7 +68,7 @@ class ReviewMarksTest {
     private final Invoices invoices = app.bean(Invoices.class);
     private final JdbcTemplate jdbc = app.bean(JdbcTemplate.class);
 
-    @Entity(name = "ReviewInvoice")
+    @Entity(name = "RecoveryInvoice")
     @Table(name = "invoices")
     public static class Invoice {
         @Id
@@ -90,7 +86,7 @@ class ReviewMarksTest {
         public Invoice parent;
     }
 
-    @Entity(name = "ReviewLine")
+    @Entity(name = "RecoveryLine")
     @Table(name = "invoice_lines")
     public static class Line {
         @Id
@@ -182,40 +178,8 @@ class ReviewMarksTest {
         }
 
         @Async
-        @Transactional
-        @RecoveryPoint
-        public void credit(String name) {
-            orders.write(name);
-        }
-
-        @Async
         public CompletableFuture<String> beside(Callable<String> work) throws Exception {
             return CompletableFuture.completedFuture(work.call());
-        }
-    }
-
-    @RestController
-    static class Metered {
-        @PostMapping("/metered")
-        @Idempotent
-        public String metered() {
-            return "done";
-        }
-    }
-
-    @Aspect
-    static class Fees {
-        private final Layers.Orders orders;
-
-        Fees(Layers.Orders orders) {
-            this.orders = orders;
-        }
-
-        @Around("execution(* *.metered())")
-        Object fee(ProceedingJoinPoint call) throws Throwable {
-            Object answer = call.proceed();
-            orders.place("fee");
-            return answer;
         }
     }
 
@@ -223,12 +187,14 @@ class ReviewMarksTest {
     static void start(Database server, String store) {
         database = server.create();
         database.execute(OrderDesk.TABLE);
-        database.execute("CREATE TABLE invoices (id VARCHAR(50) PRIMARY KEY, status VARCHAR(20), cents BIGINT, parent_id VARCHAR(50))");
+        database.execute(
+                "CREATE TABLE invoices (id VARCHAR(50) PRIMARY KEY, status VARCHAR(20), cents BIGINT, parent_id VARCHAR(50))");
         database.execute("CREATE TABLE invoice_lines (id VARCHAR(50) PRIMARY KEY, invoice_id VARCHAR(50))");
         redis = store.equals("redis") ? Valkey.start() : null;
         app = new App(
                 true,
-                Stream.concat(Layers.BEANS.stream(), Stream.of(JpaBilling.class, Extras.class, Metered.class, Fees.class)).toList(),
+                Stream.concat(Layers.BEANS.stream(), Stream.of(JpaBilling.class, Extras.class))
+                        .toList(),
                 "spring.datasource.url=" + database.url(),
                 "spring.datasource.hikari.connection-init-sql="
                         + (server == Database.POSTGRES
@@ -236,7 +202,8 @@ class ReviewMarksTest {
                                 : "SET innodb_lock_wait_timeout = 4"),
                 redis == null
                         ? "onceguard.store=" + store
-                        : "onceguard.redis.url=redis://127.0.0.1:" + redis.address().getPort(),
+                        : "onceguard.redis.url=redis://127.0.0.1:"
+                                + redis.address().getPort(),
                 "onceguard.jdbc.initialize-schema=always");
     }
 
@@ -285,16 +252,40 @@ class ReviewMarksTest {
     }
 
     @Test
-    void aRetryOverWhatIsStillUnpaidPaysTheRest() throws Exception {
+    void aRetryOverWhatIsStillUnpaidIsNotGivenAnothersReceipt() throws Exception {
+        Extras.CONFLICT.set(false);
         front.serve(() -> {
-            List<String> receipts = new ArrayList<>();
-            for (String payee : Stream.of("a" + key, "b" + key).filter(each -> rows(each) == 0).toList()) {
-                receipts.add(failingOnce(extras.payOut(payee)));
+            for (String payee : Stream.of("a" + key, "b" + key)
+                    .filter(each -> rows(each) == 0)
+                    .toList()) {
+                Extras.CONFLICT.set(payee.startsWith("b") && !healthy.getAndSet(true));
+                extras.transfer(new Transfer(payee));
             }
-            return receipts.toString();
+            return "all paid";
         });
 
-        assertThat(twice() + ", b has " + rows("b" + key)).isIn("500 200, b has 1", "500 410, b has 0");
+        assertThat(twice() + ", b has " + rows("b" + key)).isEqualTo("500 410, b has 0");
+    }
+
+    @Test
+    void callsAreToldApartByTheirArgumentsInAnyOrder() throws Exception {
+        front.serve(() -> failingOnce(Stream.of("a", "b")
+                .sorted(healthy.get() ? Comparator.reverseOrder() : Comparator.<String>naturalOrder())
+                .map(payee -> extras.payOut(payee + key))
+                .toList()
+                .toString()));
+
+        assertThat(twice()).isEqualTo("500 200");
+        assertThat(app.post("/layers", "ann", key, "").body()).isEqualTo("[paid b, paid a]");
+        assertThat(rows("a" + key) + rows("b" + key)).isEqualTo(2);
+    }
+
+    @Test
+    void theArgumentsOfAMethodsOnlyCallMayDifferInARetry() throws Exception {
+        front.serve(() -> failingOnce(extras.payOut((healthy.get() ? "b" : "a") + key)));
+
+        assertThat(twice()).isEqualTo("500 200");
+        assertThat(List.of(rows("a" + key), rows("b" + key))).containsExactly(1L, 0L);
     }
 
     @Test
@@ -314,45 +305,13 @@ class ReviewMarksTest {
     }
 
     @Test
-    void aChargeInAClassWithATransactionIsNotRepeatedAfterItsCallersRollback() throws Exception {
+    void aChargeInAClassWithATransactionIsRefusedInsideItsCallers() throws Exception {
         front.serve(() -> orders.inTransaction(() -> failingOnce(billing.charge(() -> {
             charges.add("charge");
             return "charged";
         }))));
 
-        assertThat(twice() + " " + charges.size()).matches(".* [01]");
-    }
-
-    @Test
-    void aGuardedServiceWithAKeyOfThisAttemptDoesNotCommitAgain() throws Exception {
-        front.serve(() -> failingOnce(front.transactionalCall(UUID.randomUUID().toString(), () -> orders.write(key))));
-
-        assertThat(twice() + " " + rows(key)).endsWith(" 1");
-    }
-
-    @Test
-    void aTransactionUnderSupplyAsyncDoesNotCommitAgain() throws Exception {
-        front.serve(() -> failingOnce(CompletableFuture.supplyAsync(() -> orders.place(key)).join()));
-
-        assertThat(twice() + " " + rows(key)).endsWith(" 1");
-    }
-
-    @Test
-    void anAsyncRecoveryPointThatReturnsNothingDoesNotCommitAgain() throws Exception {
-        front.serve(() -> {
-            extras.credit(key);
-            Thread.sleep(400);
-            return failingOnce("done");
-        });
-
-        assertThat(twice() + " " + rows(key)).endsWith(" 1");
-    }
-
-    @Test
-    void aWriteInAutoCommitDoesNotCommitAgain() throws Exception {
-        front.serve(() -> failingOnce("" + jdbc.update("INSERT INTO orders VALUES (?, ?)", UUID.randomUUID().toString(), key)));
-
-        assertThat(twice() + " " + rows(key)).endsWith(" 1");
+        assertThat(twice() + " " + charges.size()).isEqualTo("500 500 0");
     }
 
     @Test
@@ -393,9 +352,11 @@ class ReviewMarksTest {
 
     @Test
     void aRecoveryPointInANewTransactionDoesNotWaitForItsOwnThread() {
-        assertThatCode(() -> front.call(
-                        key, () -> orders.repeatable(() -> extras.payOut("a" + key) + extras.apart(key))))
-                .doesNotThrowAnyException();
+        Throwable thrown = catchThrowable(() ->
+                front.call(key, () -> orders.repeatable(() -> extras.payOut("a" + key) + extras.apart(key))));
+
+        // Only a store that joins has its record locked.
+        assertThat(String.valueOf(thrown)).contains(redis == null ? "another transaction holds the record" : "null");
     }
 
     @Test
@@ -405,14 +366,6 @@ class ReviewMarksTest {
                 .join());
 
         assertThat(twice()).isEqualTo("200 200");
-    }
-
-    @Test
-    void anAspectsFeeIsNotTakenForAReplay() throws Exception {
-        app.post("/metered", "ann", key, "");
-        app.post("/metered", "ann", key, "");
-
-        assertThat(rows("fee")).isEqualTo(1);
     }
 
     @Test

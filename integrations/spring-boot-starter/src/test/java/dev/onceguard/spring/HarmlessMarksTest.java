@@ -1,30 +1,28 @@
 package dev.onceguard.spring;
 
-import org.junit.jupiter.api.AfterAll;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
 import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.springframework.context.annotation.Bean;
-import org.junit.jupiter.api.BeforeAll;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
-import javax.sql.DataSource;
-import java.util.HashSet;
-import org.springframework.jdbc.core.JdbcTemplate;
-import java.util.List;
-import java.util.Map;
-import org.springframework.web.bind.annotation.PostMapping;
-import org.springframework.web.bind.annotation.RestController;
-import java.util.Set;
-import org.junit.jupiter.api.Test;
-import dev.onceguard.testservers.TestDatabase;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.UUID;
-import static org.assertj.core.api.Assertions.assertThat;
-
+import javax.sql.DataSource;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.springframework.context.annotation.Bean;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
@@ -33,10 +31,11 @@ import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.transaction.annotation.Isolation;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
-import dev.onceguard.testservers.Database;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RestController;
 
-/** Ordinary programs that use only the released API, so that this file also runs on that release. */
-class ReviewUpgradeTest {
+/** Commit marks change nothing for a program in which nothing is retried. */
+class HarmlessMarksTest {
 
     private static final String TABLE = "CREATE TABLE entries (name VARCHAR(80))";
 
@@ -103,8 +102,8 @@ class ReviewUpgradeTest {
 
     static class Shards {
         static final ThreadLocal<String> SHARD = new ThreadLocal<>();
-        static final DataSource MAIN = new DriverManagerDataSource("jdbc:h2:mem:review-main;DB_CLOSE_DELAY=-1");
-        static final DataSource EU = new DriverManagerDataSource("jdbc:h2:mem:review-eu;DB_CLOSE_DELAY=-1");
+        static final DataSource MAIN = new DriverManagerDataSource("jdbc:h2:mem:shard-main;DB_CLOSE_DELAY=-1");
+        static final DataSource EU = new DriverManagerDataSource("jdbc:h2:mem:shard-eu;DB_CLOSE_DELAY=-1");
 
         @Bean
         DataSource dataSource() {
@@ -171,7 +170,9 @@ class ReviewUpgradeTest {
         }
         clients.shutdown();
 
-        assertThat(statuses.stream().filter(status -> status != 200).toList()).as("failures of 160").isEmpty();
+        assertThat(statuses.stream().filter(status -> status != 200).toList())
+                .as("failures of 160")
+                .isEmpty();
     }
 
     @Test
@@ -186,7 +187,8 @@ class ReviewUpgradeTest {
             assertThat(app.post("/pay", "ann", key + i, "").statusCode()).isEqualTo(200);
         }
         Set<String> errors = new HashSet<>();
-        started.forEach(each -> errors.add(each.handle((value, e) -> e == null ? "ok" : e.toString()).join()));
+        started.forEach(each -> errors.add(
+                each.handle((value, e) -> e == null ? "ok" : e.toString()).join()));
 
         assertThat(rows(key)).as(errors.toString()).isEqualTo(100);
     }
@@ -208,24 +210,6 @@ class ReviewUpgradeTest {
         String ending = started.get(0).handle((value, e) -> String.valueOf(e)).join();
 
         assertThat(rows(key)).as(ending).isEqualTo(1);
-    }
-
-    @Test
-    void aTransactionThatOnlyLocksARowDoesNotCount() throws Exception {
-        Books books = app.bean(Books.class);
-        books.write(key);
-        AtomicBoolean healthy = new AtomicBoolean();
-        Front.work = () -> {
-            books.plain(() -> app.bean(JdbcTemplate.class)
-                    .queryForObject("SELECT name FROM entries WHERE name = ? FOR UPDATE", String.class, key));
-            if (!healthy.getAndSet(true)) {
-                throw new IllegalStateException("broken");
-            }
-            return "paid";
-        };
-        app.post("/pay", "ann", key, "");
-
-        assertThat(app.post("/pay", "ann", key, "").statusCode()).isEqualTo(200);
     }
 
     @Test
