@@ -22,6 +22,12 @@
       <artifactId>jackson-databind</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.jetbrains.lincheck</groupId>
+      <artifactId>lincheck</artifactId>
+      <version>3.7</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <profiles>
@@ -49,6 +55,9 @@
             </dependencies>
             <configuration>
               <mutationThreshold>90</mutationThreshold>
+              <!-- Lincheck takes seconds for each mutant. -->
+              <excludedClasses>*.Merger*,*.StallDetector</excludedClasses>
+              <excludedTestClasses>*.MergerTest</excludedTestClasses>
               <threads>3</threads>
               <timeoutConstant>2000</timeoutConstant>
               <outputFormats>HTML,CSV</outputFormats>

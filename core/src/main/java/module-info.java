@@ -18,6 +18,7 @@ module dev.onceguard {
             dev.onceguard.messaging,
             dev.onceguard.redis;
     exports dev.onceguard.internal.format to
+            dev.onceguard.jdbc,
             dev.onceguard.json;
 
     uses dev.onceguard.TransactionSupport;

@@ -1,4 +1,5 @@
 /** Keeps idempotency records in a SQL database. */
+@SuppressWarnings("module") // The starter is built later.
 module dev.onceguard.jdbc {
     requires transitive dev.onceguard;
     requires transitive java.sql;
@@ -11,4 +12,8 @@ module dev.onceguard.jdbc {
 
     exports dev.onceguard.jdbc;
     exports dev.onceguard.upsert;
+    exports dev.onceguard.jdbc.internal.connection to dev.onceguard.spring;
+    exports dev.onceguard.jdbc.internal.schema to dev.onceguard.spring;
+
+    provides dev.onceguard.internal.OutageDetector with dev.onceguard.jdbc.internal.connection.Diagnosis;
 }

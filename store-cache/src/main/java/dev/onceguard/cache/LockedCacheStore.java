@@ -2,6 +2,7 @@ package dev.onceguard.cache;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.Log;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
@@ -36,7 +37,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class LockedCacheStore implements IdempotencyStore {
 
-    private static final System.Logger LOG = System.getLogger("dev.onceguard.cache");
     private static final String PREFIX = "onceguard:";
     private static final Pattern OWN_KEY = Pattern.compile(PREFIX + "[0-9a-f]{64}");
 
@@ -100,7 +100,7 @@ public final class LockedCacheStore implements IdempotencyStore {
                     .map(renewed -> renewed ? Renewal.RENEWED : Renewal.LOST)
                     .orElse(Renewal.SKIPPED);
         } catch (RuntimeException e) {
-            LOG.log(Level.DEBUG, "The lease of record " + owner.id() + " was not renewed", e);
+            Log.write(Level.DEBUG, "The lease of record " + owner.id() + " was not renewed", e);
             return Renewal.SKIPPED;
         }
     }

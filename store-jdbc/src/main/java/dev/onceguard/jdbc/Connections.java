@@ -1,13 +1,23 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Remedies;
-import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.jdbc.internal.Undo;
-import dev.onceguard.jdbc.internal.connection.Deadline;
-import dev.onceguard.jdbc.internal.connection.Helpers;
+import dev.onceguard.internal.concurrent.BackOff;
+import dev.onceguard.jdbc.internal.pool.BlockingCalls;
+import dev.onceguard.jdbc.internal.Deadline;
+import dev.onceguard.jdbc.internal.connection.Diagnosis;
+import java.time.Duration;
+import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.connection.Lender;
-import dev.onceguard.jdbc.internal.connection.Loan;
+import dev.onceguard.jdbc.internal.pool.Loan;
+import dev.onceguard.jdbc.internal.schema.MissingTableException;
+import dev.onceguard.internal.Redaction;
+import dev.onceguard.jdbc.internal.schema.Schema;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.StoreDialect;
+import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
+import dev.onceguard.jdbc.internal.schema.TableName;
+import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.record.Work;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -22,10 +32,6 @@ import org.jspecify.annotations.Nullable;
 /** The way to the store's table: connections of its own, the dialect, retries, and errors that say what to do. */
 final class Connections implements IdempotencyStore.Location {
 
-    interface Work<T> {
-        T on(Connection connection, Dialect dialect) throws SQLException;
-    }
-
     enum Purpose {
         /** A claim, or an operator's call. It takes its turn at the pool. */
         CALLER,
@@ -38,7 +44,7 @@ final class Connections implements IdempotencyStore.Location {
     private static final int MAX_TRIES = 20;
     private static final int FITS_A_SOCKET = 64 << 10;
     private static final int SLOWEST_BYTES_PER_MILLI = 1024;
-    private static final long LONGEST_PAUSE_MICROS = 50_000;
+    private static final BackOff AFTER_A_RACE = new BackOff(Duration.ofNanos(300_000), Duration.ofMillis(40));
 
     final JoinedClaimQueue joinedClaims = new JoinedClaimQueue();
 
@@ -47,7 +53,7 @@ final class Connections implements IdempotencyStore.Location {
     private final @Nullable String schema;
 
     /** Found on first use, so that an application can start while its database is down. */
-    private volatile @Nullable Dialect dialect;
+    private volatile @Nullable StoreDialect dialect;
 
     private volatile boolean formatChecked;
 
@@ -79,8 +85,7 @@ final class Connections implements IdempotencyStore.Location {
                 if ((fault == Fault.CONNECTION_LOST || fault == Fault.READ_ONLY) && !reconnected) {
                     reconnected = true;
                 } else if (fault == Fault.CONFLICT && tries < MAX_TRIES) {
-                    long micros = ThreadLocalRandom.current().nextLong(Math.min(200L << tries, LONGEST_PAUSE_MICROS));
-                    LockSupport.parkNanos(TimeUnit.MICROSECONDS.toNanos(micros));
+                    LockSupport.parkNanos(AFTER_A_RACE.afterTries(tries));
                 } else {
                     throw explain(e, false);
                 }
@@ -95,7 +100,7 @@ final class Connections implements IdempotencyStore.Location {
         }
         long millis = 2 * Deadline.FOR_AN_ANSWER.toMillis() + bytes / SLOWEST_BYTES_PER_MILLI;
         try {
-            return Helpers.start(() -> run(purpose, work)).get(millis, TimeUnit.MILLISECONDS);
+            return BlockingCalls.start(() -> run(purpose, work)).get(millis, TimeUnit.MILLISECONDS);
         } catch (ExecutionException e) {
             throw e.getCause() instanceof RuntimeException thrown ? thrown : notTaken(bytes, e);
         } catch (InterruptedException e) {
@@ -113,7 +118,7 @@ final class Connections implements IdempotencyStore.Location {
     /** Runs work in a transaction of the caller's, which only the caller can retry. */
     <T> T runIn(Connection connection, Work<T> work) {
         try {
-            Dialect found = dialect(connection);
+            StoreDialect found = dialect(connection);
             if (!found.keepsCommits(connection)) {
                 // The remedy would commit the caller's transaction, so another connection applies it.
                 run((own, unused) -> true);
@@ -166,18 +171,18 @@ final class Connections implements IdempotencyStore.Location {
         }
     }
 
-    private Dialect durable(Connection own) throws SQLException {
-        Dialect found = dialect(own);
+    private StoreDialect durable(Connection own) throws SQLException {
+        StoreDialect found = dialect(own);
         if (!found.keepsCommits(own)) {
             found.keepCommits(own);
         }
         return found;
     }
 
-    private Dialect dialect(Connection connection) throws SQLException {
-        Dialect known = dialect;
+    private StoreDialect dialect(Connection connection) throws SQLException {
+        StoreDialect known = dialect;
         if (known == null) {
-            known = Dialect.detect(connection, table, schema);
+            known = SupportedDatabases.detect(connection).storeDialect(connection, table.foldedFor(connection.getMetaData()).in(schema));
             dialect = known;
         }
         if (!formatChecked) {
@@ -188,7 +193,7 @@ final class Connections implements IdempotencyStore.Location {
     }
 
     private Fault classify(SQLException error) {
-        Dialect known = dialect;
+        StoreDialect known = dialect;
         return known == null ? Fault.OTHER : known.classify(error);
     }
 
@@ -205,7 +210,7 @@ final class Connections implements IdempotencyStore.Location {
             case LOCK_TIMEOUT -> "A statement on " + table + " gave up waiting for another transaction's lock.";
             default -> "A statement on " + table + " failed with SQL state " + state + ": " + cause.getMessage();
         };
-        return new StoreUnavailableException(message + Remedies.of(error), cause);
+        return new StoreUnavailableException(message + Diagnosis.remedyFor(error), fault == Fault.MISSING_TABLE ? new MissingTableException(error) : cause);
     }
 
     private String missingTable(boolean joined) {
@@ -222,11 +227,7 @@ final class Connections implements IdempotencyStore.Location {
     }
 
     private static SQLException withoutMessage(SQLException error) {
-        SQLException standIn = new SQLException(
-                "error " + error.getErrorCode() + ", whose text is withheld because it may quote a record",
-                error.getSQLState(),
-                error.getErrorCode());
-        standIn.setStackTrace(error.getStackTrace());
-        return standIn;
+        String message = "error " + error.getErrorCode() + ", whose text is withheld because it may quote a record";
+        return Redaction.standingIn(error, new SQLException(message, error.getSQLState(), error.getErrorCode()));
     }
 }

@@ -1,10 +1,12 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.connection.Source;
+import dev.onceguard.jdbc.internal.connection.SourceTransactions;
+import dev.onceguard.jdbc.internal.schema.TableName;
+import dev.onceguard.jdbc.internal.record.Work;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.connection.Source;
-import dev.onceguard.jdbc.internal.connection.SourceTransactions;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -130,7 +132,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
     }
 
     @Override
-    <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
+    <T> T run(Connections.Purpose purpose, Work<T> work) {
         return tables.current().run(purpose, work);
     }
 
@@ -147,7 +149,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
         private final Source source;
         private String table = TableName.DEFAULT;
         private @Nullable Boolean mergeCalls;
-        private Duration leastPatience = Duration.ofMillis(100);
+        private Duration shortestStall = Duration.ofMillis(100);
 
         private Builder(Source source) {
             this.source = source;
@@ -173,8 +175,8 @@ public final class JdbcIdempotencyStore extends SqlStore {
         }
 
         /** For tests that count statements, to which a pause of the machine would add resent ones. */
-        Builder leastPatience(Duration leastPatience) {
-            this.leastPatience = leastPatience;
+        Builder shortestStall(Duration shortestStall) {
+            this.shortestStall = shortestStall;
             return this;
         }
 
@@ -186,11 +188,11 @@ public final class JdbcIdempotencyStore extends SqlStore {
         public JdbcIdempotencyStore build() {
             TableName name = TableName.parse(table);
             Boolean merge = mergeCalls;
-            Duration patience = leastPatience;
+            Duration stall = shortestStall;
             TenantTables.Factory factory = (lender, schema, isPool) -> {
                 Connections connections = new Connections(lender, name, schema);
                 return new TableStore(
-                        connections, new SingleCalls(connections, merge != null ? merge : isPool, patience));
+                        connections, new MergedCalls(connections, merge != null ? merge : isPool, stall));
             };
             return new JdbcIdempotencyStore(
                     source,

@@ -1,7 +1,9 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.connection.OpenTransaction;
+import dev.onceguard.jdbc.internal.record.RecordTable;
+import dev.onceguard.jdbc.internal.record.Work;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -77,7 +79,7 @@ final class JoinedStore extends SqlStore {
         List<ClaimResult> results =
                 claims.size() == 1 && !ownIds.contains(claims.get(0).id())
                         ? List.of(connections.joinedClaims.inTurn(
-                                claims.get(0).id(), () -> super.claimAll(claims).get(0), () -> look(claims)))
+                                claims.get(0).id(), () -> super.claimAll(claims).get(0), () -> lookUp(claims)))
                         : super.claimAll(claims);
         List<Ownership> started = new ArrayList<>();
         Map<RecordId, Long> tokens = new HashMap<>();
@@ -96,9 +98,9 @@ final class JoinedStore extends SqlStore {
         return results;
     }
 
-    private Optional<ClaimResult> look(List<Claim> one) {
+    private Optional<ClaimResult> lookUp(List<Claim> one) {
         return Optional.ofNullable(
-                withRecords(records -> records.look(one, Records.WHOLE)).get(0).answer());
+                withRecords(records -> records.lookUp(one, RecordTable.WHOLE)).get(0).answer());
     }
 
     @Override
@@ -217,7 +219,7 @@ final class JoinedStore extends SqlStore {
     }
 
     @Override
-    <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
+    <T> T run(Connections.Purpose purpose, Work<T> work) {
         return connections.runIn(connection, (joined, dialect) -> {
             if (joined.getAutoCommit()) {
                 throw new SQLException(

@@ -1,5 +1,10 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.record.Chunks;
+import dev.onceguard.jdbc.internal.record.Erasure;
+import dev.onceguard.jdbc.internal.record.RecordTable;
+import dev.onceguard.jdbc.internal.record.Scans;
+import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -14,21 +19,21 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The port in terms of {@link Records}, whichever connection they are on. A single call is a batch of one. */
+/** The port in terms of {@link RecordTable}, whichever connection they are on. A single call is a batch of one. */
 abstract class SqlStore implements IdempotencyStore {
 
     interface Action<T> {
-        T on(Records records) throws SQLException;
+        T on(RecordTable records) throws SQLException;
     }
 
-    abstract <T> T run(Connections.Purpose purpose, Connections.Work<T> work);
+    abstract <T> T run(Connections.Purpose purpose, Work<T> work);
 
-    final <T> T run(Connections.Work<T> work) {
+    final <T> T run(Work<T> work) {
         return run(Connections.Purpose.CALLER, work);
     }
 
     /** An owner's work that sends up to so many bytes. */
-    <T> T write(long bytes, Connections.Work<T> work) {
+    <T> T write(long bytes, Work<T> work) {
         return run(Connections.Purpose.OWNER, work);
     }
 
@@ -39,7 +44,7 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return Chunks.send(claims, Claim::id, Records::bytesOf, chunk -> withRecords(records -> records.claim(chunk)));
+        return Chunks.send(claims, Claim::id, RecordTable::bytesOf, chunk -> withRecords(records -> records.claim(chunk)));
     }
 
     @Override
@@ -53,7 +58,7 @@ abstract class SqlStore implements IdempotencyStore {
                 completions,
                 completion -> completion.owner().id(),
                 completion -> completion.result().length,
-                chunk -> write(Records.bytesOf(chunk), on(records -> records.complete(chunk))));
+                chunk -> write(RecordTable.bytesOf(chunk), on(records -> records.complete(chunk))));
     }
 
     @Override
@@ -99,12 +104,12 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
-        return new Scans(this).unfinished(olderThan, limit);
+        return new Scans(this::run).unfinished(olderThan, limit);
     }
 
     @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
-        return new Erasure(this, scopePrefix, replacement).run();
+        return new Erasure(this::run, joinsTransaction(), scopePrefix, replacement).run();
     }
 
     final <T> T withRecords(Action<T> action) {
@@ -115,7 +120,7 @@ abstract class SqlStore implements IdempotencyStore {
         return run(Connections.Purpose.OWNER, on(action));
     }
 
-    private <T> Connections.Work<T> on(Action<T> action) {
-        return (connection, dialect) -> action.on(new Records(connection, dialect, joinsTransaction()));
+    private <T> Work<T> on(Action<T> action) {
+        return (connection, dialect) -> action.on(new RecordTable(connection, dialect, joinsTransaction()));
     }
 }

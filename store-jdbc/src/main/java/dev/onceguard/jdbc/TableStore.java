@@ -1,6 +1,9 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.Fault;
+import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -13,21 +16,21 @@ import java.util.stream.Stream;
 final class TableStore extends SqlStore {
 
     final Connections connections;
-    private final SingleCalls singles;
+    private final MergedCalls merged;
 
-    TableStore(Connections connections, SingleCalls singles) {
+    TableStore(Connections connections, MergedCalls merged) {
         this.connections = connections;
-        this.singles = singles;
+        this.merged = merged;
     }
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return claims.size() == 1 ? List.of(singles.claim(claims.get(0))) : super.claimAll(claims);
+        return claims.size() == 1 ? List.of(merged.claim(claims.get(0))) : super.claimAll(claims);
     }
 
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
-        return completions.size() == 1 ? List.of(singles.complete(completions.get(0))) : super.completeAll(completions);
+        return completions.size() == 1 ? List.of(merged.complete(completions.get(0))) : super.completeAll(completions);
     }
 
     @Override
@@ -58,7 +61,7 @@ final class TableStore extends SqlStore {
     int purgeIfOurs(int limit) {
         return run((connection, dialect) -> {
             try {
-                return new Records(connection, dialect, false).purge(limit);
+                return new RecordTable(connection, dialect, false).purge(limit);
             } catch (SQLException e) {
                 Fault fault = dialect.classify(e);
                 if (fault == Fault.MISSING_TABLE || fault == Fault.READ_ONLY) {
@@ -70,12 +73,12 @@ final class TableStore extends SqlStore {
     }
 
     @Override
-    <T> T write(long bytes, Connections.Work<T> work) {
+    <T> T write(long bytes, Work<T> work) {
         return connections.runCarrying(bytes, Connections.Purpose.OWNER, work);
     }
 
     @Override
-    <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
+    <T> T run(Connections.Purpose purpose, Work<T> work) {
         return connections.run(purpose, work);
     }
 }

@@ -1,12 +1,14 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Remedies;
-import dev.onceguard.jdbc.internal.connection.Deadline;
+import dev.onceguard.jdbc.internal.Deadline;
+import dev.onceguard.jdbc.internal.connection.Diagnosis;
 import dev.onceguard.jdbc.internal.connection.Lender;
-import dev.onceguard.jdbc.internal.connection.Loan;
+import dev.onceguard.jdbc.internal.pool.Loan;
 import dev.onceguard.jdbc.internal.connection.Route;
+import dev.onceguard.jdbc.internal.schema.Schema;
 import dev.onceguard.jdbc.internal.connection.Source;
+import dev.onceguard.jdbc.internal.schema.TableName;
+import dev.onceguard.StoreUnavailableException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -38,7 +40,7 @@ final class TenantTables implements Tables {
         Tenant(Route route, Factory factory) {
             this.route = route;
             this.way = route;
-            this.table = factory.create(this, route.schema(), route.source().isPool());
+            this.table = factory.create(this, route.location().schema(), route.source().isPool());
         }
 
         /** A read can deadlock with the table's creation. The wait is bounded, or failures in an outage would add up. */
@@ -196,7 +198,7 @@ final class TenantTables implements Tables {
     }
 
     private void take(Tenant tenant, Route way) {
-        boolean exists = way.onAnyThread(factory.create(way, way.schema(), false)::exists);
+        boolean exists = way.onAnyThread(factory.create(way, way.location().schema(), false)::exists);
         tenant.way = way;
         tenant.reachable = exists;
     }
@@ -224,7 +226,7 @@ final class TenantTables implements Tables {
             throw e;
         } catch (SQLException e) {
             throw new StoreUnavailableException(
-                    "The source did not say where it leads: " + e.getMessage() + Remedies.of(e), e);
+                    "The source did not say where it leads: " + e.getMessage() + Diagnosis.remedyFor(e), e);
         } catch (RuntimeException e) {
             throw Connections.noConnection(e);
         }

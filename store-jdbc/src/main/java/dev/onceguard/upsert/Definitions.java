@@ -1,7 +1,10 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.upsert.internal.Catalog;
+import dev.onceguard.jdbc.internal.connection.Diagnosis;
+import dev.onceguard.upsert.internal.Mapping;
+import dev.onceguard.upsert.internal.Table;
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Remedies;
 import java.sql.SQLException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +30,7 @@ final class Definitions {
             return transactions.read(connection -> new Catalog(connection).describe(mapping));
         } catch (SQLException e) {
             throw new StoreUnavailableException(
-                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage() + Remedies.of(e),
+                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage() + Diagnosis.remedyFor(e),
                     e);
         }
     }

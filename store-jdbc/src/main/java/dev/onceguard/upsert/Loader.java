@@ -1,7 +1,14 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.internal.concurrent.BackOff;
+import dev.onceguard.jdbc.internal.connection.Diagnosis;
+import java.time.Duration;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import java.util.Optional;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.upsert.internal.Table;
+import dev.onceguard.upsert.internal.UnfitTableException;
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Remedies;
 import java.sql.BatchUpdateException;
 import java.sql.SQLException;
 import java.util.List;
@@ -14,15 +21,16 @@ import java.util.function.Consumer;
 final class Loader {
 
     private static final int MAX_TRIES = 20;
+    private static final BackOff AFTER_A_RACE = new BackOff(Duration.ofMillis(1), Duration.ofMillis(10));
 
     private final Transactions transactions;
     private final Table table;
-    private final Flavor flavor;
+    private final FeedDialect dialect;
 
     Loader(Transactions transactions, Table table) {
         this.transactions = transactions;
         this.table = table;
-        this.flavor = table.flavor();
+        this.dialect = table.dialect();
     }
 
     /**
@@ -38,7 +46,7 @@ final class Loader {
             requireBadRow(e, rows.get(0));
             if (rows.size() == 1) {
                 FeedRow<T> row = rows.get(0);
-                String reason = (flavor.isDuplicate(e)
+                String reason = (dialect.isDuplicate(e)
                                 ? "it clashes with another row on a unique index: "
                                 : "the database refuses it: ")
                         + firstLine(e);
@@ -59,13 +67,16 @@ final class Loader {
             throw new UnfitTableException(stoppedAt(first) + ". " + error.getMessage());
         }
         try {
-            if (!flavor.isBadRow(error)) {
+            if (!dialect.isBadRow(error)) {
                 throw error;
             }
-            flavor.ruleOutTheServer(error, transactions);
+            Optional<Sql> probe = dialect.serverProbe(error);
+            if (probe.isPresent()) {
+                transactions.read(probe.get()::queryLong);
+            }
         } catch (SQLException e) {
             throw new StoreUnavailableException(
-                    stoppedAt(first) + ", and running the feed again is safe. " + firstLine(e) + Remedies.of(e), e);
+                    stoppedAt(first) + ", and running the feed again is safe. " + firstLine(e) + Diagnosis.remedyFor(e), e);
         }
     }
 
@@ -80,7 +91,7 @@ final class Loader {
             try {
                 return commit(rows, true);
             } catch (SQLException e) {
-                if (!flavor.isBadRow(e) && !flavor.isRace(e)) {
+                if (!dialect.isBadRow(e) && !dialect.isRace(e)) {
                     throw e;
                 }
             }
@@ -92,20 +103,19 @@ final class Loader {
             } catch (SQLException e) {
                 // If a rival inserted the key, the next read finds it. A clash that stays is on another index.
                 // Likewise a trigger may have dropped or renamed a row only because of the rival's.
-                boolean clash = e instanceof ReadBack.Mismatch || (flavor.isDuplicate(e) && rows.size() == 1);
-                boolean mayBeRace = clash ? ++clashes < 3 : flavor.isRace(e);
+                boolean clash = e instanceof ReadBack.Mismatch || (dialect.isDuplicate(e) && rows.size() == 1);
+                boolean mayBeRace = clash ? ++clashes < 3 : dialect.isRace(e);
                 if (!mayBeRace || tries == MAX_TRIES) {
                     throw e;
                 }
-                LockSupport.parkNanos(TimeUnit.MICROSECONDS.toNanos(
-                        ThreadLocalRandom.current().nextLong(1000L * tries)));
+                LockSupport.parkNanos(AFTER_A_RACE.afterTries(tries));
             }
         }
     }
 
     private <T> List<UpsertOutcome> commit(List<FeedRow<T>> rows, boolean assumeNew) throws SQLException {
         return transactions.write(table, connection -> {
-            if (!table.place().isReachedBy(connection, flavor)) {
+            if (!table.destination().isReachedBy(connection, dialect)) {
                 throw new IllegalStateException(stoppedAt(rows.get(0))
                         + ". The source now leads to another database than when the load began. Keep the thread's"
                         + " tenant selected until the load returns, also in the feed and in the callback.");

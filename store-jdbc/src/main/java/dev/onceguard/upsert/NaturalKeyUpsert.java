@@ -1,5 +1,9 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.jdbc.internal.feed.Column;
+import dev.onceguard.upsert.internal.Mapping;
+import dev.onceguard.upsert.internal.Table;
+import dev.onceguard.upsert.internal.UnfitTableException;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;

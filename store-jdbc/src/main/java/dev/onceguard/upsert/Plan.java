@@ -1,5 +1,6 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.upsert.internal.Table;
 import static dev.onceguard.upsert.UpsertOutcome.INSERTED;
 import static dev.onceguard.upsert.UpsertOutcome.REJECTED;
 import static dev.onceguard.upsert.UpsertOutcome.STALE;
@@ -92,7 +93,7 @@ final class Plan<T> {
             // Only the database knows whether it would have taken them.
             Savepoint written = connection.setSavepoint();
             table.update(connection, superseded);
-            table.flavor().runDeferred(connection);
+            table.dialect().runDeferred(connection);
             connection.rollback(written);
         }
         if (table.intercepted()) {
@@ -106,7 +107,7 @@ final class Plan<T> {
         if (updated.isEmpty() && inserted.isEmpty()) {
             return;
         }
-        table.flavor().runDeferred(connection);
+        table.dialect().runDeferred(connection);
         ReadBack readBack = new ReadBack(table, connection);
         readBack.check(writersOf(updated), null);
         readBack.check(writersOf(inserted), insertedKeys == null ? null : new HashSet<>(insertedKeys));

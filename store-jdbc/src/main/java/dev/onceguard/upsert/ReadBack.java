@@ -1,5 +1,6 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.upsert.internal.Table;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashMap;

@@ -1,9 +1,11 @@
 package dev.onceguard.upsert;
 
-import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Undo;
-import dev.onceguard.jdbc.internal.connection.Loan;
+import dev.onceguard.upsert.internal.Catalog;
+import dev.onceguard.jdbc.internal.pool.Loan;
 import dev.onceguard.jdbc.internal.connection.Source;
+import dev.onceguard.upsert.internal.Table;
+import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.StoreUnavailableException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;
@@ -14,9 +16,6 @@ final class Transactions {
     interface Work<T> {
         T on(Connection connection) throws SQLException;
     }
-
-    static final String TENANT_REMEDY =
-            "If the source picks its database by thread, select a tenant first. For build(), any tenant will do.";
 
     private final Source source;
 
@@ -39,10 +38,10 @@ final class Transactions {
     /** Runs the work in a transaction of its own, with the settings that a load of this table needs. */
     <T> T write(Table table, Work<T> work) throws SQLException {
         try (Loan loan = borrow();
-                Undo session = table.flavor().prepare(loan.connection(), table.intercepted());
+                Undo session = table.dialect().prepare(loan.connection(), table.intercepted());
                 Undo autoCommit = begin(loan.connection())) {
             return commitOrRollBack(loan.connection(), begun -> {
-                table.flavor().prepareTransaction(begun);
+                table.dialect().prepareTransaction(begun);
                 return work.on(begun);
             });
         }
@@ -55,7 +54,7 @@ final class Transactions {
             throw e;
         } catch (RuntimeException e) {
             // This is how a routing source says that it has no route.
-            throw new SQLException("The source gave no connection. " + TENANT_REMEDY + " It threw " + e, e);
+            throw new SQLException("The source gave no connection. " + Catalog.TENANT_REMEDY + " It threw " + e, e);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.record.Row;
+import dev.onceguard.jdbc.internal.Sql;
 import static dev.onceguard.jdbc.Fixture.PAYLOAD;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
@@ -7,6 +9,7 @@ import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.onceguard.IdempotencyGuard;
@@ -16,7 +19,6 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.Run;
-import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.TestDatabase;
@@ -102,7 +104,8 @@ class ConnectionsTest extends MySqlTest {
             other.setAutoCommit(false);
             Sql.of("SELECT id FROM onceguard_records FOR UPDATE").query(other, row -> 0);
             waiting = Threads.start(() -> begin(guard, "k1"));
-            Thread.sleep(2500);
+            // In whole seconds, so three are more than the lease.
+            await().until(() -> database.queryLong("SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'INSERT%' AND time >= 3") == 1);
         }
 
         assertThat(waiting.get()).isInstanceOf(Outcome.Started.class);
@@ -182,8 +185,9 @@ class ConnectionsTest extends MySqlTest {
     @Test
     @Timeout(60)
     void lockedRowCostsNoOtherKeyItsLeaseAndIsRenewedOnceItIsFree() throws Exception {
+        Duration lease = Duration.ofSeconds(3);
         IdempotencyGuard guard = IdempotencyGuard.builder(migrated(database.pool()))
-                .lease(Duration.ofSeconds(3))
+                .lease(lease)
                 .build();
         try (Reservation locked = ((Outcome.Started) begin(guard, "k1")).reservation();
                 Reservation other = ((Outcome.Started) begin(guard, "k2")).reservation();
@@ -192,11 +196,16 @@ class ConnectionsTest extends MySqlTest {
             String id = guard.find(SCOPE, IdempotencyKey.of("k1")).orElseThrow().id();
             Sql.of("SELECT id FROM onceguard_records WHERE id = UNHEX(?) FOR UPDATE", id)
                     .query(holder, row -> 0);
-            Thread.sleep(4500);
+            String leaseOfLocked = "SELECT lease_ends_at FROM onceguard_records WHERE id = UNHEX('" + id + "')";
+            long lapsesAt = database.queryLong(leaseOfLocked);
+
+            await("a renewal of the other key after the locked one's lease has run out")
+                    .until(() -> database.queryLong("SELECT MAX(lease_ends_at) FROM onceguard_records") > lapsesAt + Row.micros(lease));
+            assertThat(other.lost()).isFalse();
 
             assertThat(begin(guard, "k2")).isInstanceOf(Outcome.InProgress.class);
             holder.rollback();
-            OrdersTest.await(() -> !locked.lost());
+            await().until(() -> database.queryLong(leaseOfLocked) > lapsesAt && !locked.lost());
             assertThat(begin(guard, "k1")).isInstanceOf(Outcome.InProgress.class);
         }
     }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.record.Row;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;

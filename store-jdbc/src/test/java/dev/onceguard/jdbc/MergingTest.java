@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.record.RecordTable;
+import dev.onceguard.jdbc.internal.Sql;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.run;
@@ -16,7 +18,6 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -68,7 +69,7 @@ class MergingTest extends OrdersTest {
     void callersShareCommitsAndReadsAndEachGetsItsOwnAnswer() throws Exception {
         node = IdempotencyGuard.of(slow.store()
                 .mergeCalls(true)
-                .leastPatience(Duration.ofMinutes(1))
+                .shortestStall(Duration.ofMinutes(1))
                 .build());
 
         eachKey("k", key -> assertFirstRun(run(node, key, key)));
@@ -249,7 +250,7 @@ class MergingTest extends OrdersTest {
         Instant leaseEnd = store.find(repeated.id()).orElseThrow().leaseEndsAt();
 
         List<Optional<ClaimResult>> answers = store.run((connection, dialect) ->
-                new Records(connection, dialect, false).claimTogether(List.of(repeated, claimOf(2))));
+                new RecordTable(connection, dialect, false).claimTogether(List.of(repeated, claimOf(2))));
 
         assertThat(answers.get(0)).isEmpty();
         assertThat(answers.get(1)).map(ClaimResult::kind).hasValue(ClaimResult.Kind.STARTED);

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.schema.Schema;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static java.nio.charset.StandardCharsets.UTF_8;

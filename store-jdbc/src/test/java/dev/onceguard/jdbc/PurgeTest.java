@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.record.ClaimUpsert;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;

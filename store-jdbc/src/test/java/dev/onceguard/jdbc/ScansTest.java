@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.jdbc.internal.record.Chunks;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;

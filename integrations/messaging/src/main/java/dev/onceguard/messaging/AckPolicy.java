@@ -3,6 +3,10 @@ package dev.onceguard.messaging;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.onceguard.internal.Log;
+import dev.onceguard.internal.OutageDetector;
+import dev.onceguard.internal.Redaction;
+import dev.onceguard.internal.concurrent.BackOff;
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.StoreUnavailableException;
@@ -11,7 +15,9 @@ import java.lang.System.Logger.Level;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
+import java.util.ServiceLoader;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -32,17 +38,19 @@ final class AckPolicy<M> {
         DEAD_LETTER
     }
 
-    static final System.Logger LOG = System.getLogger("dev.onceguard.messaging");
 
     /** Outlasts the default lease, which is how long a dead consumer's claim stands. */
     static final Duration DEFAULT_PATIENCE = Duration.ofSeconds(45);
 
     static final Duration DEFAULT_FAILURE_PAUSE = Duration.ofSeconds(1);
 
-    private static final long FIRST_PAUSE = Duration.ofMillis(20).toNanos();
-    private static final long LONGEST_PAUSE = Duration.ofSeconds(1).toNanos();
+    private static final BackOff PAUSES = new BackOff(Duration.ofMillis(20), Duration.ofSeconds(1));
+    private static final long LONGEST_PAUSE = PAUSES.longest().toNanos();
     private static final int MAX_CAUSES = 20;
-    private static final int MYSQL_READ_ONLY = 1290;
+
+    /** The SQL store, if the application has it, knows the codes of each database. */
+    private static final List<OutageDetector> DETECTORS =
+            ServiceLoader.load(OutageDetector.class, AckPolicy.class.getClassLoader()).stream().map(ServiceLoader.Provider::get).toList();
 
     private final MessageProcessor<M> processor;
     private final @Nullable RejectionHandler<M> rejections;
@@ -97,10 +105,10 @@ final class AckPolicy<M> {
             throw e;
         } catch (Throwable e) {
             // An Error too: a client that catches one may acknowledge the message, or close the channel.
-            LOG.log(
+            Log.write(
                     Level.WARNING,
                     "A message failed, and goes back to its broker after a pause",
-                    withoutMessages(e, 0));
+                    Redaction.withoutMessages(e));
             pauseAfterFailure(stopping);
             return Verdict.HAND_BACK;
         }
@@ -108,7 +116,7 @@ final class AckPolicy<M> {
 
     private Disposition askPatiently(M message, BooleanSupplier stopping) throws Exception {
         long start = System.nanoTime();
-        for (long pause = FIRST_PAUSE; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+        for (int tries = 1; ; tries++) {
             Exception outage = null;
             try {
                 Disposition disposition = requireNonNull(processor.process(message), "The processor returned null");
@@ -127,10 +135,10 @@ final class AckPolicy<M> {
                     // The handler's own error may never pass, so it has to count against the delivery limit.
                     throw outage;
                 }
-                LOG.log(
+                Log.write(
                         Level.WARNING,
                         "A message has waited for its id or its store in vain, and goes back",
-                        withoutMessages(outage, 0));
+                        outage == null ? null : Redaction.withoutMessages(outage));
                 return Disposition.RETRY_LATER;
             }
             if (stopping.getAsBoolean()) {
@@ -138,13 +146,13 @@ final class AckPolicy<M> {
                 pauseAfterFailure(stopping);
                 return Disposition.RETRY_LATER;
             }
-            NANOSECONDS.sleep(Math.min(left, ThreadLocalRandom.current().nextLong(pause / 2, pause)));
+            NANOSECONDS.sleep(Math.min(left, PAUSES.afterTries(tries)));
         }
     }
 
     private Verdict reject(M message, Disposition reason) throws Exception {
         if (rejections == null) {
-            LOG.log(Level.WARNING, "A message goes to the dead-letter exchange as " + reason);
+            Log.write(Level.WARNING, "A message goes to the dead-letter exchange as " + reason);
             return Verdict.DEAD_LETTER;
         }
         rejections.reject(message, reason);
@@ -169,22 +177,12 @@ final class AckPolicy<M> {
                         || (cause instanceof SQLException sql && isOutage(sql)));
     }
 
-    /** MariaDB's driver calls a trigger's own error transient too. A server that is starting, stopping or read-only has codes of its own. */
+    /** By the standard's states: 08 is a lost connection, 25006 read-only, and 44 and 45 are a check's or a trigger's error. */
     private static boolean isOutage(SQLException error) {
         String state = String.valueOf(error.getSQLState());
         return (error instanceof SQLTransientConnectionException && !state.matches("4[45].*"))
-                || state.matches("08.*|57P0[123]|25006")
-                || error.getErrorCode() == MYSQL_READ_ONLY;
-    }
-
-    /** Keeps the types and stack traces. Messages may quote the payload: Jdbi's list every bound value. */
-    private static @Nullable Throwable withoutMessages(@Nullable Throwable thrown, int depth) {
-        if (thrown == null || depth == MAX_CAUSES) {
-            return null;
-        }
-        Throwable standIn = new Exception(thrown.getClass().getName(), withoutMessages(thrown.getCause(), depth + 1));
-        standIn.setStackTrace(thrown.getStackTrace());
-        return standIn;
+                || state.matches("08.*|25006")
+                || DETECTORS.stream().anyMatch(detector -> detector.isOutage(error));
     }
 
     private static long nanos(String name, Duration value) {

@@ -2,6 +2,7 @@ package dev.onceguard.messaging;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.Log;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.message.MessageDeduplicator;
 import dev.onceguard.messaging.AckPolicy.Verdict;
@@ -106,7 +107,7 @@ public final class JmsMessageListener implements MessageListener {
                 message.acknowledge();
             }
         } catch (JMSException e) {
-            AckPolicy.LOG.log(Level.WARNING, "A message could not be acknowledged, and may be delivered again", e);
+            Log.write(Level.WARNING, "A message could not be acknowledged, and may be delivered again", e);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.onceguard.messaging;
 
+import dev.onceguard.internal.Log;
 import java.lang.System.Logger.Level;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -14,7 +15,6 @@ import org.apache.kafka.common.errors.RebalanceInProgressException;
 /** The group's offsets in one consumer's partitions: those that the broker has, and those that it is owed. */
 final class KafkaCommits {
 
-    private static final System.Logger LOG = System.getLogger("dev.onceguard.messaging");
 
     private final Consumer<?, ?> consumer;
     private final Map<TopicPartition, Long> committed = new HashMap<>();
@@ -58,7 +58,7 @@ final class KafkaCommits {
             owed.forEach((partition, offset) -> committed.put(partition, offset.offset()));
             owed.clear();
         } catch (CommitFailedException | RebalanceInProgressException e) {
-            LOG.log(Level.INFO, "A rebalance refused a commit. Records that come again will be duplicates.");
+            Log.write(Level.INFO, "A rebalance refused a commit. Records that come again will be duplicates.");
         }
     }
 

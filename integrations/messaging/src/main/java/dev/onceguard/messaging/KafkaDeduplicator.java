@@ -6,6 +6,7 @@ import static dev.onceguard.message.Disposition.RETRY_LATER;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.Log;
 import dev.onceguard.message.Disposition;
 import dev.onceguard.message.MessageDeduplicator;
 import java.lang.System.Logger.Level;
@@ -35,7 +36,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KafkaDeduplicator<K, V> {
 
-    private static final System.Logger LOG = System.getLogger("dev.onceguard.messaging");
 
     /** Clients before 4.0 lack the method. */
     private static final boolean HAS_NEXT_OFFSETS = Arrays.stream(ConsumerRecords.class.getMethods())
@@ -163,7 +163,7 @@ public final class KafkaDeduplicator<K, V> {
         }
         failures.add(failure);
         // Only the class, because the message may quote a payload.
-        LOG.log(
+        Log.write(
                 Level.WARNING,
                 what + " failed with " + failure.getClass().getName()
                         + " and will be retried. See KafkaProgress.failures().");

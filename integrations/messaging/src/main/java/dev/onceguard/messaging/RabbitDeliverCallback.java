@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.DeliverCallback;
 import com.rabbitmq.client.Delivery;
+import dev.onceguard.internal.Log;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.message.MessageDeduplicator;
 import dev.onceguard.messaging.AckPolicy.Verdict;
@@ -83,7 +84,7 @@ public final class RabbitDeliverCallback implements DeliverCallback {
                 channel.basicReject(tag, /* requeue= */ verdict == Verdict.HAND_BACK);
             }
         } catch (IOException | RuntimeException e) {
-            AckPolicy.LOG.log(Level.WARNING, "The broker could not be told of a message, and will deliver it again", e);
+            Log.write(Level.WARNING, "The broker could not be told of a message, and will deliver it again", e);
         }
     }
 

@@ -26,7 +26,7 @@ class AckPolicyTest {
     void failureIsLoggedWithoutThePayloadThatItQuotes() {
         ByteArrayOutputStream log = new ByteArrayOutputStream();
         StreamHandler handler = new StreamHandler(log, new SimpleFormatter());
-        Logger logger = Logger.getLogger("dev.onceguard.messaging");
+        Logger logger = Logger.getLogger("dev.onceguard");
         AckPolicy<String> policy = new AckPolicy<>(
                 payload -> {
                     throw new IllegalStateException(payload, new IOException(payload));

@@ -21,6 +21,10 @@ public final class Sql {
         T read(ResultSet row) throws SQLException;
     }
 
+    public interface Action {
+        void run() throws SQLException;
+    }
+
     /** Stands in a query for the connection's isolation level, as JDBC numbers it, where SQL has no cheap way to ask. */
     public static final String ISOLATION = "{isolation}";
 
@@ -99,6 +103,23 @@ public final class Sql {
 
     public long queryLong(Connection connection) throws SQLException {
         return query(connection, row -> row.getLong(1)).get(0);
+    }
+
+    public String queryText(Connection connection) throws SQLException {
+        return query(connection, row -> row.getString(1)).get(0);
+    }
+
+    /** Whether the probe fails with the standard's state for an active transaction. */
+    public static boolean isRefusedInTransaction(Action probe) throws SQLException {
+        try {
+            probe.run();
+            return false;
+        } catch (SQLException e) {
+            if ("25001".equals(e.getSQLState())) {
+                return true;
+            }
+            throw e;
+        }
     }
 
     private static Statement atSecondResult(PreparedStatement statement) throws SQLException {

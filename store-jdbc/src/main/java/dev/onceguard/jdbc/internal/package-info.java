@@ -1,4 +1,4 @@
-/** What the store and the upserts share. It is not exported, and is no part of the API. */
+/** Plain JDBC as every other package uses it: statements, deadlines and kinds of error. No part of the API. */
 @NullMarked
 package dev.onceguard.jdbc.internal;
 

@@ -2,19 +2,18 @@ package dev.onceguard.spring.autoconfigure;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
+import dev.onceguard.jdbc.internal.schema.MissingTableException;
 import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.store.RecordId;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Set;
 import javax.sql.DataSource;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Creates the SQL store's table where that is wanted, and otherwise checks that it is there. */
 final class Tables {
-
-    private static final Set<String> NO_SUCH_TABLE = Set.of("42S02", "42S03", "42S04", "42P01");
 
     private Tables() {}
 
@@ -33,8 +32,7 @@ final class Tables {
         try {
             store.find(RecordId.of(new byte[32]));
         } catch (StoreUnavailableException e) {
-            if (e.getCause() instanceof SQLException cause
-                    && NO_SUCH_TABLE.contains(String.valueOf(cause.getSQLState()))) {
+            if (e.getCause() instanceof MissingTableException cause) {
                 throw new SetupException(
                         "Onceguard's table is missing: " + cause.getMessage(),
                         "Set onceguard.jdbc.initialize-schema=always, or copy your database's script from META-INF/onceguard in the onceguard-store-jdbc jar to your Flyway or Liquibase migrations.");
@@ -44,13 +42,13 @@ final class Tables {
         }
     }
 
-    /** As Boot has it: in memory, and not merely in this process. */
+    /** In memory, as Boot has it. Boot 4 keeps its own test in a module that an application with a DataSource may lack. */
     private static boolean isEmbedded(@Nullable DataSource source) {
         if (source == null) {
             return false;
         }
         try (Connection connection = source.getConnection()) {
-            return String.valueOf(connection.getMetaData().getURL()).startsWith("jdbc:h2:mem:");
+            return SupportedDatabases.isInMemory(connection);
         } catch (SQLException | IllegalStateException e) { // The latter from a router that has no default.
             return false;
         }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import dev.onceguard.jdbc.internal.pool.Loan;
 import java.sql.SQLException;
 
 /** Lends connections that are in nobody's transaction, so that the borrower may commit on them. */

@@ -1,5 +1,10 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import dev.onceguard.jdbc.internal.pool.Loan;
+import dev.onceguard.jdbc.internal.pool.OwnerLane;
+import dev.onceguard.jdbc.internal.pool.Place;
+import dev.onceguard.jdbc.internal.pool.Pools;
+import dev.onceguard.jdbc.internal.pool.Reflection;
 import dev.onceguard.StoreUnavailableException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -81,7 +86,7 @@ public final class Source implements Lender {
         if (foundLane.get() == null) {
             dataSource()
                     .flatMap(Pools::behind)
-                    .flatMap(OwnerLane::beside)
+                    .flatMap(pool -> OwnerLane.beside(pool, Diagnosis::isDown))
                     .ifPresent(lane -> foundLane.compareAndSet(null, lane));
         }
         return Optional.ofNullable(foundLane.get());
@@ -99,8 +104,8 @@ public final class Source implements Lender {
     }
 
     private void requireNoTransaction(Connection connection) throws SQLException {
-        if ((lendsThemToUs && Spring.isInTransaction() && !connection.getAutoCommit())
-                || OpenTransaction.holdsWork(connection)) {
+        if (!connection.getAutoCommit()
+                && ((lendsThemToUs && Spring.isInTransaction()) || SupportedDatabases.named(connection).holdsWork(connection))) {
             throw new StoreUnavailableException(
                     "The source lent a connection inside an open transaction, which Onceguard did not begin and will not"
                             + " commit. Pass the pool behind that source, or make the call outside the transaction.",

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.TransactionSupport;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.SQLException;
@@ -90,8 +91,8 @@ public final class SourceTransactions implements TransactionSupport {
         partIn(handle).abandoned = true;
         try {
             OpenTransaction.abandon(handle.getConnection());
-        } catch (SQLException e) {
-            // A connection that cannot roll back cannot commit either.
+        } catch (SQLException | StoreUnavailableException e) {
+            // A connection that cannot roll back cannot commit either, and an unknown database has rolled back.
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import dev.onceguard.jdbc.internal.pool.Reflection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

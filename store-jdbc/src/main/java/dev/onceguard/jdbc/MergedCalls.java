@@ -1,0 +1,192 @@
+package dev.onceguard.jdbc;
+
+import dev.onceguard.jdbc.internal.record.Chunks;
+import dev.onceguard.jdbc.internal.Deadline;
+import dev.onceguard.internal.concurrent.Merger;
+import dev.onceguard.jdbc.internal.record.RecordTable;
+import dev.onceguard.internal.concurrent.StallDetector;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.record.RecordTable.Lookup;
+import dev.onceguard.jdbc.Connections.Purpose;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.RecordId;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/** The calls for one key each, on the store's own connections. Each kind shares its round trips through a {@link Merger}. */
+final class MergedCalls {
+
+    private interface Batch<T, R> {
+        /** {@code late} says that an earlier try got no answer within its deadline. */
+        List<R> on(RecordTable records, List<T> items, boolean late) throws SQLException;
+    }
+
+    /** A claim to be written, and what a read found for it, or null if there was none. */
+    private record Write(Claim claim, @Nullable Lookup lookup) {}
+
+    /** After so many new keys in a row, the next is taken to be new too. */
+    private static final int STREAK = 200;
+
+    /** A larger result would hold up the others, and gains little from their company. */
+    private static final int MOST_SHARED_BYTES = 32 * 1024;
+
+    private final Connections connections;
+    private final boolean merging;
+    private final Duration shortestStall;
+    private final AtomicInteger newInARow = new AtomicInteger();
+    private final Merger<Claim, Lookup> reads;
+    private final Merger<Write, Optional<ClaimResult>> claims;
+    private final Merger<Completion, Optional<Boolean>> completions;
+
+    /** The claim that is writing each id. It ends with whether it gave up waiting for a lock. */
+    private final Map<RecordId, CompletableFuture<Boolean>> writers = new ConcurrentHashMap<>();
+
+    MergedCalls(Connections connections, boolean merging, Duration shortestStall) {
+        this.connections = connections;
+        this.shortestStall = shortestStall;
+        this.merging = merging;
+        this.reads = merger(
+                Purpose.CALLER,
+                some -> 0,
+                (records, some, late) -> records.lookUp(some, merging ? MOST_SHARED_BYTES : RecordTable.WHOLE));
+        this.claims = merger(Purpose.CALLER, some -> 0, MergedCalls::write);
+        this.completions = merger(Purpose.OWNER, RecordTable::bytesOf, (records, some, late) -> complete(records, some));
+    }
+
+    /**
+     * One claim per id at a time may write. A write waits for any open transaction on its key and holds a connection
+     * meanwhile, so the duplicates of one key could otherwise take the whole pool.
+     */
+    ClaimResult claim(Claim claim) {
+        boolean mustRead = !expectsNewKey();
+        while (true) {
+            Lookup lookup = mustRead ? lookUp(claim) : null;
+            if (lookup != null && lookup.answer() != null) {
+                noteWhetherNew(false);
+                return lookup.answer();
+            }
+            CompletableFuture<Boolean> turn = new CompletableFuture<>();
+            CompletableFuture<Boolean> ahead = writers.putIfAbsent(claim.id(), turn);
+            if (ahead == null) {
+                return write(new Write(claim, lookup), turn);
+            }
+            // Otherwise the last in line would sit out a lock timeout for each claim before it.
+            if (mustRead && gaveUp(ahead)) {
+                return RecordTable.BUSY;
+            }
+            mustRead = true;
+        }
+    }
+
+    private static boolean gaveUp(CompletableFuture<Boolean> writer) {
+        try {
+            return writer.get();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return true;
+        } catch (ExecutionException e) {
+            throw new AssertionError("A turn ends with a value", e);
+        }
+    }
+
+    private Lookup lookUp(Claim claim) {
+        Lookup lookup = send(reads, claim, true);
+        return !lookup.cutShort()
+                ? lookup
+                : connections.run((connection, dialect) -> new RecordTable(connection, dialect, false)
+                        .lookUp(List.of(claim), RecordTable.WHOLE)
+                        .get(0));
+    }
+
+    /** While callers overlap and bring nothing but new keys, a first read only costs them a round trip. */
+    private boolean expectsNewKey() {
+        return newInARow.get() >= STREAK && (claims.isBusy() || completions.isBusy());
+    }
+
+    private void noteWhetherNew(boolean isNew) {
+        int streak = newInARow.get();
+        if (isNew ? streak < STREAK : streak > 0) {
+            newInARow.set(isNew ? streak + 1 : 0);
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A running lease can have the same time left as BUSY.
+    private ClaimResult write(Write write, CompletableFuture<Boolean> turn) {
+        boolean gaveUp = false;
+        try {
+            // A row that exists may be locked, and a statement that waits for it keeps the other rows locked too.
+            Lookup lookup = write.lookup();
+            ClaimResult result = send(claims, write, lookup == null || !lookup.hasRow())
+                    .or(() -> claims.sendAlone(new Write(write.claim(), null)))
+                    .orElseThrow();
+            gaveUp = result == RecordTable.BUSY;
+            noteWhetherNew(result.kind() == ClaimResult.Kind.STARTED && result.attempt() == 1);
+            return result;
+        } finally {
+            writers.remove(write.claim().id());
+            turn.complete(gaveUp);
+        }
+    }
+
+    /** A claim that travels alone, as all do after a shared write has stalled or failed, is never written unread. */
+    private static List<Optional<ClaimResult>> write(RecordTable records, List<Write> writes, boolean late)
+            throws SQLException {
+        List<Claim> claims = writes.stream().map(Write::claim).toList();
+        if (claims.size() > 1) {
+            return Chunks.send(claims, Claim::id, RecordTable::bytesOf, records::claimTogether);
+        }
+        if (late) {
+            return List.of(Optional.of(records.claimBriefly(claims.get(0))));
+        }
+        Lookup lookup = writes.get(0).lookup();
+        return List.of(Optional.of(
+                lookup == null ? records.claim(claims).get(0) : records.claimByWriting(claims.get(0), !lookup.hasRow())));
+    }
+
+    boolean complete(Completion completion) {
+        return send(completions, completion, completion.result().length <= MOST_SHARED_BYTES)
+                .or(() -> completions.sendAlone(completion))
+                .orElseThrow();
+    }
+
+    private static List<Optional<Boolean>> complete(RecordTable records, List<Completion> all) throws SQLException {
+        return all.size() == 1
+                ? List.of(Optional.of(records.complete(all).get(0)))
+                : Chunks.send(all, done -> done.owner().id(), done -> done.result().length, records::completeTogether);
+    }
+
+    private <T, R> R send(Merger<T, R> merger, T item, boolean mayShare) {
+        return merging && mayShare ? merger.send(item) : merger.sendAlone(item);
+    }
+
+    private <T, R> Merger<T, R> merger(Purpose purpose, ToLongFunction<List<T>> resultBytes, Batch<T, R> batch) {
+        return new Merger<>(
+                items -> send(purpose, resultBytes.applyAsLong(items), batch, items),
+                new StallDetector(System::nanoTime, shortestStall),
+                () -> new StoreUnavailableException("The database failed a shared statement, and is too slow to take its callers one by one", null));
+    }
+
+    private <T, R> List<R> send(Purpose purpose, long bytes, Batch<T, R> batch, List<T> items) {
+        AtomicBoolean late = new AtomicBoolean();
+        return connections.runCarrying(bytes, purpose, (connection, dialect) -> {
+            long sentAt = System.nanoTime();
+            try {
+                return batch.on(new RecordTable(connection, dialect, false), items, late.get());
+            } finally {
+                late.set(System.nanoTime() - sentAt >= Deadline.FOR_AN_ANSWER.toNanos() * 9 / 10);
+            }
+        });
+    }
+}

@@ -1,0 +1,54 @@
+package dev.onceguard.jdbc.internal.database.h2;
+
+import java.sql.Connection;
+import dev.onceguard.jdbc.internal.database.Database;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import java.util.Optional;
+import java.sql.SQLException;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.StoreDialect;
+import dev.onceguard.jdbc.internal.schema.TableName;
+/** H2, in any of its compatibility modes. */
+public final class H2 implements Database {
+
+    @Override
+    public String name() {
+        return "H2";
+    }
+
+    @Override
+    public String oldestVersion() {
+        return "2.2";
+    }
+
+    @Override
+    public StoreDialect storeDialect(Connection connection, TableName table) {
+        return new H2StoreDialect(table);
+    }
+
+    @Override
+    public Optional<FeedDialect> feedDialect() {
+        return Optional.of(new H2FeedDialect());
+    }
+
+    @Override
+    public boolean holdsWork(Connection connection) throws SQLException {
+        String own = "INFORMATION_SCHEMA.SESSIONS WHERE SESSION_ID = SESSION_ID()";
+        return Sql.of("SELECT COUNT(*) FROM " + own + " AND CONTAINS_UNCOMMITTED").queryLong(connection) > 0;
+    }
+
+    @Override
+    public Location locate(Connection connection, String table) throws SQLException {
+        return Location.of(connection, table, "SELECT COALESCE(SCHEMA(), '')");
+    }
+
+    @Override
+    public boolean isInMemory(String url) {
+        return url.startsWith("jdbc:h2:mem:");
+    }
+
+    @Override
+    public boolean isDenial(SQLException error) {
+        return "90096".equals(error.getSQLState());
+    }
+}

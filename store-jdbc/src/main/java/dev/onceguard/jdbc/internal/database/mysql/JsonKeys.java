@@ -1,0 +1,71 @@
+package dev.onceguard.jdbc.internal.database.mysql;
+
+import dev.onceguard.jdbc.internal.feed.Column;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import static java.util.stream.Collectors.joining;
+
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Many keys as one JSON value, for MySQL and MariaDB to join the table to. They spend longer planning an IN list of
+ * tuples than reading its rows.
+ *
+ * <p>A key that JSON_TABLE bends costs only time: a row that it finds wrongly is not that key's, and one that it misses
+ * fails its insert and is then looked up alone.
+ */
+final class JsonKeys {
+
+    private JsonKeys() {}
+
+    static boolean suit(List<Column> key) {
+        return key.stream()
+                .allMatch(column -> column.sqlType().matches("(?s)(\\w*int|decimal|varchar|char|date|datetime)\\b.*"));
+    }
+
+    /** What follows FROM, with one parameter for {@link #encode}. */
+    static String join(FeedDialect dialect, String table, List<Column> key) {
+        String columns = IntStream.range(0, key.size())
+                .mapToObj(i -> "`wanted " + i + "` " + key.get(i).sqlType() + " PATH '$[" + i + "]'")
+                .collect(joining(", "));
+        String condition = IntStream.range(0, key.size())
+                .mapToObj(i -> dialect.quote(key.get(i).name()) + " = `wanted " + i + "`")
+                .collect(joining(" AND "));
+        return "JSON_TABLE(?, '$[*]' COLUMNS (" + columns + ")) AS `wanted keys` STRAIGHT_JOIN " + table + " ON "
+                + condition;
+    }
+
+    static String encode(List<List<@Nullable Object>> keys) {
+        StringBuilder json = new StringBuilder("[");
+        for (List<@Nullable Object> key : keys) {
+            char separator = '[';
+            for (Object cell : key) {
+                json.append(separator);
+                separator = ',';
+                if (cell instanceof BigDecimal number && number.scale() == 0) {
+                    json.append(number);
+                } else {
+                    appendText(json, Column.textOf(cell));
+                }
+            }
+            json.append("],");
+        }
+        json.setCharAt(json.length() - 1, ']');
+        return json.toString();
+    }
+
+    private static void appendText(StringBuilder json, String text) {
+        json.append('"');
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (c < ' ' || c == '"' || c == '\\') {
+                json.append(String.format("\\u%04x", (int) c));
+            } else {
+                json.append(c);
+            }
+        }
+        json.append('"');
+    }
+}

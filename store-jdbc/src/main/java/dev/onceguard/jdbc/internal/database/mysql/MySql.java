@@ -1,0 +1,85 @@
+package dev.onceguard.jdbc.internal.database.mysql;
+
+import java.sql.Connection;
+import dev.onceguard.jdbc.internal.database.Database;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import java.util.Objects;
+import java.util.Optional;
+import java.sql.SQLException;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.StoreDialect;
+import java.util.stream.Stream;
+import dev.onceguard.jdbc.internal.schema.TableName;
+/** MySQL or MariaDB, through the driver of either. */
+public record MySql(boolean mariaDb) implements Database {
+
+    @Override
+    public String name() {
+        return mariaDb ? "MariaDB" : "MySQL";
+    }
+
+    @Override
+    public String oldestVersion() {
+        return mariaDb ? "10.6" : "8.0.19";
+    }
+
+    @Override
+    public StoreDialect storeDialect(Connection connection, TableName table) throws SQLException {
+        return new MySqlStoreDialect(connection, table, mariaDb);
+    }
+
+    @Override
+    public Optional<FeedDialect> feedDialect() {
+        return Optional.of(new MySqlFeedDialect(mariaDb));
+    }
+
+    @Override
+    public boolean isNamed(String productName) {
+        return productName.equals("MySQL") || productName.equals("MariaDB");
+    }
+
+    /** ProxySQL answers a bare SELECT VERSION() itself. */
+    @Override
+    public String version(Connection connection) throws SQLException {
+        return Sql.of("SELECT CONCAT(VERSION())").queryText(connection);
+    }
+
+    /** MariaDB puts 5.5.5 before its version for MySQL's clients. */
+    @Override
+    public Optional<String> ownVersion(String version) {
+        return Optional.of(version.replaceFirst("^5\\.5\\.5-", "")).filter(own -> own.contains("MariaDB") == mariaDb);
+    }
+
+    @Override
+    public boolean holdsWork(Connection connection) throws SQLException {
+        return Sql.isRefusedInTransaction(() -> Sql.of("SET TRANSACTION READ WRITE").update(connection));
+    }
+
+    @Override
+    public void refuseWrites(Connection connection) throws SQLException {
+        Sql.of("START TRANSACTION READ ONLY").update(connection);
+    }
+
+    @Override
+    public Location locate(Connection connection, String table) throws SQLException {
+        return Location.of(connection, table, "SELECT COALESCE(SCHEMA(), '')");
+    }
+
+    @Override
+    public boolean isDenial(SQLException error) {
+        return "42000".equals(error.getSQLState());
+    }
+
+    @Override
+    public boolean isOutage(SQLException error) {
+        return error.getErrorCode() == MySqlStoreDialect.SERVER_READ_ONLY;
+    }
+
+    /** The drivers' own limits give no code, and that of MariaDB's is only a cause. */
+    static boolean isOverPacketLimit(SQLException error) {
+        return Stream.<Throwable>iterate(error, Objects::nonNull, Throwable::getCause)
+                .limit(5)
+                .anyMatch(cause ->
+                        cause.getClass().getSimpleName().matches("PacketTooBigException|.*MaxAllowedPacketException"));
+    }
+}

@@ -1,0 +1,186 @@
+package dev.onceguard.jdbc.internal.feed;
+
+import static dev.onceguard.jdbc.internal.feed.ColumnType.FIXED_BYTES;
+import static dev.onceguard.jdbc.internal.feed.ColumnType.FIXED_TEXT;
+import static java.time.temporal.ChronoField.NANO_OF_SECOND;
+
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.math.RoundingMode;
+import java.nio.ByteBuffer;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Types;
+import java.time.DateTimeException;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One column of the user's table.
+ *
+ * <p>A value is rounded and padded here as the column would do it. What is sent is then exactly what is stored, so a
+ * look-up finds it, and {@code equals} tells whether it has changed.
+ *
+ * @param length the most characters, bytes or significant digits, or -1
+ * @param scale the digits kept after the point, of a number or of seconds, or {@link #ALL_DIGITS}
+ * @param cutsTime whether the database cuts off further digits of a second, and does not round them
+ * @param sqlType the type as SQL spells it, where the database's statements need that
+ * @param labels those of an enum, where the database would also take other spellings of them
+ */
+public record Column(
+        String name,
+        ColumnType type,
+        long length,
+        int scale,
+        boolean nullable,
+        boolean cutsTime,
+        String sqlType,
+        List<String> labels) {
+
+    public static final int ALL_DIGITS = Integer.MAX_VALUE;
+
+    /** Throws IllegalArgumentException, with a reason that does not quote the value, if the column cannot hold it. */
+    public Object fit(Object value) {
+        try {
+            return switch (type) {
+                case TEXT, FIXED_TEXT -> fitText(Values.text(value));
+                case ENUM -> fitLabel(Values.text(value));
+                case INTEGER, DECIMAL -> round(Values.number(value));
+                case YEAR -> fitYear(round(Values.number(value)));
+                case DECIMAL_FLOAT ->
+                    Values.number(value).round(new MathContext((int) length)).stripTrailingZeros();
+                case FLOAT -> finite(round(Values.number(value)).floatValue());
+                case DOUBLE -> finite(round(Values.number(value)).doubleValue());
+                case BOOLEAN -> Values.truth(value);
+                case DATE -> Values.timestamp(value).toLocalDate();
+                case TIME -> fitTime(Values.time(value));
+                case TIMESTAMP, ZONED_TIMESTAMP -> fitTimestamp(Values.timestamp(value));
+                case UUID -> Values.uuid(value).toString();
+                case BYTES, FIXED_BYTES -> fitBytes(Values.bytes(value));
+            };
+        } catch (NumberFormatException | DateTimeException | ArithmeticException e) {
+            throw new IllegalArgumentException(
+                    "is not a valid " + type.name().toLowerCase(Locale.ROOT).replace('_', ' '));
+        }
+    }
+
+    /** What another program stored may not fit, such as MySQL's zero date. It is then unequal to every value. */
+    @Nullable
+    public Object read(ResultSet row, int index) throws SQLException {
+        if (type.isBinary()) {
+            byte[] bytes = row.getBytes(index);
+            return bytes == null ? null : ByteBuffer.wrap(bytes);
+        }
+        String text = row.getString(index);
+        try {
+            return text == null || type == ColumnType.TEXT ? text : fit(text);
+        } catch (IllegalArgumentException e) {
+            return text;
+        }
+    }
+
+    /** Times go as text, which no driver shifts into a zone. */
+    public void bind(PreparedStatement statement, int index, @Nullable Object cell) throws SQLException {
+        if (cell == null) {
+            statement.setNull(index, type.isBinary() ? Types.VARBINARY : Types.VARCHAR);
+        } else if (cell instanceof BigDecimal number) {
+            if (number.scale() == 0 && number.precision() <= 18) {
+                statement.setLong(index, number.longValue());
+            } else {
+                statement.setBigDecimal(index, number);
+            }
+        } else if (cell instanceof Double number) {
+            statement.setDouble(index, number);
+        } else if (cell instanceof Boolean truth) {
+            statement.setBoolean(index, truth);
+        } else if (cell instanceof ByteBuffer bytes) {
+            statement.setBytes(index, Values.bytes(bytes));
+        } else {
+            statement.setString(index, type == ColumnType.ZONED_TIMESTAMP ? textOf(cell) + "+00:00" : textOf(cell));
+        }
+    }
+
+    public static String textOf(@Nullable Object cell) {
+        if (cell instanceof LocalDateTime time) {
+            return time.toLocalDate() + " " + withSeconds(time.toLocalTime());
+        }
+        return cell instanceof LocalTime time ? withSeconds(time) : String.valueOf(cell);
+    }
+
+    private static String withSeconds(LocalTime time) {
+        return time.getSecond() == 0 && time.getNano() == 0 ? time + ":00" : time.toString();
+    }
+
+    private String fitText(String text) {
+        int end = text.length();
+        while (type == FIXED_TEXT && end > 0 && text.charAt(end - 1) == ' ') {
+            end--;
+        }
+        if (length >= 0 && end > length && text.codePointCount(0, end) > length) {
+            throw new IllegalArgumentException("is too long: the limit is " + length + " characters");
+        }
+        return text.substring(0, end);
+    }
+
+    private String fitLabel(String text) {
+        if (labels.isEmpty() || labels.contains(text)) {
+            return text;
+        }
+        List<String> alike =
+                labels.stream().filter(text.strip()::equalsIgnoreCase).toList();
+        if (alike.size() != 1) {
+            throw new IllegalArgumentException("is not one of the column's labels");
+        }
+        return alike.get(0);
+    }
+
+    /** The database would guess a century. */
+    private static BigDecimal fitYear(BigDecimal year) {
+        if (year.signum() > 0 && year.precision() <= 2) {
+            throw new IllegalArgumentException("is a year without its century");
+        }
+        return year;
+    }
+
+    private ByteBuffer fitBytes(byte[] bytes) {
+        if (length >= 0 && bytes.length > length) {
+            throw new IllegalArgumentException("is too long: the limit is " + length + " bytes");
+        }
+        return ByteBuffer.wrap(Arrays.copyOf(bytes, type == FIXED_BYTES ? (int) length : bytes.length));
+    }
+
+    private BigDecimal round(BigDecimal number) {
+        return scale == ALL_DIGITS ? number.stripTrailingZeros() : number.setScale(scale, RoundingMode.HALF_UP);
+    }
+
+    private static double finite(double number) {
+        if (Double.isInfinite(number)) {
+            throw new IllegalArgumentException("is out of range");
+        }
+        return number + 0.0; // Turns -0.0 into 0.0.
+    }
+
+    private LocalDateTime fitTimestamp(LocalDateTime time) {
+        return time.withNano(0).plusNanos(fitNanos(time.get(NANO_OF_SECOND)));
+    }
+
+    /** The last moment of a day is cut, since rounding it up would wrap to midnight. */
+    private LocalTime fitTime(LocalTime time) {
+        int nanos = time.get(NANO_OF_SECOND);
+        LocalTime fitted = time.withNano(0).plusNanos(fitNanos(nanos));
+        return fitted.getHour() < time.getHour() ? time.withNano(nanos / unit() * unit()) : fitted;
+    }
+
+    private long fitNanos(int nanos) {
+        return (nanos + (cutsTime ? 0L : unit() / 2)) / unit() * unit();
+    }
+
+    private int unit() {
+        return scale == ALL_DIGITS ? 1 : (int) Math.pow(10, 9 - scale);
+    }
+}

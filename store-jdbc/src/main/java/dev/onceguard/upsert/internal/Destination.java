@@ -1,0 +1,34 @@
+package dev.onceguard.upsert.internal;
+
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a connection led when a load began. Code of the user's runs between two chunks, and may select another tenant.
+ *
+ * @param address the JDBC URL without its parameters, whose credentials may be renewed meanwhile
+ * @param bareName the table's name if the connection chooses its schema, or null if the user did
+ * @param schema what the connection chose
+ */
+public record Destination(
+        String address, @Nullable String bareName, @Nullable String schema) {
+
+    static Destination of(Connection connection, FeedDialect dialect, @Nullable String bareName) throws SQLException {
+        String address = String.valueOf(connection.getMetaData().getURL()).split("[?;]", 2)[0];
+        if (bareName == null) {
+            return new Destination(address, null, null);
+        }
+        String schema =
+                dialect.schemaOf(bareName).query(connection, row -> Objects.toString(row.getString(1), "")).stream()
+                        .findFirst()
+                        .orElse("");
+        return new Destination(address, bareName, schema);
+    }
+
+    public boolean isReachedBy(Connection connection, FeedDialect dialect) throws SQLException {
+        return equals(of(connection, dialect, bareName));
+    }
+}
