@@ -12,8 +12,11 @@ module dev.onceguard.jdbc {
 
     exports dev.onceguard.jdbc;
     exports dev.onceguard.upsert;
-    exports dev.onceguard.jdbc.internal.connection to dev.onceguard.spring;
-    exports dev.onceguard.jdbc.internal.schema to dev.onceguard.spring;
+    exports dev.onceguard.jdbc.internal.connection to
+            dev.onceguard.spring;
+    exports dev.onceguard.jdbc.internal.schema to
+            dev.onceguard.spring;
 
-    provides dev.onceguard.internal.OutageDetector with dev.onceguard.jdbc.internal.connection.Diagnosis;
+    provides dev.onceguard.internal.OutageDetector with
+            dev.onceguard.jdbc.internal.connection.Diagnosis;
 }

@@ -2,8 +2,8 @@ package dev.onceguard.cache;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.onceguard.internal.Log;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.internal.Log;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;

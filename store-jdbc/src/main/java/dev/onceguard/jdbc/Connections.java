@@ -1,28 +1,27 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.internal.concurrent.BackOff;
-import dev.onceguard.jdbc.internal.pool.BlockingCalls;
-import dev.onceguard.jdbc.internal.Deadline;
-import dev.onceguard.jdbc.internal.connection.Diagnosis;
-import java.time.Duration;
-import dev.onceguard.jdbc.internal.Fault;
-import dev.onceguard.jdbc.internal.connection.Lender;
-import dev.onceguard.jdbc.internal.pool.Loan;
-import dev.onceguard.jdbc.internal.schema.MissingTableException;
-import dev.onceguard.internal.Redaction;
-import dev.onceguard.jdbc.internal.schema.Schema;
-import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.jdbc.internal.record.StoreDialect;
-import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
-import dev.onceguard.jdbc.internal.schema.TableName;
-import dev.onceguard.jdbc.internal.Undo;
-import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.internal.Redaction;
+import dev.onceguard.internal.concurrent.BackOff;
+import dev.onceguard.jdbc.internal.Deadline;
+import dev.onceguard.jdbc.internal.Fault;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.connection.Diagnosis;
+import dev.onceguard.jdbc.internal.connection.Lender;
+import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
+import dev.onceguard.jdbc.internal.pool.BlockingCalls;
+import dev.onceguard.jdbc.internal.pool.Loan;
+import dev.onceguard.jdbc.internal.record.StoreDialect;
+import dev.onceguard.jdbc.internal.record.Work;
+import dev.onceguard.jdbc.internal.schema.MissingTableException;
+import dev.onceguard.jdbc.internal.schema.Schema;
+import dev.onceguard.jdbc.internal.schema.TableName;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
@@ -182,7 +181,10 @@ final class Connections implements IdempotencyStore.Location {
     private StoreDialect dialect(Connection connection) throws SQLException {
         StoreDialect known = dialect;
         if (known == null) {
-            known = SupportedDatabases.detect(connection).storeDialect(connection, table.foldedFor(connection.getMetaData()).in(schema));
+            known = SupportedDatabases.detect(connection)
+                    .storeDialect(
+                            connection,
+                            table.foldedFor(connection.getMetaData()).in(schema));
             dialect = known;
         }
         if (!formatChecked) {
@@ -210,7 +212,9 @@ final class Connections implements IdempotencyStore.Location {
             case LOCK_TIMEOUT -> "A statement on " + table + " gave up waiting for another transaction's lock.";
             default -> "A statement on " + table + " failed with SQL state " + state + ": " + cause.getMessage();
         };
-        return new StoreUnavailableException(message + Diagnosis.remedyFor(error), fault == Fault.MISSING_TABLE ? new MissingTableException(error) : cause);
+        return new StoreUnavailableException(
+                message + Diagnosis.remedyFor(error),
+                fault == Fault.MISSING_TABLE ? new MissingTableException(error) : cause);
     }
 
     private String missingTable(boolean joined) {

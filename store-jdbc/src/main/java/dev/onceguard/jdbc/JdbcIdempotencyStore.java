@@ -1,12 +1,12 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.connection.Source;
-import dev.onceguard.jdbc.internal.connection.SourceTransactions;
-import dev.onceguard.jdbc.internal.schema.TableName;
-import dev.onceguard.jdbc.internal.record.Work;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.connection.Source;
+import dev.onceguard.jdbc.internal.connection.SourceTransactions;
+import dev.onceguard.jdbc.internal.record.Work;
+import dev.onceguard.jdbc.internal.schema.TableName;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -191,8 +191,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
             Duration stall = shortestStall;
             TenantTables.Factory factory = (lender, schema, isPool) -> {
                 Connections connections = new Connections(lender, name, schema);
-                return new TableStore(
-                        connections, new MergedCalls(connections, merge != null ? merge : isPool, stall));
+                return new TableStore(connections, new MergedCalls(connections, merge != null ? merge : isPool, stall));
             };
             return new JdbcIdempotencyStore(
                     source,

@@ -1,9 +1,9 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.connection.OpenTransaction;
 import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.jdbc.internal.record.Work;
-import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -99,8 +99,9 @@ final class JoinedStore extends SqlStore {
     }
 
     private Optional<ClaimResult> lookUp(List<Claim> one) {
-        return Optional.ofNullable(
-                withRecords(records -> records.lookUp(one, RecordTable.WHOLE)).get(0).answer());
+        return Optional.ofNullable(withRecords(records -> records.lookUp(one, RecordTable.WHOLE))
+                .get(0)
+                .answer());
     }
 
     @Override

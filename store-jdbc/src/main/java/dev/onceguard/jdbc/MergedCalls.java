@@ -1,13 +1,13 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.record.Chunks;
-import dev.onceguard.jdbc.internal.Deadline;
-import dev.onceguard.internal.concurrent.Merger;
-import dev.onceguard.jdbc.internal.record.RecordTable;
-import dev.onceguard.internal.concurrent.StallDetector;
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.record.RecordTable.Lookup;
+import dev.onceguard.internal.concurrent.Merger;
+import dev.onceguard.internal.concurrent.StallDetector;
 import dev.onceguard.jdbc.Connections.Purpose;
+import dev.onceguard.jdbc.internal.Deadline;
+import dev.onceguard.jdbc.internal.record.Chunks;
+import dev.onceguard.jdbc.internal.record.RecordTable;
+import dev.onceguard.jdbc.internal.record.RecordTable.Lookup;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -62,7 +62,8 @@ final class MergedCalls {
                 some -> 0,
                 (records, some, late) -> records.lookUp(some, merging ? MOST_SHARED_BYTES : RecordTable.WHOLE));
         this.claims = merger(Purpose.CALLER, some -> 0, MergedCalls::write);
-        this.completions = merger(Purpose.OWNER, RecordTable::bytesOf, (records, some, late) -> complete(records, some));
+        this.completions =
+                merger(Purpose.OWNER, RecordTable::bytesOf, (records, some, late) -> complete(records, some));
     }
 
     /**
@@ -152,7 +153,9 @@ final class MergedCalls {
         }
         Lookup lookup = writes.get(0).lookup();
         return List.of(Optional.of(
-                lookup == null ? records.claim(claims).get(0) : records.claimByWriting(claims.get(0), !lookup.hasRow())));
+                lookup == null
+                        ? records.claim(claims).get(0)
+                        : records.claimByWriting(claims.get(0), !lookup.hasRow())));
     }
 
     boolean complete(Completion completion) {
@@ -175,7 +178,9 @@ final class MergedCalls {
         return new Merger<>(
                 items -> send(purpose, resultBytes.applyAsLong(items), batch, items),
                 new StallDetector(System::nanoTime, shortestStall),
-                () -> new StoreUnavailableException("The database failed a shared statement, and is too slow to take its callers one by one", null));
+                () -> new StoreUnavailableException(
+                        "The database failed a shared statement, and is too slow to take its callers one by one",
+                        null));
     }
 
     private <T, R> List<R> send(Purpose purpose, long bytes, Batch<T, R> batch, List<T> items) {

@@ -44,7 +44,8 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return Chunks.send(claims, Claim::id, RecordTable::bytesOf, chunk -> withRecords(records -> records.claim(chunk)));
+        return Chunks.send(
+                claims, Claim::id, RecordTable::bytesOf, chunk -> withRecords(records -> records.claim(chunk)));
     }
 
     @Override

@@ -1,8 +1,8 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.jdbc.internal.Fault;
-import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;

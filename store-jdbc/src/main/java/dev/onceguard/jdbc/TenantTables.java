@@ -1,14 +1,14 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Deadline;
 import dev.onceguard.jdbc.internal.connection.Diagnosis;
 import dev.onceguard.jdbc.internal.connection.Lender;
-import dev.onceguard.jdbc.internal.pool.Loan;
 import dev.onceguard.jdbc.internal.connection.Route;
-import dev.onceguard.jdbc.internal.schema.Schema;
 import dev.onceguard.jdbc.internal.connection.Source;
+import dev.onceguard.jdbc.internal.pool.Loan;
+import dev.onceguard.jdbc.internal.schema.Schema;
 import dev.onceguard.jdbc.internal.schema.TableName;
-import dev.onceguard.StoreUnavailableException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -40,7 +40,8 @@ final class TenantTables implements Tables {
         Tenant(Route route, Factory factory) {
             this.route = route;
             this.way = route;
-            this.table = factory.create(this, route.location().schema(), route.source().isPool());
+            this.table = factory.create(
+                    this, route.location().schema(), route.source().isPool());
         }
 
         /** A read can deadlock with the table's creation. The wait is bounded, or failures in an outage would add up. */

@@ -1,10 +1,10 @@
 package dev.onceguard.upsert;
 
-import dev.onceguard.upsert.internal.Catalog;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.connection.Diagnosis;
+import dev.onceguard.upsert.internal.Catalog;
 import dev.onceguard.upsert.internal.Mapping;
 import dev.onceguard.upsert.internal.Table;
-import dev.onceguard.StoreUnavailableException;
 import java.sql.SQLException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +30,8 @@ final class Definitions {
             return transactions.read(connection -> new Catalog(connection).describe(mapping));
         } catch (SQLException e) {
             throw new StoreUnavailableException(
-                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage() + Diagnosis.remedyFor(e),
+                    "The definition of " + mapping.table() + " could not be read: " + e.getMessage()
+                            + Diagnosis.remedyFor(e),
                     e);
         }
     }

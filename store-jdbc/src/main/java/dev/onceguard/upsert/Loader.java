@@ -1,19 +1,17 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.concurrent.BackOff;
-import dev.onceguard.jdbc.internal.connection.Diagnosis;
-import java.time.Duration;
-import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import java.util.Optional;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.connection.Diagnosis;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import dev.onceguard.upsert.internal.Table;
 import dev.onceguard.upsert.internal.UnfitTableException;
-import dev.onceguard.StoreUnavailableException;
 import java.sql.BatchUpdateException;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -76,7 +74,8 @@ final class Loader {
             }
         } catch (SQLException e) {
             throw new StoreUnavailableException(
-                    stoppedAt(first) + ", and running the feed again is safe. " + firstLine(e) + Diagnosis.remedyFor(e), e);
+                    stoppedAt(first) + ", and running the feed again is safe. " + firstLine(e) + Diagnosis.remedyFor(e),
+                    e);
         }
     }
 

@@ -1,12 +1,12 @@
 package dev.onceguard.upsert;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.feed.Column;
 import dev.onceguard.upsert.internal.Mapping;
 import dev.onceguard.upsert.internal.Table;
 import dev.onceguard.upsert.internal.UnfitTableException;
-import static java.util.Objects.requireNonNull;
-
-import dev.onceguard.StoreUnavailableException;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.Iterator;

@@ -1,6 +1,5 @@
 package dev.onceguard.upsert;
 
-import dev.onceguard.upsert.internal.Table;
 import static dev.onceguard.upsert.UpsertOutcome.INSERTED;
 import static dev.onceguard.upsert.UpsertOutcome.REJECTED;
 import static dev.onceguard.upsert.UpsertOutcome.STALE;
@@ -8,6 +7,7 @@ import static dev.onceguard.upsert.UpsertOutcome.UNCHANGED;
 import static dev.onceguard.upsert.UpsertOutcome.UPDATED;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.upsert.internal.Table;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;

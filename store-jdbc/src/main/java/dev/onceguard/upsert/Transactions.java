@@ -1,11 +1,11 @@
 package dev.onceguard.upsert;
 
-import dev.onceguard.upsert.internal.Catalog;
-import dev.onceguard.jdbc.internal.pool.Loan;
-import dev.onceguard.jdbc.internal.connection.Source;
-import dev.onceguard.upsert.internal.Table;
-import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.connection.Source;
+import dev.onceguard.jdbc.internal.pool.Loan;
+import dev.onceguard.upsert.internal.Catalog;
+import dev.onceguard.upsert.internal.Table;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;

@@ -1,7 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.record.Row;
-import dev.onceguard.jdbc.internal.Sql;
 import static dev.onceguard.jdbc.Fixture.PAYLOAD;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
@@ -19,6 +17,8 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.Run;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.Row;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.TestDatabase;
@@ -105,7 +105,9 @@ class ConnectionsTest extends MySqlTest {
             Sql.of("SELECT id FROM onceguard_records FOR UPDATE").query(other, row -> 0);
             waiting = Threads.start(() -> begin(guard, "k1"));
             // In whole seconds, so three are more than the lease.
-            await().until(() -> database.queryLong("SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'INSERT%' AND time >= 3") == 1);
+            await().until(() -> database.queryLong(
+                            "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'INSERT%' AND time >= 3")
+                    == 1);
         }
 
         assertThat(waiting.get()).isInstanceOf(Outcome.Started.class);
@@ -186,9 +188,8 @@ class ConnectionsTest extends MySqlTest {
     @Timeout(60)
     void lockedRowCostsNoOtherKeyItsLeaseAndIsRenewedOnceItIsFree() throws Exception {
         Duration lease = Duration.ofSeconds(3);
-        IdempotencyGuard guard = IdempotencyGuard.builder(migrated(database.pool()))
-                .lease(lease)
-                .build();
+        IdempotencyGuard guard =
+                IdempotencyGuard.builder(migrated(database.pool())).lease(lease).build();
         try (Reservation locked = ((Outcome.Started) begin(guard, "k1")).reservation();
                 Reservation other = ((Outcome.Started) begin(guard, "k2")).reservation();
                 Connection holder = database.pool().getConnection()) {
@@ -200,7 +201,8 @@ class ConnectionsTest extends MySqlTest {
             long lapsesAt = database.queryLong(leaseOfLocked);
 
             await("a renewal of the other key after the locked one's lease has run out")
-                    .until(() -> database.queryLong("SELECT MAX(lease_ends_at) FROM onceguard_records") > lapsesAt + Row.micros(lease));
+                    .until(() -> database.queryLong("SELECT MAX(lease_ends_at) FROM onceguard_records")
+                            > lapsesAt + Row.micros(lease));
             assertThat(other.lost()).isFalse();
 
             assertThat(begin(guard, "k2")).isInstanceOf(Outcome.InProgress.class);

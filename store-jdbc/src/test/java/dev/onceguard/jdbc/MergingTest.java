@@ -1,7 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.record.RecordTable;
-import dev.onceguard.jdbc.internal.Sql;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.run;
@@ -18,6 +16,8 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;

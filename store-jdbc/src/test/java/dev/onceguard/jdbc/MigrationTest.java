@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.schema.Schema;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -10,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.schema.Schema;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import dev.onceguard.testservers.Threads;

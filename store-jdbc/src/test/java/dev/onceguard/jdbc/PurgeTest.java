@@ -1,11 +1,11 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.record.ClaimUpsert;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.jdbc.internal.record.ClaimUpsert;
 import dev.onceguard.testservers.Threads;
 import java.time.Duration;
 import java.util.Map;

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.record.Chunks;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,6 +9,7 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.jdbc.internal.record.Chunks;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;

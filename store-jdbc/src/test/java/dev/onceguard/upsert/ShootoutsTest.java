@@ -25,10 +25,7 @@ class ShootoutsTest extends FeedTest {
     }
 
     private static List<String[]> rowsOf(String csv) {
-        return csv.lines()
-                .skip(1)
-                .map(line -> line.split(",", -1))
-                .toList();
+        return csv.lines().skip(1).map(line -> line.split(",", -1)).toList();
     }
 
     private NaturalKeyUpsert<String[]> createShootouts() {
@@ -68,8 +65,11 @@ class ShootoutsTest extends FeedTest {
         assertThat(shootouts.upsertAll(first)).hasToString("5 inserted, 0 updated, 0 unchanged, 0 stale, 0 rejected");
         assertThat(shootouts.upsertAll(first)).hasToString("0 inserted, 0 updated, 5 unchanged, 0 stale, 0 rejected");
         assertThat(shootouts.upsertAll(second)).hasToString("1 inserted, 2 updated, 2 unchanged, 0 stale, 0 rejected");
-        assertThat(column("SELECT CONCAT(winner, '/', COALESCE(first_shooter, '-')) FROM shootouts ORDER BY played_on, home_team"))
-                .containsExactly("Suðurey/-", "Norland/Suðurey", "Côte d'Azur/-", "Westmark/-", "Eastmark/-", "Eastmark/-");
+        assertThat(
+                        column(
+                                "SELECT CONCAT(winner, '/', COALESCE(first_shooter, '-')) FROM shootouts ORDER BY played_on, home_team"))
+                .containsExactly(
+                        "Suðurey/-", "Norland/Suðurey", "Côte d'Azur/-", "Westmark/-", "Eastmark/-", "Eastmark/-");
     }
 
     @Test

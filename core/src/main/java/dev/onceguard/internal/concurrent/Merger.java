@@ -1,7 +1,5 @@
 package dev.onceguard.internal.concurrent;
 
-import java.util.function.Supplier;
-
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayDeque;
@@ -12,6 +10,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**

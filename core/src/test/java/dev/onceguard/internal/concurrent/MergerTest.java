@@ -1,9 +1,7 @@
 package dev.onceguard.internal.concurrent;
 
-import java.util.concurrent.locks.LockSupport;
-
-import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -16,6 +14,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import org.jetbrains.lincheck.Lincheck;
@@ -53,7 +52,8 @@ class MergerTest {
                         underWay.decrementAndGet();
                         return answersTo(items);
                     },
-                    new StallDetector(() -> 0, FOR_EVER), IllegalStateException::new);
+                    new StallDetector(() -> 0, FOR_EVER),
+                    IllegalStateException::new);
 
             callTogether(caller -> {
                 arrived.incrementAndGet();
@@ -75,7 +75,8 @@ class MergerTest {
                         }
                         return answersTo(items);
                     },
-                    new StallDetector(() -> 0, FOR_EVER), IllegalStateException::new);
+                    new StallDetector(() -> 0, FOR_EVER),
+                    IllegalStateException::new);
 
             callTogether(caller -> {
                 try {
@@ -108,7 +109,8 @@ class MergerTest {
                         }
                         return answersTo(items);
                     },
-                    new StallDetector(clock::get, Duration.ofSeconds(40)), IllegalStateException::new);
+                    new StallDetector(clock::get, Duration.ofSeconds(40)),
+                    IllegalStateException::new);
 
             callTogether(caller -> {
                 check(merger.send(caller) == -caller);
@@ -132,7 +134,8 @@ class MergerTest {
                     }
                     return answersTo(items);
                 },
-                new StallDetector(() -> 0, FOR_EVER), IllegalStateException::new);
+                new StallDetector(() -> 0, FOR_EVER),
+                IllegalStateException::new);
         List<Future<Boolean>> interrupted = new ArrayList<>();
         for (int i = 0; i < 5; i++) {
             int caller = i;
@@ -143,8 +146,9 @@ class MergerTest {
             });
             interrupted.add(call);
             new Thread(call).start();
-            await().pollDelay(Duration.ZERO).until(() -> callers.size() > caller
-                    && callers.get(caller).getState().name().endsWith("WAITING"));
+            await().pollDelay(Duration.ZERO)
+                    .until(() -> callers.size() > caller
+                            && callers.get(caller).getState().name().endsWith("WAITING"));
         }
 
         // A virtual thread that waits inside a monitor pins its carrier.
@@ -179,14 +183,16 @@ class MergerTest {
                     }
                     return answersTo(items);
                 },
-                new StallDetector(clock::get, Duration.ofMillis(10)), IllegalStateException::new);
+                new StallDetector(clock::get, Duration.ofMillis(10)),
+                IllegalStateException::new);
         List<FutureTask<Integer>> calls = new ArrayList<>();
         for (int i = 0; i < 4; i++) {
             int caller = i;
             calls.add(new FutureTask<>(() -> merger.send(caller)));
             Thread thread = new Thread(calls.get(i));
             thread.start();
-            await().pollDelay(Duration.ZERO).until(() -> thread.getState().name().endsWith("WAITING"));
+            await().pollDelay(Duration.ZERO)
+                    .until(() -> thread.getState().name().endsWith("WAITING"));
         }
 
         release.release();

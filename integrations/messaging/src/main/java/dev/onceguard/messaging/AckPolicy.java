@@ -3,13 +3,13 @@ package dev.onceguard.messaging;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.ReservationLostException;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.Log;
 import dev.onceguard.internal.OutageDetector;
 import dev.onceguard.internal.Redaction;
 import dev.onceguard.internal.concurrent.BackOff;
-import dev.onceguard.IdempotencyException;
-import dev.onceguard.ReservationLostException;
-import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.message.Disposition;
 import java.lang.System.Logger.Level;
 import java.sql.SQLException;
@@ -18,7 +18,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.ServiceLoader;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -38,7 +37,6 @@ final class AckPolicy<M> {
         DEAD_LETTER
     }
 
-
     /** Outlasts the default lease, which is how long a dead consumer's claim stands. */
     static final Duration DEFAULT_PATIENCE = Duration.ofSeconds(45);
 
@@ -50,7 +48,9 @@ final class AckPolicy<M> {
 
     /** The SQL store, if the application has it, knows the codes of each database. */
     private static final List<OutageDetector> DETECTORS =
-            ServiceLoader.load(OutageDetector.class, AckPolicy.class.getClassLoader()).stream().map(ServiceLoader.Provider::get).toList();
+            ServiceLoader.load(OutageDetector.class, AckPolicy.class.getClassLoader()).stream()
+                    .map(ServiceLoader.Provider::get)
+                    .toList();
 
     private final MessageProcessor<M> processor;
     private final @Nullable RejectionHandler<M> rejections;

@@ -2,8 +2,8 @@ package dev.onceguard.messaging;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.onceguard.internal.Log;
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.internal.Log;
 import dev.onceguard.message.MessageDeduplicator;
 import dev.onceguard.messaging.AckPolicy.Verdict;
 import jakarta.jms.BytesMessage;

@@ -15,7 +15,6 @@ import org.apache.kafka.common.errors.RebalanceInProgressException;
 /** The group's offsets in one consumer's partitions: those that the broker has, and those that it is owed. */
 final class KafkaCommits {
 
-
     private final Consumer<?, ?> consumer;
     private final Map<TopicPartition, Long> committed = new HashMap<>();
     private final Map<TopicPartition, OffsetAndMetadata> owed = new HashMap<>();

@@ -36,7 +36,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KafkaDeduplicator<K, V> {
 
-
     /** Clients before 4.0 lack the method. */
     private static final boolean HAS_NEXT_OFFSETS = Arrays.stream(ConsumerRecords.class.getMethods())
             .anyMatch(method -> method.getName().equals("nextOffsets"));

@@ -1,15 +1,14 @@
 package dev.onceguard.upsert.internal;
 
-import dev.onceguard.jdbc.internal.feed.Column;
-import dev.onceguard.jdbc.internal.feed.ColumnType;
-import dev.onceguard.jdbc.internal.database.Database;
-import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import java.util.Locale;
-import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
+import dev.onceguard.jdbc.internal.database.Database;
+import dev.onceguard.jdbc.internal.feed.Column;
+import dev.onceguard.jdbc.internal.feed.ColumnType;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import dev.onceguard.upsert.internal.TableLookup.Found;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -18,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -36,15 +36,17 @@ public final class Catalog {
     public Catalog(Connection connection) throws SQLException {
         this.connection = connection;
         Database database = SupportedDatabases.detect(connection);
-        this.dialect = database.feedDialect().orElseThrow(() -> new StoreUnavailableException("Onceguard keeps records in " + database.name() + ", but cannot load feeds into it.", null));
+        this.dialect = database.feedDialect()
+                .orElseThrow(() -> new StoreUnavailableException(
+                        "Onceguard keeps records in " + database.name() + ", but cannot load feeds into it.", null));
     }
 
     /** Throws {@link UnfitTableException} if the table, as this connection finds it, cannot be loaded exactly. */
     public Table describe(Mapping mapping) throws SQLException {
         Found table = new TableLookup(connection, dialect)
                 .find(mapping.table())
-                .orElseThrow(() -> new UnfitTableException(
-                        "The table " + mapping.table() + " does not exist. " + TENANT_REMEDY));
+                .orElseThrow(() ->
+                        new UnfitTableException("The table " + mapping.table() + " does not exist. " + TENANT_REMEDY));
         if (table.obstacle() != null) {
             throw new UnfitTableException(table.obstacle().messageFor(mapping.table()));
         }
@@ -124,8 +126,8 @@ public final class Catalog {
                 name,
                 typeName,
                 generated,
-                Optional.of(
-                        new Column(name, type, length, dialect.scale(scale), nullable, dialect.cutsTime(), sqlType, labels)));
+                Optional.of(new Column(
+                        name, type, length, dialect.scale(scale), nullable, dialect.cutsTime(), sqlType, labels)));
     }
 
     private static long numberOr(long none, ResultSet row, int index) throws SQLException {

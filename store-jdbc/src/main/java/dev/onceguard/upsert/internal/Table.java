@@ -1,11 +1,11 @@
 package dev.onceguard.upsert.internal;
 
-import dev.onceguard.jdbc.internal.feed.Column;
-import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import dev.onceguard.jdbc.internal.Sql;
 import static java.util.Collections.nCopies;
 import static java.util.stream.Collectors.joining;
 
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.feed.Column;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -139,7 +139,8 @@ public record Table(
     private String keyIn(int count) {
         return count == 1
                 ? assign(key(), " AND ")
-                : "(" + list(key(), this::quote, ", ") + ") IN (" + dialect.keyListPrefix() + tuples(key(), count) + ")";
+                : "(" + list(key(), this::quote, ", ") + ") IN (" + dialect.keyListPrefix() + tuples(key(), count)
+                        + ")";
     }
 
     private List<Column> key() {

@@ -1,8 +1,8 @@
 package dev.onceguard.upsert.internal;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import dev.onceguard.jdbc.internal.feed.Obstacle;
-import dev.onceguard.jdbc.internal.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -79,7 +79,8 @@ final class TableLookup {
     }
 
     private Optional<Found> exactly(@Nullable String schema, String name) throws SQLException {
-        return Sql.of("SELECT table_schema, table_name, " + dialect.obstacle() + ", '' IS NULL FROM " + dialect.tables())
+        return Sql.of("SELECT table_schema, table_name, " + dialect.obstacle() + ", '' IS NULL FROM "
+                        + dialect.tables())
                 .add(" WHERE table_name = ? AND ", name)
                 .add(schema == null ? Sql.of(dialect.isVisible()) : Sql.of("table_schema = ?", schema))
                 .query(connection, row -> {

@@ -1,9 +1,10 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.util.function.BiPredicate;
-import dev.onceguard.jdbc.internal.database.Database;
 import dev.onceguard.internal.OutageDetector;
+import dev.onceguard.jdbc.internal.database.Database;
 import java.sql.SQLException;
+import java.util.function.BiPredicate;
+
 /** What an error means where it is not known which database gave it, so that each is asked. */
 public final class Diagnosis implements OutageDetector {
 

@@ -2,6 +2,7 @@ package dev.onceguard.jdbc.internal.connection;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+
 /** A transaction that somebody else has begun on a connection. */
 public final class OpenTransaction {
 

@@ -1,15 +1,14 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import dev.onceguard.jdbc.internal.pool.BlockingCalls;
-import dev.onceguard.jdbc.internal.database.Database;
-import dev.onceguard.jdbc.internal.Deadline;
-import dev.onceguard.jdbc.internal.pool.Loan;
-import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Deadline;
+import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.database.Database;
+import dev.onceguard.jdbc.internal.pool.BlockingCalls;
+import dev.onceguard.jdbc.internal.pool.Loan;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
@@ -75,7 +74,8 @@ public record Route(Source source, String url, Database database, Database.Locat
                     .join();
         } catch (CompletionException e) {
             Throwable failure = e.getCause();
-            boolean denied = failure != null && failure.getCause() instanceof SQLException sql && database.isDenial(sql);
+            boolean denied =
+                    failure != null && failure.getCause() instanceof SQLException sql && database.isDenial(sql);
             throw failure instanceof StoreUnavailableException plain && !denied ? plain : cannotBePinned(failure);
         }
     }

@@ -1,11 +1,11 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.pool.Loan;
 import dev.onceguard.jdbc.internal.pool.OwnerLane;
 import dev.onceguard.jdbc.internal.pool.Place;
 import dev.onceguard.jdbc.internal.pool.Pools;
 import dev.onceguard.jdbc.internal.pool.Reflection;
-import dev.onceguard.StoreUnavailableException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -105,7 +105,8 @@ public final class Source implements Lender {
 
     private void requireNoTransaction(Connection connection) throws SQLException {
         if (!connection.getAutoCommit()
-                && ((lendsThemToUs && Spring.isInTransaction()) || SupportedDatabases.named(connection).holdsWork(connection))) {
+                && ((lendsThemToUs && Spring.isInTransaction())
+                        || SupportedDatabases.named(connection).holdsWork(connection))) {
             throw new StoreUnavailableException(
                     "The source lent a connection inside an open transaction, which Onceguard did not begin and will not"
                             + " commit. Pass the pool behind that source, or make the call outside the transaction.",

@@ -1,17 +1,18 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.util.Arrays;
-import java.util.stream.Collectors;
-import java.sql.Connection;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.database.Database;
 import dev.onceguard.jdbc.internal.database.h2.H2;
+import dev.onceguard.jdbc.internal.database.mysql.MySql;
+import dev.onceguard.jdbc.internal.database.postgres.Postgres;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Matcher;
-import dev.onceguard.jdbc.internal.database.mysql.MySql;
 import java.util.regex.Pattern;
-import dev.onceguard.jdbc.internal.database.postgres.Postgres;
-import java.sql.SQLException;
-import dev.onceguard.StoreUnavailableException;
+import java.util.stream.Collectors;
+
 /** The list of databases, and which of them a connection leads to. */
 public final class SupportedDatabases {
 
@@ -50,7 +51,8 @@ public final class SupportedDatabases {
 
     static Database of(String name, String version) {
         return ALL.stream()
-                .filter(database -> database.isNamed(name) && !LOOKALIKES.matcher(version).find())
+                .filter(database ->
+                        database.isNamed(name) && !LOOKALIKES.matcher(version).find())
                 .filter(database -> database.ownVersion(version)
                         .filter(own -> Arrays.compare(numbers(own), numbers(database.oldestVersion())) >= 0)
                         .isPresent())
@@ -73,9 +75,12 @@ public final class SupportedDatabases {
     }
 
     private static StoreUnavailableException unsupported(String name, String version) {
-        String oldest = ALL.stream().map(each -> each.name() + " " + each.oldestVersion()).collect(Collectors.joining(", "));
+        String oldest = ALL.stream()
+                .map(each -> each.name() + " " + each.oldestVersion())
+                .collect(Collectors.joining(", "));
         return new StoreUnavailableException(
-                "Onceguard does not support " + name + " (" + version + "). It supports " + oldest + ", and their later versions.",
+                "Onceguard does not support " + name + " (" + version + "). It supports " + oldest
+                        + ", and their later versions.",
                 null);
     }
 }

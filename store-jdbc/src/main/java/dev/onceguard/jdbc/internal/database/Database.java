@@ -1,14 +1,15 @@
 package dev.onceguard.jdbc.internal.database;
 
-import java.sql.Connection;
-import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.sql.SQLException;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import dev.onceguard.jdbc.internal.record.StoreDialect;
 import dev.onceguard.jdbc.internal.schema.TableName;
-import dev.onceguard.jdbc.internal.Undo;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /**
  * All that is particular to one database. To add one, implement this in a package of its own, put its script under
  * META-INF/onceguard, and name it in {@code SupportedDatabases}.
@@ -22,7 +23,10 @@ public interface Database {
      * @param passedOver the first schema of the search path, if the table is in a later one
      * @param role what a wrapper has chosen for the session, and the pool behind it knows nothing of
      */
-    record Location(@Nullable String schema, @Nullable String passedOver, @Nullable String role) {
+    record Location(
+            @Nullable String schema,
+            @Nullable String passedOver,
+            @Nullable String role) {
 
         /** For a database with no search path, whose query gives the current schema, or "". */
         public static Location of(Connection connection, String table, String query) throws SQLException {

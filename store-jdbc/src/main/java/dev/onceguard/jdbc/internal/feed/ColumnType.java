@@ -1,8 +1,6 @@
 package dev.onceguard.jdbc.internal.feed;
 
 import org.jspecify.annotations.Nullable;
-import java.util.Locale;
-import java.util.Optional;
 
 /** The kinds of column whose values can be compared exactly. */
 public enum ColumnType {

@@ -1,13 +1,13 @@
 package dev.onceguard.jdbc.internal.feed;
 
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What differs between databases for an upsert. The defaults are standard SQL. */
 public interface FeedDialect {

@@ -1,8 +1,8 @@
 package dev.onceguard.jdbc.internal.feed;
 
-import dev.onceguard.internal.format.Bytes;
 import static java.time.ZoneOffset.UTC;
 
+import dev.onceguard.internal.format.Bytes;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.time.Instant;

@@ -4,9 +4,6 @@ import dev.onceguard.internal.concurrent.DaemonThreads;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 
 /** Threads for work that JDBC gives no timeout, so that its caller can stop waiting. They have no tenant, and exit when idle. */
 public final class BlockingCalls {

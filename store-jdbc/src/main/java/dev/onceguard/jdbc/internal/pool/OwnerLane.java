@@ -1,20 +1,19 @@
 package dev.onceguard.jdbc.internal.pool;
 
-import dev.onceguard.jdbc.internal.Deadline;
-import java.util.function.Predicate;
-import dev.onceguard.jdbc.internal.Undo;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.onceguard.jdbc.internal.Deadline;
+import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Predicate;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -162,7 +161,8 @@ public final class OwnerLane {
         }
 
         private boolean isHopeless() {
-            return (spareFailure instanceof SQLException e && isDown.test(e)) || (poolFailure != null && (spareFailure != null || Pools.isClosed(pool)));
+            return (spareFailure instanceof SQLException e && isDown.test(e))
+                    || (poolFailure != null && (spareFailure != null || Pools.isClosed(pool)));
         }
 
         private SQLException failure() {

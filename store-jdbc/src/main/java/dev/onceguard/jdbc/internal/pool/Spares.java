@@ -1,9 +1,9 @@
 package dev.onceguard.jdbc.internal.pool;
 
-import dev.onceguard.jdbc.internal.Deadline;
-import dev.onceguard.jdbc.internal.Undo;
 import static dev.onceguard.jdbc.internal.pool.Reflection.get;
 
+import dev.onceguard.jdbc.internal.Deadline;
+import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;

@@ -1,9 +1,9 @@
 package dev.onceguard.jdbc.internal.record;
 
-import dev.onceguard.jdbc.internal.Sql;
 import static dev.onceguard.jdbc.internal.record.Row.FAILED;
 import static dev.onceguard.jdbc.internal.record.Row.IN_PROGRESS;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Claim;
 import java.util.List;
 import java.util.function.UnaryOperator;

@@ -84,7 +84,8 @@ public final class Erasure {
                 : evenUncommitted(connection, dialect, sql.selectErasableIds(others, replacement));
     }
 
-    private List<RecordId> evenUncommitted(Connection connection, StoreDialect dialect, Sql select) throws SQLException {
+    private List<RecordId> evenUncommitted(Connection connection, StoreDialect dialect, Sql select)
+            throws SQLException {
         if (joined || !dialect.canReadUncommitted()) {
             return select.query(connection, Row::readId);
         }

@@ -1,12 +1,12 @@
 package dev.onceguard.jdbc.internal.record;
 
-import dev.onceguard.jdbc.internal.Fault;
-import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.jdbc.internal.Undo;
 import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
 
+import dev.onceguard.jdbc.internal.Fault;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -41,7 +41,8 @@ import org.jspecify.annotations.Nullable;
 public final class RecordTable {
 
     /** What a read found for a claim: whether it has a row, and the answer, unless that takes a write or a longer read. */
-    public record Lookup(boolean hasRow, boolean cutShort, @Nullable ClaimResult answer) {}
+    public record Lookup(
+            boolean hasRow, boolean cutShort, @Nullable ClaimResult answer) {}
 
     /** No limit on the bytes of a result. */
     public static final int WHOLE = Integer.MAX_VALUE;

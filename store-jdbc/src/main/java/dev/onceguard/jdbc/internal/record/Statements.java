@@ -1,10 +1,10 @@
 package dev.onceguard.jdbc.internal.record;
 
-import dev.onceguard.jdbc.internal.Sql;
 import static dev.onceguard.jdbc.internal.record.Row.COMPLETED;
 import static dev.onceguard.jdbc.internal.record.Row.FAILED;
 import static dev.onceguard.jdbc.internal.record.Row.IN_PROGRESS;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;

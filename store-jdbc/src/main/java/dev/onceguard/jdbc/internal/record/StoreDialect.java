@@ -9,7 +9,6 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** What differs between databases, for one table. {@link RecordTable} has the algorithm that they share. */
 public interface StoreDialect {

@@ -2,6 +2,7 @@ package dev.onceguard.jdbc.internal.record;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+
 /** What the store does on one connection. */
 public interface Work<T> {
 

@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc.internal.schema;
 
 import java.sql.SQLException;
+
 /** The database's own error, under a type by which the starter knows it on any database. */
 public final class MissingTableException extends SQLException {
 

@@ -1,13 +1,13 @@
 package dev.onceguard.jdbc.internal.schema;
 
-import dev.onceguard.jdbc.internal.Fault;
-import dev.onceguard.jdbc.internal.record.Row;
-import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.jdbc.internal.record.StoreDialect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.Fault;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.Row;
+import dev.onceguard.jdbc.internal.record.StoreDialect;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

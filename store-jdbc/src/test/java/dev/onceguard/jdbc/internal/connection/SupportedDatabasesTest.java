@@ -40,6 +40,9 @@ class SupportedDatabasesTest {
     void unknownOldOrLookalikeDatabaseIsRefusedByName(String name, String version) {
         assertThatThrownBy(() -> SupportedDatabases.of(name, version))
                 .isInstanceOf(StoreUnavailableException.class)
-                .hasMessageContainingAll("does not support " + name, version, "It supports MySQL 8.0.19, MariaDB 10.6, PostgreSQL 14, H2 2.2");
+                .hasMessageContainingAll(
+                        "does not support " + name,
+                        version,
+                        "It supports MySQL 8.0.19, MariaDB 10.6, PostgreSQL 14, H2 2.2");
     }
 }

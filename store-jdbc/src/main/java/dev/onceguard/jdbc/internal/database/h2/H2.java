@@ -1,13 +1,14 @@
 package dev.onceguard.jdbc.internal.database.h2;
 
-import java.sql.Connection;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.database.Database;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import java.util.Optional;
-import java.sql.SQLException;
-import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.record.StoreDialect;
 import dev.onceguard.jdbc.internal.schema.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Optional;
+
 /** H2, in any of its compatibility modes. */
 public final class H2 implements Database {
 
@@ -34,7 +35,9 @@ public final class H2 implements Database {
     @Override
     public boolean holdsWork(Connection connection) throws SQLException {
         String own = "INFORMATION_SCHEMA.SESSIONS WHERE SESSION_ID = SESSION_ID()";
-        return Sql.of("SELECT COUNT(*) FROM " + own + " AND CONTAINS_UNCOMMITTED").queryLong(connection) > 0;
+        return Sql.of("SELECT COUNT(*) FROM " + own + " AND CONTAINS_UNCOMMITTED")
+                        .queryLong(connection)
+                > 0;
     }
 
     @Override

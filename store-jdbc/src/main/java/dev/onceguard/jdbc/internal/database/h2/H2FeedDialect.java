@@ -1,12 +1,12 @@
 package dev.onceguard.jdbc.internal.database.h2;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.feed.ColumnType;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import java.util.Map;
-import dev.onceguard.jdbc.internal.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** H2. */

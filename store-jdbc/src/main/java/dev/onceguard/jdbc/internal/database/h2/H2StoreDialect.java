@@ -1,11 +1,11 @@
 package dev.onceguard.jdbc.internal.database.h2;
 
-import dev.onceguard.jdbc.internal.record.ClaimUpsert;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.record.ClaimUpsert;
 import dev.onceguard.jdbc.internal.record.StoreDialect;
 import dev.onceguard.jdbc.internal.schema.TableName;
-import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,9 +1,9 @@
 package dev.onceguard.jdbc.internal.database.mysql;
 
-import dev.onceguard.jdbc.internal.feed.Column;
-import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import static java.util.stream.Collectors.joining;
 
+import dev.onceguard.jdbc.internal.feed.Column;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -1,15 +1,16 @@
 package dev.onceguard.jdbc.internal.database.mysql;
 
-import java.sql.Connection;
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.database.Database;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import dev.onceguard.jdbc.internal.record.StoreDialect;
+import dev.onceguard.jdbc.internal.schema.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.Objects;
 import java.util.Optional;
-import java.sql.SQLException;
-import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.jdbc.internal.record.StoreDialect;
 import java.util.stream.Stream;
-import dev.onceguard.jdbc.internal.schema.TableName;
+
 /** MySQL or MariaDB, through the driver of either. */
 public record MySql(boolean mariaDb) implements Database {
 
@@ -52,7 +53,8 @@ public record MySql(boolean mariaDb) implements Database {
 
     @Override
     public boolean holdsWork(Connection connection) throws SQLException {
-        return Sql.isRefusedInTransaction(() -> Sql.of("SET TRANSACTION READ WRITE").update(connection));
+        return Sql.isRefusedInTransaction(
+                () -> Sql.of("SET TRANSACTION READ WRITE").update(connection));
     }
 
     @Override

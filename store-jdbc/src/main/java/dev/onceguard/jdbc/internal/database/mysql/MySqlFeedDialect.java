@@ -1,18 +1,18 @@
 package dev.onceguard.jdbc.internal.database.mysql;
 
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.feed.Column;
 import dev.onceguard.jdbc.internal.feed.ColumnType;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB. */
 final class MySqlFeedDialect implements FeedDialect {
@@ -32,7 +32,27 @@ final class MySqlFeedDialect implements FeedDialect {
 
     @Override
     public Map<String, ColumnType> ownTypes() {
-        return Map.of("tinytext", ColumnType.TEXT, "mediumtext", ColumnType.TEXT, "longtext", ColumnType.TEXT, "mediumint", ColumnType.INTEGER, "bit", ColumnType.INTEGER, "year", ColumnType.YEAR, "datetime", ColumnType.TIMESTAMP, "tinyblob", ColumnType.BYTES, "mediumblob", ColumnType.BYTES, "longblob", ColumnType.BYTES);
+        return Map.of(
+                "tinytext",
+                ColumnType.TEXT,
+                "mediumtext",
+                ColumnType.TEXT,
+                "longtext",
+                ColumnType.TEXT,
+                "mediumint",
+                ColumnType.INTEGER,
+                "bit",
+                ColumnType.INTEGER,
+                "year",
+                ColumnType.YEAR,
+                "datetime",
+                ColumnType.TIMESTAMP,
+                "tinyblob",
+                ColumnType.BYTES,
+                "mediumblob",
+                ColumnType.BYTES,
+                "longblob",
+                ColumnType.BYTES);
     }
 
     @Override
@@ -101,7 +121,9 @@ final class MySqlFeedDialect implements FeedDialect {
 
     @Override
     public Optional<Sql> joinToKeys(String table, List<Column> key, List<List<@Nullable Object>> keys) {
-        return JsonKeys.suit(key) ? Optional.of(Sql.of(JsonKeys.join(this, table, key), JsonKeys.encode(keys))) : Optional.empty();
+        return JsonKeys.suit(key)
+                ? Optional.of(Sql.of(JsonKeys.join(this, table, key), JsonKeys.encode(keys)))
+                : Optional.empty();
     }
 
     /** A look-up cannot use a hidden index or MariaDB's hash of a long key. */

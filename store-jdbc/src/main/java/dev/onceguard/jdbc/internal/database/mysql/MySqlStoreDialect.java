@@ -1,19 +1,18 @@
 package dev.onceguard.jdbc.internal.database.mysql;
 
-import dev.onceguard.jdbc.internal.record.ClaimUpsert;
 import dev.onceguard.jdbc.internal.Deadline;
 import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.record.ClaimUpsert;
 import dev.onceguard.jdbc.internal.record.StoreDialect;
 import dev.onceguard.jdbc.internal.schema.TableName;
-import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
 
 /** MySQL and MariaDB, through the driver of either. */
 final class MySqlStoreDialect implements StoreDialect {
@@ -37,7 +36,8 @@ final class MySqlStoreDialect implements StoreDialect {
         this.name = name;
         this.table = name.quoted('`');
         // MySQL has replaced VALUES(column) with a row alias, which MariaDB lacks.
-        ClaimUpsert upsert = new ClaimUpsert(table, column -> mariaDb ? "VALUES(" + column + ")" : "`new row`." + column);
+        ClaimUpsert upsert =
+                new ClaimUpsert(table, column -> mariaDb ? "VALUES(" + column + ")" : "`new row`." + column);
         this.onDuplicate = (mariaDb ? "" : " AS `new row`") + " ON DUPLICATE KEY UPDATE " + upsert.assignments();
         // Update counts depend on driver flags, so a row that is met marks the statement by setting its generated key.
         this.markMet = "scope = IF(LAST_INSERT_ID(%1$s.attempt + 1), %1$s.scope, %1$s.scope)".formatted(table);

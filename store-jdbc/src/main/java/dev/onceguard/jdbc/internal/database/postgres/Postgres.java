@@ -1,16 +1,17 @@
 package dev.onceguard.jdbc.internal.database.postgres;
 
-import java.sql.Connection;
-import dev.onceguard.jdbc.internal.database.Database;
 import dev.onceguard.jdbc.internal.Deadline;
-import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import java.util.Objects;
-import java.util.Optional;
-import java.sql.SQLException;
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
+import dev.onceguard.jdbc.internal.database.Database;
+import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import dev.onceguard.jdbc.internal.record.StoreDialect;
 import dev.onceguard.jdbc.internal.schema.TableName;
-import dev.onceguard.jdbc.internal.Undo;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Objects;
+import java.util.Optional;
+
 /** PostgreSQL, also behind a pooler in transaction mode. */
 public final class Postgres implements Database {
 
@@ -88,7 +89,8 @@ public final class Postgres implements Database {
     private static String replaceRole(Connection idle, String role) throws SQLException {
         try (Undo deadline = Deadline.on(idle);
                 Undo keep = idle.getAutoCommit() ? () -> {} : idle::commit) {
-            return Sql.of("SELECT current_setting('role'), set_config('role', ?, false)", role).queryText(idle);
+            return Sql.of("SELECT current_setting('role'), set_config('role', ?, false)", role)
+                    .queryText(idle);
         }
     }
 
@@ -113,8 +115,10 @@ public final class Postgres implements Database {
     public Optional<String> remedyFor(SQLException error) {
         String state = String.valueOf(error.getSQLState());
         return state.matches("42P05|26000")
-                        || (state.equals(PROTOCOL_VIOLATION) && String.valueOf(error.getMessage()).matches("(?s).*\\bS_\\d+\\b.*"))
-                ? Optional.of("Behind a pooler in transaction mode, such as PgBouncer, add prepareThreshold=0 to the JDBC URL.")
+                        || (state.equals(PROTOCOL_VIOLATION)
+                                && String.valueOf(error.getMessage()).matches("(?s).*\\bS_\\d+\\b.*"))
+                ? Optional.of(
+                        "Behind a pooler in transaction mode, such as PgBouncer, add prepareThreshold=0 to the JDBC URL.")
                 : Optional.empty();
     }
 }

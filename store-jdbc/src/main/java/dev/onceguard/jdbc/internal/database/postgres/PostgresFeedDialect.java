@@ -1,14 +1,14 @@
 package dev.onceguard.jdbc.internal.database.postgres;
 
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.feed.Column;
 import dev.onceguard.jdbc.internal.feed.ColumnType;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
-import java.util.Map;
-import java.util.Optional;
-import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Map;
+import java.util.Optional;
 
 /** PostgreSQL. */
 final class PostgresFeedDialect implements FeedDialect {
