@@ -143,8 +143,9 @@ final class Connections implements IdempotencyStore.Location {
 
     /** A pool would keep a connection to a demoted primary until its lifetime ends, since it still answers a ping. */
     private <T> T discardingIfReadOnly(Connection connection, Work<T> work) throws SQLException {
-        try {
-            return inAutoCommit(connection, work);
+        // Each statement commits by itself, so a process that pauses between two of them holds no lock.
+        try (Undo manual = Undo.autoCommit(connection, true)) {
+            return work.on(connection, durable(connection));
         } catch (SQLException e) {
             if (classify(e) == Fault.READ_ONLY) {
                 try {
@@ -156,17 +157,6 @@ final class Connections implements IdempotencyStore.Location {
                 }
             }
             throw e;
-        }
-    }
-
-    /** Each statement commits by itself, so a process that pauses between two of them holds no lock. */
-    private <T> T inAutoCommit(Connection connection, Work<T> work) throws SQLException {
-        if (connection.getAutoCommit()) {
-            return work.on(connection, durable(connection));
-        }
-        connection.setAutoCommit(true);
-        try (Undo undo = () -> connection.setAutoCommit(false)) {
-            return work.on(connection, durable(connection));
         }
     }
 

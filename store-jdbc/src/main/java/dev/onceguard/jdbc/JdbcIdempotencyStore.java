@@ -16,7 +16,6 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.jspecify.annotations.Nullable;
@@ -96,10 +95,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return Stream.of(this, source.dataSource().orElse(null), transactions.canShowAny() ? transactions : null)
-                .filter(type::isInstance)
-                .map(type::cast)
-                .findFirst();
+        return firstOf(type, this, source.dataSource().orElse(null), transactions.canShowAny() ? transactions : null);
     }
 
     /** A guard claims through {@link #pinned} or {@link #joining}, unless a wrapper keeps it from them. */
@@ -196,7 +192,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
             return new JdbcIdempotencyStore(
                     source,
                     source.isPool() || Boolean.TRUE.equals(merge)
-                            ? new Tables.One(factory.create(source, null, true))
+                            ? factory.create(source, null, true)
                             : new TenantTables(source, name, factory));
         }
     }

@@ -1,7 +1,7 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.connection.OpenTransaction;
+import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
 import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.store.Claim;
@@ -21,7 +21,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,10 +67,7 @@ final class JoinedStore extends SqlStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return Stream.of(this, connections)
-                .filter(type::isInstance)
-                .map(type::cast)
-                .findFirst();
+        return firstOf(type, this, connections);
     }
 
     @Override
@@ -157,7 +153,7 @@ final class JoinedStore extends SqlStore {
     private void abandon() {
         groups.clear();
         run((joined, dialect) -> {
-            OpenTransaction.abandon(joined);
+            SupportedDatabases.named(joined).abandon(joined);
             return true;
         });
     }

@@ -17,9 +17,10 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The port in terms of {@link RecordTable}, whichever connection they are on. A single call is a batch of one. */
+/** The port in terms of {@link RecordTable}, whichever connection it is on. A single call is a batch of one. */
 abstract class SqlStore implements IdempotencyStore {
 
     interface Action<T> {
@@ -111,6 +112,10 @@ abstract class SqlStore implements IdempotencyStore {
     @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
         return new Erasure(this::run, joinsTransaction(), scopePrefix, replacement).run();
+    }
+
+    static <T> Optional<T> firstOf(Class<T> type, @Nullable Object... parts) {
+        return Stream.of(parts).filter(type::isInstance).map(type::cast).findFirst();
     }
 
     final <T> T withRecords(Action<T> action) {

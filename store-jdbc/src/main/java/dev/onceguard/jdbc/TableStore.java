@@ -10,10 +10,9 @@ import dev.onceguard.store.Completion;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** The store on one table of one database, through connections of its own. Any thread may use it. */
-final class TableStore extends SqlStore {
+final class TableStore extends SqlStore implements Tables {
 
     final Connections connections;
     private final MergedCalls merged;
@@ -21,6 +20,11 @@ final class TableStore extends SqlStore {
     TableStore(Connections connections, MergedCalls merged) {
         this.connections = connections;
         this.merged = merged;
+    }
+
+    @Override
+    public TableStore current() {
+        return this;
     }
 
     @Override
@@ -35,24 +39,19 @@ final class TableStore extends SqlStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return Stream.of(this, connections)
-                .filter(type::isInstance)
-                .map(type::cast)
-                .findFirst();
+        return firstOf(type, this, connections);
     }
 
     /** Throws if the table cannot be read. */
     boolean exists() {
         return run((connection, dialect) -> {
             try {
-                return Sql.of("SELECT COUNT(*) FROM " + dialect.table() + " WHERE 1 = 0")
-                                .queryLong(connection)
-                        == 0;
+                Sql.of("SELECT COUNT(*) FROM " + dialect.table() + " WHERE 1 = 0")
+                        .queryLong(connection);
+                return true;
             } catch (SQLException e) {
-                if (dialect.classify(e) == Fault.MISSING_TABLE) {
-                    return false;
-                }
-                throw e;
+                dialect.throwUnless(e, Fault.MISSING_TABLE);
+                return false;
             }
         });
     }
@@ -63,11 +62,8 @@ final class TableStore extends SqlStore {
             try {
                 return new RecordTable(connection, dialect, false).purge(limit);
             } catch (SQLException e) {
-                Fault fault = dialect.classify(e);
-                if (fault == Fault.MISSING_TABLE || fault == Fault.READ_ONLY) {
-                    return 0;
-                }
-                throw e;
+                dialect.throwUnless(e, Fault.MISSING_TABLE, Fault.READ_ONLY);
+                return 0;
             }
         });
     }

@@ -6,6 +6,7 @@ import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.connection.Diagnosis;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import dev.onceguard.upsert.internal.Table;
+import dev.onceguard.upsert.internal.Transactions;
 import dev.onceguard.upsert.internal.UnfitTableException;
 import java.sql.BatchUpdateException;
 import java.sql.SQLException;

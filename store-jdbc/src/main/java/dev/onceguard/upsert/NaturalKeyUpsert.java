@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.feed.Column;
+import dev.onceguard.upsert.internal.Definitions;
 import dev.onceguard.upsert.internal.Mapping;
 import dev.onceguard.upsert.internal.Table;
+import dev.onceguard.upsert.internal.Transactions;
 import dev.onceguard.upsert.internal.UnfitTableException;
 import java.util.ArrayList;
 import java.util.EnumMap;

@@ -11,7 +11,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks before the commit that rows are stored as they were written, since no catalog says what a trigger does. */
-final class ReadBack {
+record ReadBack(Table table, Connection connection) {
 
     /** A row is not stored as it was written. The message names the row and the column, and no value. */
     static final class Mismatch extends SQLException {
@@ -20,14 +20,6 @@ final class ReadBack {
         private Mismatch(String message) {
             super(message);
         }
-    }
-
-    private final Table table;
-    private final Connection connection;
-
-    ReadBack(Table table, Connection connection) {
-        this.table = table;
-        this.connection = connection;
     }
 
     /**

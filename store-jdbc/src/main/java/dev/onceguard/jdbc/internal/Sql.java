@@ -105,8 +105,12 @@ public final class Sql {
         return query(connection, row -> row.getLong(1)).get(0);
     }
 
+    public List<String> queryTexts(Connection connection) throws SQLException {
+        return query(connection, row -> row.getString(1));
+    }
+
     public String queryText(Connection connection) throws SQLException {
-        return query(connection, row -> row.getString(1)).get(0);
+        return queryTexts(connection).get(0);
     }
 
     /** Whether the probe fails with the standard's state for an active transaction. */

@@ -23,9 +23,9 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Looks the user's table up in the database's catalog, and refuses one that cannot keep the promise. */
-public final class Catalog {
+final class Catalog {
 
-    public static final String TENANT_REMEDY =
+    static final String TENANT_REMEDY =
             "If the source picks its database by thread, select a tenant first. For build(), any tenant will do.";
 
     private record Described(String name, String typeName, boolean generated, Optional<Column> column) {}
@@ -33,7 +33,7 @@ public final class Catalog {
     private final Connection connection;
     private final FeedDialect dialect;
 
-    public Catalog(Connection connection) throws SQLException {
+    Catalog(Connection connection) throws SQLException {
         this.connection = connection;
         Database database = SupportedDatabases.detect(connection);
         this.dialect = database.feedDialect()
@@ -42,7 +42,7 @@ public final class Catalog {
     }
 
     /** Throws {@link UnfitTableException} if the table, as this connection finds it, cannot be loaded exactly. */
-    public Table describe(Mapping mapping) throws SQLException {
+    Table describe(Mapping mapping) throws SQLException {
         Found table = new TableLookup(connection, dialect)
                 .find(mapping.table())
                 .orElseThrow(() ->
@@ -108,8 +108,7 @@ public final class Catalog {
         String name = row.getString(1);
         String typeName = row.getString(2);
         boolean generated = row.getBoolean(8);
-        String folded = typeName.toLowerCase(Locale.ROOT);
-        ColumnType type = dialect.ownTypes().getOrDefault(folded, ColumnType.named(folded));
+        ColumnType type = dialect.typeNamed(typeName.toLowerCase(Locale.ROOT));
         if (type == null) {
             return new Described(name, typeName, generated, Optional.empty());
         }

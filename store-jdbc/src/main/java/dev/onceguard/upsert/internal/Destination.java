@@ -3,7 +3,7 @@ package dev.onceguard.upsert.internal;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Objects;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,20 +11,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param address the JDBC URL without its parameters, whose credentials may be renewed meanwhile
  * @param bareName the table's name if the connection chooses its schema, or null if the user did
- * @param schema what the connection chose
+ * @param schema what the connection chose, if anything
  */
-public record Destination(
-        String address, @Nullable String bareName, @Nullable String schema) {
+public record Destination(String address, @Nullable String bareName, List<String> schema) {
 
     static Destination of(Connection connection, FeedDialect dialect, @Nullable String bareName) throws SQLException {
         String address = String.valueOf(connection.getMetaData().getURL()).split("[?;]", 2)[0];
-        if (bareName == null) {
-            return new Destination(address, null, null);
-        }
-        String schema =
-                dialect.schemaOf(bareName).query(connection, row -> Objects.toString(row.getString(1), "")).stream()
-                        .findFirst()
-                        .orElse("");
+        List<String> schema =
+                bareName == null ? List.of() : dialect.schemaOf(bareName).queryTexts(connection);
         return new Destination(address, bareName, schema);
     }
 

@@ -62,14 +62,7 @@ public record Table(
                 continue;
             }
             String sql = select + table + " WHERE " + keyIn(some.size()) + (lock ? dialect.forUpdate() : "");
-            try (PreparedStatement statement = connection.prepareStatement(sql)) {
-                bindAll(statement, key(), some);
-                try (ResultSet found = statement.executeQuery()) {
-                    while (found.next()) {
-                        rows.add(read(found, columns));
-                    }
-                }
-            }
+            rows.addAll(execute(connection, sql, key(), some, columns));
         }
         return rows;
     }
@@ -81,21 +74,30 @@ public record Table(
                 + tuples(columns, rows.size());
         Optional<String> query =
                 intercepted ? dialect.returning(sql, list(key(), dialect::select, ", ")) : Optional.empty();
-        try (PreparedStatement statement = connection.prepareStatement(query.orElse(sql))) {
-            bindAll(statement, columns, rows);
-            if (query.isEmpty()) {
-                statement.executeUpdate();
-                return Optional.empty();
+        List<List<@Nullable Object>> keys = execute(connection, query.orElse(sql), columns, rows, key());
+        return query.map(asked -> keys);
+    }
+
+    /** Binds the {@code given} columns of each row, and reads the {@code returned} ones of any that come back. */
+    private static List<List<@Nullable Object>> execute(
+            Connection connection,
+            String sql,
+            List<Column> given,
+            List<List<@Nullable Object>> rows,
+            List<Column> returned)
+            throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+            for (int i = 0; i < rows.size(); i++) {
+                bind(statement, 1 + i * given.size(), given, rows.get(i));
             }
+            List<List<@Nullable Object>> answer = new ArrayList<>();
             // MySQL's driver, which also serves MariaDB, refuses executeQuery for an INSERT.
-            statement.execute();
-            List<List<@Nullable Object>> keys = new ArrayList<>();
-            try (ResultSet inserted = statement.getResultSet()) {
-                while (inserted.next()) {
-                    keys.add(read(inserted, key()));
+            try (ResultSet found = statement.execute() ? statement.getResultSet() : null) {
+                while (found != null && found.next()) {
+                    answer.add(read(found, returned));
                 }
             }
-            return Optional.of(keys);
+            return answer;
         }
     }
 
@@ -120,13 +122,6 @@ public record Table(
             row.add(column.read(found, row.size() + 1));
         }
         return row;
-    }
-
-    private static void bindAll(PreparedStatement statement, List<Column> columns, List<List<@Nullable Object>> rows)
-            throws SQLException {
-        for (int i = 0; i < rows.size(); i++) {
-            bind(statement, 1 + i * columns.size(), columns, rows.get(i));
-        }
     }
 
     private static void bind(PreparedStatement statement, int first, List<Column> columns, List<@Nullable Object> cells)

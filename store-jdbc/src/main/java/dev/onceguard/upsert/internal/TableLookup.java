@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the table that a name means on one connection. */
-final class TableLookup {
+record TableLookup(Connection connection, FeedDialect dialect) {
 
     /** @param bare whether the connection chose the schema */
     record Found(
@@ -24,14 +24,6 @@ final class TableLookup {
             boolean emptyIsNull) {}
 
     private record Listed(String schema, String name, boolean visible) {}
-
-    private final Connection connection;
-    private final FeedDialect dialect;
-
-    TableLookup(Connection connection, FeedDialect dialect) {
-        this.connection = connection;
-        this.dialect = dialect;
-    }
 
     /** Every load asks, so the likely spellings come before a list of all tenants' tables. */
     Optional<Found> find(String name) throws SQLException {

@@ -61,7 +61,9 @@ public record Route(Source source, String url, Database database, Database.Locat
     private Loan prepared(Loan loan) throws SQLException {
         Loan checked = source.isPool() ? loan : loan.checked(this::requireSameDatabase);
         String role = location.role();
-        return role == null ? checked : checked.changed(connection -> database.assumeRole(connection, role));
+        return role == null
+                ? checked
+                : new Loan(loan.connection(), checked.and(() -> database.assumeRole(loan.connection(), role)));
     }
 
     /** Throws unless a thread that has no tenant, as the guard's own have none, gets to the same database and can do this. */

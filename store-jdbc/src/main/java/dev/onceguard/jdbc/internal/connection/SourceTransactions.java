@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.TransactionSupport;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.SQLException;
@@ -90,9 +89,9 @@ public final class SourceTransactions implements TransactionSupport {
     private void abandon(Handle handle) {
         partIn(handle).abandoned = true;
         try {
-            OpenTransaction.abandon(handle.getConnection());
-        } catch (SQLException | StoreUnavailableException e) {
-            // A connection that cannot roll back cannot commit either, and an unknown database has rolled back.
+            SupportedDatabases.named(handle.getConnection()).abandon(handle.getConnection());
+        } catch (SQLException e) {
+            // A connection that cannot roll back cannot commit either.
         }
     }
 

@@ -39,7 +39,7 @@ public final class SupportedDatabases {
     }
 
     /** Goes by the driver's word, which costs no round trip and is enough for questions about the session. */
-    static Database named(Connection connection) throws SQLException {
+    public static Database named(Connection connection) throws SQLException {
         String name = connection.getMetaData().getDatabaseProductName();
         for (Database database : ALL) {
             if (database.isNamed(name)) {

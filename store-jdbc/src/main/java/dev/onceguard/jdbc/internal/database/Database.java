@@ -26,14 +26,7 @@ public interface Database {
     record Location(
             @Nullable String schema,
             @Nullable String passedOver,
-            @Nullable String role) {
-
-        /** For a database with no search path, whose query gives the current schema, or "". */
-        public static Location of(Connection connection, String table, String query) throws SQLException {
-            String schema = table.contains(".") ? "" : Sql.of(query).queryText(connection);
-            return new Location(schema.isEmpty() ? null : schema, null, null);
-        }
-    }
+            @Nullable String role) {}
 
     String name();
 
@@ -68,11 +61,24 @@ public interface Database {
      */
     boolean holdsWork(Connection connection) throws SQLException;
 
-    /** Makes the next transaction on this connection read-only, if the database has such. */
-    default void refuseWrites(Connection connection) throws SQLException {}
+    /**
+     * Undoes the writes of somebody else's transaction and, if the database can, refuses more until its owner ends it.
+     * Closing the connection would also fail the owner's rollback, whose error would then hide the cause.
+     */
+    default void abandon(Connection connection) throws SQLException {
+        connection.rollback();
+    }
 
-    /** Asks the server, since a driver does not notice a USE or a change of the search path. The name needs no quotes. */
-    Location locate(Connection connection, String table) throws SQLException;
+    /**
+     * Asks the server, since a driver does not notice a USE or a change of the search path. The table's name needs no
+     * quotes. The default is for a database that has SCHEMA(), and no search path.
+     */
+    default Location locate(Connection connection, String table) throws SQLException {
+        String schema = table.contains(".")
+                ? ""
+                : Sql.of("SELECT COALESCE(SCHEMA(), '')").queryText(connection);
+        return new Location(schema.isEmpty() ? null : schema, null, null);
+    }
 
     /** Whether {@link #locate} would begin a transaction, which some pools leave open for the next borrower. */
     default boolean locatingBegins(Connection connection) throws SQLException {

@@ -5,7 +5,6 @@ import dev.onceguard.jdbc.internal.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -48,8 +47,9 @@ public interface FeedDialect {
         return "data_type, ''";
     }
 
-    /** The types that {@link ColumnType#named} does not know, by their names in lower case. */
-    Map<String, ColumnType> ownTypes();
+    /** Takes a name in lower case. It ends with {@link ColumnType#named}, which has those that databases share. */
+    @Nullable
+    ColumnType typeNamed(String name);
 
     /** The digits after the point, given what the catalog shows. */
     default int scale(int shown) {
@@ -124,15 +124,7 @@ public interface FeedDialect {
      * @param intercepted whether rows will be read back. Without {@link #returning}, that must not see a rival's.
      */
     default Undo prepare(Connection connection, boolean intercepted) throws SQLException {
-        return isolate(connection, connection.getTransactionIsolation(), Connection.TRANSACTION_READ_COMMITTED);
-    }
-
-    static Undo isolate(Connection connection, int usual, int wanted) throws SQLException {
-        if (usual == wanted) {
-            return () -> {};
-        }
-        connection.setTransactionIsolation(wanted);
-        return () -> connection.setTransactionIsolation(usual);
+        return Undo.isolation(connection, Connection.TRANSACTION_READ_COMMITTED);
     }
 
     /** Does that part of {@link #prepare} which ends with the transaction that has just begun. */

@@ -126,11 +126,8 @@ public final class OwnerLane {
             var unused = BlockingCalls.start(() -> {
                         Loan spare = opener.open(pool).checked(prepareSpare);
                         permit.opened = true;
-                        return enter(new Loan(spare.connection(), () -> {
-                            try (Undo release = permit::release) {
-                                spare.close();
-                            }
-                        }));
+                        Undo release = permit::release;
+                        return enter(new Loan(spare.connection(), release.and(() -> spare)));
                     })
                     .exceptionally(failure -> {
                         permit.release();

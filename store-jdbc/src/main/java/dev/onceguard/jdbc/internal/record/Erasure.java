@@ -86,12 +86,8 @@ public final class Erasure {
 
     private List<RecordId> evenUncommitted(Connection connection, StoreDialect dialect, Sql select)
             throws SQLException {
-        if (joined || !dialect.canReadUncommitted()) {
-            return select.query(connection, Row::readId);
-        }
-        int isolation = connection.getTransactionIsolation();
-        connection.setTransactionIsolation(Connection.TRANSACTION_READ_UNCOMMITTED);
-        try (Undo restore = () -> connection.setTransactionIsolation(isolation)) {
+        boolean dirty = !joined && dialect.canReadUncommitted();
+        try (Undo restore = dirty ? Undo.isolation(connection, Connection.TRANSACTION_READ_UNCOMMITTED) : () -> {}) {
             return select.query(connection, Row::readId);
         }
     }

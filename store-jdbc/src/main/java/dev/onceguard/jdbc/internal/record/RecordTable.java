@@ -84,7 +84,7 @@ public final class RecordTable {
                 write(open, seen.isEmpty(), answers);
             }
         } catch (SQLException e) {
-            requireLockTimeout(e);
+            dialect.throwUnless(e, Fault.LOCK_TIMEOUT);
             if (joined) {
                 dialect.requireTransactionIntact(connection, e);
             }
@@ -100,7 +100,7 @@ public final class RecordTable {
             Optional<ClaimResult> answer = claimTogether(List.of(claim)).get(0);
             return answer.isPresent() ? answer.get() : claim(List.of(claim)).get(0);
         } catch (SQLException e) {
-            requireLockTimeout(e);
+            dialect.throwUnless(e, Fault.LOCK_TIMEOUT);
             return BUSY;
         }
     }
@@ -129,7 +129,7 @@ public final class RecordTable {
         try {
             write(List.of(claim), unseen, answers);
         } catch (SQLException e) {
-            requireLockTimeout(e);
+            dialect.throwUnless(e, Fault.LOCK_TIMEOUT);
         }
         return answers.getOrDefault(claim.id(), BUSY);
     }
@@ -174,12 +174,6 @@ public final class RecordTable {
                 return;
             }
             open = answer(open, read(idsOf(open), dialect.latest()), true, answers);
-        }
-    }
-
-    private void requireLockTimeout(SQLException error) throws SQLException {
-        if (dialect.classify(error) != Fault.LOCK_TIMEOUT) {
-            throw error;
         }
     }
 
@@ -366,10 +360,8 @@ public final class RecordTable {
         try {
             return update(update);
         } catch (SQLException e) {
-            if (dialect.classify(e) == Fault.TOO_LARGE) {
-                throw new ResultTooLargeException(size);
-            }
-            throw e;
+            dialect.throwUnless(e, Fault.TOO_LARGE);
+            throw new ResultTooLargeException(size);
         }
     }
 }

@@ -15,7 +15,7 @@ import java.util.function.Consumer;
  * The operators' walks over the whole table, a short range of ids per statement. An index would make them faster, and
  * every claim slower.
  */
-public final class Scans {
+public record Scans(Work.Runner store) {
 
     interface Visit<T> {
         T on(Connection connection, StoreDialect dialect, byte[] after, byte[] upTo) throws SQLException;
@@ -23,12 +23,6 @@ public final class Scans {
 
     private static final int RANGE = Chunks.MAX_ROWS;
     static final String IN_RANGE = " WHERE id > ? AND id <= ?";
-
-    private final Work.Runner store;
-
-    public Scans(Work.Runner store) {
-        this.store = store;
-    }
 
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
         List<StoredRecord> oldest = new ArrayList<>();

@@ -134,6 +134,12 @@ public interface StoreDialect {
 
     Fault classify(SQLException error);
 
+    default void throwUnless(SQLException error, Fault... expected) throws SQLException {
+        if (!List.of(expected).contains(classify(error))) {
+            throw error;
+        }
+    }
+
     /** The folder of this database's scripts under META-INF/onceguard. */
     String schemaFolder();
 

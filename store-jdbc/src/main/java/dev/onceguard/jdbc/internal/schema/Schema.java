@@ -22,18 +22,10 @@ import java.util.regex.Pattern;
  * Brings the table to the current format. The scripts write their version into the table's comment, so it needs no
  * second table, and is there as well when a migration tool has run them.
  */
-public final class Schema {
+public record Schema(Connection connection, StoreDialect dialect) {
 
     private static final List<String> SCRIPTS = List.of("V1__create_records.sql");
     private static final Pattern VERSION = Pattern.compile("Onceguard format (\\d{1,9})");
-
-    private final Connection connection;
-    private final StoreDialect dialect;
-
-    public Schema(Connection connection, StoreDialect dialect) {
-        this.connection = connection;
-        this.dialect = dialect;
-    }
 
     /** Returns the version that the table now has. */
     public int migrate() throws SQLException {
@@ -76,9 +68,7 @@ public final class Schema {
             Sql.of(Row.select(dialect, "result") + dialect.table() + " WHERE 1 = 0")
                     .query(connection, Row::read);
         } catch (SQLException e) {
-            if (dialect.classify(e) != Fault.OTHER) {
-                throw e;
-            }
+            dialect.throwUnless(e, Fault.OTHER);
             throw new StoreUnavailableException(
                     "The table " + dialect.table() + " exists but cannot be read as Onceguard's, and was left as it is."
                             + " If it is another's, choose a name with table(). " + e.getMessage(),

@@ -41,11 +41,6 @@ public final class H2 implements Database {
     }
 
     @Override
-    public Location locate(Connection connection, String table) throws SQLException {
-        return Location.of(connection, table, "SELECT COALESCE(SCHEMA(), '')");
-    }
-
-    @Override
     public boolean isInMemory(String url) {
         return url.startsWith("jdbc:h2:mem:");
     }

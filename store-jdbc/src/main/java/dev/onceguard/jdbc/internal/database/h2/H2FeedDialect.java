@@ -6,15 +6,15 @@ import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** H2. */
 final class H2FeedDialect implements FeedDialect {
 
     @Override
-    public Map<String, ColumnType> ownTypes() {
-        return Map.of("varchar_ignorecase", ColumnType.TEXT);
+    public @Nullable ColumnType typeNamed(String name) {
+        return name.equals("varchar_ignorecase") ? ColumnType.TEXT : ColumnType.named(name);
     }
 
     @Override
@@ -64,7 +64,7 @@ final class H2FeedDialect implements FeedDialect {
                         schema,
                         table,
                         column)
-                .query(connection, row -> row.getString(1));
+                .queryTexts(connection);
     }
 
     /** A list of keys may scan the table, and an embedded database has no round trip to save. */

@@ -175,13 +175,10 @@ final class H2StoreDialect implements StoreDialect {
 
     @Override
     public Optional<String> tableComment(Connection connection) throws SQLException {
-        String schema = name.schema();
-        return Sql.of(
-                        "SELECT COALESCE(REMARKS, '') FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
-                        schema == null ? connection.getSchema() : schema,
-                        name.name())
-                .query(connection, row -> row.getString(1))
-                .stream()
+        String schema = name.schema() == null ? connection.getSchema() : name.schema();
+        String query =
+                "SELECT COALESCE(REMARKS, '') FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?";
+        return Sql.of(query, schema, name.name()).queryTexts(connection).stream()
                 .findFirst();
     }
 

@@ -2,10 +2,13 @@ package dev.onceguard.jdbc.internal.database.mysql;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.feed.Column;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import java.math.BigDecimal;
 import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,26 +21,25 @@ import org.jspecify.annotations.Nullable;
  */
 final class JsonKeys {
 
+    private static final Pattern SUITABLE = Pattern.compile("(\\w*int|decimal|varchar|char|date|datetime)\\b");
+
     private JsonKeys() {}
 
-    static boolean suit(List<Column> key) {
-        return key.stream()
-                .allMatch(column -> column.sqlType().matches("(?s)(\\w*int|decimal|varchar|char|date|datetime)\\b.*"));
-    }
-
-    /** What follows FROM, with one parameter for {@link #encode}. */
-    static String join(FeedDialect dialect, String table, List<Column> key) {
+    static Optional<Sql> join(FeedDialect dialect, String table, List<Column> key, List<List<@Nullable Object>> keys) {
+        if (!key.stream().allMatch(column -> SUITABLE.matcher(column.sqlType()).lookingAt())) {
+            return Optional.empty();
+        }
         String columns = IntStream.range(0, key.size())
                 .mapToObj(i -> "`wanted " + i + "` " + key.get(i).sqlType() + " PATH '$[" + i + "]'")
                 .collect(joining(", "));
         String condition = IntStream.range(0, key.size())
                 .mapToObj(i -> dialect.quote(key.get(i).name()) + " = `wanted " + i + "`")
                 .collect(joining(" AND "));
-        return "JSON_TABLE(?, '$[*]' COLUMNS (" + columns + ")) AS `wanted keys` STRAIGHT_JOIN " + table + " ON "
-                + condition;
+        String wanted = "JSON_TABLE(?, '$[*]' COLUMNS (" + columns + ")) AS `wanted keys`";
+        return Optional.of(Sql.of(wanted + " STRAIGHT_JOIN " + table + " ON " + condition, encode(keys)));
     }
 
-    static String encode(List<List<@Nullable Object>> keys) {
+    private static String encode(List<List<@Nullable Object>> keys) {
         StringBuilder json = new StringBuilder("[");
         for (List<@Nullable Object> key : keys) {
             char separator = '[';

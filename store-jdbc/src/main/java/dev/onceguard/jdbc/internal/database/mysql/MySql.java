@@ -58,13 +58,9 @@ public record MySql(boolean mariaDb) implements Database {
     }
 
     @Override
-    public void refuseWrites(Connection connection) throws SQLException {
+    public void abandon(Connection connection) throws SQLException {
+        connection.rollback();
         Sql.of("START TRANSACTION READ ONLY").update(connection);
-    }
-
-    @Override
-    public Location locate(Connection connection, String table) throws SQLException {
-        return Location.of(connection, table, "SELECT COALESCE(SCHEMA(), '')");
     }
 
     @Override

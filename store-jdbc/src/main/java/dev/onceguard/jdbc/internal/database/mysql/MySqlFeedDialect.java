@@ -9,21 +9,14 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB. */
-final class MySqlFeedDialect implements FeedDialect {
+record MySqlFeedDialect(boolean mariaDb) implements FeedDialect {
 
     private static final Pattern LABEL = Pattern.compile("'((?:[^']|'')*+)'");
-
-    private final boolean mariaDb;
-
-    MySqlFeedDialect(boolean mariaDb) {
-        this.mariaDb = mariaDb;
-    }
 
     @Override
     public String quote(String name) {
@@ -31,28 +24,15 @@ final class MySqlFeedDialect implements FeedDialect {
     }
 
     @Override
-    public Map<String, ColumnType> ownTypes() {
-        return Map.of(
-                "tinytext",
-                ColumnType.TEXT,
-                "mediumtext",
-                ColumnType.TEXT,
-                "longtext",
-                ColumnType.TEXT,
-                "mediumint",
-                ColumnType.INTEGER,
-                "bit",
-                ColumnType.INTEGER,
-                "year",
-                ColumnType.YEAR,
-                "datetime",
-                ColumnType.TIMESTAMP,
-                "tinyblob",
-                ColumnType.BYTES,
-                "mediumblob",
-                ColumnType.BYTES,
-                "longblob",
-                ColumnType.BYTES);
+    public @Nullable ColumnType typeNamed(String name) {
+        return switch (name) {
+            case "tinytext", "mediumtext", "longtext" -> ColumnType.TEXT;
+            case "mediumint", "bit" -> ColumnType.INTEGER;
+            case "year" -> ColumnType.YEAR;
+            case "datetime" -> ColumnType.TIMESTAMP;
+            case "tinyblob", "mediumblob", "longblob" -> ColumnType.BYTES;
+            default -> ColumnType.named(name);
+        };
     }
 
     @Override
@@ -121,9 +101,7 @@ final class MySqlFeedDialect implements FeedDialect {
 
     @Override
     public Optional<Sql> joinToKeys(String table, List<Column> key, List<List<@Nullable Object>> keys) {
-        return JsonKeys.suit(key)
-                ? Optional.of(Sql.of(JsonKeys.join(this, table, key), JsonKeys.encode(keys)))
-                : Optional.empty();
+        return JsonKeys.join(this, table, key, keys);
     }
 
     /** A look-up cannot use a hidden index or MariaDB's hash of a long key. */
@@ -163,24 +141,10 @@ final class MySqlFeedDialect implements FeedDialect {
     /** MySQL cannot return what it inserted. Its snapshot tells a row of this transaction from a rival's instead. */
     @Override
     public Undo prepare(Connection connection, boolean intercepted) throws SQLException {
-        Undo isolation = FeedDialect.isolate(
-                connection,
-                connection.getTransactionIsolation(),
-                intercepted && !mariaDb
-                        ? Connection.TRANSACTION_REPEATABLE_READ
-                        : Connection.TRANSACTION_READ_COMMITTED);
-        try {
-            Undo modes = beStrict(connection);
-            return () -> {
-                try (isolation) {
-                    modes.close();
-                }
-            };
-        } catch (SQLException e) {
-            try (isolation) {
-                throw e;
-            }
-        }
+        int level = intercepted && !mariaDb
+                ? Connection.TRANSACTION_REPEATABLE_READ
+                : Connection.TRANSACTION_READ_COMMITTED;
+        return Undo.isolation(connection, level).and(() -> beStrict(connection));
     }
 
     /** Outside strict mode a bad value is cut or clamped without an error, and a TIMESTAMP follows the session's zone. */

@@ -205,16 +205,14 @@ final class MySqlStoreDialect implements StoreDialect {
             // The catalogue would start a transaction's snapshot, which cannot see a table that is created after it.
             Sql.of("SELECT 1 FROM " + table + " WHERE 1 = 0").query(connection, row -> true);
         } catch (SQLException e) {
-            if (classify(e) == Fault.MISSING_TABLE) {
-                return Optional.empty();
-            }
-            throw e;
+            throwUnless(e, Fault.MISSING_TABLE);
+            return Optional.empty();
         }
         Sql select = Sql.of("SELECT table_comment FROM information_schema.tables WHERE table_name = ?", name.name())
                 .add(" AND table_schema = ");
         String schema = name.schema();
         return (schema == null ? select.add("DATABASE()") : select.add("?", schema))
-                .query(connection, row -> row.getString(1)).stream().findFirst();
+                .queryTexts(connection).stream().findFirst();
     }
 
     @Override

@@ -56,7 +56,8 @@ public final class Postgres implements Database {
     }
 
     @Override
-    public void refuseWrites(Connection connection) throws SQLException {
+    public void abandon(Connection connection) throws SQLException {
+        connection.rollback();
         Sql.of("SET TRANSACTION READ ONLY").update(connection);
     }
 

@@ -7,8 +7,8 @@ import dev.onceguard.jdbc.internal.feed.ColumnType;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** PostgreSQL. */
 final class PostgresFeedDialect implements FeedDialect {
@@ -24,8 +24,12 @@ final class PostgresFeedDialect implements FeedDialect {
     }
 
     @Override
-    public Map<String, ColumnType> ownTypes() {
-        return Map.of("citext", ColumnType.TEXT, "bytea", ColumnType.BYTES);
+    public @Nullable ColumnType typeNamed(String name) {
+        return switch (name) {
+            case "citext" -> ColumnType.TEXT;
+            case "bytea" -> ColumnType.BYTES;
+            default -> ColumnType.named(name);
+        };
     }
 
     /** The catalog shows a negative scale as eleven unsigned bits. */

@@ -186,7 +186,7 @@ final class PostgresStoreDialect implements StoreDialect {
                                 + " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
                                 + " AND pid IS DISTINCT FROM pg_backend_pid()",
                         table)
-                .query(connection, row -> row.getString(1));
+                .queryTexts(connection);
     }
 
     /** A message holds 1 GiB, and a result may come back with each byte as two. */
@@ -215,18 +215,13 @@ final class PostgresStoreDialect implements StoreDialect {
 
     @Override
     public Optional<String> tableComment(Connection connection) throws SQLException {
-        return Sql.of(
-                        "SELECT COALESCE(obj_description(oid, 'pg_class'), '') FROM pg_class WHERE oid = to_regclass(?)",
-                        table)
-                .query(connection, row -> row.getString(1))
-                .stream()
-                .findFirst();
+        String query = "SELECT COALESCE(obj_description(oid, 'pg_class'), '') FROM pg_class WHERE oid = to_regclass(?)";
+        return Sql.of(query, table).queryTexts(connection).stream().findFirst();
     }
 
     @Override
     public void migrateAlone(Connection connection, Sql.Action migration) throws SQLException {
-        connection.setAutoCommit(false);
-        try (Undo restore = () -> connection.setAutoCommit(true);
+        try (Undo restore = Undo.autoCommit(connection, false);
                 Undo unlessCommitted = connection::rollback) {
             // A snapshot from before the wait would hide what the node before this one has done.
             Sql.of("SET TRANSACTION ISOLATION LEVEL READ COMMITTED").update(connection);

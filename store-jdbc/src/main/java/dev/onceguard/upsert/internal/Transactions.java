@@ -1,25 +1,23 @@
-package dev.onceguard.upsert;
+package dev.onceguard.upsert.internal;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.connection.Source;
 import dev.onceguard.jdbc.internal.pool.Loan;
-import dev.onceguard.upsert.internal.Catalog;
-import dev.onceguard.upsert.internal.Table;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;
 
 /** The one place where an upsert borrows a connection, begins and commits. It does so on the caller's thread. */
-final class Transactions {
+public final class Transactions {
 
-    interface Work<T> {
+    public interface Work<T> {
         T on(Connection connection) throws SQLException;
     }
 
     private final Source source;
 
-    Transactions(DataSource source) {
+    public Transactions(DataSource source) {
         this.source = Source.of(source);
     }
 
@@ -28,7 +26,7 @@ final class Transactions {
     }
 
     /** Runs queries that need no transaction, and leaves none open. */
-    <T> T read(Work<T> work) throws SQLException {
+    public <T> T read(Work<T> work) throws SQLException {
         try (Loan loan = borrow()) {
             Connection connection = loan.connection();
             return connection.getAutoCommit() ? work.on(connection) : commitOrRollBack(connection, work);
@@ -36,10 +34,10 @@ final class Transactions {
     }
 
     /** Runs the work in a transaction of its own, with the settings that a load of this table needs. */
-    <T> T write(Table table, Work<T> work) throws SQLException {
+    public <T> T write(Table table, Work<T> work) throws SQLException {
         try (Loan loan = borrow();
                 Undo session = table.dialect().prepare(loan.connection(), table.intercepted());
-                Undo autoCommit = begin(loan.connection())) {
+                Undo autoCommit = Undo.autoCommit(loan.connection(), false)) {
             return commitOrRollBack(loan.connection(), begun -> {
                 table.dialect().prepareTransaction(begun);
                 return work.on(begun);
@@ -56,14 +54,6 @@ final class Transactions {
             // This is how a routing source says that it has no route.
             throw new SQLException("The source gave no connection. " + Catalog.TENANT_REMEDY + " It threw " + e, e);
         }
-    }
-
-    private static Undo begin(Connection connection) throws SQLException {
-        if (!connection.getAutoCommit()) {
-            return () -> {};
-        }
-        connection.setAutoCommit(false);
-        return () -> connection.setAutoCommit(true);
     }
 
     private static <T> T commitOrRollBack(Connection connection, Work<T> work) throws SQLException {

@@ -1,16 +1,13 @@
-package dev.onceguard.upsert;
+package dev.onceguard.upsert.internal;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.connection.Diagnosis;
-import dev.onceguard.upsert.internal.Catalog;
-import dev.onceguard.upsert.internal.Mapping;
-import dev.onceguard.upsert.internal.Table;
 import java.sql.SQLException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the definition of the table that the calling thread reaches. Tenants' tables differ, and any may be altered. */
-final class Definitions {
+public final class Definitions {
 
     private static final long RECENT = TimeUnit.SECONDS.toNanos(1);
 
@@ -20,12 +17,12 @@ final class Definitions {
     private final Mapping mapping;
     private volatile @Nullable Reading latest;
 
-    Definitions(Transactions transactions, Mapping mapping) {
+    public Definitions(Transactions transactions, Mapping mapping) {
         this.transactions = transactions;
         this.mapping = mapping;
     }
 
-    Table current() {
+    public Table current() {
         try {
             return transactions.read(connection -> new Catalog(connection).describe(mapping));
         } catch (SQLException e) {
@@ -37,7 +34,7 @@ final class Definitions {
     }
 
     /** For single rows, each of which costs a fraction of a reading. */
-    Table recent() {
+    public Table recent() {
         Reading reading = latest;
         long now = System.nanoTime();
         if (reading == null || now - reading.at() > RECENT || !transactions.leadToOneDatabase()) {
