@@ -100,12 +100,10 @@ final class Connections implements IdempotencyStore.Location {
         long millis = 2 * Deadline.FOR_AN_ANSWER.toMillis() + bytes / SLOWEST_BYTES_PER_MILLI;
         try {
             return BlockingCalls.start(() -> run(purpose, work)).get(millis, TimeUnit.MILLISECONDS);
-        } catch (ExecutionException e) {
+        } catch (ExecutionException | TimeoutException e) {
             throw e.getCause() instanceof RuntimeException thrown ? thrown : notTaken(bytes, e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw notTaken(bytes, e);
-        } catch (TimeoutException e) {
             throw notTaken(bytes, e);
         }
     }

@@ -175,12 +175,11 @@ final class MergedCalls {
     }
 
     private <T, R> Merger<T, R> merger(Purpose purpose, ToLongFunction<List<T>> resultBytes, Batch<T, R> batch) {
+        String tooSlow = "The database failed a shared statement, and is too slow to take its callers one by one";
         return new Merger<>(
                 items -> send(purpose, resultBytes.applyAsLong(items), batch, items),
                 new StallDetector(System::nanoTime, shortestStall),
-                () -> new StoreUnavailableException(
-                        "The database failed a shared statement, and is too slow to take its callers one by one",
-                        null));
+                () -> new StoreUnavailableException(tooSlow, null));
     }
 
     private <T, R> List<R> send(Purpose purpose, long bytes, Batch<T, R> batch, List<T> items) {

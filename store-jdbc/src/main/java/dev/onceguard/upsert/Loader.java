@@ -4,7 +4,6 @@ import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.concurrent.BackOff;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.connection.Diagnosis;
-import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import dev.onceguard.upsert.internal.Table;
 import dev.onceguard.upsert.internal.Transactions;
 import dev.onceguard.upsert.internal.UnfitTableException;
@@ -17,20 +16,10 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /** Gets a chunk of rows committed: again after a race, and by halves until a bad row stands alone. */
-final class Loader {
+record Loader(Transactions transactions, Table table) {
 
     private static final int MAX_TRIES = 20;
     private static final BackOff AFTER_A_RACE = new BackOff(Duration.ofMillis(1), Duration.ofMillis(10));
-
-    private final Transactions transactions;
-    private final Table table;
-    private final FeedDialect dialect;
-
-    Loader(Transactions transactions, Table table) {
-        this.transactions = transactions;
-        this.table = table;
-        this.dialect = table.dialect();
-    }
 
     /**
      * Reports each row after its commit, in their order, and holds no connection meanwhile.
@@ -45,7 +34,7 @@ final class Loader {
             requireBadRow(e, rows.get(0));
             if (rows.size() == 1) {
                 FeedRow<T> row = rows.get(0);
-                String reason = (dialect.isDuplicate(e)
+                String reason = (table.dialect().isDuplicate(e)
                                 ? "it clashes with another row on a unique index: "
                                 : "the database refuses it: ")
                         + firstLine(e);
@@ -66,10 +55,10 @@ final class Loader {
             throw new UnfitTableException(stoppedAt(first) + ". " + error.getMessage());
         }
         try {
-            if (!dialect.isBadRow(error)) {
+            if (!table.dialect().isBadRow(error)) {
                 throw error;
             }
-            Optional<Sql> probe = dialect.serverProbe(error);
+            Optional<Sql> probe = table.dialect().serverProbe(error);
             if (probe.isPresent()) {
                 transactions.read(probe.get()::queryLong);
             }
@@ -91,7 +80,7 @@ final class Loader {
             try {
                 return commit(rows, true);
             } catch (SQLException e) {
-                if (!dialect.isBadRow(e) && !dialect.isRace(e)) {
+                if (!table.dialect().isBadRow(e) && !table.dialect().isRace(e)) {
                     throw e;
                 }
             }
@@ -103,8 +92,9 @@ final class Loader {
             } catch (SQLException e) {
                 // If a rival inserted the key, the next read finds it. A clash that stays is on another index.
                 // Likewise a trigger may have dropped or renamed a row only because of the rival's.
-                boolean clash = e instanceof ReadBack.Mismatch || (dialect.isDuplicate(e) && rows.size() == 1);
-                boolean mayBeRace = clash ? ++clashes < 3 : dialect.isRace(e);
+                boolean clash =
+                        e instanceof ReadBack.Mismatch || (table.dialect().isDuplicate(e) && rows.size() == 1);
+                boolean mayBeRace = clash ? ++clashes < 3 : table.dialect().isRace(e);
                 if (!mayBeRace || tries == MAX_TRIES) {
                     throw e;
                 }
@@ -115,7 +105,7 @@ final class Loader {
 
     private <T> List<UpsertOutcome> commit(List<FeedRow<T>> rows, boolean assumeNew) throws SQLException {
         return transactions.write(table, connection -> {
-            if (!table.destination().isReachedBy(connection, dialect)) {
+            if (!table.isReachedBy(connection)) {
                 throw new IllegalStateException(stoppedAt(rows.get(0))
                         + ". The source now leads to another database than when the load began. Keep the thread's"
                         + " tenant selected until the load returns, also in the feed and in the callback.");

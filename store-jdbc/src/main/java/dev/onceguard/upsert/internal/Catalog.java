@@ -121,12 +121,9 @@ final class Catalog {
         List<String> labels = type == ColumnType.ENUM
                 ? dialect.labels(connection, table.schema(), table.name(), name, sqlType)
                 : List.of();
-        return new Described(
-                name,
-                typeName,
-                generated,
-                Optional.of(new Column(
-                        name, type, length, dialect.scale(scale), nullable, dialect.cutsTime(), sqlType, labels)));
+        Column column =
+                new Column(name, type, length, dialect.scale(scale), nullable, dialect.cutsTime(), sqlType, labels);
+        return new Described(name, typeName, generated, Optional.of(column));
     }
 
     private static long numberOr(long none, ResultSet row, int index) throws SQLException {

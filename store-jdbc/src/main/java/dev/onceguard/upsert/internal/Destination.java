@@ -13,16 +13,12 @@ import org.jspecify.annotations.Nullable;
  * @param bareName the table's name if the connection chooses its schema, or null if the user did
  * @param schema what the connection chose, if anything
  */
-public record Destination(String address, @Nullable String bareName, List<String> schema) {
+record Destination(String address, @Nullable String bareName, List<String> schema) {
 
     static Destination of(Connection connection, FeedDialect dialect, @Nullable String bareName) throws SQLException {
         String address = String.valueOf(connection.getMetaData().getURL()).split("[?;]", 2)[0];
         List<String> schema =
                 bareName == null ? List.of() : dialect.schemaOf(bareName).queryTexts(connection);
         return new Destination(address, bareName, schema);
-    }
-
-    public boolean isReachedBy(Connection connection, FeedDialect dialect) throws SQLException {
-        return equals(of(connection, dialect, bareName));
     }
 }

@@ -47,6 +47,11 @@ public record Table(
         return row.subList(keySize, row.size());
     }
 
+    /** Whether the connection leads where the one did that read this definition. */
+    public boolean isReachedBy(Connection connection) throws SQLException {
+        return destination.equals(Destination.of(connection, dialect, destination.bareName()));
+    }
+
     /** Returns the stored rows that the database takes these keys to name. */
     public List<List<@Nullable Object>> select(Connection connection, List<List<@Nullable Object>> keys, boolean lock)
             throws SQLException {

@@ -14,9 +14,7 @@ public final class Diagnosis implements OutageDetector {
     public static String remedyFor(SQLException error) {
         return SupportedDatabases.ALL.stream()
                 .flatMap(database -> database.remedyFor(error).stream())
-                .findFirst()
-                .map(remedy -> " " + remedy)
-                .orElse("");
+                .reduce("", (text, remedy) -> text + " " + remedy);
     }
 
     /** Not a server or a pooler that is only full, and may yet let a connection of the pool come free. */

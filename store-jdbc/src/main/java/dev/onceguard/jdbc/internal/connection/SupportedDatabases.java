@@ -50,14 +50,17 @@ public final class SupportedDatabases {
     }
 
     static Database of(String name, String version) {
-        return ALL.stream()
-                .filter(database ->
-                        database.isNamed(name) && !LOOKALIKES.matcher(version).find())
-                .filter(database -> database.ownVersion(version)
-                        .filter(own -> Arrays.compare(numbers(own), numbers(database.oldestVersion())) >= 0)
-                        .isPresent())
-                .findFirst()
-                .orElseThrow(() -> unsupported(name, version));
+        for (Database database : ALL) {
+            int[] oldest =
+                    numbers(database.oldestRelease().substring(database.name().length()));
+            boolean isRecent = Arrays.compare(numbers(database.ownVersion(version)), oldest) >= 0;
+            if (database.isNamed(name)
+                    && isRecent
+                    && !LOOKALIKES.matcher(version).find()) {
+                return database;
+            }
+        }
+        throw unsupported(name, version);
     }
 
     public static boolean isInMemory(Connection connection) throws SQLException {
@@ -75,9 +78,7 @@ public final class SupportedDatabases {
     }
 
     private static StoreUnavailableException unsupported(String name, String version) {
-        String oldest = ALL.stream()
-                .map(each -> each.name() + " " + each.oldestVersion())
-                .collect(Collectors.joining(", "));
+        String oldest = ALL.stream().map(Database::oldestRelease).collect(Collectors.joining(", "));
         return new StoreUnavailableException(
                 "Onceguard does not support " + name + " (" + version + "). It supports " + oldest
                         + ", and their later versions.",

@@ -28,10 +28,12 @@ public interface Database {
             @Nullable String passedOver,
             @Nullable String role) {}
 
-    String name();
+    /** The product's name, a space, and the oldest version that is supported, as in "PostgreSQL 14". */
+    String oldestRelease();
 
-    /** Up to three numbers, with dots between. */
-    String oldestVersion();
+    default String name() {
+        return oldestRelease().substring(0, oldestRelease().lastIndexOf(' '));
+    }
 
     /** Whether drivers give this product name for it. */
     default boolean isNamed(String productName) {
@@ -43,9 +45,9 @@ public interface Database {
         return connection.getMetaData().getDatabaseProductVersion();
     }
 
-    /** The part of a {@link #version} whose first number counts, or empty if another database of this name gave it. */
-    default Optional<String> ownVersion(String version) {
-        return Optional.of(version);
+    /** The part of a {@link #version} whose first number counts, or "" if another database of this name gave it. */
+    default String ownVersion(String version) {
+        return version;
     }
 
     StoreDialect storeDialect(Connection connection, TableName table) throws SQLException;

@@ -21,7 +21,6 @@ public record Scans(Work.Runner store) {
         T on(Connection connection, StoreDialect dialect, byte[] after, byte[] upTo) throws SQLException;
     }
 
-    private static final int RANGE = Chunks.MAX_ROWS;
     static final String IN_RANGE = " WHERE id > ? AND id <= ?";
 
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
@@ -48,7 +47,7 @@ public record Scans(Work.Runner store) {
         while (!Arrays.equals(reached, highest)) {
             byte[] after = reached;
             byte[] upTo = store.run((connection, dialect) -> Sql.of("SELECT id FROM " + dialect.tableById())
-                    .add(" WHERE id > ? ORDER BY id LIMIT 1 OFFSET " + (RANGE - 1), after)
+                    .add(" WHERE id > ? ORDER BY id LIMIT 1 OFFSET " + (Chunks.MAX_ROWS - 1), after)
                     .query(connection, row -> row.getBytes(1))
                     .stream()
                     .findFirst()

@@ -13,13 +13,8 @@ import java.util.Optional;
 public final class H2 implements Database {
 
     @Override
-    public String name() {
-        return "H2";
-    }
-
-    @Override
-    public String oldestVersion() {
-        return "2.2";
+    public String oldestRelease() {
+        return "H2 2.2";
     }
 
     @Override

@@ -15,13 +15,8 @@ import java.util.stream.Stream;
 public record MySql(boolean mariaDb) implements Database {
 
     @Override
-    public String name() {
-        return mariaDb ? "MariaDB" : "MySQL";
-    }
-
-    @Override
-    public String oldestVersion() {
-        return mariaDb ? "10.6" : "8.0.19";
+    public String oldestRelease() {
+        return mariaDb ? "MariaDB 10.6" : "MySQL 8.0.19";
     }
 
     @Override
@@ -47,8 +42,8 @@ public record MySql(boolean mariaDb) implements Database {
 
     /** MariaDB puts 5.5.5 before its version for MySQL's clients. */
     @Override
-    public Optional<String> ownVersion(String version) {
-        return Optional.of(version.replaceFirst("^5\\.5\\.5-", "")).filter(own -> own.contains("MariaDB") == mariaDb);
+    public String ownVersion(String version) {
+        return version.contains("MariaDB") == mariaDb ? version.replaceFirst("^5\\.5\\.5-", "") : "";
     }
 
     @Override

@@ -19,13 +19,8 @@ public final class Postgres implements Database {
     private static final String PROTOCOL_VIOLATION = "08P01";
 
     @Override
-    public String name() {
-        return "PostgreSQL";
-    }
-
-    @Override
-    public String oldestVersion() {
-        return "14";
+    public String oldestRelease() {
+        return "PostgreSQL 14";
     }
 
     @Override
