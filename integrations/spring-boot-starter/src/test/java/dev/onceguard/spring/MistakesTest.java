@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.rabbitmq.client.Channel;
 import dev.onceguard.spring.internal.SetupException;
 import java.io.Writer;
-import jakarta.servlet.http.HttpServletResponse;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import kotlin.coroutines.Continuation;
@@ -144,6 +143,13 @@ class MistakesTest {
         }
     }
 
+    static class AbstractPoint {
+        @RecoveryPoint
+        Runnable run() {
+            return () -> {};
+        }
+    }
+
     static class RepeatedPoint {
         @RecoveryPoint
         @SafeToRepeat
@@ -154,6 +160,7 @@ class MistakesTest {
     @CsvSource({
         "HiddenPoint, private",
         "LaterPoint, after the method has returned",
+        "AbstractPoint, could never replay",
         "RepeatedPoint, says the opposite",
         "NoKey, has no key",
         "NoScope, has no scope",

@@ -10,6 +10,7 @@ import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.SafeToRepeat;
 import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.ReleasedFingerprints;
 import dev.onceguard.spring.internal.names.Scopes;
 import dev.onceguard.spring.internal.transaction.Attempt;
 import java.util.List;
@@ -17,13 +18,19 @@ import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
 
 /** One annotated method, with its guard and its codec. Its expressions get a {@code request} only on a controller. */
 public final class GuardedMethod {
 
     /** What needs beans, which do not exist yet when a method is found. */
-    private record Tools(IdempotencyGuard guard, Json json, Arguments arguments, ResultCodec<Object> codec) {}
+    private record Tools(
+            IdempotencyGuard guard,
+            Json json,
+            Arguments arguments,
+            ReleasedFingerprints released,
+            ResultCodec<Object> codec) {}
 
     public final Declaration declaration;
     final EntryPoint entryPoint;
@@ -40,13 +47,32 @@ public final class GuardedMethod {
         this.safeToRepeat = declaration.hasAny(List.of(SafeToRepeat.class.getName()));
         this.tools = SingletonSupplier.of(() -> {
             Json json = new Json(beans);
-            return new Tools(guardFrom(beans), json, new Arguments(declaration.method, json), returned.codec(json));
+            return new Tools(
+                    guardFrom(beans),
+                    json,
+                    new Arguments(
+                            declaration.method,
+                            declaration.type,
+                            json,
+                            beans.getBean(Environment.class)::resolvePlaceholders),
+                    new ReleasedFingerprints(declaration.method, json),
+                    returned.codec(json));
         });
     }
 
     void prepare() {
         declaration.checkBeans();
-        var unused = tools.get();
+        Tools ready = tools.get();
+        if (declaration.fingerprint == null && !isRawRequest()) {
+            ready.arguments().incomparableType().ifPresent(type -> {
+                throw declaration.mistake("cannot compare a " + type.getName() + " with a repeat's", Arguments.REMEDY);
+            });
+        }
+        if (!declaration.handler) {
+            returned.whyNeverReplayed(ready.json()).ifPresent(problem -> {
+                throw declaration.mistake(problem, Returned.REMEDY);
+            });
+        }
     }
 
     public IdempotencyGuard guard() {
@@ -88,16 +114,28 @@ public final class GuardedMethod {
         return currentFingerprint(arguments, request).orFormerly(() -> releasedFingerprint(arguments, request));
     }
 
-    /** It never equals a released one, unless it is that of a controller's expression which needs no arguments. */
+    /** It never equals a released one, unless it is of a null or a text that a controller finds without its arguments. */
     public PayloadFingerprint currentFingerprint(@Nullable Object[] arguments, @Nullable Object request) {
-        return PayloadFingerprint.of("values 2").and(releasedFingerprint(arguments, request));
+        if (declaration.fingerprint == null) {
+            return tools.get().arguments().fingerprint(arguments);
+        }
+        Object value = declaration.fingerprint.evaluate(arguments, request);
+        return isRawRequest() && ReleasedFingerprints.isRightFor(value)
+                ? tools.get().released().ofValue(value)
+                : tools.get().arguments().ofValue(value);
     }
 
-    /** As the first release took it. For a payload that it could not take, one that no record has. */
+    /** As the first release took it, for use after a mismatch. For a payload that it could not take, one that no record has. */
     public PayloadFingerprint releasedFingerprint(@Nullable Object[] arguments, @Nullable Object request) {
-        return declaration.fingerprint == null
-                ? tools.get().arguments().fingerprint(arguments)
-                : tools.get().json().fingerprint(declaration.fingerprint.evaluate(arguments, request));
+        if (declaration.fingerprint != null) {
+            return tools.get().released().ofValue(declaration.fingerprint.evaluate(arguments, request));
+        }
+        tools.get().arguments().explainMismatch(arguments);
+        return tools.get().released().ofArguments(arguments);
+    }
+
+    private boolean isRawRequest() {
+        return declaration.handler && !declaration.needsArguments();
     }
 
     /** Calls the method itself. {@code reservation} is null if it runs unguarded. */
