@@ -472,6 +472,7 @@
                 <excludes>
                   <exclude>dev.onceguard.internal</exclude>
                   <exclude>dev.onceguard.jdbc.internal</exclude>
+                  <exclude>dev.onceguard.upsert.internal</exclude>
                   <exclude>dev.onceguard.spring.internal</exclude>
                   <!-- Public only as a member of a package-private interface, which no program can name. -->
                   <exclude>dev.onceguard.jdbc.Source$Loan</exclude>
