@@ -19,7 +19,8 @@ module dev.onceguard {
             dev.onceguard.redis;
     exports dev.onceguard.internal.format to
             dev.onceguard.jdbc,
-            dev.onceguard.json;
+            dev.onceguard.json,
+            dev.onceguard.spring;
 
     uses dev.onceguard.TransactionSupport;
 }
