@@ -9,6 +9,7 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.jdbc.internal.record.Chunks;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;
