@@ -12,6 +12,7 @@ import dev.onceguard.store.Claim;
 import dev.onceguard.store.Ownership;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -53,9 +54,15 @@ final class Call {
         requireNonNull(fingerprint, "fingerprint");
         IdempotencyScope own = reportingOutage(1, () -> settings.scopes().resolve(transaction.store(), scope, key));
         Ownership owner = Ownership.of(own.idOf(key), token, settings.lease(), settings.retention());
+        return request(owner, own.stored(), key.utf8(), fingerprint);
+    }
+
+    private static Claims.Request request(Ownership owner, byte[] scope, byte[] key, PayloadFingerprint fingerprint) {
         return new Claims.Request(
-                Claim.of(owner, own.stored(), key.utf8(), fingerprint.digest()),
-                () -> fingerprint.former().digest());
+                Claim.of(owner, scope, key, fingerprint.digest()),
+                () -> Optional.of(fingerprint.former())
+                        .filter(former -> !former.equals(fingerprint))
+                        .map(former -> request(owner, scope, key, former)));
     }
 
     private <T> T reportingOutage(int keys, Supplier<T> preparation) {

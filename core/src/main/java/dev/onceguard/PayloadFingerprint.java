@@ -86,7 +86,7 @@ public final class PayloadFingerprint {
 
     /**
      * Returns this fingerprint, which also matches a record from before you changed how fingerprints are taken. The guard asks for
-     * the former one only after a mismatch. It must never equal today's fingerprint of another payload.
+     * the former one only after a mismatch. That may have a former one too. It must never equal today's fingerprint of another payload.
      */
     public PayloadFingerprint orFormerly(Supplier<PayloadFingerprint> former) {
         return new PayloadFingerprint(digest, requireNonNull(former, "former"));

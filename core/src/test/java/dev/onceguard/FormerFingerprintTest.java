@@ -22,6 +22,15 @@ class FormerFingerprintTest extends GuardFixture {
     }
 
     @Test
+    void soDoesOneFromTwoChangesAgo() {
+        retry();
+
+        assertThat(runWith(TODAY.orFormerly(() -> PayloadFingerprint.none().orFormerly(() -> PAYLOAD)))
+                        .replayed())
+                .isTrue();
+    }
+
+    @Test
     void anOldRecordThatFailedKeepsItsDownstreamKeys() {
         Reservation first = reserve();
         first.close();

@@ -12,17 +12,17 @@ import dev.onceguard.store.IdempotencyStore;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 
 /** Claims keys, until each has a {@link Hold} or an answer. One call is a batch of one. */
 public final class Claims {
 
-    /** A key to claim. {@code former} gives the fingerprint that older records may have for the same payload. */
-    public record Request(Claim claim, Supplier<byte[]> former) {}
+    /** A key to claim. {@code former} gives the same claim with the fingerprint that older records may have, if any. */
+    public record Request(Claim claim, Supplier<Optional<Request>> former) {}
 
     private static final long TOKEN_SALT = new SecureRandom().nextLong();
     private static final BackOff POLLS = new BackOff(Duration.ofMillis(5), Duration.ofMillis(250));
@@ -144,14 +144,11 @@ public final class Claims {
 
     /** An attempt on an old record goes on under its fingerprint, and so keeps its downstream keys. */
     private void claimAsFormerly(Request request, List<Verdict> verdicts) {
-        Claim claim = request.claim();
-        byte[] former = request.former().get();
-        if (Arrays.equals(former, claim.fingerprint())) {
-            verdicts.add(new Verdict.Mismatch());
-        } else {
-            Claim old = Claim.of(claim.owner(), claim.scope(), claim.key(), former);
-            claim(List.of(new Request(old, () -> former)), runtime.now(), verdicts);
-        }
+        request.former()
+                .get()
+                .ifPresentOrElse(
+                        old -> claim(List.of(old), runtime.now(), verdicts),
+                        () -> verdicts.add(new Verdict.Mismatch()));
     }
 
     private RuntimeException givingUp(List<Request> requests, List<Verdict> verdicts, RuntimeException reason) {

@@ -13,11 +13,15 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.lang.ArchCondition;
+import com.tngtech.archunit.lang.ConditionEvents;
+import com.tngtech.archunit.lang.SimpleConditionEvent;
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import java.io.IOException;
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleFinder;
-import java.net.URISyntaxException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -56,7 +60,8 @@ class ArchitectureTest {
         classes()
                 .that(describe("are in " + module, type -> moduleOf(type).equals(module)))
                 .should()
-                .onlyDependOnClassesThat(describe("are in " + usable, type -> !isOurs(type) || usable.contains(moduleOf(type))))
+                .onlyDependOnClassesThat(
+                        describe("are in " + usable, type -> !isOurs(type) || usable.contains(moduleOf(type))))
                 .check(PUBLISHED);
     }
 
@@ -66,19 +71,41 @@ class ArchitectureTest {
     }
 
     @Test
-    void aModulesInternalsAreUsedOnlyWhereCoreExportsThem() throws URISyntaxException {
-        Path core = Path.of(IdempotencyGuard.class.getProtectionDomain().getCodeSource().getLocation().toURI());
-        ModuleDescriptor descriptor = ModuleFinder.of(core).find(ROOT).orElseThrow().descriptor();
+    void aModulesInternalsAreUsedOnlyWhereItExportsThem() {
+        List<ModuleDescriptor.Exports> exports = Stream.of(IdempotencyGuard.class, JdbcIdempotencyStore.class)
+                .flatMap(type -> ModuleFinder.of(jarOf(type)).findAll().stream())
+                .flatMap(module -> module.descriptor().exports().stream())
+                .toList();
 
         assertThat(PUBLISHED.stream().flatMap(type -> type.getDirectDependenciesFromSelf().stream()))
                 .filteredOn(use -> isOurs(use.getTargetClass())
                         && use.getTargetClass().getPackageName().contains(".internal")
                         && !moduleOf(use.getTargetClass()).equals(moduleOf(use.getOriginClass())))
                 .isNotEmpty()
-                .filteredOn(use -> descriptor.exports().stream()
-                        .noneMatch(export -> export.source().equals(use.getTargetClass().getPackageName())
-                                && export.targets().contains(ROOT + "." + moduleOf(use.getOriginClass()))))
+                .filteredOn(use -> exports.stream()
+                        .noneMatch(export ->
+                                export.source().equals(use.getTargetClass().getPackageName())
+                                        && export.targets().contains(ROOT + "." + moduleOf(use.getOriginClass()))))
                 .isEmpty();
+    }
+
+    @Test
+    void oneListKnowsTheDatabases() {
+        classes()
+                .that()
+                .resideInAPackage(ROOT + ".jdbc.internal.database.*")
+                .should(new ArchCondition<>("be used only by their own package and SupportedDatabases") {
+                    @Override
+                    public void check(JavaClass type, ConditionEvents events) {
+                        type.getDirectDependenciesToSelf().stream()
+                                .filter(use -> !use.getOriginClass()
+                                                .getPackage()
+                                                .equals(type.getPackage())
+                                        && !use.getOriginClass().getSimpleName().equals("SupportedDatabases"))
+                                .forEach(use -> events.add(SimpleConditionEvent.violated(use, use.getDescription())));
+                    }
+                })
+                .check(PUBLISHED);
     }
 
     @Test
@@ -141,7 +168,8 @@ class ArchitectureTest {
     }
 
     private static Stream<JavaClass> topLevel() {
-        return PUBLISHED.stream().filter(type -> type.isTopLevelClass() && !type.getSimpleName().equals("package-info"));
+        return PUBLISHED.stream()
+                .filter(type -> type.isTopLevelClass() && !type.getSimpleName().equals("package-info"));
     }
 
     private static Stream<JavaClass> exported() {
@@ -149,7 +177,13 @@ class ArchitectureTest {
     }
 
     private static boolean isExported(JavaClass type) {
-        return type.getModifiers().contains(JavaModifier.PUBLIC) && !type.getPackageName().contains(".internal");
+        return type.getModifiers().contains(JavaModifier.PUBLIC)
+                && !type.getPackageName().contains(".internal");
+    }
+
+    private static Path jarOf(Class<?> type) {
+        return Path.of(URI.create(
+                type.getProtectionDomain().getCodeSource().getLocation().toString()));
     }
 
     private static boolean isOurs(JavaClass type) {

@@ -255,7 +255,7 @@ class SameAnswerTest {
                 true,
                 List.of(Desk.class, Api.class),
                 "spring.jpa.hibernate.ddl-auto=create-drop",
-                "logging.level.dev.onceguard.spring.internal.json=warn");
+                "logging.level.dev.onceguard.spring.internal=warn");
         desk = app.bean(Desk.class);
         JdbcTemplate jdbc = app.bean(JdbcTemplate.class);
         jdbc.update(

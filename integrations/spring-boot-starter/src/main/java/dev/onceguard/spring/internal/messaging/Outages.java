@@ -1,6 +1,7 @@
 package dev.onceguard.spring.internal.messaging;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.connection.Diagnosis;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
 import java.util.Objects;
@@ -11,7 +12,6 @@ import org.springframework.transaction.CannotCreateTransactionException;
 final class Outages {
 
     private static final int MAX_CAUSES = 20;
-    private static final int MYSQL_READ_ONLY = 1290;
 
     private Outages() {}
 
@@ -27,12 +27,12 @@ final class Outages {
         return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(MAX_CAUSES);
     }
 
-    /** MariaDB's driver calls a trigger's own error transient too. A server that is starting, stopping or read-only has codes of its own. */
+    /** MariaDB's driver calls a trigger's own error transient too. */
     private static boolean isOutage(SQLException error) {
         String state = String.valueOf(error.getSQLState());
         return (error instanceof SQLTransientConnectionException && !state.matches("4[45].*"))
-                || state.matches("08.*|57P0[123]|25006")
-                || error.getErrorCode() == MYSQL_READ_ONLY
+                || state.matches("08.*|25006")
+                || new Diagnosis().isOutage(error)
                 // Hikari's, for the rollback after a broken commit. Spring throws that in place of the commit's error.
                 || "Connection is closed".equals(error.getMessage());
     }
