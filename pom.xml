@@ -25,6 +25,8 @@
     <module>store-jdbc</module>
     <module>store-redis</module>
     <module>integrations/json</module>
+    <module>dev/http-contract</module>
+    <module>integrations/http</module>
     <module>integrations/servlet</module>
     <module>integrations/messaging</module>
     <module>integrations/micrometer</module>
@@ -90,6 +92,16 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-messaging</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-http</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-http-contract</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -51,6 +51,11 @@
       </dependency>
       <dependency>
         <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-http</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-servlet</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>
-      <artifactId>onceguard-core</artifactId>
+      <artifactId>onceguard-http</artifactId>
     </dependency>
     <dependency>
       <groupId>jakarta.servlet</groupId>
@@ -25,6 +25,11 @@
     <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-cache</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-http-contract</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -1,5 +1,6 @@
 package dev.onceguard.json;
 
+import dev.onceguard.internal.format.Bytes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
@@ -18,7 +19,7 @@ import java.util.TreeMap;
  */
 final class CanonicalDigest {
 
-    private final MessageDigest scratch = sha256();
+    private final MessageDigest scratch = Bytes.sha256();
 
     private CanonicalDigest() {}
 
@@ -78,14 +79,6 @@ final class CanonicalDigest {
         return scratch.digest(bytes.array());
     }
 
-    private static MessageDigest sha256() {
-        try {
-            return MessageDigest.getInstance("SHA-256");
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("Every Java platform has SHA-256", e);
-        }
-    }
-
     private interface Container {
         /** Returns what is ignored at and below the child that is being read. */
         IgnoredFields next();
@@ -118,7 +111,7 @@ final class CanonicalDigest {
 
         @Override
         public byte[] digest() {
-            MessageDigest digest = sha256();
+            MessageDigest digest = Bytes.sha256();
             digest.update((byte) '{');
             values.forEach((member, value) -> {
                 if (!ignored.member(member).isIgnored()) {
@@ -132,7 +125,7 @@ final class CanonicalDigest {
 
     private final class Elements implements Container {
         private final IgnoredFields ignored;
-        private final MessageDigest digest = sha256();
+        private final MessageDigest digest = Bytes.sha256();
         private int index;
 
         Elements(IgnoredFields ignored) {

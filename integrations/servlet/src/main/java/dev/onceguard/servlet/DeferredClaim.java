@@ -1,5 +1,14 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.http.Refusal;
+import dev.onceguard.http.Decision;
+import dev.onceguard.http.HttpRules;
+import dev.onceguard.servlet.internal.request.Identifier;
+import dev.onceguard.servlet.internal.request.RequestBody;
+import dev.onceguard.servlet.internal.response.Replay;
+import dev.onceguard.servlet.internal.response.Problems;
+import dev.onceguard.servlet.internal.exchange.Exchange;
+import dev.onceguard.servlet.internal.exchange.GuardedRequest;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.Outcome;
@@ -27,7 +36,8 @@ public final class DeferredClaim {
 
     private static final String ATTRIBUTE = DeferredClaim.class.getName();
 
-    private final Rules rules;
+    private final HttpRules rules;
+    private final Problems problems;
     private final @Nullable Identifier identifier;
     private final HttpServletRequest request;
     private final @Nullable RequestBody body;
@@ -43,12 +53,13 @@ public final class DeferredClaim {
     private @Nullable StoredResponse allowed;
 
     DeferredClaim(
-            Rules rules,
+            HttpRules rules, Problems problems,
             @Nullable Identifier identifier,
             HttpServletRequest request,
             @Nullable RequestBody body,
             HttpServletResponse response) {
         this.rules = rules;
+        this.problems = problems;
         this.identifier = identifier;
         this.request = request;
         this.body = body;
@@ -100,13 +111,13 @@ public final class DeferredClaim {
         if (!pending) {
             throw new IllegalStateException("This request has made its claim");
         }
-        Outcome outcome = rules.claim(new Identifier.Identity(scope, key, fingerprint));
+        Outcome outcome = rules.claim(scope, key, fingerprint);
         if (!(outcome instanceof Outcome.Started started)) {
             replay = (Outcome.Replay) outcome;
             return false;
         }
         pending = false;
-        exchange = new Exchange(rules, started.reservation(), passedRequest, response);
+        exchange = new Exchange(rules, problems, started.reservation(), passedRequest, response);
         passedResponse.setResponse(exchange.open());
         return true;
     }
@@ -121,7 +132,7 @@ public final class DeferredClaim {
         if (replay == null) {
             throw new IllegalStateException("This request has nothing to replay");
         }
-        allowed = Replay.read(replay);
+        allowed = Decision.Replay.of(replay).stored();
     }
 
     /** Says that the handler is about to run. The answer to a request that never gets so far is not stored, and its key stays unused. */

@@ -1,5 +1,18 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.http.Refusal;
+import dev.onceguard.http.Decision;
+import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.StoragePolicy;
+import dev.onceguard.http.internal.body.MemoryBudget;
+import dev.onceguard.http.internal.body.WorkingMemory;
+import dev.onceguard.http.internal.format.Form;
+import dev.onceguard.servlet.internal.request.Identifier;
+import dev.onceguard.servlet.internal.request.RequestBody;
+import dev.onceguard.servlet.internal.response.Replay;
+import dev.onceguard.servlet.internal.response.Problems;
+import dev.onceguard.servlet.internal.exchange.Exchange;
+import dev.onceguard.servlet.internal.exchange.GuardedRequest;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyException;
@@ -47,46 +60,30 @@ import org.jspecify.annotations.Nullable;
 public final class IdempotencyFilter implements Filter {
 
     /** The response header that is {@code true} on a replay. */
-    public static final String REPLAYED_HEADER = "Idempotent-Replayed";
+    public static final String REPLAYED_HEADER = HttpRules.REPLAYED_HEADER;
 
-    private final Rules rules;
-    private final Set<String> methods;
+    private final HttpRules rules;
+    private final Problems problems;
     private final boolean deferred;
 
     /** Null if a framework finds the identity, and the body is left to it. */
     private final @Nullable Identifier identifier;
 
-    private final long maxRequestBytes;
     private final MemoryBudget budget;
 
     private IdempotencyFilter(Builder builder, boolean deferred) {
-        if (builder.maxRequestBytes < 0 || builder.maxRequestBytes > 1 << 30) {
-            throw new IllegalArgumentException(
-                    "maxRequestBytes must be from 0 to 1 GiB, but is " + builder.maxRequestBytes);
-        }
-        this.rules = new Rules(
-                builder.guard,
-                new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders)),
-                builder.problems);
-        this.methods = builder.methods;
+        this.rules = builder.rules.build();
+        this.problems = new Problems(builder.problems::contentType, builder.problems::body);
         this.deferred = deferred;
         this.identifier = builder.scope == null
                 ? null
-                : new Identifier(
-                        builder.scope,
-                        builder.key,
-                        builder.keyRequired,
-                        builder.fingerprint,
-                        builder.bodyFingerprint,
-                        builder.alsoCompared,
-                        builder.workingMemory);
-        this.maxRequestBytes = builder.maxRequestBytes;
+                : new Identifier(rules, builder.scope, builder.key, builder.fingerprint, builder.alsoCompared, builder.workingMemory);
         this.budget = builder.budget;
     }
 
     /** Starts a filter, which needs a {@linkplain Builder#scope scope}. */
     public static Builder builder(IdempotencyGuard guard) {
-        return new Builder(requireNonNull(guard, "guard"));
+        return new Builder(HttpRules.builder(guard));
     }
 
     /**
@@ -103,7 +100,7 @@ public final class IdempotencyFilter implements Filter {
      * @throws dev.onceguard.InvalidKeyException if it is malformed, or there are two different ones
      */
     public static Optional<IdempotencyKey> headerKey(HttpServletRequest request) {
-        return Optional.ofNullable(Keys.parseHeader(request));
+        return HttpRules.parseKey(Identifier.keyHeaders(request));
     }
 
     /** Whether a response with this status is stored, unless {@link Builder#storeWhen} says otherwise. */
@@ -118,7 +115,7 @@ public final class IdempotencyFilter implements Filter {
 
     /** Answers with the problem that the filter would send for this exception, for a handler that uses a guard itself. */
     public static void sendProblem(IdempotencyException exception, HttpServletResponse response) throws IOException {
-        Problem.of(exception).send(response);
+        Problems.send(Refusal.of(exception).response(), response);
     }
 
     /** Like {@link #sendProblem(IdempotencyException, HttpServletResponse)}, with the application's own body. */
@@ -128,7 +125,7 @@ public final class IdempotencyFilter implements Filter {
             HttpServletResponse response,
             ProblemFormat format)
             throws IOException {
-        Problem.of(exception).send(request, response, format);
+        new Problems(format::contentType, format::body).send(Refusal.of(exception), request, response);
     }
 
     @Override
@@ -144,7 +141,7 @@ public final class IdempotencyFilter implements Filter {
             try {
                 guard(http, httpResponse, chain);
             } catch (Refusal refusal) {
-                refusal.send(http, httpResponse, rules.problems());
+                problems.send(refusal, http, httpResponse);
             } catch (Form.Malformed e) {
                 if (httpResponse.isCommitted()) {
                     throw e;
@@ -158,7 +155,7 @@ public final class IdempotencyFilter implements Filter {
 
     /** A forward counts, since a request may reach this filter only after its path was rewritten. */
     private boolean isGuarded(HttpServletRequest request) {
-        return methods.contains(request.getMethod())
+        return rules.guards(request.getMethod())
                 && (request.getDispatcherType() == DispatcherType.REQUEST
                         || request.getDispatcherType() == DispatcherType.FORWARD)
                 && request.getAttribute(RequestDispatcher.ERROR_STATUS_CODE) == null;
@@ -167,11 +164,11 @@ public final class IdempotencyFilter implements Filter {
     private void guard(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException, Refusal {
         RequestBody body = identifier != null && identifier.needsBody(request)
-                ? RequestBody.read(request, maxRequestBytes, budget)
+                ? RequestBody.read(request, rules, budget)
                 : null;
         try {
             if (deferred) {
-                new DeferredClaim(rules, identifier, request, body, response).run(chain);
+                new DeferredClaim(rules, problems, identifier, request, body, response).run(chain);
                 return;
             }
             Identifier.Identity identity = requireNonNull(identifier).identify(request, body);
@@ -179,9 +176,12 @@ public final class IdempotencyFilter implements Filter {
                 chain.doFilter(body == null ? request : new GuardedRequest(request, body, response), response);
                 return;
             }
-            Reservation reservation = claimOrReplay(identity, response);
-            if (reservation != null) {
-                new Exchange(rules, reservation, new GuardedRequest(request, body, response), response).run(chain);
+            Decision decision = rules.decide(identity.scope(), identity.key(), identity.fingerprint());
+            if (decision instanceof Decision.Run run) {
+                GuardedRequest guarded = new GuardedRequest(request, body, response);
+                new Exchange(rules, problems, run.reservation(), guarded, response).run(chain);
+            } else if (decision instanceof Decision.Replay replay) {
+                Replay.send(replay.stored(), response, Replay.headersOf(response));
             }
         } finally {
             if (body != null) {
@@ -190,44 +190,20 @@ public final class IdempotencyFilter implements Filter {
         }
     }
 
-    /** Returns null after a replay. */
-    private @Nullable Reservation claimOrReplay(Identifier.Identity identity, HttpServletResponse response)
-            throws IOException, Refusal {
-        try {
-            Outcome outcome = rules.claim(identity);
-            if (outcome instanceof Outcome.Started started) {
-                return started.reservation();
-            }
-            Replay.send(Replay.read((Outcome.Replay) outcome), response, Replay.headersOf(response));
-            return null;
-        } catch (IdempotencyException e) {
-            if (e instanceof StoreUnavailableException) {
-                Log.LOGGER.log(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
-            }
-            throw Problem.of(e);
-        }
-    }
-
     /** Collects a filter's settings. Not thread-safe. */
     public static final class Builder {
 
-        private final IdempotencyGuard guard;
-        private final Set<String> omittedHeaders = new HashSet<>();
-        private Set<String> methods = Set.of("POST", "PATCH");
+        private final HttpRules.Builder rules;
         private @Nullable Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope;
         private @Nullable Function<? super HttpServletRequest, @Nullable String> key;
-        private boolean keyRequired = true;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
-        private @Nullable BiFunction<HttpServletRequest, byte[], PayloadFingerprint> bodyFingerprint;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> alsoCompared;
-        private @Nullable IntPredicate storeWhen;
         private ProblemFormat problems = ProblemFormat.standard();
-        private long maxRequestBytes = 10 << 20;
         private MemoryBudget budget = MemoryBudget.SHARED;
         private WorkingMemory workingMemory = WorkingMemory.SHARED;
 
-        private Builder(IdempotencyGuard guard) {
-            this.guard = guard;
+        private Builder(HttpRules.Builder rules) {
+            this.rules = rules;
         }
 
         /**
@@ -250,15 +226,13 @@ public final class IdempotencyFilter implements Filter {
 
         /** Sets whether a request without a key gets 400, which is the default, or runs unguarded. */
         public Builder keyRequired(boolean keyRequired) {
-            this.keyRequired = keyRequired;
+            rules.keyRequired(keyRequired);
             return this;
         }
 
         /** Sets the HTTP methods to guard. The default is POST and PATCH. */
         public Builder methods(String first, String... more) {
-            this.methods = Stream.concat(Stream.of(first), Stream.of(more))
-                    .map(method -> method.toUpperCase(Locale.ROOT))
-                    .collect(Collectors.toUnmodifiableSet());
+            rules.methods(first, more);
             return this;
         }
 
@@ -276,8 +250,7 @@ public final class IdempotencyFilter implements Filter {
          * path and the query still count. The function must not change the array.
          */
         public Builder bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
-            requireNonNull(bodyFingerprint, "bodyFingerprint");
-            this.bodyFingerprint = (request, body) -> bodyFingerprint.apply(body);
+            rules.bodyFingerprint(bodyFingerprint);
             return this;
         }
 
@@ -286,8 +259,7 @@ public final class IdempotencyFilter implements Filter {
          * Others are compared byte for byte. Records from {@code bodyFingerprint} with the same function still match.
          */
         public Builder jsonFingerprint(Function<byte[], PayloadFingerprint> json) {
-            requireNonNull(json, "json");
-            this.bodyFingerprint = (request, body) -> RequestFingerprint.ofJson(request, body, json);
+            rules.jsonFingerprint(json);
             return this;
         }
 
@@ -303,7 +275,7 @@ public final class IdempotencyFilter implements Filter {
          * 500. A 4xx or 5xx with {@code Retry-After} is never stored.
          */
         public Builder storeWhen(IntPredicate status) {
-            this.storeWhen = requireNonNull(status, "status");
+            rules.storeWhen(status);
             return this;
         }
 
@@ -315,8 +287,7 @@ public final class IdempotencyFilter implements Filter {
 
         /** Adds to the response headers that are never stored: cookies, and those of one connection or one request. */
         public Builder omitHeaders(String first, String... more) {
-            Stream.concat(Stream.of(first), Stream.of(more))
-                    .forEach(name -> omittedHeaders.add(name.toLowerCase(Locale.ROOT)));
+            rules.omitHeaders(first, more);
             return this;
         }
 
@@ -325,7 +296,7 @@ public final class IdempotencyFilter implements Filter {
          * a sixteenth of the heap, and those that do not fit go to the container's temporary directory.
          */
         public Builder maxRequestBytes(long maxRequestBytes) {
-            this.maxRequestBytes = maxRequestBytes;
+            rules.maxRequestBytes(maxRequestBytes);
             return this;
         }
 

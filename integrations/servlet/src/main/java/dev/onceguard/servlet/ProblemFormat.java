@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.http.IdempotencyProblem;
 import jakarta.servlet.http.HttpServletRequest;
 
 /** Gives refusals a body in the application's own format. Their status and {@code Retry-After} stay. */
@@ -16,6 +17,16 @@ public interface ProblemFormat {
 
     /** Returns the format of RFC 9457, which is the default. */
     static ProblemFormat standard() {
-        return ProblemJson.INSTANCE;
+        return new ProblemFormat() {
+            @Override
+            public String body(IdempotencyProblem problem, HttpServletRequest request) {
+                return problem.toJson();
+            }
+
+            @Override
+            public String contentType() {
+                return IdempotencyProblem.CONTENT_TYPE;
+            }
+        };
     }
 }

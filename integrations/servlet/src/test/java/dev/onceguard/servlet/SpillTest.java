@@ -1,5 +1,7 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.http.internal.body.MemoryBudget;
+import dev.onceguard.http.internal.body.WorkingMemory;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
 import static dev.onceguard.servlet.Dispatching.inTurn;

@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.http.internal.body.MemoryBudget;
 import static dev.onceguard.servlet.Request.field;
 import static dev.onceguard.servlet.Request.file;
 import static dev.onceguard.servlet.Request.post;

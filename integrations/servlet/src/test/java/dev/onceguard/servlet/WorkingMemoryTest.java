@@ -1,5 +1,7 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.http.Refusal;
+import dev.onceguard.http.internal.body.WorkingMemory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

@@ -1,0 +1,253 @@
+package dev.onceguard.http;
+
+import java.util.stream.Collectors;
+import java.util.function.Function;
+import java.util.HashSet;
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import java.util.function.IntPredicate;
+import dev.onceguard.InvalidKeyException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.onceguard.OperationInProgressException;
+import java.util.Optional;
+import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.PayloadMismatchException;
+import dev.onceguard.Reservation;
+import dev.onceguard.ReservationLostException;
+import dev.onceguard.ResultCodec;
+import java.util.Set;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.StoredResponse;
+import java.util.stream.Stream;
+import java.util.function.Supplier;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.onceguard.http.internal.format.ContentTypes;
+import dev.onceguard.internal.Log;
+/**
+ * Every decision about an HTTP request, for an entry point that only translates. For a method that it {@link #guards}, that
+ * finds the {@linkplain #key key}, the {@link #caller} and the {@link #fingerprint}, lets this {@link #decide}, and gives the
+ * application's answer to {@link #finish}. Immutable and thread-safe.
+ */
+public final class HttpRules {
+
+    /** The response header that is {@code true} on a replay. */
+    public static final String REPLAYED_HEADER = "Idempotent-Replayed";
+
+    private final IdempotencyGuard guard;
+    private final Set<String> methods;
+    private final boolean keyRequired;
+    private final long maxRequestBytes;
+    private final RequestFingerprint.@Nullable OfBody ofBody;
+    private final StoragePolicy policy;
+
+    private HttpRules(Builder builder) {
+        this.guard = builder.guard;
+        this.methods = builder.methods;
+        this.keyRequired = builder.keyRequired;
+        this.maxRequestBytes = builder.maxRequestBytes;
+        this.ofBody = builder.ofBody;
+        this.policy = new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders));
+    }
+
+    public static Builder builder(IdempotencyGuard guard) {
+        return new Builder(requireNonNull(guard, "guard"));
+    }
+
+    public IdempotencyGuard guard() {
+        return guard;
+    }
+
+    public StoragePolicy policy() {
+        return policy;
+    }
+
+    public boolean guards(String method) {
+        return methods.contains(method);
+    }
+
+    /** Reads the values of the key's header. Throws {@link InvalidKeyException} for a malformed key, or two different ones. */
+    public static Optional<IdempotencyKey> parseKey(List<String> values) {
+        Set<IdempotencyKey> keys = new HashSet<>();
+        for (String header : values) {
+            // A proxy may fold repeated headers into one.
+            for (String value : header.strip().startsWith("\"") ? new String[] {header} : header.split(", ")) {
+                keys.add(IdempotencyKey.fromHeader(value));
+            }
+        }
+        if (keys.size() > 1) {
+            throw new InvalidKeyException(
+                    "The request has two different keys. Send one, in quotes if it holds a comma and a space.");
+        }
+        return keys.stream().findAny();
+    }
+
+
+    /** Returns the key in the values of its header, or nothing if the request may run unguarded. */
+    public Optional<IdempotencyKey> key(List<String> values) throws Refusal {
+        return require(() -> parseKey(values), "Send an " + IdempotencyKey.HEADER + " header with this request.");
+    }
+
+    /** Like {@link #key}, for what the application has found elsewhere in the request. */
+    public Optional<IdempotencyKey> customKey(@Nullable String text) throws Refusal {
+        return require(() -> Optional.ofNullable(text).map(IdempotencyKey::of), "This request has no idempotency key.");
+    }
+
+    private Optional<IdempotencyKey> require(Supplier<Optional<IdempotencyKey>> parse, String remedy) throws Refusal {
+        try {
+            Optional<IdempotencyKey> key = parse.get();
+            if (key.isEmpty() && keyRequired) {
+                throw new Refusal(Refusal.Kind.MISSING_KEY, remedy);
+            }
+            return key;
+        } catch (InvalidKeyException e) {
+            throw Refusal.of(e);
+        }
+    }
+
+    /** Calls the application's scope function, and refuses a request in which that finds nobody. */
+    public static IdempotencyScope caller(Supplier<@Nullable IdempotencyScope> scope) throws Refusal {
+        try {
+            return requireNonNull(scope.get());
+        } catch (InvalidKeyException | NullPointerException e) {
+            // What of(request.getRemoteUser()) and request.getUserPrincipal().getName() throw for a stranger.
+            Log.write(System.Logger.Level.DEBUG, "The scope function found no caller", e);
+            throw new Refusal(
+                    Refusal.Kind.MISSING_CALLER, "A key belongs to its caller, and this request does not say who that is.");
+        }
+    }
+
+    /** A body need not be read beyond one byte more than this. */
+    public long maxRequestBytes() {
+        return maxRequestBytes;
+    }
+
+    /** Refuses a body that is too large, whether its size is announced or counted. */
+    public void checkSize(long size) throws Refusal {
+        if (size > maxRequestBytes) {
+            throw new Refusal(Refusal.Kind.BODY_TOO_LARGE, "The limit is " + maxRequestBytes + " bytes.");
+        }
+    }
+
+    /** Starts a fingerprint. The path and the query are as they were sent, not decoded. */
+    public RequestFingerprint fingerprint(String method, String path, @Nullable String query, @Nullable String contentType) {
+        return new RequestFingerprint(method, path, requireNonNullElse(query, ""), requireNonNullElse(contentType, ""), ofBody);
+    }
+
+    /** Claims the key. It blocks on the store. */
+    public Decision decide(IdempotencyScope caller, IdempotencyKey key, PayloadFingerprint fingerprint) throws Refusal {
+        try {
+            Outcome outcome = claim(caller, key, fingerprint);
+            return outcome instanceof Outcome.Started started
+                    ? new Decision.Run(started.reservation())
+                    : Decision.Replay.of((Outcome.Replay) outcome);
+        } catch (IdempotencyException e) {
+            if (e instanceof StoreUnavailableException) {
+                Log.write(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
+            }
+            throw Refusal.of(e);
+        }
+    }
+
+    /** Like {@link #decide}, for a framework that answers exceptions itself. Returns a start or a replay, and throws the rest. */
+    public Outcome claim(IdempotencyScope caller, IdempotencyKey key, PayloadFingerprint fingerprint) {
+        Outcome outcome = guard.begin(caller, key, fingerprint, ResultCodec.response());
+        if (outcome instanceof Outcome.InProgress busy) {
+            throw new OperationInProgressException(busy.retryAfter(), busy.age());
+        } else if (outcome instanceof Outcome.Mismatch) {
+            throw new PayloadMismatchException();
+        }
+        return outcome;
+    }
+
+    /** Stores a whole answer or frees its key, before it is sent. An exception counts as 500. A refusal takes its place. */
+    public void finish(Reservation reservation, StoredResponse answer) throws Refusal {
+        boolean stores = policy.stores(answer.status(), answer.headers().containsKey("Retry-After"));
+        boolean streams = answer.headers().getOrDefault("Content-Type", List.of()).stream().anyMatch(ContentTypes::isEventStream);
+        Map<String, List<String>> kept = policy.storedHeaders(answer.headers());
+        end(reservation, !stores, streams ? null : StoredResponse.of(answer.status(), kept, answer.body()));
+    }
+
+    /** Like {@link #finish}, for an entry point that applies the {@link #policy} itself. Without an answer, retries get 410. */
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    public void end(Reservation reservation, boolean failed, @Nullable StoredResponse answer) throws Refusal {
+        try (reservation) {
+            try {
+                if (!failed) {
+                    guard.complete(reservation, ResultCodec.response(), answer);
+                }
+            } catch (IllegalStateException e) {
+                Log.write(System.Logger.Level.DEBUG, "The application has stored an answer of its own", e);
+            }
+        } catch (ReservationLostException e) {
+            Log.write(System.Logger.Level.WARNING, "A request outlived its lease, and a retry took its key over");
+            throw Refusal.of(e);
+        } catch (StoreUnavailableException e) {
+            Log.write(System.Logger.Level.WARNING, "A failed request keeps its key until its lease ends", e);
+        }
+    }
+
+    /** The settings that all entry points share. Their own builders pass them on, and describe them. Not thread-safe. */
+    public static final class Builder {
+
+        private final IdempotencyGuard guard;
+        private final Set<String> omittedHeaders = new HashSet<>();
+        private Set<String> methods = Set.of("POST", "PATCH");
+        private boolean keyRequired = true;
+        private long maxRequestBytes = 10 << 20;
+        private RequestFingerprint.@Nullable OfBody ofBody;
+        private IntPredicate storeWhen = StoragePolicy::isFinalAnswer;
+
+        private Builder(IdempotencyGuard guard) {
+            this.guard = guard;
+        }
+
+        public void keyRequired(boolean keyRequired) {
+            this.keyRequired = keyRequired;
+        }
+
+        public void methods(String first, String... more) {
+            this.methods = Stream.concat(Stream.of(first), Stream.of(more))
+                    .map(method -> method.toUpperCase(Locale.ROOT))
+                    .collect(Collectors.toUnmodifiableSet());
+        }
+
+        public void bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
+            requireNonNull(bodyFingerprint, "bodyFingerprint");
+            this.ofBody = (type, body) -> bodyFingerprint.apply(body);
+        }
+
+        public void jsonFingerprint(Function<byte[], PayloadFingerprint> json) {
+            requireNonNull(json, "json");
+            this.ofBody = (type, body) -> RequestFingerprint.ofJson(type, body, json);
+        }
+
+        public void storeWhen(IntPredicate status) {
+            this.storeWhen = requireNonNull(status, "status");
+        }
+
+        public void omitHeaders(String first, String... more) {
+            Stream.concat(Stream.of(first), Stream.of(more))
+                    .forEach(name -> omittedHeaders.add(name.toLowerCase(Locale.ROOT)));
+        }
+
+        public void maxRequestBytes(long maxRequestBytes) {
+            this.maxRequestBytes = maxRequestBytes;
+        }
+
+        /** Throws {@link IllegalArgumentException} if {@code maxRequestBytes} is outside its limits. */
+        public HttpRules build() {
+            if (maxRequestBytes < 0 || maxRequestBytes > 1 << 30) {
+                throw new IllegalArgumentException("maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
+            }
+            return new HttpRules(this);
+        }
+    }
+}

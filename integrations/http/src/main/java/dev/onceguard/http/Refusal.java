@@ -1,0 +1,123 @@
+package dev.onceguard.http;
+
+import java.util.Collections;
+import java.time.Duration;
+import java.util.function.Function;
+import java.util.HashMap;
+import dev.onceguard.IdempotencyException;
+import dev.onceguard.InvalidKeyException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import dev.onceguard.OperationInProgressException;
+import dev.onceguard.PayloadMismatchException;
+import dev.onceguard.ReservationLostException;
+import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.StoredResponse;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.onceguard.internal.Log;
+/** An answer that takes the place of the application's. Nothing in it tells of the store. */
+public final class Refusal extends Exception {
+
+    private static final long serialVersionUID = 1L;
+
+    /** Clients match on the names, as part of each problem's type. */
+    enum Kind {
+    MISSING_KEY(400, "The idempotency key is missing"),
+    INVALID_KEY(400, "The idempotency key is not valid"),
+    MISSING_CALLER(400, "The caller is not known"),
+    IN_PROGRESS(409, "The request is in progress"),
+    RESERVATION_LOST(409, "A retry has taken the request over"),
+    RESULT_UNAVAILABLE(410, "The request ran, but its answer was not kept"),
+    BODY_TOO_LARGE(413, "The request body is too large"),
+    PAYLOAD_MISMATCH(422, "The idempotency key belongs to another request"),
+    STORE_UNAVAILABLE(503, "The idempotency store is unavailable"),
+    NO_ROOM(503, "The server has no room for the request body");
+
+
+        private final int status;
+        private final String title;
+
+        Kind(int status, String title) {
+            this.status = status;
+            this.title = title;
+        }
+    }
+
+    private final Kind kind;
+    private final String detail;
+    private final Duration wait;
+
+    Refusal(Kind kind, String detail) {
+        this(kind, detail, Duration.ZERO);
+    }
+
+    private Refusal(Kind kind, String detail, Duration wait) {
+        super(detail, null, false, false);
+        this.kind = kind;
+        this.detail = detail;
+        this.wait = wait;
+    }
+
+    /** Returns the answer to an exception of the guard's. Only an invalid key's own message is passed on. */
+    public static Refusal of(IdempotencyException exception) {
+        for (Throwable rider : exception.getSuppressed()) {
+            if (rider instanceof Refusal refusal) {
+                return refusal;
+            }
+        }
+        if (exception instanceof InvalidKeyException) {
+            return new Refusal(Kind.INVALID_KEY, String.valueOf(exception.getMessage()));
+        } else if (exception instanceof OperationInProgressException busy) {
+            // A run that is old is likely to last. If its owner has died, the key is free when the lease ends.
+            return new Refusal(Kind.IN_PROGRESS, "The first request with this key is still running. Retry with the same key.",
+                    Collections.min(List.of(busy.age().dividedBy(2), busy.retryAfter())));
+        } else if (exception instanceof PayloadMismatchException) {
+            return new Refusal(Kind.PAYLOAD_MISMATCH, "This key was first used with another request. Use a new key for a new request.");
+        } else if (exception instanceof ResultUnavailableException) {
+            return new Refusal(Kind.RESULT_UNAVAILABLE, "The request did not run again. Look its outcome up before sending it with a new key.");
+        } else if (exception instanceof ReservationLostException) {
+            return new Refusal(Kind.RESERVATION_LOST, "This run's answer was not stored. Retry with the same key to get the one that is.");
+        }
+        return new Refusal(Kind.STORE_UNAVAILABLE, "Retry with the same key.");
+    }
+
+    /** Returns the answer to a body that the server cannot hold just now. */
+    public static Refusal noRoom() {
+        return new Refusal(Kind.NO_ROOM, "The request did not run. Retry with the same key.", Duration.ofSeconds(5));
+    }
+
+    /** For a framework's exception handlers. There are more problems than exceptions, so this one rides along for {@link #of}. */
+    public IdempotencyException toException() {
+        IdempotencyException exception = kind.status == 400
+                ? new InvalidKeyException(detail)
+                : new StoreUnavailableException(kind.title + ". " + detail, null);
+        exception.addSuppressed(this);
+        return exception;
+    }
+
+    /** Returns what to send, with the standard body. */
+    public StoredResponse response() {
+        return response(IdempotencyProblem.CONTENT_TYPE, IdempotencyProblem::toJson);
+    }
+
+    /** Returns what to send, with the application's own body unless that fails. */
+    public StoredResponse response(String contentType, Function<IdempotencyProblem, String> format) {
+        String name = kind.name().toLowerCase(Locale.ROOT).replace('_', '-');
+        IdempotencyProblem problem = new IdempotencyProblem(kind.status, name, kind.title, detail);
+        Map<String, List<String>> headers = new HashMap<>(Map.of("Content-Type", List.of(contentType)));
+        if (kind.status == 409 || kind.status == 503) {
+            long seconds = Math.max(1, wait.plusSeconds(1).minusNanos(1).toSeconds());
+            headers.put("Retry-After", List.of(Long.toString(seconds)));
+        }
+        try {
+            return StoredResponse.of(kind.status, headers, format.apply(problem).getBytes(UTF_8));
+        } catch (RuntimeException e) {
+            // A 500 would tell the client to retry a 410 or a 422.
+            Log.write(System.Logger.Level.WARNING, "The ProblemFormat failed, so the standard body is sent", e);
+            return response();
+        }
+    }
+}

@@ -1,0 +1,66 @@
+package dev.onceguard.http.internal.body;
+
+import dev.onceguard.internal.Log;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A file for a payload. Only its owner may read it, and it loses its name before the first byte is written, so that not
+ * even a kill leaves it behind. Thread-safe.
+ */
+final class SpillFile implements AutoCloseable {
+
+    /** The JDK copies each call's bytes to native memory. */
+    private static final int MOST_PER_CALL = 64 << 10;
+
+    /** Not a channel, which closes for good when a thread that uses it is interrupted. */
+    private final RandomAccessFile file;
+
+    /** Null, unless the system cannot delete an open file. */
+    private final @Nullable Path name;
+
+    private SpillFile(RandomAccessFile file, @Nullable Path name) {
+        this.file = file;
+        this.name = name;
+    }
+
+    static SpillFile createIn(Path directory) throws IOException {
+        // On a POSIX system, this gives rw-------.
+        Path path = Files.createTempFile(directory, "onceguard-", ".body");
+        try {
+            RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw");
+            return new SpillFile(file, path.toFile().delete() ? null : path);
+        } catch (IOException e) {
+            Files.deleteIfExists(path);
+            throw e;
+        }
+    }
+
+    synchronized void append(byte[] bytes, int offset, int count) throws IOException {
+        for (int done = 0; done < count; done += MOST_PER_CALL) {
+            file.write(bytes, offset + done, Math.min(count - done, MOST_PER_CALL));
+        }
+    }
+
+    synchronized void readFully(long position, byte[] bytes, int offset, int count) throws IOException {
+        file.seek(position);
+        for (int done = 0; done < count; done += MOST_PER_CALL) {
+            file.readFully(bytes, offset + done, Math.min(count - done, MOST_PER_CALL));
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        try {
+            file.close();
+            if (name != null) {
+                Files.deleteIfExists(name);
+            }
+        } catch (IOException e) {
+            Log.write(System.Logger.Level.WARNING, "The file of a body could not be removed", e);
+        }
+    }
+}

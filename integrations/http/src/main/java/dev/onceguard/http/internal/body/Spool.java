@@ -1,0 +1,159 @@
+package dev.onceguard.http.internal.body;
+
+import java.nio.charset.Charset;
+import java.util.List;
+import java.util.Map;
+import java.io.UncheckedIOException;
+
+import dev.onceguard.http.internal.format.Form;
+import java.io.BufferedInputStream;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The bytes of one body: all in memory if the {@link MemoryBudget} has room, or else all in a file. Thread-safe. */
+public final class Spool implements AutoCloseable {
+
+    /** A body up to this size is neither counted nor spilled. A container's own buffers for a request are as large. */
+    static final int SMALL = 16 << 10;
+
+    private static final byte[] EMPTY = {};
+
+    private final MemoryBudget budget;
+    final Supplier<Path> directory;
+    private final int expectedSize;
+    private byte[] buffer = EMPTY;
+    private int size;
+    private int charged;
+    private @Nullable SpillFile file;
+
+    /** {@code expectedSize} only saves copies, and is negative if it is not known. */
+    public Spool(MemoryBudget budget, Supplier<Path> directory, int expectedSize) {
+        this.budget = budget;
+        this.directory = directory;
+        this.expectedSize = expectedSize;
+    }
+
+    public static Spool empty() {
+        return new Spool(MemoryBudget.SHARED, () -> Path.of(""), 0);
+    }
+
+    public synchronized int size() {
+        return size;
+    }
+
+    public boolean isSmall() {
+        return size() <= SMALL;
+    }
+
+    /** Throws if there is room neither in the budget nor on the disk. Nothing is appended once reading has begun. */
+    synchronized void append(byte[] bytes, int offset, int count) throws IOException {
+        if (file == null && size + count > buffer.length && !tryToGrow(size + count)) {
+            file = SpillFile.createIn(directory.get());
+            file.append(buffer, 0, size);
+            buffer = EMPTY;
+            giveBack();
+        }
+        if (file == null) {
+            System.arraycopy(bytes, offset, buffer, size, count);
+        } else {
+            file.append(bytes, offset, count);
+        }
+        size += count;
+    }
+
+    private boolean tryToGrow(int needed) {
+        int wanted = expectedSize >= needed ? expectedSize : Math.max(needed, 2 * buffer.length);
+        if (needed <= SMALL) {
+            // A client gets no more than this for a length that it has only announced.
+            buffer = Arrays.copyOf(buffer, Math.min(wanted, SMALL));
+            return true;
+        }
+        if (!budget.tryTake(wanted - charged)) {
+            return false;
+        }
+        charged = wanted;
+        buffer = Arrays.copyOf(buffer, wanted);
+        return true;
+    }
+
+    private void giveBack() {
+        if (charged > 0) {
+            budget.giveBack(charged);
+            charged = 0;
+        }
+    }
+
+    /** Returns all the bytes, perhaps without a copy. Unless they are few, the caller needs {@link WorkingMemory}. */
+    public synchronized byte[] toArray() throws IOException {
+        if (file == null) {
+            return size == buffer.length ? buffer : Arrays.copyOf(buffer, size);
+        }
+        byte[] all = new byte[size];
+        file.readFully(0, all, 0, size);
+        return all;
+    }
+
+    Map<String, List<String>> toFields(Charset charset, boolean strict) {
+        try {
+            return Form.parse(new String(toArray(), ISO_8859_1), charset, strict);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public synchronized InputStream open() {
+        return file == null
+                ? new ByteArrayInputStream(buffer, 0, size)
+                : new BufferedInputStream(new Cursor(file, size));
+    }
+
+    /** What is in memory stays readable, and goes with the last reference to it. */
+    @Override
+    public synchronized void close() {
+        giveBack();
+        if (file != null) {
+            file.close();
+        }
+    }
+
+    /** One reader's place in the file. Closing it leaves the file to the others. */
+    private static final class Cursor extends InputStream {
+        private final SpillFile file;
+        private final int size;
+        private int position;
+
+        Cursor(SpillFile file, int size) {
+            this.file = file;
+            this.size = size;
+        }
+
+        @Override
+        public int read() throws IOException {
+            byte[] one = new byte[1];
+            return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+        }
+
+        @Override
+        public int read(byte[] bytes, int offset, int most) throws IOException {
+            Objects.checkFromIndexSize(offset, most, bytes.length);
+            int count = Math.min(most, available());
+            if (count == 0) {
+                return most == 0 ? 0 : -1;
+            }
+            file.readFully(position, bytes, offset, count);
+            position += count;
+            return count;
+        }
+
+        @Override
+        public int available() {
+            return size - position;
+        }
+    }
+}

@@ -1,0 +1,12 @@
+/** The rules of the Idempotency-Key header, with no framework. */
+@SuppressWarnings("module") // The entry points are built later.
+module dev.onceguard.http {
+    requires transitive dev.onceguard;
+    requires static org.jspecify;
+
+    exports dev.onceguard.http;
+    exports dev.onceguard.http.internal.body to
+            dev.onceguard.servlet;
+    exports dev.onceguard.http.internal.format to
+            dev.onceguard.servlet;
+}

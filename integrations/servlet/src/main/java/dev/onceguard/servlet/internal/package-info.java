@@ -1,0 +1,5 @@
+/** Where servlet containers differ. */
+@NullMarked
+package dev.onceguard.servlet.internal;
+
+import org.jspecify.annotations.NullMarked;
