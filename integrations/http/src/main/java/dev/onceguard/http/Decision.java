@@ -1,15 +1,15 @@
 package dev.onceguard.http;
 
-import java.util.List;
-import java.util.Map;
 import dev.onceguard.Outcome;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.StoredResponse;
+import dev.onceguard.http.internal.format.Marks;
+import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
 
-import dev.onceguard.http.internal.format.Marks;
 /** What becomes of a request that meets no {@link Refusal}. */
 public sealed interface Decision {
 

@@ -1,36 +1,37 @@
 package dev.onceguard.http;
 
-import java.util.stream.Collectors;
-import java.util.function.Function;
-import java.util.HashSet;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
-import java.util.function.IntPredicate;
 import dev.onceguard.InvalidKeyException;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import dev.onceguard.OperationInProgressException;
-import java.util.Optional;
 import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.PayloadMismatchException;
 import dev.onceguard.Reservation;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.ResultCodec;
-import java.util.Set;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.StoredResponse;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
 import dev.onceguard.http.internal.format.ContentTypes;
 import dev.onceguard.internal.Log;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.IntPredicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Every decision about an HTTP request, for an entry point that only translates. For a method that it {@link #guards}, that
  * finds the {@linkplain #key key}, the {@link #caller} and the {@link #fingerprint}, lets this {@link #decide}, and gives the
@@ -89,7 +90,6 @@ public final class HttpRules {
         return keys.stream().findAny();
     }
 
-
     /** Returns the key in the values of its header, or nothing if the request may run unguarded. */
     public Optional<IdempotencyKey> key(List<String> values) throws Refusal {
         return require(() -> parseKey(values), "Send an " + IdempotencyKey.HEADER + " header with this request.");
@@ -120,7 +120,8 @@ public final class HttpRules {
             // What of(request.getRemoteUser()) and request.getUserPrincipal().getName() throw for a stranger.
             Log.write(System.Logger.Level.DEBUG, "The scope function found no caller", e);
             throw new Refusal(
-                    Refusal.Kind.MISSING_CALLER, "A key belongs to its caller, and this request does not say who that is.");
+                    Refusal.Kind.MISSING_CALLER,
+                    "A key belongs to its caller, and this request does not say who that is.");
         }
     }
 
@@ -137,8 +138,10 @@ public final class HttpRules {
     }
 
     /** Starts a fingerprint. The path and the query are as they were sent, not decoded. */
-    public RequestFingerprint fingerprint(String method, String path, @Nullable String query, @Nullable String contentType) {
-        return new RequestFingerprint(method, path, requireNonNullElse(query, ""), requireNonNullElse(contentType, ""), ofBody);
+    public RequestFingerprint fingerprint(
+            String method, String path, @Nullable String query, @Nullable String contentType) {
+        return new RequestFingerprint(
+                method, path, requireNonNullElse(query, ""), requireNonNullElse(contentType, ""), ofBody);
     }
 
     /** Claims the key. It blocks on the store. */
@@ -170,7 +173,8 @@ public final class HttpRules {
     /** Stores a whole answer or frees its key, before it is sent. An exception counts as 500. A refusal takes its place. */
     public void finish(Reservation reservation, StoredResponse answer) throws Refusal {
         boolean stores = policy.stores(answer.status(), answer.headers().containsKey("Retry-After"));
-        boolean streams = answer.headers().getOrDefault("Content-Type", List.of()).stream().anyMatch(ContentTypes::isEventStream);
+        boolean streams = answer.headers().getOrDefault("Content-Type", List.of()).stream()
+                .anyMatch(ContentTypes::isEventStream);
         Map<String, List<String>> kept = policy.storedHeaders(answer.headers());
         end(reservation, !stores, streams ? null : StoredResponse.of(answer.status(), kept, answer.body()));
     }
@@ -245,7 +249,8 @@ public final class HttpRules {
         /** Throws {@link IllegalArgumentException} if {@code maxRequestBytes} is outside its limits. */
         public HttpRules build() {
             if (maxRequestBytes < 0 || maxRequestBytes > 1 << 30) {
-                throw new IllegalArgumentException("maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
+                throw new IllegalArgumentException(
+                        "maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
             }
             return new HttpRules(this);
         }

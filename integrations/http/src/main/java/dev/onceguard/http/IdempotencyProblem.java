@@ -1,8 +1,8 @@
 package dev.onceguard.http;
 
-import java.util.stream.Collectors;
 import java.util.Locale;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * Why a request is refused. Nothing in it tells of the store, so all of it may go to the client.

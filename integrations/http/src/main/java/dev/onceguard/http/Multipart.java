@@ -1,28 +1,13 @@
 package dev.onceguard.http;
 
-import dev.onceguard.http.internal.format.ContentTypes;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.onceguard.PayloadFingerprint;
-import jakarta.servlet.http.Part;
-import java.io.ByteArrayInputStream;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.SequenceInputStream;
-import java.io.UncheckedIOException;
-import java.nio.charset.Charset;
+import dev.onceguard.http.internal.format.ContentTypes;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** Splits a multipart body into its parts. Text here has one character for each byte. */
 final class Multipart {
@@ -58,5 +43,4 @@ final class Multipart {
         }
         return Optional.empty();
     }
-
 }

@@ -1,23 +1,24 @@
 package dev.onceguard.http;
 
-import java.util.Collections;
-import java.time.Duration;
-import java.util.function.Function;
-import java.util.HashMap;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.InvalidKeyException;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import dev.onceguard.OperationInProgressException;
 import dev.onceguard.PayloadMismatchException;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.StoredResponse;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.onceguard.internal.Log;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+
 /** An answer that takes the place of the application's. Nothing in it tells of the store. */
 public final class Refusal extends Exception {
 
@@ -25,17 +26,16 @@ public final class Refusal extends Exception {
 
     /** Clients match on the names, as part of each problem's type. */
     enum Kind {
-    MISSING_KEY(400, "The idempotency key is missing"),
-    INVALID_KEY(400, "The idempotency key is not valid"),
-    MISSING_CALLER(400, "The caller is not known"),
-    IN_PROGRESS(409, "The request is in progress"),
-    RESERVATION_LOST(409, "A retry has taken the request over"),
-    RESULT_UNAVAILABLE(410, "The request ran, but its answer was not kept"),
-    BODY_TOO_LARGE(413, "The request body is too large"),
-    PAYLOAD_MISMATCH(422, "The idempotency key belongs to another request"),
-    STORE_UNAVAILABLE(503, "The idempotency store is unavailable"),
-    NO_ROOM(503, "The server has no room for the request body");
-
+        MISSING_KEY(400, "The idempotency key is missing"),
+        INVALID_KEY(400, "The idempotency key is not valid"),
+        MISSING_CALLER(400, "The caller is not known"),
+        IN_PROGRESS(409, "The request is in progress"),
+        RESERVATION_LOST(409, "A retry has taken the request over"),
+        RESULT_UNAVAILABLE(410, "The request ran, but its answer was not kept"),
+        BODY_TOO_LARGE(413, "The request body is too large"),
+        PAYLOAD_MISMATCH(422, "The idempotency key belongs to another request"),
+        STORE_UNAVAILABLE(503, "The idempotency store is unavailable"),
+        NO_ROOM(503, "The server has no room for the request body");
 
         private final int status;
         private final String title;
@@ -72,14 +72,22 @@ public final class Refusal extends Exception {
             return new Refusal(Kind.INVALID_KEY, String.valueOf(exception.getMessage()));
         } else if (exception instanceof OperationInProgressException busy) {
             // A run that is old is likely to last. If its owner has died, the key is free when the lease ends.
-            return new Refusal(Kind.IN_PROGRESS, "The first request with this key is still running. Retry with the same key.",
+            return new Refusal(
+                    Kind.IN_PROGRESS,
+                    "The first request with this key is still running. Retry with the same key.",
                     Collections.min(List.of(busy.age().dividedBy(2), busy.retryAfter())));
         } else if (exception instanceof PayloadMismatchException) {
-            return new Refusal(Kind.PAYLOAD_MISMATCH, "This key was first used with another request. Use a new key for a new request.");
+            return new Refusal(
+                    Kind.PAYLOAD_MISMATCH,
+                    "This key was first used with another request. Use a new key for a new request.");
         } else if (exception instanceof ResultUnavailableException) {
-            return new Refusal(Kind.RESULT_UNAVAILABLE, "The request did not run again. Look its outcome up before sending it with a new key.");
+            return new Refusal(
+                    Kind.RESULT_UNAVAILABLE,
+                    "The request did not run again. Look its outcome up before sending it with a new key.");
         } else if (exception instanceof ReservationLostException) {
-            return new Refusal(Kind.RESERVATION_LOST, "This run's answer was not stored. Retry with the same key to get the one that is.");
+            return new Refusal(
+                    Kind.RESERVATION_LOST,
+                    "This run's answer was not stored. Retry with the same key to get the one that is.");
         }
         return new Refusal(Kind.STORE_UNAVAILABLE, "Retry with the same key.");
     }

@@ -1,27 +1,23 @@
 package dev.onceguard.http;
 
-import java.io.InputStream;
-import java.util.Locale;
-
-import dev.onceguard.http.internal.format.ContentTypes;
-import dev.onceguard.http.internal.format.Form;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.onceguard.PayloadFingerprint;
-import jakarta.servlet.http.HttpServletRequest;
+import dev.onceguard.http.internal.format.ContentTypes;
+import dev.onceguard.http.internal.format.Form;
 import java.io.IOException;
+import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -95,7 +91,8 @@ public final class RequestFingerprint {
     public PayloadFingerprint withParameters(Map<String, String[]> parameters) {
         UnaryOperator<String> asBytes = text -> new String(text.getBytes(UTF_8), ISO_8859_1);
         Map<String, List<String>> fields = new TreeMap<>();
-        parameters.forEach((name, values) -> fields.put(asBytes.apply(name), Stream.of(values).map(asBytes).toList()));
+        parameters.forEach((name, values) ->
+                fields.put(asBytes.apply(name), Stream.of(values).map(asBytes).toList()));
         return target.and(ofFields(fields));
     }
 
@@ -103,7 +100,8 @@ public final class RequestFingerprint {
     public PayloadFingerprint withParts(List<Part> parts) {
         PayloadFingerprint all = PayloadFingerprint.of("parts");
         for (Part part : parts.stream().sorted(Comparator.comparing(Part::name)).toList()) {
-            all = all.and(PayloadFingerprint.of(part.name(), part.description())).and(part.content());
+            all = all.and(PayloadFingerprint.of(part.name(), part.description()))
+                    .and(part.content());
         }
         return target.and(all);
     }
@@ -131,5 +129,4 @@ public final class RequestFingerprint {
         fields.forEach((name, values) -> values.forEach(value -> Collections.addAll(pairs, name, value)));
         return PayloadFingerprint.of("fields", pairs.toArray(String[]::new));
     }
-
 }

@@ -1,15 +1,13 @@
 package dev.onceguard.http;
 
-import java.util.Map;
-import java.util.TreeMap;
-
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.IntPredicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Which responses are stored, and which of their headers. */
 public final class StoragePolicy {
@@ -55,7 +53,9 @@ public final class StoragePolicy {
         for (String value : stored.getOrDefault("Connection", List.of())) {
             Stream.of(value.split(",")).forEach(name -> stored.remove(name.strip()));
         }
-        stored.keySet().removeIf(name -> !outlivesItsRequest(name) || omittedInLowerCase.contains(name.toLowerCase(Locale.ROOT)));
+        stored.keySet()
+                .removeIf(name ->
+                        !outlivesItsRequest(name) || omittedInLowerCase.contains(name.toLowerCase(Locale.ROOT)));
         return stored;
     }
 }

@@ -4,7 +4,6 @@ import dev.onceguard.internal.format.Bytes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.SortedMap;

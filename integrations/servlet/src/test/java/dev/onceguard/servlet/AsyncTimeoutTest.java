@@ -1,6 +1,8 @@
 package dev.onceguard.servlet;
 
-import static dev.onceguard.servlet.Request.post;
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.WatchedStore;
+import static dev.onceguard.httpcontract.Request.post;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import jakarta.servlet.AsyncContext;

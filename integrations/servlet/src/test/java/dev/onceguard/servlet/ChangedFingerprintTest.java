@@ -1,7 +1,8 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Request;
 import static dev.onceguard.servlet.Dispatching.CREATED;
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.post;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.onceguard.PayloadFingerprint;
@@ -14,19 +15,6 @@ class ChangedFingerprintTest extends FilterFixture {
     /** Like the real one, it gives the plain fingerprint where it changes nothing. */
     private static PayloadFingerprint json(byte[] body) {
         return PayloadFingerprint.of(new String(body, UTF_8).strip().getBytes(UTF_8));
-    }
-
-    @Test
-    void onlyDeclaredJsonIsComparedAsJson() throws Exception {
-        Site site = serve(filter().jsonFingerprint(ChangedFingerprintTest::json), CREATED);
-        for (String type : List.of("application/json", "Application/Merge-Patch+JSON; charset=utf-8")) {
-            site.send(post(type, " 1").with("Idempotency-Key", "json" + type.length()));
-            assertReplayed(site.send(post(type, "1 ").with("Idempotency-Key", "json" + type.length())));
-        }
-        for (String type : List.of("text/plain", "application/json-seq", "text/plain; of=a+json")) {
-            site.send(post(type, " 1").with("Idempotency-Key", "text" + type.length()));
-            assertMismatch(site.send(post(type, "1 ").with("Idempotency-Key", "text" + type.length())));
-        }
     }
 
     @Test

@@ -1,8 +1,9 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Answer;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,5 +1,8 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.WatchedStore;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 

@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Request;
 import dev.onceguard.servlet.internal.exchange.AfterTimeoutListeners;
 import static dev.onceguard.servlet.Scenario.Retry.IS_GONE;
 import static dev.onceguard.servlet.Scenario.Retry.RUNS_AGAIN;

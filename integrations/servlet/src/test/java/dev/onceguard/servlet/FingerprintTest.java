@@ -1,11 +1,12 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Request;
 import static dev.onceguard.servlet.Dispatching.CREATED;
-import static dev.onceguard.servlet.Request.field;
-import static dev.onceguard.servlet.Request.file;
-import static dev.onceguard.servlet.Request.form;
-import static dev.onceguard.servlet.Request.post;
-import static dev.onceguard.servlet.Request.upload;
+import static dev.onceguard.httpcontract.Request.field;
+import static dev.onceguard.httpcontract.Request.file;
+import static dev.onceguard.httpcontract.Request.form;
+import static dev.onceguard.httpcontract.Request.post;
+import static dev.onceguard.httpcontract.Request.upload;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,39 +21,6 @@ class FingerprintTest extends FilterFixture {
         request.getParameter("_csrf");
         chain.doFilter(request, response);
     };
-
-    @Test
-    void theMethodThePathTheQueryAndTheBodyAllCountButTheFramingDoesNot() throws Exception {
-        Site site = serve(CREATED);
-        assertRan(site.send(post()));
-        assertMismatch(site.send(post().by("PATCH")));
-        assertMismatch(site.send(post().to("/refunds")));
-        assertMismatch(site.send(post().to("/orders?express")));
-        assertMismatch(site.send(post().text("amount=99")));
-        assertMismatch(site.send(post().text("amount=99").chunked()));
-        assertReplayed(site.send(post().chunked().with("User-Agent", "another")));
-        assertThat(site.runs()).isOne();
-    }
-
-    @Test
-    void formsAreComparedByTheirFields() throws Exception {
-        Site site = serve(CREATED);
-        assertRan(site.send(form("a=x+y&b=1&b=2")));
-        assertReplayed(site.send(form("b=1&a=x%20y&b=2")));
-        assertMismatch(site.send(form("a=x+y&b=2&b=1")));
-        assertMismatch(site.send(form("a=x%2By&b=1&b=2")));
-        assertMismatch(site.send(form("a=x+y&b=1%26b%3D2")));
-        assertMismatch(site.send(form("a=x+y&b=1&b=2").to("/orders?c")));
-    }
-
-    @Test
-    void formsThatDoNotDecodeAreStillToldApart() throws Exception {
-        Site site = serve(CREATED);
-        assertRan(site.send(form("a=10%")));
-        assertMismatch(site.send(form("a=99%")));
-        assertRan(site.send(form("a=%FE").with("Idempotency-Key", "k2")));
-        assertMismatch(site.send(form("a=%FF").with("Idempotency-Key", "k2")));
-    }
 
     @Test
     void aFormThatAnEarlierFilterParsedStillCounts() throws Exception {
@@ -95,18 +63,6 @@ class FingerprintTest extends FilterFixture {
     }
 
     @Test
-    void aPartsOtherHeadersCount() throws Exception {
-        Site site = serve(CREATED);
-        for (String path : List.of("/uploads", "/orders")) {
-            Function<String, Request> with = header ->
-                    upload("one", header + "\r\n" + field("a", "1")).to(path).with("Idempotency-Key", path);
-            assertRan(site.send(with.apply("Content-ID: <1>")));
-            assertReplayed(site.send(with.apply("content-id:<1>")));
-            assertMismatch(site.send(with.apply("Content-ID: <2>")));
-        }
-    }
-
-    @Test
     void aBodyWhoseReaderAnEarlierFilterTookStillCounts() throws Exception {
         Site site = serve(CREATED)
                 .between(
@@ -117,25 +73,6 @@ class FingerprintTest extends FilterFixture {
                         Site.NO_FILTER);
         assertRan(site.send(post()));
         assertMismatch(site.send(post().text("amount=99")));
-    }
-
-    @Test
-    void uploadsAreComparedByTheirPartsAndNotTheirBoundary() throws Exception {
-        Site site = serve(CREATED);
-        assertRan(site.send(upload("one", field("a", "1"), file("f", "a.csv", "1,2"))));
-        assertReplayed(site.send(upload("two", field("a", "1"), file("f", "a.csv", "1,2"))));
-        assertMismatch(site.send(upload("one", field("a", "1"), file("f", "a.csv", "1,3"))));
-        assertMismatch(site.send(upload("one", field("a", "1"), file("f", "b.csv", "1,2"))));
-        assertMismatch(site.send(upload("one", field("a", "1"), file("g", "a.csv", "1,2"))));
-        assertMismatch(site.send(upload("one", field("a", "2"), file("f", "a.csv", "1,2"))));
-    }
-
-    @Test
-    void soAreUploadsToAServletThatParsesThemItself() throws Exception {
-        Site site = serve(CREATED);
-        assertRan(site.send(upload("one", file("f", "a.csv", "1,2")).to("/orders")));
-        assertReplayed(site.send(upload("other", file("f", "a.csv", "1,2")).to("/orders")));
-        assertMismatch(site.send(upload("one", file("f", "a.csv", "1,3")).to("/orders")));
     }
 
     @Test
@@ -152,14 +89,4 @@ class FingerprintTest extends FilterFixture {
         assertReplayed(site.send(post().text("attempt 2").to("/elsewhere")));
     }
 
-    @Test
-    void aBodyFingerprintReplacesOnlyThePartOfTheBody() throws Exception {
-        Site site = serve(
-                filter().bodyFingerprint(body -> PayloadFingerprint.of(new String(body, UTF_8).strip())), CREATED);
-        assertRan(site.send(post().text("10")));
-        assertReplayed(site.send(post().text(" 10 ")));
-        assertMismatch(site.send(post().text("99")));
-        assertMismatch(site.send(post().text("10").to("/refunds")));
-        assertMismatch(site.send(post().text("10").by("PATCH")));
-    }
 }

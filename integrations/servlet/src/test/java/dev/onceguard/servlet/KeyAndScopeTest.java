@@ -1,8 +1,8 @@
 package dev.onceguard.servlet;
 
 import static dev.onceguard.servlet.Dispatching.CREATED;
-import static dev.onceguard.servlet.Request.form;
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.form;
+import static dev.onceguard.httpcontract.Request.post;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,62 +14,6 @@ import org.junit.jupiter.api.Test;
 
 class KeyAndScopeTest extends FilterFixture {
     private static final String KEY = "Idempotency-Key";
-
-    @Test
-    void postAndPatchAreGuardedAndOtherMethodsPass() throws Exception {
-        Site site = serve(CREATED);
-        for (String method : List.of("POST", "PATCH", "GET", "PUT", "DELETE")) {
-            Request request = post().by(method).with(KEY, method);
-            assertRan(site.send(request));
-            assertThat(site.send(request).replayed())
-                    .as(method)
-                    .isEqualTo(List.of("POST", "PATCH").contains(method));
-        }
-        assertRan(site.send(post().by("GET").without(KEY).without("Caller")));
-    }
-
-    @Test
-    void theGuardedMethodsCanBeReplaced() throws Exception {
-        Site site = serve(filter().methods("DELETE"), CREATED);
-        assertRan(site.send(post().by("DELETE")));
-        assertReplayed(site.send(post().by("DELETE")));
-        assertRan(site.send(post().without(KEY)));
-    }
-
-    @Test
-    void aRequestWithoutAKeyIsRefused() throws Exception {
-        Site site = serve(CREATED);
-        assertProblem(site.send(post().without(KEY)), 400, "missing-key");
-        assertThat(site.runs()).isZero();
-    }
-
-    @Test
-    void whereTheKeyIsOptionalItsAbsenceNeverBecomesAKey() throws Exception {
-        Site site = serve(filter().keyRequired(false), CREATED);
-        assertRan(site.send(post().without(KEY)));
-        assertRan(site.send(post().without(KEY).without("Caller")));
-        assertThat(store.lastClaim).isNull();
-        assertRan(site.send(post()));
-        assertReplayed(site.send(post()));
-    }
-
-    @Test
-    void aMalformedKeyIsRefusedEvenWhereTheKeyIsOptional() throws Exception {
-        Site site = serve(filter().keyRequired(false), CREATED);
-        for (String key : List.of("", "\"\"", "\"open", "k".repeat(256))) {
-            assertProblem(site.send(post().with(KEY, key)), 400, "invalid-key");
-        }
-        assertThat(site.runs()).isZero();
-    }
-
-    @Test
-    void twoDifferentKeysAreRefusedButOneKeyMayComeTwiceQuotedOrBare() throws Exception {
-        Site site = serve(CREATED);
-        assertProblem(site.send(post().plus(KEY, "k2")), 400, "invalid-key");
-        assertRan(site.send(post().plus(KEY, "\"k1\"")));
-        assertReplayed(site.send(post()));
-        assertRan(site.send(post().with(KEY, "K1")));
-    }
 
     @Test
     void aKeyFunctionMayReadAFormsToken() throws Exception {
@@ -98,18 +42,7 @@ class KeyAndScopeTest extends FilterFixture {
     }
 
     @Test
-    void callersWithOneKeySeeOnlyTheirOwnAnswers() throws Exception {
-        Site site = serve(Reading.echo(request -> request.getHeader("Caller")));
-        for (String caller : List.of("ann", "bob", "ann", "bob")) {
-            assertThat(site.send(post().with("Caller", caller)).text()).isEqualTo(caller);
-        }
-        assertThat(site.runs()).isEqualTo(2);
-    }
-
-    @Test
     void aRequestWithNoCallerIsRefusedHoweverTheScopeFunctionSaysSo() throws Exception {
-        assertProblem(serve(CREATED).send(post().without("Caller")), 400, "missing-caller");
-        assertProblem(serve(CREATED).send(post().with("Caller", "")), 400, "missing-caller");
         assertProblem(serve(filter().scope(request -> null), CREATED).send(post()), 400, "missing-caller");
         var byPrincipal = filter().scope(request ->
                 IdempotencyScope.of(request.getUserPrincipal().getName()));
@@ -122,10 +55,4 @@ class KeyAndScopeTest extends FilterFixture {
         assertThatThrownBy(IdempotencyFilter.builder(guard.build())::build).hasMessageContaining("scope");
     }
 
-    @Test
-    void textFromTheClientStaysOutOfProblems() throws Exception {
-        Answer answer = serve(CREATED).send(post().with(KEY, "\"<script>\\u\",\"x\":1"));
-        assertProblem(answer, 400, "invalid-key");
-        assertThat(answer.text()).doesNotContain("script", "\"x\"");
-    }
 }

@@ -1,11 +1,12 @@
 package dev.onceguard.servlet;
 
-import static dev.onceguard.servlet.Request.FORM;
-import static dev.onceguard.servlet.Request.field;
-import static dev.onceguard.servlet.Request.file;
-import static dev.onceguard.servlet.Request.form;
-import static dev.onceguard.servlet.Request.post;
-import static dev.onceguard.servlet.Request.upload;
+import dev.onceguard.httpcontract.Request;
+import static dev.onceguard.httpcontract.Request.FORM;
+import static dev.onceguard.httpcontract.Request.field;
+import static dev.onceguard.httpcontract.Request.file;
+import static dev.onceguard.httpcontract.Request.form;
+import static dev.onceguard.httpcontract.Request.post;
+import static dev.onceguard.httpcontract.Request.upload;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 

@@ -1,7 +1,10 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.WatchedStore;
 import static dev.onceguard.servlet.Dispatching.CREATED;
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static dev.onceguard.servlet.Writing.header;
 import static dev.onceguard.servlet.Writing.status;
@@ -17,20 +20,6 @@ import org.junit.jupiter.api.Test;
 
 /** What a client that is refused gets to see. */
 class RefusalTest extends FilterFixture {
-
-    @Test
-    void retryAfterStartsAtOneSecondAndGrowsWithTheRunsAge() throws Exception {
-        guard.lease(Duration.ofMinutes(1));
-        List<String> waits = new ArrayList<>();
-        whileItRuns(filter(), site -> {
-            for (int seconds : List.of(0, 2, 4, 14, 35)) {
-                store.advance(Duration.ofSeconds(seconds));
-                waits.add(site.send(post()).header("Retry-After"));
-            }
-        });
-
-        assertThat(waits).as("and never outlasts the lease").containsExactly("1", "1", "3", "10", "5");
-    }
 
     @Test
     void theApplicationChoosesTheBodyAndNotTheStatus() throws Exception {
@@ -49,30 +38,6 @@ class RefusalTest extends FilterFixture {
         Site site = serve(filter().problemFormat((problem, request) -> null), CREATED);
 
         assertProblem(site.send(post().without("Idempotency-Key")), 400, "missing-key");
-    }
-
-    @Test
-    void anAnswerThatSaysWhenToComeBackIsNotStoredWhicheverStatusesAre() throws Exception {
-        Site site = serve(filter().storeWhen(status -> status < 500), handler(status(423), header("Retry-After", "5")));
-        site.send(post());
-
-        assertThat(site.send(post()).replayed()).isFalse();
-    }
-
-    @Test
-    void completeInRefusesAResultThatNoRetryCouldRead() throws Exception {
-        Site site = serve((request, response) -> {
-            try {
-                IdempotencyFilter.reservation(request)
-                        .orElseThrow()
-                        .completeIn(store.joined(), ResultCodec.string(), "7");
-            } catch (IllegalArgumentException e) {
-                response.getWriter().print(e.getMessage());
-            }
-        });
-
-        assertThat(List.of(site.send(post()).text(), site.send(post()).text()))
-                .allSatisfy(text -> assertThat(text).contains("ResultCodec.response()"));
     }
 
     private interface Retries {

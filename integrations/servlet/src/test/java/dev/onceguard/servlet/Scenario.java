@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.Filter;
 
 /** One way in which an application reads a request and answers it. */

@@ -1,5 +1,6 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Endpoint;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.MultipartConfigElement;
@@ -19,30 +20,31 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
 /** One test's handler and filters. All sites share one server for each container, and a header picks among them. */
-final class Site {
+final class Site extends Endpoint {
     static final Filter NO_FILTER = (request, response, chain) -> chain.doFilter(request, response);
     static final int LARGEST_PART = 200_000;
 
     private static final Map<Container, Container.Server> SERVERS = new EnumMap<>(Container.class);
     private static final Map<String, Site> SITES = new ConcurrentHashMap<>();
 
-    private final String id = Integer.toString(SITES.size());
-    private final AtomicInteger runs = new AtomicInteger();
-    private final int port;
     private final Handler handler;
     private volatile Filter outer = NO_FILTER;
     private volatile Filter inner = NO_FILTER;
     private volatile Map<Mapping, Filter> guarding = Map.of();
 
     Site(Container container, Handler handler) throws Exception {
+        super(portOf(container));
+        this.handler = handler;
+        SITES.put(id, this);
+    }
+
+    private static int portOf(Container container) throws Exception {
         if (!SERVERS.containsKey(container)) {
             Container.Server server = container.start((classes, context) -> deploy(context));
             SERVERS.put(container, server);
             Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(server)));
         }
-        this.port = SERVERS.get(container).port();
-        this.handler = handler;
-        SITES.put(id, this);
+        return SERVERS.get(container).port();
     }
 
     Site guardedBy(Filter filter, Mapping mapping) {
@@ -54,25 +56,6 @@ final class Site {
         this.outer = outer;
         this.inner = inner;
         return this;
-    }
-
-    /** How many requests have reached the handler. */
-    int runs() {
-        return runs.get();
-    }
-
-    Answer send(Request request) throws IOException {
-        try (Connection connection = open(request)) {
-            return connection.answer();
-        }
-    }
-
-    Connection open(Request request) throws IOException {
-        return new Connection(port).write(request.plus("Site", id).wire());
-    }
-
-    Connection openWithoutBody(Request request) throws IOException {
-        return new Connection(port).write(request.plus("Site", id).head());
     }
 
     private static void deploy(ServletContext context) {
@@ -100,7 +83,7 @@ final class Site {
     }
 
     private static Site of(ServletRequest request) {
-        return SITES.get(((HttpServletRequest) request).getHeader("Site"));
+        return SITES.get(((HttpServletRequest) request).getHeader(HEADER));
     }
 
     private static void stop(Container.Server server) {
@@ -123,7 +106,7 @@ final class Site {
                 return;
             }
             if (request.getDispatcherType() == DispatcherType.REQUEST) {
-                of(request).runs.incrementAndGet();
+                of(request).countRun();
             }
             try {
                 of(request).handler.handle(request, response);

@@ -1,11 +1,14 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.Request;
 import static dev.onceguard.servlet.Container.JETTY;
 import static dev.onceguard.servlet.Container.TOMCAT;
-import static dev.onceguard.servlet.Request.file;
-import static dev.onceguard.servlet.Request.form;
-import static dev.onceguard.servlet.Request.post;
-import static dev.onceguard.servlet.Request.upload;
+import static dev.onceguard.httpcontract.Request.file;
+import static dev.onceguard.httpcontract.Request.form;
+import static dev.onceguard.httpcontract.Request.post;
+import static dev.onceguard.httpcontract.Request.upload;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,13 +1,15 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.Request;
 import dev.onceguard.http.internal.body.MemoryBudget;
 import dev.onceguard.http.internal.body.WorkingMemory;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
 import static dev.onceguard.servlet.Dispatching.inTurn;
 import static dev.onceguard.servlet.Dispatching.later;
-import static dev.onceguard.servlet.Request.form;
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.form;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.LARGE;
 import static dev.onceguard.servlet.Writing.handler;
 import static java.util.concurrent.TimeUnit.SECONDS;
@@ -32,6 +34,8 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -43,6 +47,7 @@ class SpillTest extends FilterFixture {
     /** Enough that a body is counted at first, and then spills. */
     private static final int BUDGET = 40_000;
 
+    private static final ConditionFactory AWAIT = Awaitility.await().atMost(Connection.PATIENCE).pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(5));
     private static final Handler ECHO = Reading.echo(Reading::stream);
     private static final Handler DISPATCH =
             (request, response) -> request.startAsync().dispatch();
@@ -55,8 +60,8 @@ class SpillTest extends FilterFixture {
     }
 
     @AfterEach
-    void everyFileIsClosedAndAllMemoryIsBack() throws InterruptedException {
-        await(() -> openFiles().isEmpty() && memory.free() == BUDGET);
+    void everyFileIsClosedAndAllMemoryIsBack() {
+        AWAIT.until(() -> openFiles().isEmpty() && memory.free() == BUDGET);
     }
 
     @Test
@@ -85,7 +90,7 @@ class SpillTest extends FilterFixture {
     void aBodyStaysInMemoryWhileThereIsRoom() throws Exception {
         Site site = serve(Reading.echo(request -> openFiles().size() + " " + memory.free()));
         assertThat(site.send(large().text("x".repeat(BUDGET))).text()).isEqualTo("0 0");
-        await(() -> memory.free() == BUDGET);
+        AWAIT.until(() -> memory.free() == BUDGET);
         assertThat(site.send(large().text("x".repeat(BUDGET + 1))).text()).isEqualTo("1 " + BUDGET);
     }
 
@@ -168,7 +173,7 @@ class SpillTest extends FilterFixture {
     void aClientThatGoesInTheMiddleOfItsBodyLeavesNothing() throws Exception {
         try (Connection connection = serve(CREATED).openWithoutBody(large())) {
             connection.write(LARGE.substring(1));
-            await(() -> openFiles().size() == 1);
+            AWAIT.until(() -> openFiles().size() == 1);
         }
     }
 
@@ -232,14 +237,6 @@ class SpillTest extends FilterFixture {
 
     private static Request large() {
         return post().text(LARGE).with("Idempotency-Key", UUID.randomUUID().toString());
-    }
-
-    private static void await(BooleanSupplier condition) throws InterruptedException {
-        long start = System.nanoTime();
-        while (!condition.getAsBoolean() && System.nanoTime() - start < Connection.PATIENCE.toNanos()) {
-            Thread.sleep(5);
-        }
-        assertThat(condition.getAsBoolean()).isTrue();
     }
 
     private List<Path> openFiles() {

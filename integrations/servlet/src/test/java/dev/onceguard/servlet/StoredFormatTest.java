@@ -1,9 +1,10 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Request;
 import dev.onceguard.http.internal.body.MemoryBudget;
-import static dev.onceguard.servlet.Request.field;
-import static dev.onceguard.servlet.Request.file;
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.field;
+import static dev.onceguard.httpcontract.Request.file;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,24 +16,6 @@ import org.junit.jupiter.api.Test;
 
 /** Golden vectors, worked out apart from the code. Records outlive a release, so these never change. */
 class StoredFormatTest extends FilterFixture {
-    @Test
-    void theFingerprintOfAPlainBody() throws Exception {
-        assertThat(fingerprintOf(post().to("/orders?q=1")))
-                .isEqualTo("9cfa9798ad2a1a401c5241cc15cd9a121304424639da2466af935045abca20b0");
-    }
-
-    @Test
-    void theFingerprintOfAForm() throws Exception {
-        assertThat(fingerprintOf(Request.form("b=2&a=x+y")))
-                .isEqualTo("b7aa7a24b07dcd6cade35de0bfb50c40406927687404b63cc61e796cc13d45d0");
-    }
-
-    @Test
-    void theFingerprintOfAnUpload() throws Exception {
-        assertThat(fingerprintOf(Request.upload("xyz", file("f", "a.csv", "1,2"), field("a", "1"))))
-                .isEqualTo("fd9b423e04cdf892b046176930c28d3013764ab8de918ea777647d2166735f2f");
-    }
-
     /** These come from the release that held each body in one array. */
     @Test
     void theFingerprintsOfBodiesOnDisk() throws Exception {
@@ -96,11 +79,6 @@ class StoredFormatTest extends FilterFixture {
     void theBytesOfARedirect() throws Exception {
         assertThat(resultOf(handler(r -> r.sendRedirect("/7"))))
                 .isEqualTo("010000000301012e0000000000000013000000093a7265646972656374000000022f37");
-    }
-
-    private String fingerprintOf(Request request) throws Exception {
-        serve(handler()).send(request);
-        return HexFormat.of().formatHex(store.lastClaim.fingerprint());
     }
 
     private String resultOf(Handler handler) throws Exception {

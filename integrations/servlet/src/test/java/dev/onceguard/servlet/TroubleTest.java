@@ -1,9 +1,13 @@
 package dev.onceguard.servlet;
 
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.Request;
+import dev.onceguard.httpcontract.WatchedStore;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
 import static dev.onceguard.servlet.Dispatching.later;
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.FLUSH;
 import static dev.onceguard.servlet.Writing.LARGE;
 import static dev.onceguard.servlet.Writing.bytes;
@@ -20,7 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 
-/** Slow handlers, clients that vanish, and a store that fails. */
+/** Slow handlers and clients that vanish, while a response is on its way. */
 class TroubleTest extends FilterFixture {
     private static final Handler LONG_ANSWER = handler(bytes(LARGE), FLUSH, bytes(LARGE), FLUSH, bytes("end"));
 
@@ -33,17 +37,12 @@ class TroubleTest extends FilterFixture {
     };
 
     @Test
-    void aRetryIsToldToWaitForTheLeaseRoundedUpAndThatIsNeverStored() throws Exception {
-        assertBusyThenReplayed(serve(all(pauseOnce, CREATED)));
-    }
-
-    @Test
     void theKeyIsInProgressUntilAsyncWorkEnds() throws Exception {
         assertBusyThenReplayed(serve(later(all(pauseOnce, CREATED))));
     }
 
     @Test
-    void aClientThatVanishesDoesNotCauseASecondRun() throws Exception {
+    void aClientThatVanishesBetweenFlushesDoesNotCauseASecondRun() throws Exception {
         assertSurvivesAReset(serve(all(pauseOnce, LONG_ANSWER)));
     }
 
@@ -158,24 +157,6 @@ class TroubleTest extends FilterFixture {
     }
 
     @Test
-    void anOwnerThatLostItsLeaseSaysSoAndItsSuccessorsAnswerStands() throws Exception {
-        Site site = serve(all(
-                pauseOnce,
-                (request, response) -> response.getWriter()
-                        .print(IdempotencyFilter.reservation(request)
-                                .orElseThrow()
-                                .attempt())));
-        try (Connection stalled = site.open(post())) {
-            WatchedStore.await(paused);
-            store.advance(Duration.ofSeconds(31));
-            assertThat(site.send(post()).text()).isEqualTo("2");
-            resumed.complete(null);
-            assertProblem(stalled.answer(), 409, "reservation-lost");
-        }
-        assertThat(site.send(post()).text()).isEqualTo("2");
-    }
-
-    @Test
     void anOwnerThatLostItsLeaseNeverFinishesAnAnswerThatItHadBegun() throws Exception {
         Site site = serve(all(handler(length(2), bytes("o"), FLUSH), pauseOnce, handler(bytes("k"))));
         try (Connection stalled = site.open(post())) {
@@ -185,32 +166,6 @@ class TroubleTest extends FilterFixture {
             resumed.complete(null);
             assertThat(stalled.answer().whole()).isFalse();
         }
-    }
-
-    @Test
-    void nothingRunsWhileTheStoreIsDown() throws Exception {
-        Site site = serve(CREATED);
-        store.down = true;
-        Answer answer = site.send(post());
-        assertProblem(answer, 503, "store-unavailable");
-        assertThat(answer.text()).doesNotContain("db.internal");
-        assertThat(site.runs()).isZero();
-    }
-
-    @Test
-    void anAnswerThatTheStoreFailsToRecordStillReachesItsClientAndKeepsItsKey() throws Exception {
-        Site site = serve(all((request, response) -> store.down = true, CREATED));
-        assertRan(site.send(post()));
-        store.down = false;
-        site.send(post());
-        assertThat(site.runs()).isOne();
-    }
-
-    @Test
-    void aFailureThatTheStoreCannotRecordStillReachesItsClient() throws Exception {
-        Site site =
-                serve(all((request, response) -> store.down = true, handler(Writing.status(429), text("slow down"))));
-        assertThat(site.send(post()).text()).isEqualTo("slow down");
     }
 
     private void assertBusyThenReplayed(Site site) throws Exception {

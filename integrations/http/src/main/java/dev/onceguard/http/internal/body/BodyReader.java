@@ -1,12 +1,8 @@
 package dev.onceguard.http.internal.body;
 
-import dev.onceguard.http.Refusal;
 import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.Refusal;
 import dev.onceguard.internal.Log;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.Objects.requireNonNullElse;
-
-import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

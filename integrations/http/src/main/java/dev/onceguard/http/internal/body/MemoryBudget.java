@@ -6,7 +6,8 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class MemoryBudget {
 
     /** One for all entry points, since they share the heap. */
-    public static final MemoryBudget SHARED = new MemoryBudget(Runtime.getRuntime().maxMemory() / 16);
+    public static final MemoryBudget SHARED =
+            new MemoryBudget(Runtime.getRuntime().maxMemory() / 16);
 
     private final AtomicLong free;
 

@@ -1,17 +1,16 @@
 package dev.onceguard.http.internal.body;
 
-import java.nio.charset.Charset;
-import java.util.List;
-import java.util.Map;
-import java.io.UncheckedIOException;
-
 import dev.onceguard.http.internal.format.Form;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

@@ -13,7 +13,8 @@ import java.util.concurrent.TimeUnit;
 public final class WorkingMemory {
 
     /** One for all entry points, since they share the heap. */
-    public static final WorkingMemory SHARED = new WorkingMemory(Runtime.getRuntime().maxMemory() / 4, Duration.ofMinutes(2));
+    public static final WorkingMemory SHARED =
+            new WorkingMemory(Runtime.getRuntime().maxMemory() / 4, Duration.ofMinutes(2));
 
     /** A JSON object of many short members takes this many times its size to put in order. */
     private static final int COPIES = 16;

@@ -2,8 +2,8 @@ package dev.onceguard.http.internal.format;
 
 import java.util.Locale;
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a {@code Content-Type}, which is null if there is none, and the parameters of such headers. */
 public final class ContentTypes {

@@ -1,10 +1,8 @@
 package dev.onceguard.http.internal.format;
 
-import dev.onceguard.internal.Log;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import dev.onceguard.internal.Log;
 import java.net.URLDecoder;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;

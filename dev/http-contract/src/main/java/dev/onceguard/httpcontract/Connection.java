@@ -1,4 +1,4 @@
-package dev.onceguard.servlet;
+package dev.onceguard.httpcontract;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -11,15 +11,15 @@ import java.time.Duration;
 import java.util.function.Predicate;
 
 /** A client on a bare socket, which can send half a request, look at half a response, and vanish. */
-final class Connection implements AutoCloseable {
-    static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("onceguard.patience", 20));
+public final class Connection implements AutoCloseable {
+    public static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("onceguard.patience", 20));
 
     private final Socket socket;
     private final StringBuilder received = new StringBuilder();
     private final byte[] buffer = new byte[1 << 16];
     private boolean closed;
 
-    Connection(int port) throws IOException {
+    public Connection(int port) throws IOException {
         socket = new Socket(InetAddress.getLoopbackAddress(), port);
         socket.setTcpNoDelay(true);
         socket.setSoTimeout(1);
@@ -27,17 +27,17 @@ final class Connection implements AutoCloseable {
     }
 
     /** Sends one byte for each character. */
-    Connection write(String wire) throws IOException {
+    public Connection write(String wire) throws IOException {
         socket.getOutputStream().write(wire.getBytes(ISO_8859_1));
         return this;
     }
 
-    Answer answer() throws IOException {
+    public Answer answer() throws IOException {
         return readUntil(Answer::whole);
     }
 
     /** Reads until the condition holds or the server hangs up. */
-    Answer readUntil(Predicate<Answer> condition) throws IOException {
+    public Answer readUntil(Predicate<Answer> condition) throws IOException {
         long start = System.nanoTime();
         Answer answer = soFar();
         while (!closed && !condition.test(answer)) {
@@ -50,7 +50,7 @@ final class Connection implements AutoCloseable {
     }
 
     /** On loopback, this is all that the server has sent. */
-    Answer soFar() throws IOException {
+    public Answer soFar() throws IOException {
         try {
             do {
                 int count = socket.getInputStream().read(buffer);

@@ -1,4 +1,4 @@
-package dev.onceguard.servlet;
+package dev.onceguard.httpcontract;
 
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.store.Claim;
@@ -17,7 +17,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 
 /** The Caffeine store on a test's clock, which a test can watch, hold up and break. */
-class WatchedStore implements IdempotencyStore {
+public class WatchedStore implements IdempotencyStore {
     private final AtomicReference<Instant> now = new AtomicReference<>(Instant.parse("2030-01-01T00:00:00Z"));
     private final IdempotencyStore store =
             CaffeineIdempotencyStore.builder().clock(now::get).build();
@@ -25,31 +25,31 @@ class WatchedStore implements IdempotencyStore {
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
     private volatile CompletableFuture<Void> gate = CompletableFuture.completedFuture(null);
 
-    volatile boolean down;
-    volatile Claim lastClaim;
-    volatile byte[] lastResult;
+    public volatile boolean down;
+    public volatile Claim lastClaim;
+    public volatile byte[] lastResult;
 
-    static void await(CompletableFuture<?> event) {
+    public static void await(CompletableFuture<?> event) {
         event.copy()
                 .orTimeout(Connection.PATIENCE.toSeconds(), TimeUnit.SECONDS)
                 .join();
     }
 
-    void advance(Duration time) {
+    public void advance(Duration time) {
         now.updateAndGet(before -> before.plus(time));
     }
 
     /** Makes complete and fail wait for {@link #release}. */
-    void hold() {
+    public void hold() {
         gate = new CompletableFuture<>();
     }
 
-    void release() {
+    public void release() {
         gate.complete(null);
     }
 
     /** A view that commits each completion at once. */
-    IdempotencyStore joined() {
+    public IdempotencyStore joined() {
         return new WatchedStore() {
             @Override
             public boolean joinsTransaction() {
@@ -63,12 +63,12 @@ class WatchedStore implements IdempotencyStore {
         };
     }
 
-    boolean isEnding() {
+    public boolean isEnding() {
         return ending.isDone();
     }
 
     /** Waits until the first attempt has completed or failed. */
-    void awaitEnd() {
+    public void awaitEnd() {
         await(ended);
     }
 

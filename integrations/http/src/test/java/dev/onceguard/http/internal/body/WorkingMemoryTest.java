@@ -1,11 +1,10 @@
-package dev.onceguard.servlet;
+package dev.onceguard.http.internal.body;
 
-import dev.onceguard.http.Refusal;
-import dev.onceguard.http.internal.body.WorkingMemory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.onceguard.servlet.WorkingMemory.Turn;
+import dev.onceguard.http.Refusal;
+import dev.onceguard.http.internal.body.WorkingMemory.Turn;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 

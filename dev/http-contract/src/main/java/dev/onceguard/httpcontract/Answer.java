@@ -1,4 +1,4 @@
-package dev.onceguard.servlet;
+package dev.onceguard.httpcontract;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -14,8 +14,8 @@ import java.util.TreeMap;
  * @param body one character for each byte
  * @param whole whether a client can tell that there is no more
  */
-record Answer(int status, Map<String, List<String>> headers, String body, boolean whole) {
-    static Answer parse(String wire, boolean closed) {
+public record Answer(int status, Map<String, List<String>> headers, String body, boolean whole) {
+    public static Answer parse(String wire, boolean closed) {
         Map<String, List<String>> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         int headEnd = wire.indexOf("\r\n\r\n");
         if (headEnd < 0) {
@@ -56,19 +56,19 @@ record Answer(int status, Map<String, List<String>> headers, String body, boolea
         return new Answer(status, headers, body.toString(), false);
     }
 
-    String header(String name) {
+    public String header(String name) {
         return headers.containsKey(name) ? String.join(", ", headers.get(name)) : null;
     }
 
-    String text() {
+    public String text() {
         return new String(body.getBytes(ISO_8859_1), UTF_8);
     }
 
-    boolean replayed() {
+    public boolean replayed() {
         return "true".equals(header("Idempotent-Replayed"));
     }
 
-    Answer without(String... names) {
+    public Answer without(String... names) {
         Map<String, List<String>> kept = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         kept.putAll(headers);
         List.of(names).forEach(kept::remove);
