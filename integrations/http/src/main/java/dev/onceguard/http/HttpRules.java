@@ -25,6 +25,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.function.Supplier;
@@ -37,37 +38,27 @@ import org.jspecify.annotations.Nullable;
  * finds the {@linkplain #key key}, the {@link #caller} and the {@link #fingerprint}, lets this {@link #decide}, and gives the
  * application's answer to {@link #finish}. Immutable and thread-safe.
  */
-public final class HttpRules {
+public record HttpRules(
+        IdempotencyGuard guard,
+        Set<String> methods,
+        boolean keyRequired,
+        long maxRequestBytes,
+        @Nullable BiFunction<String, byte[], PayloadFingerprint> ofTypeAndBody,
+        StoragePolicy policy) {
 
     /** The response header that is {@code true} on a replay. */
     public static final String REPLAYED_HEADER = "Idempotent-Replayed";
 
-    private final IdempotencyGuard guard;
-    private final Set<String> methods;
-    private final boolean keyRequired;
-    private final long maxRequestBytes;
-    private final RequestFingerprint.@Nullable OfBody ofBody;
-    private final StoragePolicy policy;
-
-    private HttpRules(Builder builder) {
-        this.guard = builder.guard;
-        this.methods = builder.methods;
-        this.keyRequired = builder.keyRequired;
-        this.maxRequestBytes = builder.maxRequestBytes;
-        this.ofBody = builder.ofBody;
-        this.policy = new StoragePolicy(builder.storeWhen, Set.copyOf(builder.omittedHeaders));
+    /** Use the {@link #builder}, which has the defaults. */
+    public HttpRules {
+        if (maxRequestBytes < 0 || maxRequestBytes > 1 << 30) {
+            throw new IllegalArgumentException("maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
+        }
+        methods = Set.copyOf(methods);
     }
 
     public static Builder builder(IdempotencyGuard guard) {
         return new Builder(requireNonNull(guard, "guard"));
-    }
-
-    public IdempotencyGuard guard() {
-        return guard;
-    }
-
-    public StoragePolicy policy() {
-        return policy;
     }
 
     public boolean guards(String method) {
@@ -125,11 +116,6 @@ public final class HttpRules {
         }
     }
 
-    /** A body need not be read beyond one byte more than this. */
-    public long maxRequestBytes() {
-        return maxRequestBytes;
-    }
-
     /** Refuses a body that is too large, whether its size is announced or counted. */
     public void checkSize(long size) throws Refusal {
         if (size > maxRequestBytes) {
@@ -138,10 +124,9 @@ public final class HttpRules {
     }
 
     /** Starts a fingerprint. The path and the query are as they were sent, not decoded. */
-    public RequestFingerprint fingerprint(
-            String method, String path, @Nullable String query, @Nullable String contentType) {
+    public RequestFingerprint fingerprint(String method, String path, @Nullable String query, @Nullable String type) {
         return new RequestFingerprint(
-                method, path, requireNonNullElse(query, ""), requireNonNullElse(contentType, ""), ofBody);
+                method, path, requireNonNullElse(query, ""), requireNonNullElse(type, ""), ofTypeAndBody);
     }
 
     /** Claims the key. It blocks on the store. */
@@ -172,24 +157,22 @@ public final class HttpRules {
 
     /** Stores a whole answer or frees its key, before it is sent. An exception counts as 500. A refusal takes its place. */
     public void finish(Reservation reservation, StoredResponse answer) throws Refusal {
-        boolean stores = policy.stores(answer.status(), answer.headers().containsKey("Retry-After"));
-        boolean streams = answer.headers().getOrDefault("Content-Type", List.of()).stream()
-                .anyMatch(ContentTypes::isEventStream);
-        Map<String, List<String>> kept = policy.storedHeaders(answer.headers());
-        end(reservation, !stores, streams ? null : StoredResponse.of(answer.status(), kept, answer.body()));
+        Map<String, List<String>> headers = answer.headers();
+        boolean stores = policy.stores(answer.status(), headers.containsKey("Retry-After"));
+        boolean streams = ContentTypes.isEventStream(String.join(",", headers.getOrDefault("Content-Type", List.of())));
+        StoredResponse kept = StoredResponse.of(answer.status(), policy.storedHeaders(headers), answer.body());
+        end(reservation, !stores, streams ? null : kept);
     }
 
     /** Like {@link #finish}, for an entry point that applies the {@link #policy} itself. Without an answer, retries get 410. */
     @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
     public void end(Reservation reservation, boolean failed, @Nullable StoredResponse answer) throws Refusal {
         try (reservation) {
-            try {
-                if (!failed) {
-                    guard.complete(reservation, ResultCodec.response(), answer);
-                }
-            } catch (IllegalStateException e) {
-                Log.write(System.Logger.Level.DEBUG, "The application has stored an answer of its own", e);
+            if (!failed) {
+                guard.complete(reservation, ResultCodec.response(), answer);
             }
+        } catch (IllegalStateException e) {
+            Log.write(System.Logger.Level.DEBUG, "The application has stored an answer of its own", e);
         } catch (ReservationLostException e) {
             Log.write(System.Logger.Level.WARNING, "A request outlived its lease, and a retry took its key over");
             throw Refusal.of(e);
@@ -206,7 +189,7 @@ public final class HttpRules {
         private Set<String> methods = Set.of("POST", "PATCH");
         private boolean keyRequired = true;
         private long maxRequestBytes = 10 << 20;
-        private RequestFingerprint.@Nullable OfBody ofBody;
+        private @Nullable BiFunction<String, byte[], PayloadFingerprint> ofBody;
         private IntPredicate storeWhen = StoragePolicy::isFinalAnswer;
 
         private Builder(IdempotencyGuard guard) {
@@ -238,21 +221,17 @@ public final class HttpRules {
         }
 
         public void omitHeaders(String first, String... more) {
-            Stream.concat(Stream.of(first), Stream.of(more))
-                    .forEach(name -> omittedHeaders.add(name.toLowerCase(Locale.ROOT)));
+            omittedHeaders.add(first.toLowerCase(Locale.ROOT));
+            Stream.of(more).forEach(name -> omittedHeaders.add(name.toLowerCase(Locale.ROOT)));
         }
 
         public void maxRequestBytes(long maxRequestBytes) {
             this.maxRequestBytes = maxRequestBytes;
         }
 
-        /** Throws {@link IllegalArgumentException} if {@code maxRequestBytes} is outside its limits. */
         public HttpRules build() {
-            if (maxRequestBytes < 0 || maxRequestBytes > 1 << 30) {
-                throw new IllegalArgumentException(
-                        "maxRequestBytes must be from 0 to 1 GiB, but is " + maxRequestBytes);
-            }
-            return new HttpRules(this);
+            StoragePolicy policy = new StoragePolicy(storeWhen, omittedHeaders);
+            return new HttpRules(guard, methods, keyRequired, maxRequestBytes, ofBody, policy);
         }
     }
 }

@@ -1,7 +1,6 @@
 package dev.onceguard.http;
 
 import java.util.Locale;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -17,8 +16,6 @@ public record IdempotencyProblem(int status, String name, String title, String d
     /** The media type of {@link #toJson}. */
     public static final String CONTENT_TYPE = "application/problem+json";
 
-    private static final Pattern NEEDS_ESCAPE = Pattern.compile("[^ -~]|[\"\\\\<]");
-
     /** Returns the body of RFC 9457. It also has the member "error", without which Stripe's clients call it malformed. */
     public String toJson() {
         return String.format(
@@ -32,11 +29,10 @@ public record IdempotencyProblem(int status, String name, String title, String d
     }
 
     private static String escape(String text) {
-        return NEEDS_ESCAPE
-                .matcher(text)
-                .replaceAll(match -> match.group()
-                        .chars()
-                        .mapToObj(c -> String.format("\\\\u%04x", c))
-                        .collect(Collectors.joining()));
+        return text.chars()
+                .mapToObj(c -> c < ' ' || c > '~' || "\"\\<".indexOf(c) >= 0
+                        ? String.format("\\u%04x", c)
+                        : Character.toString(c))
+                .collect(Collectors.joining());
     }
 }

@@ -97,7 +97,7 @@ public final class Refusal extends Exception {
         return new Refusal(Kind.NO_ROOM, "The request did not run. Retry with the same key.", Duration.ofSeconds(5));
     }
 
-    /** For a framework's exception handlers. There are more problems than exceptions, so this one rides along for {@link #of}. */
+    /** For a framework's handlers, where a request is refused before its claim. This rides along, for {@link #of}. */
     public IdempotencyException toException() {
         IdempotencyException exception = kind.status == 400
                 ? new InvalidKeyException(detail)

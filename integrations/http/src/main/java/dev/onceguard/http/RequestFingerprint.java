@@ -16,6 +16,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -43,16 +44,17 @@ public final class RequestFingerprint {
         }
     }
 
-    interface OfBody {
-        PayloadFingerprint of(String contentType, byte[] body);
-    }
-
     private final PayloadFingerprint target;
     private final String query;
     private final String type;
-    private final @Nullable OfBody ofBody;
+    private final @Nullable BiFunction<String, byte[], PayloadFingerprint> ofBody;
 
-    RequestFingerprint(String method, String path, String query, String type, @Nullable OfBody ofBody) {
+    RequestFingerprint(
+            String method,
+            String path,
+            String query,
+            String type,
+            @Nullable BiFunction<String, byte[], PayloadFingerprint> ofBody) {
         this.target = PayloadFingerprint.of(method, path)
                 .and(Form.isWellFormed(query) ? ofFields(query) : PayloadFingerprint.of("text", query));
         this.query = query;
@@ -74,7 +76,7 @@ public final class RequestFingerprint {
                 return target.and(ofFields(query + "&" + text));
             }
         }
-        return target.and(ofBody == null ? PayloadFingerprint.of(body) : ofBody.of(type, body));
+        return target.and(ofBody == null ? PayloadFingerprint.of(body) : ofBody.apply(type, body));
     }
 
     /** Whether the body is only hashed, so that it need not be in memory. */

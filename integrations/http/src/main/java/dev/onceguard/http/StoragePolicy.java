@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Which responses are stored, and which of their headers. */
-public final class StoragePolicy {
+public record StoragePolicy(IntPredicate storeWhen, Set<String> omittedInLowerCase) {
 
     /** They say nothing about the request itself, which may yet succeed. */
     private static final Set<Integer> TRY_AGAIN = Set.of(401, 403, 408, 409, 425, 429);
@@ -23,12 +23,8 @@ public final class StoragePolicy {
                     "date|server-timing|(x-)?rate-?limit.*",
                     "(x-)?(amzn?-|ms-|cloud-)?(request|correlation|trace|span)-?id|traceparent|traceresponse|tracestate|b3|x-b3-.*"));
 
-    private final IntPredicate storeWhen;
-    private final Set<String> omittedInLowerCase;
-
-    StoragePolicy(IntPredicate storeWhen, Set<String> omittedInLowerCase) {
-        this.storeWhen = storeWhen;
-        this.omittedInLowerCase = omittedInLowerCase;
+    public StoragePolicy {
+        omittedInLowerCase = Set.copyOf(omittedInLowerCase);
     }
 
     /** Whether a status is stored by default. */

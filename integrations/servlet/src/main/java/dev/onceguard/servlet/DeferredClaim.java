@@ -1,19 +1,17 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.http.Refusal;
-import dev.onceguard.http.Decision;
-import dev.onceguard.http.HttpRules;
-import dev.onceguard.servlet.internal.request.Identifier;
-import dev.onceguard.servlet.internal.request.RequestBody;
-import dev.onceguard.servlet.internal.response.Replay;
-import dev.onceguard.servlet.internal.response.Problems;
-import dev.onceguard.servlet.internal.exchange.Exchange;
-import dev.onceguard.servlet.internal.exchange.GuardedRequest;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.StoredResponse;
+import dev.onceguard.http.Decision;
+import dev.onceguard.http.Refusal;
+import dev.onceguard.servlet.internal.exchange.Exchange;
+import dev.onceguard.servlet.internal.exchange.GuardedRequest;
+import dev.onceguard.servlet.internal.request.Identifier;
+import dev.onceguard.servlet.internal.request.RequestBody;
+import dev.onceguard.servlet.internal.response.Replay;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletRequest;
@@ -36,9 +34,7 @@ public final class DeferredClaim {
 
     private static final String ATTRIBUTE = DeferredClaim.class.getName();
 
-    private final HttpRules rules;
-    private final Problems problems;
-    private final @Nullable Identifier identifier;
+    private final IdempotencyFilter filter;
     private final HttpServletRequest request;
     private final @Nullable RequestBody body;
     private final HttpServletResponse response;
@@ -53,14 +49,11 @@ public final class DeferredClaim {
     private @Nullable StoredResponse allowed;
 
     DeferredClaim(
-            HttpRules rules, Problems problems,
-            @Nullable Identifier identifier,
+            IdempotencyFilter filter,
             HttpServletRequest request,
             @Nullable RequestBody body,
             HttpServletResponse response) {
-        this.rules = rules;
-        this.problems = problems;
-        this.identifier = identifier;
+        this.filter = filter;
         this.request = request;
         this.body = body;
         this.response = response;
@@ -85,20 +78,16 @@ public final class DeferredClaim {
      * @throws IllegalStateException if the filter has no scope
      */
     public boolean claim() throws IOException {
-        if (identifier == null) {
+        if (filter.identifier == null) {
             throw new IllegalStateException("The filter has no scope, so the claim has to be given one");
         }
-        Identifier.Identity identity;
         try {
-            identity = identifier.identify(request, body);
+            Identifier.Identity identity = filter.identifier.identify(request, body);
+            pending &= identity != null;
+            return identity == null || claim(identity.scope(), identity.key(), identity.fingerprint());
         } catch (Refusal refusal) {
             throw refusal.toException();
         }
-        if (identity == null) {
-            pending = false;
-            return true;
-        }
-        return claim(identity.scope(), identity.key(), identity.fingerprint());
     }
 
     /**
@@ -111,13 +100,13 @@ public final class DeferredClaim {
         if (!pending) {
             throw new IllegalStateException("This request has made its claim");
         }
-        Outcome outcome = rules.claim(scope, key, fingerprint);
+        Outcome outcome = filter.rules.claim(scope, key, fingerprint);
         if (!(outcome instanceof Outcome.Started started)) {
             replay = (Outcome.Replay) outcome;
             return false;
         }
         pending = false;
-        exchange = new Exchange(rules, problems, started.reservation(), passedRequest, response);
+        exchange = new Exchange(filter.rules, filter.problems, started.reservation(), passedRequest, response);
         passedResponse.setResponse(exchange.open());
         return true;
     }

@@ -1,29 +1,27 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.http.Refusal;
-import dev.onceguard.http.Decision;
-import dev.onceguard.http.HttpRules;
-import dev.onceguard.http.StoragePolicy;
-import dev.onceguard.http.internal.body.MemoryBudget;
-import dev.onceguard.http.internal.body.WorkingMemory;
-import dev.onceguard.http.internal.format.Form;
-import dev.onceguard.servlet.internal.request.Identifier;
-import dev.onceguard.servlet.internal.request.RequestBody;
-import dev.onceguard.servlet.internal.response.Replay;
-import dev.onceguard.servlet.internal.response.Problems;
-import dev.onceguard.servlet.internal.exchange.Exchange;
-import dev.onceguard.servlet.internal.exchange.GuardedRequest;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
-import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
-import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.http.Decision;
+import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.Refusal;
+import dev.onceguard.http.StoragePolicy;
+import dev.onceguard.http.internal.body.MemoryBudget;
+import dev.onceguard.http.internal.body.WorkingMemory;
+import dev.onceguard.http.internal.format.Form;
+import dev.onceguard.servlet.internal.exchange.Exchange;
+import dev.onceguard.servlet.internal.exchange.GuardedRequest;
+import dev.onceguard.servlet.internal.request.Identifier;
+import dev.onceguard.servlet.internal.request.RequestBody;
+import dev.onceguard.servlet.internal.response.Problems;
+import dev.onceguard.servlet.internal.response.Replay;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
@@ -34,15 +32,9 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.util.HashSet;
-import java.util.Locale;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,12 +54,12 @@ public final class IdempotencyFilter implements Filter {
     /** The response header that is {@code true} on a replay. */
     public static final String REPLAYED_HEADER = HttpRules.REPLAYED_HEADER;
 
-    private final HttpRules rules;
-    private final Problems problems;
+    final HttpRules rules;
+    final Problems problems;
     private final boolean deferred;
 
     /** Null if a framework finds the identity, and the body is left to it. */
-    private final @Nullable Identifier identifier;
+    final @Nullable Identifier identifier;
 
     private final MemoryBudget budget;
 
@@ -77,7 +69,13 @@ public final class IdempotencyFilter implements Filter {
         this.deferred = deferred;
         this.identifier = builder.scope == null
                 ? null
-                : new Identifier(rules, builder.scope, builder.key, builder.fingerprint, builder.alsoCompared, builder.workingMemory);
+                : new Identifier(
+                        rules,
+                        builder.scope,
+                        builder.key,
+                        builder.fingerprint,
+                        builder.alsoCompared,
+                        builder.workingMemory);
         this.budget = builder.budget;
     }
 
@@ -163,12 +161,11 @@ public final class IdempotencyFilter implements Filter {
 
     private void guard(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException, Refusal {
-        RequestBody body = identifier != null && identifier.needsBody(request)
-                ? RequestBody.read(request, rules, budget)
-                : null;
+        RequestBody body =
+                identifier != null && identifier.needsBody(request) ? RequestBody.read(request, rules, budget) : null;
         try {
             if (deferred) {
-                new DeferredClaim(rules, problems, identifier, request, body, response).run(chain);
+                new DeferredClaim(this, request, body, response).run(chain);
                 return;
             }
             Identifier.Identity identity = requireNonNull(identifier).identify(request, body);
@@ -185,7 +182,7 @@ public final class IdempotencyFilter implements Filter {
             }
         } finally {
             if (body != null) {
-                body.lifetime().filterReturns(request);
+                body.filterReturns(request);
             }
         }
     }

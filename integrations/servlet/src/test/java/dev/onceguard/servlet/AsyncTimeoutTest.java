@@ -1,10 +1,10 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Answer;
-import dev.onceguard.httpcontract.WatchedStore;
 import static dev.onceguard.httpcontract.Request.post;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.WatchedStore;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;

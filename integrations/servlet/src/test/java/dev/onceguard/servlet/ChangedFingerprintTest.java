@@ -1,12 +1,11 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Request;
-import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.httpcontract.Request.post;
+import static dev.onceguard.servlet.Dispatching.CREATED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.onceguard.PayloadFingerprint;
-import java.util.List;
+import dev.onceguard.httpcontract.Request;
 import org.junit.jupiter.api.Test;
 
 /** The options that compare more than the first release did, and still match its records. */

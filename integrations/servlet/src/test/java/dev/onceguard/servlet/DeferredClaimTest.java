@@ -1,9 +1,8 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Answer;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
-import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +10,7 @@ import dev.onceguard.IdempotencyException;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.httpcontract.Answer;
 import jakarta.servlet.Filter;
 import java.time.Duration;
 import java.util.List;

@@ -1,13 +1,13 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Connection;
-import dev.onceguard.httpcontract.Answer;
-import dev.onceguard.httpcontract.WatchedStore;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyScope;
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.WatchedStore;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import java.util.concurrent.atomic.AtomicBoolean;

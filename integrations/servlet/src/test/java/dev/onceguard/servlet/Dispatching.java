@@ -1,7 +1,5 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Request;
-import dev.onceguard.servlet.internal.exchange.AfterTimeoutListeners;
 import static dev.onceguard.servlet.Scenario.Retry.IS_GONE;
 import static dev.onceguard.servlet.Scenario.Retry.RUNS_AGAIN;
 import static dev.onceguard.servlet.Writing.CLOSE_STREAM;
@@ -20,6 +18,7 @@ import static dev.onceguard.servlet.Writing.type;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.onceguard.Reservation;
+import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;

@@ -1,11 +1,7 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.HttpFixture;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyScope;
-import java.time.Duration;
+import dev.onceguard.httpcontract.HttpFixture;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -30,5 +26,4 @@ abstract class FilterFixture extends HttpFixture {
     Site serve(IdempotencyFilter.Builder filter, Handler handler) throws Exception {
         return new Site(container, handler).guardedBy(filter.build(), Mapping.REQUEST_AND_ASYNC);
     }
-
 }

@@ -1,19 +1,17 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Request;
-import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.httpcontract.Request.field;
 import static dev.onceguard.httpcontract.Request.file;
 import static dev.onceguard.httpcontract.Request.form;
 import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.httpcontract.Request.upload;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static dev.onceguard.servlet.Dispatching.CREATED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.Filter;
 import java.util.List;
-import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
 class FingerprintTest extends FilterFixture {
@@ -88,5 +86,4 @@ class FingerprintTest extends FilterFixture {
         assertThat(site.send(post().text("attempt 1")).text()).isEqualTo("attempt 1");
         assertReplayed(site.send(post().text("attempt 2").to("/elsewhere")));
     }
-
 }

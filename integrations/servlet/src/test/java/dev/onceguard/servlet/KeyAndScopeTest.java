@@ -1,15 +1,14 @@
 package dev.onceguard.servlet;
 
-import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.httpcontract.Request.form;
 import static dev.onceguard.httpcontract.Request.post;
+import static dev.onceguard.servlet.Dispatching.CREATED;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceguard.IdempotencyScope;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class KeyAndScopeTest extends FilterFixture {
@@ -54,5 +53,4 @@ class KeyAndScopeTest extends FilterFixture {
     void aFilterWithoutAScopeIsRefusedAtStartUp() {
         assertThatThrownBy(IdempotencyFilter.builder(guard.build())::build).hasMessageContaining("scope");
     }
-
 }

@@ -1,15 +1,11 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Request;
-import static dev.onceguard.servlet.Dispatching.CREATED;
-import static dev.onceguard.httpcontract.Request.file;
-import static dev.onceguard.httpcontract.Request.form;
 import static dev.onceguard.httpcontract.Request.post;
-import static dev.onceguard.httpcontract.Request.upload;
 import static dev.onceguard.servlet.Writing.LARGE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.onceguard.httpcontract.Request;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 

@@ -1,6 +1,5 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Request;
 import static dev.onceguard.httpcontract.Request.FORM;
 import static dev.onceguard.httpcontract.Request.field;
 import static dev.onceguard.httpcontract.Request.file;
@@ -10,6 +9,7 @@ import static dev.onceguard.httpcontract.Request.upload;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.Filter;
 import jakarta.servlet.ReadListener;

@@ -1,19 +1,12 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Connection;
-import dev.onceguard.httpcontract.Answer;
-import dev.onceguard.httpcontract.WatchedStore;
-import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.httpcontract.Request.post;
-import static dev.onceguard.servlet.Writing.handler;
-import static dev.onceguard.servlet.Writing.header;
-import static dev.onceguard.servlet.Writing.status;
-import static dev.onceguard.servlet.Writing.text;
+import static dev.onceguard.servlet.Dispatching.CREATED;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.onceguard.ResultCodec;
-import java.time.Duration;
-import java.util.ArrayList;
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.WatchedStore;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;

@@ -1,17 +1,17 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Connection;
-import dev.onceguard.httpcontract.Answer;
-import dev.onceguard.httpcontract.Request;
-import static dev.onceguard.servlet.Container.JETTY;
-import static dev.onceguard.servlet.Container.TOMCAT;
 import static dev.onceguard.httpcontract.Request.file;
 import static dev.onceguard.httpcontract.Request.form;
 import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.httpcontract.Request.upload;
+import static dev.onceguard.servlet.Container.JETTY;
+import static dev.onceguard.servlet.Container.TOMCAT;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.Request;
 import dev.onceguard.testservers.ChildJvm;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;

@@ -1,21 +1,21 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Connection;
-import dev.onceguard.httpcontract.Request;
-import dev.onceguard.http.internal.body.MemoryBudget;
-import dev.onceguard.http.internal.body.WorkingMemory;
+import static dev.onceguard.httpcontract.Request.form;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
 import static dev.onceguard.servlet.Dispatching.inTurn;
 import static dev.onceguard.servlet.Dispatching.later;
-import static dev.onceguard.httpcontract.Request.form;
-import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.LARGE;
 import static dev.onceguard.servlet.Writing.handler;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.http.internal.body.MemoryBudget;
+import dev.onceguard.http.internal.body.WorkingMemory;
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.Filter;
 import jakarta.servlet.ServletResponse;
@@ -32,7 +32,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
@@ -47,7 +46,10 @@ class SpillTest extends FilterFixture {
     /** Enough that a body is counted at first, and then spills. */
     private static final int BUDGET = 40_000;
 
-    private static final ConditionFactory AWAIT = Awaitility.await().atMost(Connection.PATIENCE).pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(5));
+    private static final ConditionFactory AWAIT = Awaitility.await()
+            .atMost(Connection.PATIENCE)
+            .pollDelay(Duration.ZERO)
+            .pollInterval(Duration.ofMillis(5));
     private static final Handler ECHO = Reading.echo(Reading::stream);
     private static final Handler DISPATCH =
             (request, response) -> request.startAsync().dispatch();

@@ -1,22 +1,15 @@
 package dev.onceguard.servlet;
 
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
-import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static dev.onceguard.servlet.Writing.header;
-import static dev.onceguard.servlet.Writing.text;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.onceguard.Reservation;
-import dev.onceguard.ResultCodec;
-import dev.onceguard.StoredResponse;
 import jakarta.servlet.http.Cookie;
 import jakarta.servlet.http.HttpServletResponse;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
@@ -64,5 +57,4 @@ class StoredAnswerTest extends FilterFixture {
         assertThat(site.send(post()).header("Calls-Left")).isEqualTo("9");
         assertThat(site.send(post()).header("Calls-Left")).isEqualTo("8");
     }
-
 }

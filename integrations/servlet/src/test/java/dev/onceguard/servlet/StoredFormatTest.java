@@ -1,13 +1,13 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Request;
-import dev.onceguard.http.internal.body.MemoryBudget;
 import static dev.onceguard.httpcontract.Request.field;
 import static dev.onceguard.httpcontract.Request.file;
 import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.http.internal.body.MemoryBudget;
+import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.Filter;
 import java.util.ArrayList;
 import java.util.HexFormat;

@@ -1,13 +1,9 @@
 package dev.onceguard.servlet;
 
-import dev.onceguard.httpcontract.Connection;
-import dev.onceguard.httpcontract.Answer;
-import dev.onceguard.httpcontract.Request;
-import dev.onceguard.httpcontract.WatchedStore;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static dev.onceguard.servlet.Dispatching.all;
 import static dev.onceguard.servlet.Dispatching.later;
-import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.FLUSH;
 import static dev.onceguard.servlet.Writing.LARGE;
 import static dev.onceguard.servlet.Writing.bytes;
@@ -16,6 +12,10 @@ import static dev.onceguard.servlet.Writing.length;
 import static dev.onceguard.servlet.Writing.text;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.Connection;
+import dev.onceguard.httpcontract.Request;
+import dev.onceguard.httpcontract.WatchedStore;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.http.HttpServletResponse;
 import jakarta.servlet.http.HttpServletResponseWrapper;

@@ -1,7 +1,9 @@
 package dev.onceguard.http.internal.body;
 
 import dev.onceguard.internal.Log;
+import java.io.BufferedInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,6 +52,32 @@ final class SpillFile implements AutoCloseable {
         for (int done = 0; done < count; done += MOST_PER_CALL) {
             file.readFully(bytes, offset + done, Math.min(count - done, MOST_PER_CALL));
         }
+    }
+
+    /** Each reader has its own place, and closing it leaves the file to the others. */
+    InputStream open(int size) {
+        return new BufferedInputStream(new InputStream() {
+            private int position;
+
+            @Override
+            public int read() throws IOException {
+                byte[] one = new byte[1];
+                return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+            }
+
+            @Override
+            public int read(byte[] bytes, int offset, int most) throws IOException {
+                int count = Math.min(most, available());
+                readFully(position, bytes, offset, count);
+                position += count;
+                return count == 0 && most > 0 ? -1 : count;
+            }
+
+            @Override
+            public int available() {
+                return size - position;
+            }
+        });
     }
 
     @Override

@@ -1,7 +1,8 @@
 package dev.onceguard.http.internal.body;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.onceguard.http.internal.format.Form;
-import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -11,7 +12,6 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -98,7 +98,7 @@ public final class Spool implements AutoCloseable {
         return all;
     }
 
-    Map<String, List<String>> toFields(Charset charset, boolean strict) {
+    public Map<String, List<String>> toFields(Charset charset, boolean strict) {
         try {
             return Form.parse(new String(toArray(), ISO_8859_1), charset, strict);
         } catch (IOException e) {
@@ -107,9 +107,7 @@ public final class Spool implements AutoCloseable {
     }
 
     public synchronized InputStream open() {
-        return file == null
-                ? new ByteArrayInputStream(buffer, 0, size)
-                : new BufferedInputStream(new Cursor(file, size));
+        return file == null ? new ByteArrayInputStream(buffer, 0, size) : file.open(size);
     }
 
     /** What is in memory stays readable, and goes with the last reference to it. */
@@ -118,41 +116,6 @@ public final class Spool implements AutoCloseable {
         giveBack();
         if (file != null) {
             file.close();
-        }
-    }
-
-    /** One reader's place in the file. Closing it leaves the file to the others. */
-    private static final class Cursor extends InputStream {
-        private final SpillFile file;
-        private final int size;
-        private int position;
-
-        Cursor(SpillFile file, int size) {
-            this.file = file;
-            this.size = size;
-        }
-
-        @Override
-        public int read() throws IOException {
-            byte[] one = new byte[1];
-            return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
-        }
-
-        @Override
-        public int read(byte[] bytes, int offset, int most) throws IOException {
-            Objects.checkFromIndexSize(offset, most, bytes.length);
-            int count = Math.min(most, available());
-            if (count == 0) {
-                return most == 0 ? 0 : -1;
-            }
-            file.readFully(position, bytes, offset, count);
-            position += count;
-            return count;
-        }
-
-        @Override
-        public int available() {
-            return size - position;
         }
     }
 }

@@ -37,7 +37,7 @@ public final class WorkingMemory {
     public Turn turnFor(long bodySize) {
         long units = bodySize <= Spool.SMALL ? 0 : bodySize * COPIES / UNIT + 1;
         Lane lane = units <= modest.units / 4 ? modest : large;
-        return new Turn(lane.free, (int) Math.min(units, lane.units), longestWait);
+        return new Turn(lane.free, (int) Math.min(units, lane.units));
     }
 
     private static final class Lane {
@@ -51,18 +51,16 @@ public final class WorkingMemory {
     }
 
     /** Taking it again does nothing. */
-    public static final class Turn implements AutoCloseable {
+    public final class Turn implements AutoCloseable {
         private final Semaphore free;
         private final int units;
-        private final Duration longestWait;
         private boolean mayAsk;
         private boolean held;
         private boolean missed;
 
-        private Turn(Semaphore free, int units, Duration longestWait) {
+        private Turn(Semaphore free, int units) {
             this.free = free;
             this.units = units;
-            this.longestWait = longestWait;
             this.mayAsk = units > 0;
         }
 

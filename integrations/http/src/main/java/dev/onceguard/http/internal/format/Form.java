@@ -12,6 +12,7 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringTokenizer;
 
 /** Reads {@code application/x-www-form-urlencoded} text, which is also the shape of a query. */
 public final class Form {
@@ -41,37 +42,18 @@ public final class Form {
     }
 
     public static long countFields(String text) {
-        long count = 0;
-        for (int start = fieldStart(text, 0); start < text.length(); start = fieldStart(text, fieldEnd(text, start))) {
-            count++;
-        }
-        return count;
-    }
-
-    private static int fieldStart(String text, int from) {
-        int at = from;
-        while (at < text.length() && text.charAt(at) == '&') {
-            at++;
-        }
-        return at;
-    }
-
-    private static int fieldEnd(String text, int start) {
-        int end = text.indexOf('&', start);
-        return end < 0 ? text.length() : end;
+        return new StringTokenizer(text, "&").countTokens();
     }
 
     /** {@code text} has one character for each byte. Unless {@code strict}, a field with a broken escape is left out. */
     public static Map<String, List<String>> parse(String text, Charset charset, boolean strict) {
         Map<String, List<String>> fields = new LinkedHashMap<>();
-        int start = fieldStart(text, 0);
-        for (int count = 1; start < text.length(); count++) {
+        StringTokenizer pairs = new StringTokenizer(text, "&");
+        for (int count = 1; pairs.hasMoreTokens(); count++) {
             if (count > MAX_FIELDS) {
                 throw new IllegalStateException("The form has more than " + MAX_FIELDS + " fields");
             }
-            int end = fieldEnd(text, start);
-            String[] nameAndValue = text.substring(start, end).split("=", 2);
-            start = fieldStart(text, end);
+            String[] nameAndValue = pairs.nextToken().split("=", 2);
             try {
                 String value = nameAndValue.length == 2 ? decode(nameAndValue[1], charset, strict) : "";
                 fields.computeIfAbsent(decode(nameAndValue[0], charset, strict), unused -> new ArrayList<>())

@@ -1,9 +1,9 @@
 package dev.onceguard.servlet.internal.exchange;
 
-import dev.onceguard.internal.Log;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.internal.Log;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;

@@ -1,20 +1,19 @@
 package dev.onceguard.servlet.internal.exchange;
 
-import dev.onceguard.http.Refusal;
-import dev.onceguard.http.HttpRules;
-import dev.onceguard.servlet.internal.Containers;
-import dev.onceguard.servlet.internal.response.Replay;
-import dev.onceguard.servlet.internal.response.Problems;
-import dev.onceguard.servlet.internal.response.Recording;
-import dev.onceguard.servlet.internal.response.RecordingResponse;
-import dev.onceguard.servlet.internal.response.Output;
-import dev.onceguard.internal.Log;
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.Reservation;
 import dev.onceguard.ReservationLostException;
-import dev.onceguard.ResultCodec;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.StoredResponse;
+import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.Refusal;
+import dev.onceguard.internal.Log;
+import dev.onceguard.servlet.internal.Containers;
+import dev.onceguard.servlet.internal.response.Output;
+import dev.onceguard.servlet.internal.response.Problems;
+import dev.onceguard.servlet.internal.response.Recording;
+import dev.onceguard.servlet.internal.response.RecordingResponse;
+import dev.onceguard.servlet.internal.response.Replay;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
@@ -66,7 +65,12 @@ public final class Exchange implements AsyncListener {
     private volatile boolean timedOut;
     private volatile boolean cutShort;
 
-    public Exchange(HttpRules rules, Problems problems, Reservation reservation, GuardedRequest request, HttpServletResponse response) {
+    public Exchange(
+            HttpRules rules,
+            Problems problems,
+            Reservation reservation,
+            GuardedRequest request,
+            HttpServletResponse response) {
         this.rules = rules;
         this.problems = problems;
         this.reservation = reservation;
@@ -318,5 +322,22 @@ public final class Exchange implements AsyncListener {
         } catch (IOException e) {
             Log.write(System.Logger.Level.DEBUG, "The client has gone", e);
         }
+    }
+
+    /** Added last, so that its task runs once the application's listeners have had their turn at a timeout. */
+    private record AfterTimeoutListeners(Runnable task) implements AsyncListener {
+        @Override
+        public void onTimeout(AsyncEvent event) {
+            task.run();
+        }
+
+        @Override
+        public void onComplete(AsyncEvent event) {}
+
+        @Override
+        public void onError(AsyncEvent event) {}
+
+        @Override
+        public void onStartAsync(AsyncEvent event) {}
     }
 }

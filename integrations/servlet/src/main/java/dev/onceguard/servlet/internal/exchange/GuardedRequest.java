@@ -49,7 +49,7 @@ public final class GuardedRequest extends HttpServletRequestWrapper {
     public AsyncContext startAsync(ServletRequest request, ServletResponse supplied) {
         AsyncContext context = super.startAsync(request, supplied);
         if (body != null) {
-            body.lifetime().wentAsync(context);
+            body.wentAsync(context);
         }
         return exchange == null ? context : exchange.wentAsync(context, supplied);
     }

@@ -1,11 +1,12 @@
 package dev.onceguard.servlet.internal.request;
 
-import dev.onceguard.http.internal.body.LargeForm;
-import dev.onceguard.http.internal.body.WorkingMemory;
-import dev.onceguard.servlet.internal.Containers;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.onceguard.http.internal.body.Spool;
+import dev.onceguard.http.internal.body.WorkingMemory;
+import dev.onceguard.servlet.internal.Containers;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletInputStream;
 import jakarta.servlet.http.HttpServletRequest;
@@ -16,6 +17,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.UnsupportedEncodingException;
+import java.lang.ref.SoftReference;
 import java.nio.charset.Charset;
 import java.util.Collection;
 import java.util.Collections;
@@ -23,6 +25,7 @@ import java.util.Enumeration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -112,19 +115,17 @@ final class BufferedRequest extends HttpServletRequestWrapper {
 
     @Override
     public Collection<Part> getParts() throws IOException, ServletException {
-        rethrowPartsFailure();
-        awaitTurn();
+        awaitParts();
         return super.getParts();
     }
 
     @Override
     public Part getPart(String name) throws IOException, ServletException {
-        rethrowPartsFailure();
-        awaitTurn();
+        awaitParts();
         return super.getPart(name);
     }
 
-    private void rethrowPartsFailure() throws IOException, ServletException {
+    private void awaitParts() throws IOException, ServletException {
         if (body.partsFailure() instanceof IOException e) {
             throw e;
         } else if (body.partsFailure() instanceof ServletException e) {
@@ -132,6 +133,7 @@ final class BufferedRequest extends HttpServletRequestWrapper {
         } else if (body.partsFailure() instanceof RuntimeException e) {
             throw e;
         }
+        awaitTurn();
     }
 
     @Override
@@ -177,7 +179,7 @@ final class BufferedRequest extends HttpServletRequestWrapper {
         if (stream == null && reader == null && RequestBody.isForm(this) && Containers.parsesFormOf(this)) {
             boolean strict = !Containers.toleratesBrokenForms(this);
             if (turn == null && !body.content().isSmall()) {
-                return new LargeForm(body.content(), formCharset(), strict);
+                return largeForm(body.content(), formCharset(), strict);
             }
             awaitTurn();
             Map<String, List<String>> form = body.content().toFields(formCharset(), strict);
@@ -186,6 +188,22 @@ final class BufferedRequest extends HttpServletRequestWrapper {
             Parts.addFields(body.parts(), formCharset(), parsed);
         }
         return () -> parsed;
+    }
+
+    /** Its fields are as large as its body, so they go when the heap runs short, and are parsed again. */
+    private static Supplier<Map<String, List<String>>> largeForm(Spool content, Charset charset, boolean strict) {
+        var parsed = new AtomicReference<>(new SoftReference<Map<String, List<String>>>(null));
+        return () -> {
+            Map<String, List<String>> form = requireNonNull(parsed.get()).get();
+            if (form == null) {
+                try (WorkingMemory.Turn turn = WorkingMemory.SHARED.turnFor(content.size())) {
+                    turn.await();
+                    form = content.toFields(charset, strict);
+                }
+                parsed.set(new SoftReference<>(form));
+            }
+            return form;
+        };
     }
 
     private Charset formCharset() {

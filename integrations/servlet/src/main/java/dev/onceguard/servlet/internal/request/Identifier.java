@@ -1,22 +1,21 @@
 package dev.onceguard.servlet.internal.request;
 
-import java.util.Collections;
-import java.util.List;
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
-import dev.onceguard.http.Refusal;
-import dev.onceguard.http.RequestFingerprint;
-import dev.onceguard.http.HttpRules;
-import dev.onceguard.http.internal.body.Spool;
-import dev.onceguard.http.internal.body.WorkingMemory;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.InvalidKeyException;
 import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.Refusal;
+import dev.onceguard.http.RequestFingerprint;
+import dev.onceguard.http.internal.body.Spool;
+import dev.onceguard.http.internal.body.WorkingMemory;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
-import java.util.function.BiFunction;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -45,7 +44,8 @@ public record Identifier(
     }
 
     /** Returns null for a request that may run without a key. {@code body} is null unless it is {@linkplain #needsBody needed}. */
-    public @Nullable Identity identify(HttpServletRequest request, @Nullable RequestBody body) throws IOException, Refusal {
+    public @Nullable Identity identify(HttpServletRequest request, @Nullable RequestBody body)
+            throws IOException, Refusal {
         Optional<IdempotencyKey> found = key == null || body == null
                 ? rules.key(keyHeaders(request))
                 : body.showTo(shown -> rules.customKey(key.apply(shown)), request, memory);
@@ -66,8 +66,10 @@ public record Identifier(
                 : usual.and(body.showTo(alsoCompared::apply, request, memory)).orFormerly(() -> usual);
     }
 
-    private PayloadFingerprint usualFingerprint(HttpServletRequest request, RequestBody body) throws IOException, Refusal {
-        RequestFingerprint head = rules.fingerprint(request.getMethod(), request.getRequestURI(), request.getQueryString(), RequestBody.typeOf(request));
+    private PayloadFingerprint usualFingerprint(HttpServletRequest request, RequestBody body)
+            throws IOException, Refusal {
+        RequestFingerprint head = rules.fingerprint(
+                request.getMethod(), request.getRequestURI(), request.getQueryString(), RequestBody.typeOf(request));
         Spool content = body.content();
         if (body.parts() != null) {
             return head.withParts(Parts.summarise(body.parts()));

@@ -1,25 +1,26 @@
 package dev.onceguard.servlet.internal.request;
 
-import java.util.ArrayList;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.http.RequestFingerprint;
+import dev.onceguard.http.internal.format.ContentTypes;
+import jakarta.servlet.http.Part;
 import java.io.ByteArrayInputStream;
-import java.nio.charset.Charset;
-import java.util.Collection;
-import java.util.Collections;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.SequenceInputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import jakarta.servlet.http.Part;
 import java.util.regex.Pattern;
-import dev.onceguard.PayloadFingerprint;
-import java.io.SequenceInputStream;
-import java.io.UncheckedIOException;
-import static java.util.Objects.requireNonNullElse;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.onceguard.http.RequestFingerprint;
-import dev.onceguard.http.internal.format.ContentTypes;
 /** The parts of an upload that the container has parsed. */
 final class Parts {
 
@@ -65,7 +66,8 @@ final class Parts {
         for (Part part : parts) {
             StringBuilder head = new StringBuilder(lineEnd + delimiter + "\r\n");
             for (String name : part.getHeaderNames()) {
-                String capitalised = WORD.matcher(name).replaceAll(first -> first.group().toUpperCase(Locale.ROOT));
+                String capitalised =
+                        WORD.matcher(name).replaceAll(first -> first.group().toUpperCase(Locale.ROOT));
                 part.getHeaders(name).forEach(value -> head.append(capitalised + ": " + value + "\r\n"));
             }
             pieces.add(new ByteArrayInputStream((head + "\r\n").getBytes(UTF_8)));
@@ -75,5 +77,4 @@ final class Parts {
         pieces.add(new ByteArrayInputStream((lineEnd + delimiter + "--\r\n").getBytes(UTF_8)));
         return new SequenceInputStream(Collections.enumeration(pieces));
     }
-
 }

@@ -1,46 +1,48 @@
 package dev.onceguard.servlet.internal.request;
 
-import jakarta.servlet.ServletInputStream;
+import static java.util.Objects.requireNonNullElse;
 
-import dev.onceguard.http.Refusal;
 import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.Refusal;
 import dev.onceguard.http.internal.body.BodyReader;
-import dev.onceguard.http.internal.body.Spool;
 import dev.onceguard.http.internal.body.MemoryBudget;
+import dev.onceguard.http.internal.body.Spool;
 import dev.onceguard.http.internal.body.WorkingMemory;
 import dev.onceguard.http.internal.format.ContentTypes;
 import dev.onceguard.http.internal.format.Form;
+import dev.onceguard.internal.Log;
 import dev.onceguard.servlet.internal.Containers;
-import static java.util.Objects.requireNonNullElse;
-
+import jakarta.servlet.AsyncContext;
+import jakarta.servlet.AsyncEvent;
+import jakarta.servlet.AsyncListener;
 import jakarta.servlet.ServletException;
+import jakarta.servlet.ServletInputStream;
+import jakarta.servlet.ServletRequest;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;
 import java.io.IOException;
 import java.util.Collection;
-import java.util.Locale;
-import java.util.function.Function;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A request's body, taken from the container before the application runs.
+ * A request's body, taken from the container before the application runs. It is freed when the request ends: as
+ * the filter returns, or else when its asynchronous work is complete.
  *
  * @param content empty if there are parts, or if an earlier filter had the container parse a form
  * @param parts those of an upload that the container parsed, or null
  * @param partsFailure why it parsed none, which the application is to learn if it asks for them
+ * @param listening whether it waits for the end of asynchronous work
  */
 public record RequestBody(
         Spool content,
-        BodyLifetime lifetime,
         @Nullable Collection<Part> parts,
-        @Nullable Exception partsFailure) {
+        @Nullable Exception partsFailure,
+        AtomicBoolean listening) implements AsyncListener {
 
-    private RequestBody(Spool content, @Nullable Collection<Part> parts, @Nullable Exception partsFailure) {
-        this(content, new BodyLifetime(content), parts, partsFailure);
-    }
-
-    /** The caller tells the {@link #lifetime} when the filter returns. */
-    public static RequestBody read(HttpServletRequest request, HttpRules rules, MemoryBudget budget) throws IOException, Refusal {
+    /** The caller tells it when the {@linkplain #filterReturns filter returns}. */
+    public static RequestBody read(HttpServletRequest request, HttpRules rules, MemoryBudget budget)
+            throws IOException, Refusal {
         rules.checkSize(request.getContentLengthLong());
         Exception partsFailure = null;
         if (isUpload(request)) {
@@ -48,7 +50,7 @@ public record RequestBody(
                 Collection<Part> parts = Containers.parts(request);
                 rules.checkSize(sizeOf(parts));
                 if (!parts.isEmpty()) {
-                    return new RequestBody(Spool.empty(), parts, null);
+                    return new RequestBody(Spool.empty(), parts, null, new AtomicBoolean());
                 }
             } catch (IOException | ServletException | RuntimeException e) {
                 // As a rule the servlet has no multipart configuration, and the body is still unread.
@@ -75,10 +77,11 @@ public record RequestBody(
                     "An earlier filter has used up the request's body, so a retry cannot be told"
                             + " from another request. Put the IdempotencyFilter before that filter.");
         }
-        return new RequestBody(content, null, partsFailure);
+        return new RequestBody(content, null, partsFailure, new AtomicBoolean());
     }
 
-    private static Spool spool(HttpServletRequest request, HttpRules rules, MemoryBudget budget) throws IOException, Refusal {
+    private static Spool spool(HttpServletRequest request, HttpRules rules, MemoryBudget budget)
+            throws IOException, Refusal {
         Spool content = new Spool(budget, () -> Containers.tempDirectory(request), request.getContentLength());
         BodyReader reader = new BodyReader(rules, content);
         try {
@@ -165,4 +168,44 @@ public record RequestBody(
     static @Nullable String typeOf(HttpServletRequest request) {
         return request.getHeader("Content-Type");
     }
+
+    /** Told at once, since a request no longer says that it is asynchronous after a call of dispatch(). */
+    public void wentAsync(AsyncContext context) {
+        if (!content.isSmall() && listening.compareAndSet(false, true)) {
+            context.addListener(this);
+        }
+    }
+
+    public void filterReturns(ServletRequest request) {
+        if (content.isSmall() || listening.get()) {
+            return;
+        }
+        if (request.isAsyncStarted()) {
+            try {
+                wentAsync(request.getAsyncContext());
+                return;
+            } catch (IllegalStateException e) {
+                Log.write(System.Logger.Level.DEBUG, "The request has ended meanwhile", e);
+            }
+        }
+        content.close();
+    }
+
+    /** It follows a timeout and an error too, after the listeners and error pages that may still read the body. */
+    @Override
+    public void onComplete(AsyncEvent event) {
+        content.close();
+    }
+
+    /** A container forgets its listeners with each new cycle. */
+    @Override
+    public void onStartAsync(AsyncEvent event) {
+        event.getAsyncContext().addListener(this);
+    }
+
+    @Override
+    public void onTimeout(AsyncEvent event) {}
+
+    @Override
+    public void onError(AsyncEvent event) {}
 }

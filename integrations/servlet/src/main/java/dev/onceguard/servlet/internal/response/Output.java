@@ -42,7 +42,7 @@ public final class Output {
     }
 
     /** A client that has gone is kept from the application, so that it finishes an answer which a retry can be given. */
-    public void send(Call call) throws IOException {
+    void send(Call call) throws IOException {
         if (isHolding() || discarding) {
             return;
         }

@@ -1,14 +1,14 @@
 package dev.onceguard.servlet.internal.response;
 
-import java.util.function.BiFunction;
+import dev.onceguard.StoredResponse;
+import dev.onceguard.http.IdempotencyProblem;
+import dev.onceguard.http.Refusal;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import dev.onceguard.StoredResponse;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 
-import dev.onceguard.http.IdempotencyProblem;
-import dev.onceguard.http.Refusal;
 /** Sends refusals in the application's format. */
 public record Problems(Supplier<String> contentType, BiFunction<IdempotencyProblem, HttpServletRequest, String> body) {
 
@@ -18,13 +18,7 @@ public record Problems(Supplier<String> contentType, BiFunction<IdempotencyProbl
 
     public static void send(StoredResponse problem, HttpServletResponse response) throws IOException {
         response.setStatus(problem.status());
-        problem.headers().forEach((name, values) -> {
-            if (name.equals("Content-Type")) {
-                response.setContentType(values.get(0));
-            } else {
-                response.setHeader(name, values.get(0));
-            }
-        });
+        problem.headers().forEach((name, values) -> Replay.setHeader(response, name, values));
         response.getOutputStream().write(problem.body());
     }
 }

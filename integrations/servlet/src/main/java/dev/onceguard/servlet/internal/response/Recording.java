@@ -1,10 +1,10 @@
 package dev.onceguard.servlet.internal.response;
 
-import dev.onceguard.http.StoragePolicy;
-import dev.onceguard.http.internal.format.Marks;
 import static java.lang.String.CASE_INSENSITIVE_ORDER;
 
 import dev.onceguard.StoredResponse;
+import dev.onceguard.http.StoragePolicy;
+import dev.onceguard.http.internal.format.Marks;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.ByteArrayOutputStream;
 import java.io.OutputStream;
@@ -99,7 +99,7 @@ public final class Recording extends OutputStream {
         written = 0;
     }
 
-    public synchronized void reset() {
+    synchronized void reset() {
         resetBody();
         headers.clear();
         replacing.clear();

@@ -1,10 +1,10 @@
 package dev.onceguard.servlet.internal.response;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.onceguard.http.internal.format.ContentTypes;
 import dev.onceguard.http.internal.format.Marks;
 import dev.onceguard.servlet.internal.Containers;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.http.Cookie;
@@ -26,16 +26,17 @@ public final class RecordingResponse extends HttpServletResponseWrapper {
     private static final String CONTENT_LENGTH = "Content-Length";
     private static final String CONTENT_TYPE = "Content-Type";
 
-    private final HttpServletRequest request;
-    private final Recording recording;
-    private final Output output;
+    final HttpServletRequest request;
+    final Recording recording;
+    final Output output;
     private @Nullable ServletOutputStream stream;
     private @Nullable PrintWriter writer;
     private @Nullable PrintWriter writersTarget;
     private @Nullable String heldLocation;
     private boolean reachedContainer;
 
-    public RecordingResponse(HttpServletResponse response, HttpServletRequest request, Recording recording, Output output) {
+    public RecordingResponse(
+            HttpServletResponse response, HttpServletRequest request, Recording recording, Output output) {
         super(response);
         this.request = request;
         this.recording = recording;
@@ -49,7 +50,7 @@ public final class RecordingResponse extends HttpServletResponseWrapper {
         recording.unmark(Marks.WRITER);
         writer = null;
         if (stream == null) {
-            stream = new RecordingStream(target, this, recording, output);
+            stream = new RecordingStream(target, this);
         }
         return stream;
     }
@@ -65,7 +66,7 @@ public final class RecordingResponse extends HttpServletResponseWrapper {
         // Jetty has a new writer after a forward, perhaps in another charset.
         if (writer == null || !target.equals(writersTarget)) {
             writersTarget = target;
-            writer = new RecordingWriter(target, this, request, recording, output).asPrintWriter();
+            writer = new RecordingWriter(target, this).asPrintWriter();
         }
         return writer;
     }

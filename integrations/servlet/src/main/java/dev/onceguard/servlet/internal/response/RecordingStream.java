@@ -14,14 +14,12 @@ final class RecordingStream extends ServletOutputStream {
 
     private final ServletOutputStream target;
     private final RecordingResponse response;
-    private final Recording recording;
     private final Output output;
 
-    RecordingStream(ServletOutputStream target, RecordingResponse response, Recording recording, Output output) {
+    RecordingStream(ServletOutputStream target, RecordingResponse response) {
         this.target = target;
         this.response = response;
-        this.recording = recording;
-        this.output = output;
+        this.output = response.output;
     }
 
     @Override
@@ -33,9 +31,9 @@ final class RecordingStream extends ServletOutputStream {
     public void write(byte[] bytes, int offset, int count) throws IOException {
         Objects.checkFromIndexSize(offset, count, bytes.length);
         if (output.isOpen() && count > 0) {
-            recording.write(bytes, offset, count);
+            response.recording.write(bytes, offset, count);
         }
-        if (!output.isOpen() || count == 0 || !recording.isFull()) {
+        if (!output.isOpen() || count == 0 || !response.recording.isFull()) {
             output.send(() -> target.write(bytes, offset, count));
             response.wrote();
         } else if (output.mayHold()) {

@@ -2,7 +2,6 @@ package dev.onceguard.servlet.internal.response;
 
 import dev.onceguard.http.internal.format.Marks;
 import dev.onceguard.servlet.internal.Containers;
-import jakarta.servlet.ServletRequest;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
@@ -15,27 +14,18 @@ final class RecordingWriter extends Writer {
 
     private final PrintWriter target;
     private final RecordingResponse response;
-    private final Recording recording;
     private final Output output;
-    private final ServletRequest request;
     private final Writer copy;
     private final boolean replacesEachSurrogate;
 
-    RecordingWriter(
-            PrintWriter target,
-            RecordingResponse response,
-            ServletRequest request,
-            Recording recording,
-            Output output) {
+    RecordingWriter(PrintWriter target, RecordingResponse response) {
         this.target = target;
         this.response = response;
-        this.recording = recording;
-        this.output = output;
-        this.request = request;
+        this.output = response.output;
         Charset charset = Charset.forName(response.getCharacterEncoding());
-        this.copy = new OutputStreamWriter(recording, charset);
-        this.replacesEachSurrogate = Containers.replacesEachSurrogate(request, charset);
-        recording.mark(Marks.WRITER, List.of(charset.name()));
+        this.copy = new OutputStreamWriter(response.recording, charset);
+        this.replacesEachSurrogate = Containers.replacesEachSurrogate(response.request, charset);
+        response.recording.mark(Marks.WRITER, List.of(charset.name()));
     }
 
     /** A writer tells of a client that has gone only when asked, and that is kept from it as a stream's exception is. */
@@ -44,12 +34,12 @@ final class RecordingWriter extends Writer {
             @Override
             @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.
             public PrintWriter format(String format, Object... arguments) {
-                return format(Containers.formatLocale(request, response), format, arguments);
+                return format(Containers.formatLocale(response.request, response), format, arguments);
             }
 
             @Override
             public boolean checkError() {
-                boolean failed = super.checkError() || (!recording.isReplayable() && target.checkError());
+                boolean failed = super.checkError() || (!response.recording.isReplayable() && target.checkError());
                 if (failed) {
                     output.abandon();
                 }
@@ -70,7 +60,7 @@ final class RecordingWriter extends Writer {
             }
             copy.flush();
         }
-        if (!output.isOpen() || count == 0 || !recording.isFull()) {
+        if (!output.isOpen() || count == 0 || !response.recording.isFull()) {
             output.send(() -> target.write(text, offset, count));
             response.wrote();
             return;

@@ -1,24 +1,21 @@
 package dev.onceguard.servlet.internal.response;
 
+import dev.onceguard.StoredResponse;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.http.internal.format.Marks;
-import dev.onceguard.Outcome;
-import dev.onceguard.ResultCodec;
-import dev.onceguard.ResultUnavailableException;
-import dev.onceguard.StoredResponse;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
 
 /** Sends a stored response the way that the application sent it, by its {@link Marks}. */
 public final class Replay {
 
     /** What the container sends after an exception or a timeout. */
-    public static final StoredResponse CONTAINERS_ERROR = StoredResponse.of(500, Map.of(Marks.ERROR, List.of()), new byte[0]);
+    public static final StoredResponse CONTAINERS_ERROR =
+            StoredResponse.of(500, Map.of(Marks.ERROR, List.of()), new byte[0]);
 
     private Replay() {}
 
