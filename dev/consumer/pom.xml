@@ -38,6 +38,10 @@
       <artifactId>onceguard-json</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-http</artifactId>
+    </dependency>
+    <dependency>
       <groupId>tools.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
       <version>3.3.0</version>

@@ -95,7 +95,7 @@ public record HttpRules(
         try {
             Optional<IdempotencyKey> key = parse.get();
             if (key.isEmpty() && keyRequired) {
-                throw new Refusal(Refusal.Kind.MISSING_KEY, remedy);
+                throw Refusal.Kind.MISSING_KEY.because(remedy);
             }
             return key;
         } catch (InvalidKeyException e) {
@@ -110,8 +110,7 @@ public record HttpRules(
         } catch (InvalidKeyException | NullPointerException e) {
             // What of(request.getRemoteUser()) and request.getUserPrincipal().getName() throw for a stranger.
             Log.write(System.Logger.Level.DEBUG, "The scope function found no caller", e);
-            throw new Refusal(
-                    Refusal.Kind.MISSING_CALLER,
+            throw Refusal.Kind.MISSING_CALLER.because(
                     "A key belongs to its caller, and this request does not say who that is.");
         }
     }
@@ -119,7 +118,7 @@ public record HttpRules(
     /** Refuses a body that is too large, whether its size is announced or counted. */
     public void checkSize(long size) throws Refusal {
         if (size > maxRequestBytes) {
-            throw new Refusal(Refusal.Kind.BODY_TOO_LARGE, "The limit is " + maxRequestBytes + " bytes.");
+            throw Refusal.Kind.BODY_TOO_LARGE.because("The limit is " + maxRequestBytes + " bytes.");
         }
     }
 

@@ -44,20 +44,20 @@ public final class Refusal extends Exception {
             this.status = status;
             this.title = title;
         }
+
+        Refusal because(String detail) {
+            return new Refusal(this, detail, Duration.ZERO);
+        }
     }
 
     private final Kind kind;
-    private final String detail;
-    private final Duration wait;
 
-    Refusal(Kind kind, String detail) {
-        this(kind, detail, Duration.ZERO);
-    }
+    private final Duration wait;
 
     private Refusal(Kind kind, String detail, Duration wait) {
         super(detail, null, false, false);
         this.kind = kind;
-        this.detail = detail;
+
         this.wait = wait;
     }
 
@@ -69,7 +69,7 @@ public final class Refusal extends Exception {
             }
         }
         if (exception instanceof InvalidKeyException) {
-            return new Refusal(Kind.INVALID_KEY, String.valueOf(exception.getMessage()));
+            return Kind.INVALID_KEY.because(String.valueOf(exception.getMessage()));
         } else if (exception instanceof OperationInProgressException busy) {
             // A run that is old is likely to last. If its owner has died, the key is free when the lease ends.
             return new Refusal(
@@ -77,19 +77,16 @@ public final class Refusal extends Exception {
                     "The first request with this key is still running. Retry with the same key.",
                     Collections.min(List.of(busy.age().dividedBy(2), busy.retryAfter())));
         } else if (exception instanceof PayloadMismatchException) {
-            return new Refusal(
-                    Kind.PAYLOAD_MISMATCH,
+            return Kind.PAYLOAD_MISMATCH.because(
                     "This key was first used with another request. Use a new key for a new request.");
         } else if (exception instanceof ResultUnavailableException) {
-            return new Refusal(
-                    Kind.RESULT_UNAVAILABLE,
+            return Kind.RESULT_UNAVAILABLE.because(
                     "The request did not run again. Look its outcome up before sending it with a new key.");
         } else if (exception instanceof ReservationLostException) {
-            return new Refusal(
-                    Kind.RESERVATION_LOST,
+            return Kind.RESERVATION_LOST.because(
                     "This run's answer was not stored. Retry with the same key to get the one that is.");
         }
-        return new Refusal(Kind.STORE_UNAVAILABLE, "Retry with the same key.");
+        return Kind.STORE_UNAVAILABLE.because("Retry with the same key.");
     }
 
     /** Returns the answer to a body that the server cannot hold just now. */
@@ -100,8 +97,8 @@ public final class Refusal extends Exception {
     /** For a framework's handlers, where a request is refused before its claim. This rides along, for {@link #of}. */
     public IdempotencyException toException() {
         IdempotencyException exception = kind.status == 400
-                ? new InvalidKeyException(detail)
-                : new StoreUnavailableException(kind.title + ". " + detail, null);
+                ? new InvalidKeyException(String.valueOf(getMessage()))
+                : new StoreUnavailableException(kind.title + ". " + getMessage(), null);
         exception.addSuppressed(this);
         return exception;
     }
@@ -114,7 +111,7 @@ public final class Refusal extends Exception {
     /** Returns what to send, with the application's own body unless that fails. */
     public StoredResponse response(String contentType, Function<IdempotencyProblem, String> format) {
         String name = kind.name().toLowerCase(Locale.ROOT).replace('_', '-');
-        IdempotencyProblem problem = new IdempotencyProblem(kind.status, name, kind.title, detail);
+        var problem = new IdempotencyProblem(kind.status, name, kind.title, String.valueOf(getMessage()));
         Map<String, List<String>> headers = new HashMap<>(Map.of("Content-Type", List.of(contentType)));
         if (kind.status == 409 || kind.status == 503) {
             long seconds = Math.max(1, wait.plusSeconds(1).minusNanos(1).toSeconds());

@@ -2,10 +2,8 @@ package dev.onceguard.json;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import java.io.IOException;
-import org.jspecify.annotations.Nullable;
 
 /** Tokens from Jackson 2. */
 final class Jackson2Tokens implements Tokens {
@@ -31,7 +29,7 @@ final class Jackson2Tokens implements Tokens {
 
     @Override
     public Kind next() throws IOException {
-        return kindOf(parser.nextToken());
+        return Kind.of(parser.nextToken());
     }
 
     @Override
@@ -42,20 +40,5 @@ final class Jackson2Tokens implements Tokens {
     @Override
     public void close() throws IOException {
         parser.close();
-    }
-
-    private static Kind kindOf(@Nullable JsonToken token) {
-        if (token == null) {
-            return Kind.END_OF_INPUT;
-        }
-        return switch (token) {
-            case START_OBJECT -> Kind.OBJECT;
-            case START_ARRAY -> Kind.ARRAY;
-            case END_OBJECT, END_ARRAY -> Kind.CLOSE;
-            case FIELD_NAME -> Kind.NAME;
-            case VALUE_STRING -> Kind.STRING;
-            case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> Kind.NUMBER;
-            default -> Kind.LITERAL;
-        };
     }
 }

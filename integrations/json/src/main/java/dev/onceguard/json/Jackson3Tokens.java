@@ -1,10 +1,8 @@
 package dev.onceguard.json;
 
 import java.io.IOException;
-import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
-import tools.jackson.core.JsonToken;
 import tools.jackson.core.ObjectReadContext;
 import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.json.JsonFactory;
@@ -34,7 +32,7 @@ final class Jackson3Tokens implements Tokens {
     @Override
     public Kind next() throws IOException {
         try {
-            return kindOf(parser.nextToken());
+            return Kind.of(parser.nextToken());
         } catch (JacksonException e) {
             throw new IOException(e);
         }
@@ -52,20 +50,5 @@ final class Jackson3Tokens implements Tokens {
     @Override
     public void close() {
         parser.close();
-    }
-
-    private static Kind kindOf(@Nullable JsonToken token) {
-        if (token == null) {
-            return Kind.END_OF_INPUT;
-        }
-        return switch (token) {
-            case START_OBJECT -> Kind.OBJECT;
-            case START_ARRAY -> Kind.ARRAY;
-            case END_OBJECT, END_ARRAY -> Kind.CLOSE;
-            case PROPERTY_NAME -> Kind.NAME;
-            case VALUE_STRING -> Kind.STRING;
-            case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> Kind.NUMBER;
-            default -> Kind.LITERAL;
-        };
     }
 }

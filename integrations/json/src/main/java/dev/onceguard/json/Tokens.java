@@ -2,6 +2,7 @@ package dev.onceguard.json;
 
 import java.io.Closeable;
 import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /** What the canonical form needs of a streaming parser. Text that the parser refuses is an {@link IOException}. */
 interface Tokens extends Closeable {
@@ -21,7 +22,21 @@ interface Tokens extends Closeable {
         STRING,
         NUMBER,
         LITERAL,
-        END_OF_INPUT
+        END_OF_INPUT;
+
+        /** Takes the {@code JsonToken} of either Jackson. */
+        static Kind of(@Nullable Enum<?> token) {
+            return switch (token == null ? "" : token.name()) {
+                case "" -> END_OF_INPUT;
+                case "START_OBJECT" -> OBJECT;
+                case "START_ARRAY" -> ARRAY;
+                case "END_OBJECT", "END_ARRAY" -> CLOSE;
+                case "FIELD_NAME", "PROPERTY_NAME" -> NAME;
+                case "VALUE_STRING" -> STRING;
+                case "VALUE_NUMBER_INT", "VALUE_NUMBER_FLOAT" -> NUMBER;
+                default -> LITERAL;
+            };
+        }
     }
 
     Kind next() throws IOException;

@@ -106,7 +106,7 @@ public final class DeferredClaim {
             return false;
         }
         pending = false;
-        exchange = new Exchange(filter.rules, filter.problems, started.reservation(), passedRequest, response);
+        exchange = new Exchange(filter.rules, filter.problems, started.reservation(), passedRequest);
         passedResponse.setResponse(exchange.open());
         return true;
     }

@@ -13,7 +13,7 @@ import dev.onceguard.http.Decision;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.http.Refusal;
 import dev.onceguard.http.StoragePolicy;
-import dev.onceguard.http.internal.body.MemoryBudget;
+import dev.onceguard.http.internal.body.Spool;
 import dev.onceguard.http.internal.body.WorkingMemory;
 import dev.onceguard.http.internal.format.Form;
 import dev.onceguard.servlet.internal.exchange.Exchange;
@@ -33,6 +33,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
@@ -61,7 +62,7 @@ public final class IdempotencyFilter implements Filter {
     /** Null if a framework finds the identity, and the body is left to it. */
     final @Nullable Identifier identifier;
 
-    private final MemoryBudget budget;
+    private final AtomicLong budget;
 
     private IdempotencyFilter(Builder builder, boolean deferred) {
         this.rules = builder.rules.build();
@@ -175,8 +176,8 @@ public final class IdempotencyFilter implements Filter {
             }
             Decision decision = rules.decide(identity.scope(), identity.key(), identity.fingerprint());
             if (decision instanceof Decision.Run run) {
-                GuardedRequest guarded = new GuardedRequest(request, body, response);
-                new Exchange(rules, problems, run.reservation(), guarded, response).run(chain);
+                new Exchange(rules, problems, run.reservation(), new GuardedRequest(request, body, response))
+                        .run(chain);
             } else if (decision instanceof Decision.Replay replay) {
                 Replay.send(replay.stored(), response, Replay.headersOf(response));
             }
@@ -196,7 +197,7 @@ public final class IdempotencyFilter implements Filter {
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> alsoCompared;
         private ProblemFormat problems = ProblemFormat.standard();
-        private MemoryBudget budget = MemoryBudget.SHARED;
+        private AtomicLong budget = Spool.SHARED_BUDGET;
         private WorkingMemory workingMemory = WorkingMemory.SHARED;
 
         private Builder(HttpRules.Builder rules) {
@@ -297,7 +298,7 @@ public final class IdempotencyFilter implements Filter {
             return this;
         }
 
-        Builder budget(MemoryBudget budget) {
+        Builder budget(AtomicLong budget) {
             this.budget = budget;
             return this;
         }

@@ -93,9 +93,7 @@ final class Dispatching {
                                 "exception after async began",
                                 // Jetty leaves a request that has no listener to its timeout, and the filter is a
                                 // listener.
-                                all(
-                                        (q, r) -> q.startAsync().addListener(new AfterTimeoutListeners(() -> {})),
-                                        handler(THROW)))
+                                all((q, r) -> q.startAsync().addListener(new OnTimeout(() -> {})), handler(THROW)))
                         .whoseRetry(RUNS_AGAIN),
                 Scenario.of("dispatch", inTurn(DISPATCH, CREATED)),
                 Scenario.of("dispatch twice", inTurn(DISPATCH, DISPATCH, CREATED)),
@@ -221,5 +219,21 @@ final class Dispatching {
                 async.complete();
             }
         });
+    }
+
+    private record OnTimeout(Runnable task) implements AsyncListener {
+        @Override
+        public void onTimeout(AsyncEvent event) {
+            task.run();
+        }
+
+        @Override
+        public void onComplete(AsyncEvent event) {}
+
+        @Override
+        public void onError(AsyncEvent event) {}
+
+        @Override
+        public void onStartAsync(AsyncEvent event) {}
     }
 }

@@ -12,7 +12,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceguard.PayloadFingerprint;
-import dev.onceguard.http.internal.body.MemoryBudget;
 import dev.onceguard.http.internal.body.WorkingMemory;
 import dev.onceguard.httpcontract.Connection;
 import dev.onceguard.httpcontract.Request;
@@ -32,6 +31,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
@@ -54,7 +54,7 @@ class SpillTest extends FilterFixture {
     private static final Handler DISPATCH =
             (request, response) -> request.startAsync().dispatch();
 
-    private final MemoryBudget memory = new MemoryBudget(BUDGET);
+    private final AtomicLong memory = new AtomicLong(BUDGET);
 
     @Override
     IdempotencyFilter.Builder filter() {
@@ -63,7 +63,7 @@ class SpillTest extends FilterFixture {
 
     @AfterEach
     void everyFileIsClosedAndAllMemoryIsBack() {
-        AWAIT.until(() -> openFiles().isEmpty() && memory.free() == BUDGET);
+        AWAIT.until(() -> openFiles().isEmpty() && memory.get() == BUDGET);
     }
 
     @Test
@@ -90,9 +90,9 @@ class SpillTest extends FilterFixture {
 
     @Test
     void aBodyStaysInMemoryWhileThereIsRoom() throws Exception {
-        Site site = serve(Reading.echo(request -> openFiles().size() + " " + memory.free()));
+        Site site = serve(Reading.echo(request -> openFiles().size() + " " + memory.get()));
         assertThat(site.send(large().text("x".repeat(BUDGET))).text()).isEqualTo("0 0");
-        AWAIT.until(() -> memory.free() == BUDGET);
+        AWAIT.until(() -> memory.get() == BUDGET);
         assertThat(site.send(large().text("x".repeat(BUDGET + 1))).text()).isEqualTo("1 " + BUDGET);
     }
 

@@ -6,12 +6,12 @@ import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.onceguard.http.internal.body.MemoryBudget;
 import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.Filter;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
 /** Golden vectors, worked out apart from the code. Records outlive a release, so these never change. */
@@ -29,7 +29,7 @@ class StoredFormatTest extends FilterFixture {
                 post("multipart/mixed; boundary=absent", large));
         List<String> fingerprints = new ArrayList<>();
         for (Request request : requests) {
-            serve(filter().budget(new MemoryBudget(0)), handler()).send(request);
+            serve(filter().budget(new AtomicLong(0)), handler()).send(request);
             fingerprints.add(HexFormat.of().formatHex(store.lastClaim.fingerprint()));
         }
         assertThat(fingerprints)
@@ -48,7 +48,7 @@ class StoredFormatTest extends FilterFixture {
             request.getReader();
             chain.doFilter(request, response);
         };
-        serve(filter().budget(new MemoryBudget(0)), handler())
+        serve(filter().budget(new AtomicLong(0)), handler())
                 .between(takesReader, Site.NO_FILTER)
                 .send(post("text/plain;charset=UTF-8", "🎫é".repeat(30_000)));
         assertThat(HexFormat.of().formatHex(store.lastClaim.fingerprint()))

@@ -12,18 +12,23 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes of one body: all in memory if the {@link MemoryBudget} has room, or else all in a file. Thread-safe. */
+/** The bytes of one body: all in memory if the budget has room, or else all in a file. Thread-safe. */
 public final class Spool implements AutoCloseable {
 
     /** A body up to this size is neither counted nor spilled. A container's own buffers for a request are as large. */
     static final int SMALL = 16 << 10;
 
+    /** The heap that is left for bodies while their requests last, in all entry points. Nobody waits for it. */
+    public static final AtomicLong SHARED_BUDGET =
+            new AtomicLong(Runtime.getRuntime().maxMemory() / 16);
+
     private static final byte[] EMPTY = {};
 
-    private final MemoryBudget budget;
+    private final AtomicLong budget;
     final Supplier<Path> directory;
     private final int expectedSize;
     private byte[] buffer = EMPTY;
@@ -32,14 +37,14 @@ public final class Spool implements AutoCloseable {
     private @Nullable SpillFile file;
 
     /** {@code expectedSize} only saves copies, and is negative if it is not known. */
-    public Spool(MemoryBudget budget, Supplier<Path> directory, int expectedSize) {
+    public Spool(AtomicLong budget, Supplier<Path> directory, int expectedSize) {
         this.budget = budget;
         this.directory = directory;
         this.expectedSize = expectedSize;
     }
 
     public static Spool empty() {
-        return new Spool(MemoryBudget.SHARED, () -> Path.of(""), 0);
+        return new Spool(SHARED_BUDGET, () -> Path.of(""), 0);
     }
 
     public synchronized int size() {
@@ -73,7 +78,8 @@ public final class Spool implements AutoCloseable {
             buffer = Arrays.copyOf(buffer, Math.min(wanted, SMALL));
             return true;
         }
-        if (!budget.tryTake(wanted - charged)) {
+        int more = wanted - charged;
+        if (budget.getAndUpdate(left -> left >= more ? left - more : left) < more) {
             return false;
         }
         charged = wanted;
@@ -83,7 +89,7 @@ public final class Spool implements AutoCloseable {
 
     private void giveBack() {
         if (charged > 0) {
-            budget.giveBack(charged);
+            budget.addAndGet(charged);
             charged = 0;
         }
     }

@@ -65,17 +65,12 @@ public final class Exchange implements AsyncListener {
     private volatile boolean timedOut;
     private volatile boolean cutShort;
 
-    public Exchange(
-            HttpRules rules,
-            Problems problems,
-            Reservation reservation,
-            GuardedRequest request,
-            HttpServletResponse response) {
+    public Exchange(HttpRules rules, Problems problems, Reservation reservation, GuardedRequest request) {
         this.rules = rules;
         this.problems = problems;
         this.reservation = reservation;
         this.request = request;
-        this.response = response;
+        this.response = request.response;
         this.recording = new Recording(rules.guard().maxResultBytes());
         this.output = new Output(recording, this::end, () -> Containers.hasNothingYet(response));
         this.outerHeaders = Replay.headersOf(response);

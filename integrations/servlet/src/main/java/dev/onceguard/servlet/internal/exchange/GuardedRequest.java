@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public final class GuardedRequest extends HttpServletRequestWrapper {
 
     private final @Nullable RequestBody body;
-    private final HttpServletResponse response;
+    final HttpServletResponse response;
     private final ServletRequestWrapper innermost;
     private volatile @Nullable Exchange exchange;
 

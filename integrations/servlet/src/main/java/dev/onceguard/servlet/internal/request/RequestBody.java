@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.http.Refusal;
 import dev.onceguard.http.internal.body.BodyReader;
-import dev.onceguard.http.internal.body.MemoryBudget;
 import dev.onceguard.http.internal.body.Spool;
 import dev.onceguard.http.internal.body.WorkingMemory;
 import dev.onceguard.http.internal.format.ContentTypes;
@@ -23,6 +22,7 @@ import jakarta.servlet.http.Part;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,7 +41,7 @@ public record RequestBody(
         AtomicBoolean listening) implements AsyncListener {
 
     /** The caller tells it when the {@linkplain #filterReturns filter returns}. */
-    public static RequestBody read(HttpServletRequest request, HttpRules rules, MemoryBudget budget)
+    public static RequestBody read(HttpServletRequest request, HttpRules rules, AtomicLong budget)
             throws IOException, Refusal {
         rules.checkSize(request.getContentLengthLong());
         Exception partsFailure = null;
@@ -80,7 +80,7 @@ public record RequestBody(
         return new RequestBody(content, null, partsFailure, new AtomicBoolean());
     }
 
-    private static Spool spool(HttpServletRequest request, HttpRules rules, MemoryBudget budget)
+    private static Spool spool(HttpServletRequest request, HttpRules rules, AtomicLong budget)
             throws IOException, Refusal {
         Spool content = new Spool(budget, () -> Containers.tempDirectory(request), request.getContentLength());
         BodyReader reader = new BodyReader(rules, content);
@@ -120,10 +120,8 @@ public record RequestBody(
     private static boolean wasParsed(HttpServletRequest request, @Nullable Exception partsFailure) {
         if (isForm(request)) {
             long inQuery = Form.countFields(requireNonNullElse(request.getQueryString(), ""));
-            return request.getParameterMap().values().stream()
-                            .mapToLong(values -> values.length)
-                            .sum()
-                    > inQuery;
+            Collection<String[]> parameters = request.getParameterMap().values();
+            return parameters.stream().mapToLong(values -> values.length).sum() > inQuery;
         }
         // An upload without parts is little more than its boundary, which its content type holds too.
         return isUpload(request)
