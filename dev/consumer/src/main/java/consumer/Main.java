@@ -4,6 +4,7 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
+import dev.onceguard.http.HttpRules;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.json.Jackson3Codec;
 import dev.onceguard.json.JsonFingerprint;
@@ -28,6 +29,9 @@ public final class Main {
             Receipt first = pay(guard, "{\"cents\":1,\"to\":\"b\"}", 1);
             if (!pay(guard, "{\"to\":\"b\",\"cents\":1}", 2).equals(first)) {
                 throw new AssertionError("Paid twice");
+            }
+            if (!HttpRules.builder(guard).build().guards("POST")) {
+                throw new AssertionError("A POST is not guarded");
             }
         }
         System.out.println("Paid once on Java " + Runtime.version().feature() + ", with core in " + IdempotencyGuard.class.getModule());
