@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.connection.Source;
 import dev.onceguard.jdbc.internal.connection.SourceTransactions;
+import dev.onceguard.jdbc.internal.record.Work;
+import dev.onceguard.jdbc.internal.schema.TableName;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -14,7 +16,6 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.jspecify.annotations.Nullable;
@@ -94,10 +95,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return Stream.of(this, source.dataSource().orElse(null), transactions.canShowAny() ? transactions : null)
-                .filter(type::isInstance)
-                .map(type::cast)
-                .findFirst();
+        return firstOf(type, this, source.dataSource().orElse(null), transactions.canShowAny() ? transactions : null);
     }
 
     /** A guard claims through {@link #pinned} or {@link #joining}, unless a wrapper keeps it from them. */
@@ -130,7 +128,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
     }
 
     @Override
-    <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
+    <T> T run(Connections.Purpose purpose, Work<T> work) {
         return tables.current().run(purpose, work);
     }
 
@@ -147,7 +145,7 @@ public final class JdbcIdempotencyStore extends SqlStore {
         private final Source source;
         private String table = TableName.DEFAULT;
         private @Nullable Boolean mergeCalls;
-        private Duration leastPatience = Duration.ofMillis(100);
+        private Duration shortestStall = Duration.ofMillis(100);
 
         private Builder(Source source) {
             this.source = source;
@@ -173,8 +171,8 @@ public final class JdbcIdempotencyStore extends SqlStore {
         }
 
         /** For tests that count statements, to which a pause of the machine would add resent ones. */
-        Builder leastPatience(Duration leastPatience) {
-            this.leastPatience = leastPatience;
+        Builder shortestStall(Duration shortestStall) {
+            this.shortestStall = shortestStall;
             return this;
         }
 
@@ -186,16 +184,15 @@ public final class JdbcIdempotencyStore extends SqlStore {
         public JdbcIdempotencyStore build() {
             TableName name = TableName.parse(table);
             Boolean merge = mergeCalls;
-            Duration patience = leastPatience;
+            Duration stall = shortestStall;
             TenantTables.Factory factory = (lender, schema, isPool) -> {
                 Connections connections = new Connections(lender, name, schema);
-                return new TableStore(
-                        connections, new SingleCalls(connections, merge != null ? merge : isPool, patience));
+                return new TableStore(connections, new MergedCalls(connections, merge != null ? merge : isPool, stall));
             };
             return new JdbcIdempotencyStore(
                     source,
                     source.isPool() || Boolean.TRUE.equals(merge)
-                            ? new Tables.One(factory.create(source, null, true))
+                            ? factory.create(source, null, true)
                             : new TenantTables(source, name, factory));
         }
     }

@@ -1,7 +1,9 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.connection.OpenTransaction;
+import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
+import dev.onceguard.jdbc.internal.record.RecordTable;
+import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -19,7 +21,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,10 +67,7 @@ final class JoinedStore extends SqlStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return Stream.of(this, connections)
-                .filter(type::isInstance)
-                .map(type::cast)
-                .findFirst();
+        return firstOf(type, this, connections);
     }
 
     @Override
@@ -77,7 +75,7 @@ final class JoinedStore extends SqlStore {
         List<ClaimResult> results =
                 claims.size() == 1 && !ownIds.contains(claims.get(0).id())
                         ? List.of(connections.joinedClaims.inTurn(
-                                claims.get(0).id(), () -> super.claimAll(claims).get(0), () -> look(claims)))
+                                claims.get(0).id(), () -> super.claimAll(claims).get(0), () -> lookUp(claims)))
                         : super.claimAll(claims);
         List<Ownership> started = new ArrayList<>();
         Map<RecordId, Long> tokens = new HashMap<>();
@@ -96,9 +94,10 @@ final class JoinedStore extends SqlStore {
         return results;
     }
 
-    private Optional<ClaimResult> look(List<Claim> one) {
-        return Optional.ofNullable(
-                withRecords(records -> records.look(one, Records.WHOLE)).get(0).answer());
+    private Optional<ClaimResult> lookUp(List<Claim> one) {
+        return Optional.ofNullable(withRecords(records -> records.lookUp(one, RecordTable.WHOLE))
+                .get(0)
+                .answer());
     }
 
     @Override
@@ -154,7 +153,7 @@ final class JoinedStore extends SqlStore {
     private void abandon() {
         groups.clear();
         run((joined, dialect) -> {
-            OpenTransaction.abandon(joined);
+            SupportedDatabases.named(joined).abandon(joined);
             return true;
         });
     }
@@ -217,7 +216,7 @@ final class JoinedStore extends SqlStore {
     }
 
     @Override
-    <T> T run(Connections.Purpose purpose, Connections.Work<T> work) {
+    <T> T run(Connections.Purpose purpose, Work<T> work) {
         return connections.runIn(connection, (joined, dialect) -> {
             if (joined.getAutoCommit()) {
                 throw new SQLException(

@@ -1,29 +1,25 @@
 package dev.onceguard.upsert;
 
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.jdbc.internal.Remedies;
+import dev.onceguard.internal.concurrent.BackOff;
+import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.connection.Diagnosis;
+import dev.onceguard.upsert.internal.Table;
+import dev.onceguard.upsert.internal.Transactions;
+import dev.onceguard.upsert.internal.UnfitTableException;
 import java.sql.BatchUpdateException;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /** Gets a chunk of rows committed: again after a race, and by halves until a bad row stands alone. */
-final class Loader {
+record Loader(Transactions transactions, Table table) {
 
     private static final int MAX_TRIES = 20;
-
-    private final Transactions transactions;
-    private final Table table;
-    private final Flavor flavor;
-
-    Loader(Transactions transactions, Table table) {
-        this.transactions = transactions;
-        this.table = table;
-        this.flavor = table.flavor();
-    }
+    private static final BackOff AFTER_A_RACE = new BackOff(Duration.ofMillis(1), Duration.ofMillis(10));
 
     /**
      * Reports each row after its commit, in their order, and holds no connection meanwhile.
@@ -38,7 +34,7 @@ final class Loader {
             requireBadRow(e, rows.get(0));
             if (rows.size() == 1) {
                 FeedRow<T> row = rows.get(0);
-                String reason = (flavor.isDuplicate(e)
+                String reason = (table.dialect().isDuplicate(e)
                                 ? "it clashes with another row on a unique index: "
                                 : "the database refuses it: ")
                         + firstLine(e);
@@ -59,13 +55,17 @@ final class Loader {
             throw new UnfitTableException(stoppedAt(first) + ". " + error.getMessage());
         }
         try {
-            if (!flavor.isBadRow(error)) {
+            if (!table.dialect().isBadRow(error)) {
                 throw error;
             }
-            flavor.ruleOutTheServer(error, transactions);
+            Optional<Sql> probe = table.dialect().serverProbe(error);
+            if (probe.isPresent()) {
+                transactions.read(probe.get()::queryLong);
+            }
         } catch (SQLException e) {
             throw new StoreUnavailableException(
-                    stoppedAt(first) + ", and running the feed again is safe. " + firstLine(e) + Remedies.of(e), e);
+                    stoppedAt(first) + ", and running the feed again is safe. " + firstLine(e) + Diagnosis.remedyFor(e),
+                    e);
         }
     }
 
@@ -80,7 +80,7 @@ final class Loader {
             try {
                 return commit(rows, true);
             } catch (SQLException e) {
-                if (!flavor.isBadRow(e) && !flavor.isRace(e)) {
+                if (!table.dialect().isBadRow(e) && !table.dialect().isRace(e)) {
                     throw e;
                 }
             }
@@ -92,20 +92,20 @@ final class Loader {
             } catch (SQLException e) {
                 // If a rival inserted the key, the next read finds it. A clash that stays is on another index.
                 // Likewise a trigger may have dropped or renamed a row only because of the rival's.
-                boolean clash = e instanceof ReadBack.Mismatch || (flavor.isDuplicate(e) && rows.size() == 1);
-                boolean mayBeRace = clash ? ++clashes < 3 : flavor.isRace(e);
+                boolean clash =
+                        e instanceof ReadBack.Mismatch || (table.dialect().isDuplicate(e) && rows.size() == 1);
+                boolean mayBeRace = clash ? ++clashes < 3 : table.dialect().isRace(e);
                 if (!mayBeRace || tries == MAX_TRIES) {
                     throw e;
                 }
-                LockSupport.parkNanos(TimeUnit.MICROSECONDS.toNanos(
-                        ThreadLocalRandom.current().nextLong(1000L * tries)));
+                LockSupport.parkNanos(AFTER_A_RACE.afterTries(tries));
             }
         }
     }
 
     private <T> List<UpsertOutcome> commit(List<FeedRow<T>> rows, boolean assumeNew) throws SQLException {
         return transactions.write(table, connection -> {
-            if (!table.place().isReachedBy(connection, flavor)) {
+            if (!table.isReachedBy(connection)) {
                 throw new IllegalStateException(stoppedAt(rows.get(0))
                         + ". The source now leads to another database than when the load began. Keep the thread's"
                         + " tenant selected until the load returns, also in the feed and in the callback.");

@@ -7,6 +7,7 @@ import dev.onceguard.Outcome;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.Run;
+import dev.onceguard.jdbc.internal.record.Row;
 import dev.onceguard.store.IdempotencyStore;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.jdbc.internal.schema.Schema;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import dev.onceguard.testservers.Threads;

@@ -89,7 +89,7 @@ public final class SourceTransactions implements TransactionSupport {
     private void abandon(Handle handle) {
         partIn(handle).abandoned = true;
         try {
-            OpenTransaction.abandon(handle.getConnection());
+            SupportedDatabases.named(handle.getConnection()).abandon(handle.getConnection());
         } catch (SQLException e) {
             // A connection that cannot roll back cannot commit either.
         }
