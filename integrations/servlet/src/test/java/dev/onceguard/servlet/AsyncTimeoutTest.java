@@ -1,8 +1,10 @@
 package dev.onceguard.servlet;
 
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.post;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.httpcontract.Answer;
+import dev.onceguard.httpcontract.WatchedStore;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;

@@ -18,6 +18,7 @@ import static dev.onceguard.servlet.Writing.type;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.onceguard.Reservation;
+import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
@@ -92,9 +93,7 @@ final class Dispatching {
                                 "exception after async began",
                                 // Jetty leaves a request that has no listener to its timeout, and the filter is a
                                 // listener.
-                                all(
-                                        (q, r) -> q.startAsync().addListener(new AfterTimeoutListeners(() -> {})),
-                                        handler(THROW)))
+                                all((q, r) -> q.startAsync().addListener(new OnTimeout(() -> {})), handler(THROW)))
                         .whoseRetry(RUNS_AGAIN),
                 Scenario.of("dispatch", inTurn(DISPATCH, CREATED)),
                 Scenario.of("dispatch twice", inTurn(DISPATCH, DISPATCH, CREATED)),
@@ -220,5 +219,21 @@ final class Dispatching {
                 async.complete();
             }
         });
+    }
+
+    private record OnTimeout(Runnable task) implements AsyncListener {
+        @Override
+        public void onTimeout(AsyncEvent event) {
+            task.run();
+        }
+
+        @Override
+        public void onComplete(AsyncEvent event) {}
+
+        @Override
+        public void onError(AsyncEvent event) {}
+
+        @Override
+        public void onStartAsync(AsyncEvent event) {}
     }
 }

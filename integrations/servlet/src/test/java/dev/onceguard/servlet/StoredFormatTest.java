@@ -1,37 +1,21 @@
 package dev.onceguard.servlet;
 
-import static dev.onceguard.servlet.Request.field;
-import static dev.onceguard.servlet.Request.file;
-import static dev.onceguard.servlet.Request.post;
+import static dev.onceguard.httpcontract.Request.field;
+import static dev.onceguard.httpcontract.Request.file;
+import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Writing.handler;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.httpcontract.Request;
 import jakarta.servlet.Filter;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
 /** Golden vectors, worked out apart from the code. Records outlive a release, so these never change. */
 class StoredFormatTest extends FilterFixture {
-    @Test
-    void theFingerprintOfAPlainBody() throws Exception {
-        assertThat(fingerprintOf(post().to("/orders?q=1")))
-                .isEqualTo("9cfa9798ad2a1a401c5241cc15cd9a121304424639da2466af935045abca20b0");
-    }
-
-    @Test
-    void theFingerprintOfAForm() throws Exception {
-        assertThat(fingerprintOf(Request.form("b=2&a=x+y")))
-                .isEqualTo("b7aa7a24b07dcd6cade35de0bfb50c40406927687404b63cc61e796cc13d45d0");
-    }
-
-    @Test
-    void theFingerprintOfAnUpload() throws Exception {
-        assertThat(fingerprintOf(Request.upload("xyz", file("f", "a.csv", "1,2"), field("a", "1"))))
-                .isEqualTo("fd9b423e04cdf892b046176930c28d3013764ab8de918ea777647d2166735f2f");
-    }
-
     /** These come from the release that held each body in one array. */
     @Test
     void theFingerprintsOfBodiesOnDisk() throws Exception {
@@ -45,7 +29,7 @@ class StoredFormatTest extends FilterFixture {
                 post("multipart/mixed; boundary=absent", large));
         List<String> fingerprints = new ArrayList<>();
         for (Request request : requests) {
-            serve(filter().budget(new MemoryBudget(0)), handler()).send(request);
+            serve(filter().budget(new AtomicLong(0)), handler()).send(request);
             fingerprints.add(HexFormat.of().formatHex(store.lastClaim.fingerprint()));
         }
         assertThat(fingerprints)
@@ -64,7 +48,7 @@ class StoredFormatTest extends FilterFixture {
             request.getReader();
             chain.doFilter(request, response);
         };
-        serve(filter().budget(new MemoryBudget(0)), handler())
+        serve(filter().budget(new AtomicLong(0)), handler())
                 .between(takesReader, Site.NO_FILTER)
                 .send(post("text/plain;charset=UTF-8", "🎫é".repeat(30_000)));
         assertThat(HexFormat.of().formatHex(store.lastClaim.fingerprint()))
@@ -95,11 +79,6 @@ class StoredFormatTest extends FilterFixture {
     void theBytesOfARedirect() throws Exception {
         assertThat(resultOf(handler(r -> r.sendRedirect("/7"))))
                 .isEqualTo("010000000301012e0000000000000013000000093a7265646972656374000000022f37");
-    }
-
-    private String fingerprintOf(Request request) throws Exception {
-        serve(handler()).send(request);
-        return HexFormat.of().formatHex(store.lastClaim.fingerprint());
     }
 
     private String resultOf(Handler handler) throws Exception {
