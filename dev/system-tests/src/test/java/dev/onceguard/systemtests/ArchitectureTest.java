@@ -17,6 +17,7 @@ import com.tngtech.archunit.lang.ArchCondition;
 import com.tngtech.archunit.lang.ConditionEvents;
 import com.tngtech.archunit.lang.SimpleConditionEvent;
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.http.HttpRules;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import java.io.IOException;
 import java.lang.module.ModuleDescriptor;
@@ -72,7 +73,8 @@ class ArchitectureTest {
 
     @Test
     void aModulesInternalsAreUsedOnlyWhereItExportsThem() {
-        List<ModuleDescriptor.Exports> exports = Stream.of(IdempotencyGuard.class, JdbcIdempotencyStore.class)
+        List<ModuleDescriptor.Exports> exports = Stream.of(
+                        IdempotencyGuard.class, JdbcIdempotencyStore.class, HttpRules.class)
                 .flatMap(type -> ModuleFinder.of(jarOf(type)).findAll().stream())
                 .flatMap(module -> module.descriptor().exports().stream())
                 .toList();

@@ -1,12 +1,18 @@
 package dev.onceguard.spring;
 
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.servlet.IdempotencyFilter;
 import jakarta.persistence.EntityManager;
+import jakarta.servlet.Filter;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.ApplicationEventPublisher;
+import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
@@ -21,7 +27,8 @@ import org.springframework.web.bind.annotation.RestController;
 /** An application in the usual layers, whose guarded methods run whatever a test gives them. */
 final class Layers {
 
-    static final List<Class<?>> BEANS = List.of(Front.class, Orders.class, Provider.class, Background.class);
+    static final List<Class<?>> BEANS =
+            List.of(Front.class, Orders.class, Provider.class, Background.class, OwnFilter.class);
 
     private Layers() {}
 
@@ -36,6 +43,11 @@ final class Layers {
         @PostMapping("/layers")
         @Idempotent
         public String request() throws Exception {
+            return work.call();
+        }
+
+        @PostMapping("/layers/filtered")
+        public String behindAFilterOfItsOwn() throws Exception {
             return work.call();
         }
 
@@ -72,6 +84,17 @@ final class Layers {
         @Idempotent(key = "#key", scope = "'shared'", fingerprint = "null")
         public CompletableFuture<String> future(String key, Supplier<CompletableFuture<String>> work) {
             return work.get();
+        }
+    }
+
+    static class OwnFilter {
+        @Bean
+        FilterRegistrationBean<Filter> idempotencyFilter(IdempotencyGuard guard) {
+            FilterRegistrationBean<Filter> filter = new FilterRegistrationBean<>(IdempotencyFilter.builder(guard)
+                    .scope(request -> IdempotencyScope.of(request.getRemoteUser()))
+                    .build());
+            filter.addUrlPatterns("/layers/filtered");
+            return filter;
         }
     }
 

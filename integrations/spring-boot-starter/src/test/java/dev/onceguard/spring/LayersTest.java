@@ -115,7 +115,7 @@ class LayersTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"/layers", "/layers/callable"})
+    @ValueSource(strings = {"/layers", "/layers/callable", "/layers/filtered"})
     void aRequestThatFailsAfterItsServicesCommitDoesNotRunAgain(String path) throws Exception {
         front.serve(failingOnceAfter(() -> orders.place(key)));
 

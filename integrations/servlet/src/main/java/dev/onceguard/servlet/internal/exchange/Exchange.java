@@ -1,5 +1,6 @@
 package dev.onceguard.servlet.internal.exchange;
 
+import dev.onceguard.CommitMarks;
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.Reservation;
 import dev.onceguard.ReservationLostException;
@@ -102,7 +103,14 @@ public final class Exchange implements AsyncListener {
 
     public void run(FilterChain chain) throws IOException, ServletException {
         workBegins();
-        pass(request, open(), chain);
+        pass(request, open(), (guarded, recorded) -> {
+            Runnable stopWatching = CommitMarks.of(reservation).watch();
+            try {
+                chain.doFilter(guarded, recorded);
+            } finally {
+                stopWatching.run();
+            }
+        });
     }
 
     HttpServletResponse recordingOver(HttpServletResponse target, HttpServletRequest request) {
