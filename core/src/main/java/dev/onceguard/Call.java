@@ -25,6 +25,10 @@ final class Call {
     private final Settings settings;
     private final GuardRuntime runtime;
     private final IdempotencyScope scope;
+
+    /** What events name: that of the latest key, as the guard's resolvers have it. */
+    private volatile IdempotencyScope resolved;
+
     private final long calledAt;
 
     /** A token need only differ from others for the same key, and one for all makes shorter statements. */
@@ -42,6 +46,7 @@ final class Call {
         this.settings = settings;
         this.runtime = runtime;
         this.scope = requireNonNull(scope, "scope");
+        this.resolved = scope;
         this.calledAt = runtime.now();
         this.token = Claims.newToken(calledAt);
         this.transaction = reportingOutage(keys, capture);
@@ -53,6 +58,7 @@ final class Call {
         requireNonNull(key, "key");
         requireNonNull(fingerprint, "fingerprint");
         IdempotencyScope own = reportingOutage(1, () -> settings.scopes().resolve(transaction.store(), scope, key));
+        resolved = own;
         Ownership owner = Ownership.of(own.idOf(key), token, settings.lease(), settings.retention());
         return request(owner, own.stored(), key.utf8(), fingerprint);
     }
@@ -67,7 +73,7 @@ final class Call {
 
     private <T> T reportingOutage(int keys, Supplier<T> preparation) {
         try {
-            return Refusals.get(preparation);
+            return Obstacles.get(preparation);
         } catch (StoreUnavailableException e) {
             IntStream.range(0, keys).forEach(key -> report(Kind.STORE_UNAVAILABLE, 0));
             throw e;
@@ -116,7 +122,7 @@ final class Call {
     }
 
     private List<Verdict> claim(List<Claims.Request> requests, long now) {
-        return Refusals.get(() -> claims.claim(requests, now));
+        return Obstacles.get(() -> claims.claim(requests, now));
     }
 
     private Outcome outcomeOf(Verdict verdict) {
@@ -125,7 +131,7 @@ final class Call {
         } else if (verdict instanceof Verdict.Replay replay) {
             return Outcome.Replay.of(replay.result());
         } else if (verdict instanceof Verdict.Unfinished unfinished) {
-            return Outcome.Replay.unfinished(Refusals.exceptionFor(unfinished.reason()));
+            return Outcome.Replay.unfinished(Obstacles.exceptionFor(unfinished.reason()));
         } else if (verdict instanceof Verdict.InProgress busy) {
             return new Outcome.InProgress(busy.leaseLeft(), busy.age());
         }
@@ -168,7 +174,7 @@ final class Call {
 
     private void report(Kind kind, int attempt) {
         if (!settings.listeners().isEmpty()) {
-            settings.report(new IdempotencyEvent(kind, scope, attempt, Duration.ofNanos(runtime.now() - calledAt)));
+            settings.report(new IdempotencyEvent(kind, resolved, attempt, Duration.ofNanos(runtime.now() - calledAt)));
         }
     }
 }

@@ -94,7 +94,7 @@ public final class CommitMarks {
      * @throws IllegalStateException if the attempt has failed, and so may run again
      */
     public Runnable mark(String step, String transaction, @Nullable IdempotencyStore joined) {
-        return Refusals.get(() -> Marks.write(hold, step, transaction, joined));
+        return Obstacles.get(() -> Marks.write(hold, step, transaction, joined));
     }
 
     /**
@@ -102,6 +102,6 @@ public final class CommitMarks {
      * runs, and is refused only if it comes to mark a transaction under the same name.
      */
     public Runnable markByName(String name, String transaction, @Nullable IdempotencyStore joined) {
-        return Refusals.get(() -> Marks.writeBeside(hold, name, transaction, joined));
+        return Obstacles.get(() -> Marks.writeBeside(hold, name, transaction, joined));
     }
 }

@@ -4,7 +4,7 @@ import static java.lang.System.Logger.Level.DEBUG;
 
 import dev.onceguard.internal.Log;
 import dev.onceguard.internal.attempt.Marks;
-import dev.onceguard.internal.attempt.Refusal;
+import dev.onceguard.internal.attempt.Obstacle;
 import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.RecordId;
@@ -101,7 +101,7 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
         } catch (UnsupportedOperationException e) {
             throw e;
         } catch (Exception e) {
-            throw Refusals.exceptionFor(Refusal.storeFailed(consequence, e));
+            throw Obstacles.exceptionFor(Obstacle.storeFailed(consequence, e));
         }
     }
 }

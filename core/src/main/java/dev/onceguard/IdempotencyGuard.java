@@ -188,7 +188,7 @@ public final class IdempotencyGuard {
             PayloadFingerprint fingerprint,
             ResultCodec<T> codec,
             Function<? super Reservation, ? extends CompletionStage<T>> operation) {
-        Refusals.requireOwnTransactions(store, "runAsync()");
+        Obstacles.requireOwnTransactions(store, "runAsync()");
         try {
             Call call =
                     new Call(settings, runtime, scope, 1, () -> CallerTransaction.captureForAsync(store, transactions));
@@ -256,7 +256,7 @@ public final class IdempotencyGuard {
      * use the key, unless an earlier attempt or a step has.
      */
     public void release(Reservation reservation) {
-        Refusals.run(reservation.hold()::release);
+        Obstacles.run(reservation.hold()::release);
     }
 
     /**
@@ -295,7 +295,7 @@ public final class IdempotencyGuard {
         List<Reservation> reservations = List.copyOf(values.keySet());
         List<byte[]> results = new ArrayList<>();
         values.forEach((reservation, value) -> results.add(reservation.encode(codec, value)));
-        List<Ending> endings = Refusals.get(() -> Hold.complete(holdsOf(reservations), results));
+        List<Ending> endings = Obstacles.get(() -> Hold.complete(holdsOf(reservations), results));
         return IntStream.range(0, endings.size())
                 .filter(i -> endings.get(i) != Ending.EXECUTED)
                 .mapToObj(reservations::get)
@@ -307,7 +307,7 @@ public final class IdempotencyGuard {
      * together fail together.
      */
     public void failAll(Collection<Reservation> reservations) {
-        Refusals.run(() -> Hold.fail(holdsOf(reservations)));
+        Obstacles.run(() -> Hold.fail(holdsOf(reservations)));
     }
 
     /**
@@ -376,7 +376,7 @@ public final class IdempotencyGuard {
      */
     public PurgeSchedule purgeEvery(Duration interval) {
         Settings.checkSpan("interval", interval, Settings.SHORTEST);
-        Refusals.requireOwnTransactions(store, "purgeEvery()");
+        Obstacles.requireOwnTransactions(store, "purgeEvery()");
         return PurgeSchedule.start(housekeeping(), interval);
     }
 

@@ -85,7 +85,7 @@ public final class Reservation implements AutoCloseable {
      */
     public <T extends @Nullable Object, X extends Exception> T step(String name, ResultCodec<T> codec, Step<T, X> step)
             throws X {
-        Refusals.requireOwnTransactions(hold.store(), "step()");
+        Obstacles.requireOwnTransactions(hold.store(), "step()");
         return runStep(hold.store(), name, codec, step);
     }
 
@@ -100,7 +100,8 @@ public final class Reservation implements AutoCloseable {
      * @throws ResultUnavailableException if the step ran before and its result cannot be returned
      * @throws StoreUnavailableException if the store failed. The transaction's writes are then rolled back.
      * @throws IllegalArgumentException if the store has not joined a transaction
-     * @throws IllegalStateException if the reservation has ended, or is itself in a joined transaction
+     * @throws IllegalStateException if the reservation has ended, or is itself in a joined transaction, or another transaction
+     *     that the guard can see still holds its record
      */
     public <T extends @Nullable Object, X extends Exception> T stepIn(
             IdempotencyStore joined, String name, ResultCodec<T> codec, Step<T, X> step) throws X {
@@ -115,7 +116,7 @@ public final class Reservation implements AutoCloseable {
         requireNonNull(codec, "codec");
         requireNonNull(step, "step");
         String downstreamKey = downstreamKey(name);
-        byte[] stored = Refusals.<byte @Nullable []>get(() -> hold.steps().find(store, name));
+        byte[] stored = Obstacles.<byte @Nullable []>get(() -> hold.steps().find(store, name));
         if (stored != null) {
             return Codecs.decodeStep(codec, stored);
         }
@@ -127,7 +128,8 @@ public final class Reservation implements AutoCloseable {
         } finally {
             IN_STEP.set(outer);
         }
-        Refusals.run(() -> hold.steps().add(store, name, taken -> Codecs.encode(codec, value, maxResultBytes - taken)));
+        Obstacles.run(() ->
+                hold.steps().add(store, name, taken -> Codecs.encode(codec, value, maxResultBytes - taken)));
         return value;
     }
 
@@ -136,7 +138,7 @@ public final class Reservation implements AutoCloseable {
             throw new IllegalArgumentException(
                     feature + " needs a store that has joined a transaction: pass store.joining(connection)");
         }
-        Refusals.requireOwnTransactions(hold.store(), feature);
+        Obstacles.requireOwnTransactions(hold.store(), feature);
     }
 
     /**
@@ -160,7 +162,7 @@ public final class Reservation implements AutoCloseable {
         if (!codec.equals(codecOfReplays)) {
             requireReplayable(result);
         }
-        Refusals.run(() -> hold.completeIn(joined, result));
+        Obstacles.run(() -> hold.completeIn(joined, result));
         return value;
     }
 
@@ -186,7 +188,7 @@ public final class Reservation implements AutoCloseable {
      */
     @Override
     public void close() {
-        Refusals.run(() -> Hold.fail(List.of(hold())));
+        Obstacles.run(() -> Hold.fail(List.of(hold())));
     }
 
     @Override
@@ -241,7 +243,7 @@ public final class Reservation implements AutoCloseable {
 
     /** Joined results are as few as the pool's connections, and must not wait while they hold one. */
     private <T extends @Nullable Object> Ending record(ResultCodec<T> codec, T value) {
-        Function<byte[], Ending> complete = result -> Refusals.get(() -> Hold.complete(List.of(hold), List.of(result)))
+        Function<byte[], Ending> complete = result -> Obstacles.get(() -> Hold.complete(List.of(hold), List.of(result)))
                 .get(0);
         Ending ending = hold.store().joinsTransaction()
                 ? complete.apply(encode(codec, value))
@@ -255,7 +257,7 @@ public final class Reservation implements AutoCloseable {
     /** The operation's exception is what the caller must see, so a store's failure only rides along. */
     void failRun(Throwable thrown) {
         try {
-            Refusals.run(() -> Hold.fail(List.of(hold)));
+            Obstacles.run(() -> Hold.fail(List.of(hold)));
         } catch (StoreUnavailableException e) {
             thrown.addSuppressed(e);
         }

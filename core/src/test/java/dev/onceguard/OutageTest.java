@@ -221,8 +221,12 @@ class OutageTest extends GuardFixture {
     @Test
     void nothingNewStartsWhileTooManyResultsArePending() {
         List<Reservation> batch = reserve(100_000);
-        store.failOnly("complete");
-        guard.completeAll(resultsOf(batch), TEXT);
+        guard.runVoid(SCOPE, IdempotencyKey.of("outer"), PAYLOAD, outer -> {
+            store.failOnly("complete");
+            guard.completeAll(resultsOf(batch), TEXT);
+            // Refusing this one would fail the running operation half way.
+            guard.runVoid(SCOPE, IdempotencyKey.of("inner"), PAYLOAD, inner -> {});
+        });
 
         assertThatThrownBy(this::retry)
                 .isInstanceOf(StoreUnavailableException.class)

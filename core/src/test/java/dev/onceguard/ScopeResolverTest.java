@@ -16,6 +16,7 @@ class ScopeResolverTest extends GuardFixture {
 
         guard.run(SCOPE, KEY, PAYLOAD, TEXT, reservation -> "paid");
 
+        assertThat(events.get(0).scope().parts()).endsWith("last");
         assertThat(guard.find(SCOPE, KEY)).isEmpty();
         assertThat(guard.find(IdempotencyScope.of(KEY.value(), "last"), KEY)).isPresent();
         assertThat(guard.beginAll(SCOPE, Map.of(KEY, PAYLOAD)).get(KEY)).isInstanceOf(Outcome.Replay.class);

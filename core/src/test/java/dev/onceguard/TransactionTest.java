@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceguard.store.Ownership;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
@@ -54,6 +55,16 @@ class TransactionTest extends GuardFixture {
 
         assertThat(kinds()).containsExactly(FAILED);
         assertThat(retry().value()).isEqualTo("attempt 2");
+    }
+
+    @Test
+    void failingABatchFreesEveryKeyWhoseTransactionRolledBack() {
+        List<Reservation> batch = reserve(3);
+        batch.subList(0, 2).forEach(each -> each.completeIn(rollingBack, TEXT, "undone"));
+
+        guard.failAll(batch);
+
+        assertThat(kinds()).containsExactly(FAILED, FAILED, FAILED);
     }
 
     @Test

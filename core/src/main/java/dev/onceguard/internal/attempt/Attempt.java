@@ -42,6 +42,6 @@ sealed interface Attempt permits Joined, Leased, CommitBound, HandedOver, Attemp
         throw Hold.alreadyEnded();
     }
 
-    /** {@code owner} gives the spans that each failure is written with. */
+    /** It passes over holds that are in another state. {@code owner} gives the spans that each failure is written with. */
     default void fail(List<Hold> holds, Function<Hold, Ownership> owner) {}
 }

@@ -65,7 +65,7 @@ public final class Claims {
             throw givingUp(
                     requests,
                     verdicts,
-                    new Refusal(Refusal.Reason.NOT_NOW, StoreCalls.DID_NOT_RUN + ". " + closed, null));
+                    new Obstacle(Obstacle.Reason.NOT_NOW, StoreCalls.DID_NOT_RUN + ". " + closed, null));
         }
         try {
             // A joined store gets them all at once, to lock them in one order and behind one savepoint.
@@ -133,8 +133,8 @@ public final class Claims {
         }
         return new Verdict.Unfinished(
                 committed != null
-                        ? Refusal.committedBefore(claim.id(), committed)
-                        : new Refusal(Refusal.Reason.STEPS_GONE, "", null));
+                        ? Obstacle.committedBefore(claim.id(), committed)
+                        : new Obstacle(Obstacle.Reason.STEPS_GONE, "", null));
     }
 
     private Verdict inProgress(Claim claim, ClaimResult busy) {
@@ -152,7 +152,7 @@ public final class Claims {
     }
 
     private RuntimeException givingUp(List<Request> requests, List<Verdict> verdicts, RuntimeException reason) {
-        for (int i = verdicts.size(); i < requests.size() && reason instanceof Refusal; i++) {
+        for (int i = verdicts.size(); i < requests.size() && reason instanceof Obstacle; i++) {
             caller.observer().accept(Ending.STORE_UNAVAILABLE, 0);
         }
         return Hold.failing(

@@ -1,7 +1,6 @@
 package dev.onceguard.internal.attempt;
 
 import static java.lang.System.Logger.Level.WARNING;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.onceguard.internal.Log;
 import java.util.List;
@@ -16,7 +15,7 @@ enum CommitBound implements Attempt {
     static List<Ending> bind(List<Hold> holds, List<byte[]> results) {
         if (holds.stream().anyMatch(Hold::isLost)) {
             // Its writes must roll back, and take those of the others with them.
-            throw Hold.failing(holds, Refusal.lost());
+            throw Hold.failing(holds, Obstacle.lost());
         }
         return IntStream.range(0, holds.size())
                 .mapToObj(i -> bind(holds.get(i), results.get(i)))
@@ -24,8 +23,10 @@ enum CommitBound implements Attempt {
     }
 
     private static Ending bind(Hold hold, byte[] result) {
-        CompletableFuture<Boolean> commit =
-                requireNonNullElse(hold.transaction().commit(), CompletableFuture.completedFuture(true));
+        CompletableFuture<Boolean> commit = hold.transaction().commit();
+        if (commit == null) {
+            return Leased.RUNNING.complete(List.of(hold), List.of(result)).get(0);
+        }
         hold.mustMove(Leased.RUNNING, WAITING);
         hold.transaction().shareUntilCommit(hold.owner().id(), result);
         var unused = commit.thenAccept(committed -> end(hold, committed, result));
@@ -39,9 +40,9 @@ enum CommitBound implements Attempt {
             if (!committed) {
                 StoreCalls.fail(List.of(hold), Hold::owner, Leased.NOT_FAILED);
             } else if (Leased.record(List.of(hold), List.of(result)).contains(Ending.LOST)) {
-                throw Refusal.lost();
+                throw Obstacle.lost();
             }
-        } catch (Refusal e) {
+        } catch (Obstacle e) {
             Log.write(WARNING, "The end of the transaction of " + hold + " was not recorded", e);
         }
     }

@@ -32,12 +32,12 @@ record HandedOver(Ending onCommit) implements Attempt {
                                     .get(0);
         } catch (Exception e) {
             hold.transaction().operationFailed();
-            throw Refusal.storeFailed(Joined.NOT_RECORDED, e);
+            throw Obstacle.storeFailed(Joined.NOT_RECORDED, e);
         }
         hold.stopRenewing();
         if (ending == Ending.LOST) {
             hold.transaction().operationFailed();
-            throw Refusal.lost();
+            throw Obstacle.lost();
         }
         hold.move(before, new HandedOver(ending));
     }

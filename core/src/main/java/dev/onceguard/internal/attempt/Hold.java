@@ -12,8 +12,6 @@ import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,16 +62,17 @@ public final class Hold implements Held {
     /** Frees the keys for the next attempt, except those that have ended. */
     public static void fail(List<Hold> holds) {
         requireOneStore(holds);
-        Map<Attempt, List<Hold>> byState = new LinkedHashMap<>();
-        holds.forEach(hold -> byState.computeIfAbsent(hold.attempt(), unused -> new ArrayList<>())
-                .add(hold));
-        byState.forEach((state, alike) -> state.fail(alike, Hold::owner));
+        // The running ones first, and together: if the store throws, they at least have ended.
+        for (Attempt running : List.of(Joined.RUNNING, Leased.RUNNING)) {
+            running.fail(holds, Hold::owner);
+        }
+        holds.forEach(hold -> hold.attempt().fail(List.of(hold), Hold::owner));
     }
 
     static <X extends RuntimeException> X failing(List<Hold> holds, X reason) {
         try {
             fail(holds);
-        } catch (Refusal also) {
+        } catch (Obstacle also) {
             reason.addSuppressed(also);
         }
         return reason;

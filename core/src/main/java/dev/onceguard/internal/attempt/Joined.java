@@ -23,10 +23,10 @@ enum Joined implements Attempt {
         try {
             endings = StoreCalls.complete(holds.get(0).store(), holds, results);
         } catch (Throwable e) {
-            throw undo(holds, Ending.STORE_UNAVAILABLE, Refusal.storeFailed(NOT_RECORDED, e));
+            throw undo(holds, Ending.STORE_UNAVAILABLE, Obstacle.storeFailed(NOT_RECORDED, e));
         }
         if (endings.contains(Ending.LOST)) {
-            throw undo(holds, Ending.LOST, Refusal.lost());
+            throw undo(holds, Ending.LOST, Obstacle.lost());
         }
         return Hold.end(holds, endings);
     }
@@ -38,7 +38,7 @@ enum Joined implements Attempt {
     }
 
     /** Takes back writes that have no record, in case the caller commits them all the same. */
-    private static Refusal undo(List<Hold> holds, Ending ending, Refusal reason) {
+    private static Obstacle undo(List<Hold> holds, Ending ending, Obstacle reason) {
         IdempotencyStore store = holds.get(0).store();
         holds.get(0).transaction().operationFailed();
         try {

@@ -42,14 +42,14 @@ public final class Marks {
         Runnable unmark = () -> {
             try {
                 steps.unmark(step);
-            } catch (Refusal e) {
+            } catch (Obstacle e) {
                 Log.write(WARNING, "A transaction of " + hold + " rolled back, but may still count as committed", e);
             }
         };
         try {
             return steps.mark(hold.store(), step, transaction) ? unmark : () -> {};
-        } catch (Refusal e) {
-            if (e.reason == Refusal.Reason.STORE_FAILED) {
+        } catch (Obstacle e) {
+            if (e.reason == Obstacle.Reason.STORE_FAILED) {
                 unmark.run();
             }
             throw e;
@@ -87,7 +87,7 @@ public final class Marks {
             return () -> {};
         }
         throw found.kind() == ClaimResult.Kind.REPLAY || found.kind() == ClaimResult.Kind.MISMATCH
-                ? Refusal.committedBefore(own.id(), transaction)
-                : new Refusal(Refusal.Reason.NOT_NOW, ROLLED_BACK + ". Another attempt is marking its own.", null);
+                ? Obstacle.committedBefore(own.id(), transaction)
+                : new Obstacle(Obstacle.Reason.NOT_NOW, ROLLED_BACK + ". Another attempt is marking its own.", null);
     }
 }

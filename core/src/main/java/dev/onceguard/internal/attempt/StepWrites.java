@@ -19,7 +19,7 @@ record StepWrites(Hold hold) {
             write(store, "The step did not run", () -> store.renew(hold.owner(), null));
         }
         if (hold.isLost()) {
-            throw Refusal.lost();
+            throw Obstacle.lost();
         }
     }
 
@@ -37,13 +37,13 @@ record StepWrites(Hold hold) {
     byte @Nullable [] read(IdempotencyStore store) {
         replace(store, null);
         return StoreCalls.call("The steps were not read, and a retry is safe", () -> hold.findIn(store))
-                .orElseThrow(Refusal::lost)
+                .orElseThrow(Obstacle::lost)
                 .result();
     }
 
     private void write(IdempotencyStore store, String consequence, Supplier<Boolean> write) {
         long sentAt = hold.now();
-        Refusal refusal;
+        Obstacle obstacle;
         try {
             if (StoreCalls.despiteInterrupt(write)) {
                 if (!store.joinsTransaction()) {
@@ -52,15 +52,15 @@ record StepWrites(Hold hold) {
                 return;
             }
             hold.renewalRefused();
-            refusal = Refusal.lost();
+            obstacle = Obstacle.lost();
         } catch (ResultTooLargeException e) {
             throw e;
         } catch (Exception e) {
-            refusal = Refusal.storeFailed(consequence, e);
+            obstacle = Obstacle.storeFailed(consequence, e);
         }
         if (store.joinsTransaction()) {
             hold.transaction().operationFailed();
         }
-        throw refusal;
+        throw obstacle;
     }
 }

@@ -30,7 +30,7 @@ public final class StoreCalls {
         try {
             return call.get();
         } catch (Exception e) {
-            throw Refusal.storeFailed(consequence, e);
+            throw Obstacle.storeFailed(consequence, e);
         }
     }
 

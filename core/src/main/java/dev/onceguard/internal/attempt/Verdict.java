@@ -16,5 +16,5 @@ public sealed interface Verdict {
     record Mismatch() implements Verdict {}
 
     /** Running again could repeat what an earlier attempt did. */
-    record Unfinished(Refusal reason) implements Verdict {}
+    record Unfinished(Obstacle reason) implements Verdict {}
 }

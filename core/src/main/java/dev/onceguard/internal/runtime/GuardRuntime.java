@@ -42,7 +42,7 @@ public final class GuardRuntime {
         open.incrementAndGet();
         // An operation that is refused a call of its own would fail half way.
         boolean isOver = shutDown && (pending.isClosed() || !starters.containsKey(Thread.currentThread()));
-        if (!isOver && !pending.isFull()) {
+        if (!isOver && (!pending.isFull() || starters.containsKey(Thread.currentThread()))) {
             return null;
         }
         leave();

@@ -1,5 +1,8 @@
 package dev.onceguard.listeners;
 
+import java.util.ArrayList;
+import dev.onceguard.store.RecordState;
+
 import static dev.onceguard.listeners.Listeners.ALL;
 import static dev.onceguard.listeners.Listeners.IN_TRANSACTIONS;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -132,7 +135,7 @@ class ListenersTest {
     void aMessageWaitsForAnotherConsumersRunWithNoConnection() throws Exception {
         IdempotencyGuard guard = app.getBean(IdempotencyGuard.class);
         List<Reservation> others =
-                ALL.stream().map(lane -> reserve(guard, lane, "secret-busy")).toList();
+                reserve(guard, ALL, "secret-busy");
         long dead = servers.jmsDepth("DLQ");
         send(ALL, "secret-busy", BODY);
 
@@ -220,8 +223,8 @@ class ListenersTest {
         IdempotencyGuard forgetful = app.getBean(IdempotencyGuard.class).toBuilder()
                 .maxResultBytes(1)
                 .build();
-        for (String lane : ALL) {
-            forgetful.complete(reserve(forgetful, lane, "secret-lost"), ResultCodec.string(), "too long to keep");
+        for (Reservation lost : reserve(forgetful, ALL, "secret-lost")) {
+            forgetful.complete(lost, ResultCodec.string(), "too long to keep");
         }
         send(ALL, "secret-lost", BODY);
         awaitAcknowledged(ALL);
@@ -229,7 +232,7 @@ class ListenersTest {
         assertThat(ALL).allMatch(lane -> work.runs(lane, "secret-lost") == 0);
         assertThat(logged("No retry")).isZero();
 
-        Reservation earlier = reserve(app.getBean(IdempotencyGuard.class), "rabbitFuture", "secret-unfinished");
+        Reservation earlier = reserve(app.getBean(IdempotencyGuard.class), List.of("rabbitFuture"), "secret-unfinished").get(0);
         earlier.step("charge", ResultCodec.string(), key -> "charged");
         earlier.close();
         work.afterWrite =
@@ -316,11 +319,20 @@ class ListenersTest {
         assertThat(logged("No retry")).isZero();
     }
 
-    private static Reservation reserve(IdempotencyGuard guard, String lane, String key) {
-        IdempotencyScope scope = IdempotencyScope.of("onceguard.message", lane);
-        PayloadFingerprint ofBody =
-                guard.find(scope, IdempotencyKey.of("first")).orElseThrow().fingerprint();
-        return ((Outcome.Started) guard.begin(scope, IdempotencyKey.of(key), ofBody)).reservation();
+    /** Takes the key in each lane as another consumer of its message would. A run that is then undone shows the fingerprint. */
+    private static List<Reservation> reserve(IdempotencyGuard guard, List<String> lanes, String key) throws Exception {
+        sendAndAwait(lanes, key);
+        IdempotencyKey taken = IdempotencyKey.of(key);
+        List<Reservation> reservations = new ArrayList<>();
+        for (String lane : lanes) {
+            IdempotencyScope scope = IdempotencyScope.of("onceguard.message", lane);
+            await(lane + " to record", () -> guard.find(scope, taken).filter(found -> found.state() == RecordState.COMPLETED).isPresent());
+            PayloadFingerprint fingerprint = guard.find(scope, taken).orElseThrow().fingerprint();
+            guard.forget(scope, taken);
+            work.forget(lane, key);
+            reservations.add(((Outcome.Started) guard.begin(scope, taken, fingerprint)).reservation());
+        }
+        return reservations;
     }
 
     /** The database ends the session between the last statement and the commit. */

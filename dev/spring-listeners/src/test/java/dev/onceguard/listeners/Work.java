@@ -43,6 +43,12 @@ class Work implements TransactionExecutionListener {
         return tries.getOrDefault(lane, 0);
     }
 
+    void forget(String lane, String key) {
+        runs.remove(List.of(lane, key));
+        tries.remove(lane);
+        jdbc.getObject().update("DELETE FROM handled WHERE lane = ? AND id = ?", lane, key);
+    }
+
     void reset() {
         tries.clear();
         afterWrite = (lane, run) -> {};

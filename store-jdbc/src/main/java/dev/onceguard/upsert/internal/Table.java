@@ -67,7 +67,7 @@ public record Table(
                 continue;
             }
             String sql = select + table + " WHERE " + keyIn(some.size()) + (lock ? dialect.forUpdate() : "");
-            rows.addAll(execute(connection, sql, key(), some, columns));
+            rows.addAll(execute(connection, sql, key(), some, columns, true));
         }
         return rows;
     }
@@ -79,7 +79,7 @@ public record Table(
                 + tuples(columns, rows.size());
         Optional<String> query =
                 intercepted ? dialect.returning(sql, list(key(), dialect::select, ", ")) : Optional.empty();
-        List<List<@Nullable Object>> keys = execute(connection, query.orElse(sql), columns, rows, key());
+        List<List<@Nullable Object>> keys = execute(connection, query.orElse(sql), columns, rows, key(), false);
         return query.map(asked -> keys);
     }
 
@@ -89,7 +89,8 @@ public record Table(
             String sql,
             List<Column> given,
             List<List<@Nullable Object>> rows,
-            List<Column> returned)
+            List<Column> returned,
+            boolean isQuery)
             throws SQLException {
         try (PreparedStatement statement = connection.prepareStatement(sql)) {
             for (int i = 0; i < rows.size(); i++) {
@@ -97,7 +98,8 @@ public record Table(
             }
             List<List<@Nullable Object>> answer = new ArrayList<>();
             // MySQL's driver, which also serves MariaDB, refuses executeQuery for an INSERT.
-            try (ResultSet found = statement.execute() ? statement.getResultSet() : null) {
+            try (ResultSet found =
+                    isQuery ? statement.executeQuery() : statement.execute() ? statement.getResultSet() : null) {
                 while (found != null && found.next()) {
                     answer.add(read(found, returned));
                 }

@@ -107,7 +107,7 @@ public final class RecordTable {
 
     /** The first half of a claim. It waits for no lock. Ids may repeat. */
     public List<Lookup> lookUp(List<Claim> claims, int mostBytes) throws SQLException {
-        String result = mostBytes == WHOLE ? "result" : "SUBSTRING(result, 1, " + (mostBytes + 1) + ")";
+        String result = mostBytes == WHOLE ? "result" : dialect.firstBytes("result", mostBytes + 1);
         Map<RecordId, Row> rows = new HashMap<>();
         for (int from = 0; from < claims.size(); from += Chunks.MAX_ROWS) {
             List<RecordId> ids = idsOf(claims.subList(from, Math.min(from + Chunks.MAX_ROWS, claims.size())));

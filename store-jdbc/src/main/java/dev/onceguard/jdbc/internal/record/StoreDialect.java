@@ -52,6 +52,10 @@ public interface StoreDialect {
         return "?";
     }
 
+    default String firstBytes(String bytes, int count) {
+        return "SUBSTRING(" + bytes + ", 1, " + count + ")";
+    }
+
     default String concat(String bytes, String moreBytes) {
         return bytes + " || " + moreBytes;
     }

@@ -1,30 +1,30 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.attempt.Refusal;
+import dev.onceguard.internal.attempt.Obstacle;
 import dev.onceguard.store.IdempotencyStore;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the protocol's refusals into the guard's exceptions. */
-final class Refusals {
+/** Turns the protocol's obstacles into the guard's exceptions. */
+final class Obstacles {
 
-    private Refusals() {}
+    private Obstacles() {}
 
-    static IdempotencyException exceptionFor(Refusal refusal) {
-        Throwable cause = refusal.getCause();
-        IdempotencyException exception = switch (refusal.reason) {
+    static IdempotencyException exceptionFor(Obstacle obstacle) {
+        Throwable cause = obstacle.getCause();
+        IdempotencyException exception = switch (obstacle.reason) {
             case STORE_FAILED ->
                 new StoreUnavailableException(
-                        refusal.detail + ". The idempotency store failed: "
+                        obstacle.detail + ". The idempotency store failed: "
                                 + (cause instanceof StoreUnavailableException ? cause.getMessage() : cause),
                         cause);
-            case NOT_NOW -> new StoreUnavailableException(refusal.detail, null);
+            case NOT_NOW -> new StoreUnavailableException(obstacle.detail, null);
             case LOST -> new ReservationLostException();
             case STEPS_GONE -> ResultUnavailableException.unfinished("its steps were erased or cannot be read", null);
-            case COMMITTED_BEFORE -> ResultUnavailableException.partlyDone(refusal.detail);
+            case COMMITTED_BEFORE -> ResultUnavailableException.partlyDone(obstacle.detail);
         };
-        for (Throwable also : refusal.getSuppressed()) {
-            exception.addSuppressed(also instanceof Refusal other ? exceptionFor(other) : also);
+        for (Throwable also : obstacle.getSuppressed()) {
+            exception.addSuppressed(also instanceof Obstacle other ? exceptionFor(other) : also);
         }
         return exception;
     }
@@ -32,16 +32,16 @@ final class Refusals {
     static <T extends @Nullable Object> T get(Supplier<T> protocol) {
         try {
             return protocol.get();
-        } catch (Refusal refusal) {
-            throw exceptionFor(refusal);
+        } catch (Obstacle obstacle) {
+            throw exceptionFor(obstacle);
         }
     }
 
     static void run(Runnable protocol) {
         try {
             protocol.run();
-        } catch (Refusal refusal) {
-            throw exceptionFor(refusal);
+        } catch (Obstacle obstacle) {
+            throw exceptionFor(obstacle);
         }
     }
 

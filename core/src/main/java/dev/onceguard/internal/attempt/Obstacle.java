@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Why the protocol cannot go on. The guard turns it into one of its exceptions, so no user sees it. */
 @SuppressWarnings("serial")
-public final class Refusal extends RuntimeException {
+public final class Obstacle extends RuntimeException {
 
     public enum Reason {
         /** The detail says what follows for the caller, and the cause is the store's. */
@@ -26,27 +26,27 @@ public final class Refusal extends RuntimeException {
     public final Reason reason;
     public final String detail;
 
-    Refusal(Reason reason, String detail, @Nullable Throwable cause) {
+    Obstacle(Reason reason, String detail, @Nullable Throwable cause) {
         super(reason + " " + detail, cause, true, false);
         this.reason = reason;
         this.detail = detail;
     }
 
-    public static Refusal lost() {
-        return new Refusal(Reason.LOST, "", null);
+    public static Obstacle lost() {
+        return new Obstacle(Reason.LOST, "", null);
     }
 
-    public static Refusal storeFailed(String consequence, Throwable cause) {
-        return new Refusal(Reason.STORE_FAILED, consequence, cause);
+    public static Obstacle storeFailed(String consequence, Throwable cause) {
+        return new Obstacle(Reason.STORE_FAILED, consequence, cause);
     }
 
     /** Logs too, since an entry point may answer 410 and drop the exception. */
-    static Refusal committedBefore(RecordId id, String transaction) {
+    static Obstacle committedBefore(RecordId id, String transaction) {
         String detail = "An earlier attempt committed the transaction of " + transaction + ", and ended without an"
                 + " answer. Check what it did. Then finish it by hand, or forget its key to run it from the start. To"
                 + " let retries go on by themselves, put @RecoveryPoint on that method, or @SafeToRepeat if it may"
                 + " commit again.";
         Log.write(WARNING, "Record " + id + " does not run again. " + detail);
-        return new Refusal(Reason.COMMITTED_BEFORE, detail, null);
+        return new Obstacle(Reason.COMMITTED_BEFORE, detail, null);
     }
 }
