@@ -1,8 +1,5 @@
 package dev.onceguard.listeners;
 
-import java.util.ArrayList;
-import dev.onceguard.store.RecordState;
-
 import static dev.onceguard.listeners.Listeners.ALL;
 import static dev.onceguard.listeners.Listeners.IN_TRANSACTIONS;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -24,8 +21,10 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.CurrentReservation;
+import dev.onceguard.store.RecordState;
 import jakarta.jms.BytesMessage;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -134,8 +133,7 @@ class ListenersTest {
     @Order(2)
     void aMessageWaitsForAnotherConsumersRunWithNoConnection() throws Exception {
         IdempotencyGuard guard = app.getBean(IdempotencyGuard.class);
-        List<Reservation> others =
-                reserve(guard, ALL, "secret-busy");
+        List<Reservation> others = reserve(guard, ALL, "secret-busy");
         long dead = servers.jmsDepth("DLQ");
         send(ALL, "secret-busy", BODY);
 
@@ -232,7 +230,8 @@ class ListenersTest {
         assertThat(ALL).allMatch(lane -> work.runs(lane, "secret-lost") == 0);
         assertThat(logged("No retry")).isZero();
 
-        Reservation earlier = reserve(app.getBean(IdempotencyGuard.class), List.of("rabbitFuture"), "secret-unfinished").get(0);
+        Reservation earlier = reserve(app.getBean(IdempotencyGuard.class), List.of("rabbitFuture"), "secret-unfinished")
+                .get(0);
         earlier.step("charge", ResultCodec.string(), key -> "charged");
         earlier.close();
         work.afterWrite =
@@ -326,8 +325,13 @@ class ListenersTest {
         List<Reservation> reservations = new ArrayList<>();
         for (String lane : lanes) {
             IdempotencyScope scope = IdempotencyScope.of("onceguard.message", lane);
-            await(lane + " to record", () -> guard.find(scope, taken).filter(found -> found.state() == RecordState.COMPLETED).isPresent());
-            PayloadFingerprint fingerprint = guard.find(scope, taken).orElseThrow().fingerprint();
+            await(
+                    lane + " to record",
+                    () -> guard.find(scope, taken)
+                            .filter(found -> found.state() == RecordState.COMPLETED)
+                            .isPresent());
+            PayloadFingerprint fingerprint =
+                    guard.find(scope, taken).orElseThrow().fingerprint();
             guard.forget(scope, taken);
             work.forget(lane, key);
             reservations.add(((Outcome.Started) guard.begin(scope, taken, fingerprint)).reservation());
