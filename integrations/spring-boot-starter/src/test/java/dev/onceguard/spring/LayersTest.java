@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.onceguard.CommitMarks;
 import dev.onceguard.IdempotencyEvent;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
@@ -283,6 +284,18 @@ class LayersTest {
     void andDoesNotCommitAgainIfTheStepThenFails() {
         assertRefusedAfterFailure(() -> injected(reservation ->
                 reservation.step("order", ResultCodec.string(), unused -> failingOnce(orders.place(key)))));
+    }
+
+    @Test
+    void aTransactionAfterThatOfAStepIsStillMarked() {
+        assertRefusedAfterFailure(() -> injected(reservation -> {
+            template()
+                    .executeWithoutResult(status -> CommitMarks.of(reservation)
+                            .joinedStore()
+                            .ifPresent(joined ->
+                                    reservation.stepIn(joined, "first", ResultCodec.string(), unused -> "done")));
+            return failingOnce(orders.place(key));
+        }));
     }
 
     @Test

@@ -121,7 +121,8 @@ final class Commit {
     /** The last thing before the commit. An exception rolls the transaction back. */
     void mark(DefaultTransactionStatus status) {
         ending = true;
-        marks.removeIf(mark -> mark.attempt().marked);
+        // One that has stored a step gets no mark, and so must not count as having marked the operation.
+        marks.removeIf(mark -> mark.attempt().marked || mark.attempt().marks.isLockedByCurrentTransaction());
         if (marks.isEmpty()) {
             return;
         }
