@@ -9,7 +9,7 @@
 
   <artifactId>onceguard-testkit</artifactId>
   <name>Onceguard testkit</name>
-  <description>The contract test that a custom store extends.</description>
+  <description>Crash tests for handlers, a guard for unit tests, and the contract test that a custom store extends.</description>
 
   <dependencies>
     <dependency>

@@ -21,6 +21,8 @@ module dev.onceguard {
             dev.onceguard.jdbc,
             dev.onceguard.json,
             dev.onceguard.spring;
+    exports dev.onceguard.internal.runtime to
+            dev.onceguard.testkit;
 
     uses dev.onceguard.TransactionSupport;
 }

@@ -7,6 +7,7 @@ import dev.onceguard.internal.attempt.Ending;
 import dev.onceguard.internal.attempt.Hold;
 import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.internal.runtime.Scheduler;
+import dev.onceguard.internal.runtime.Simulation;
 import dev.onceguard.store.IdempotencyStore;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -45,12 +47,14 @@ public final class IdempotencyGuard {
     private final IdempotencyStore store;
     private final Settings settings;
     private final GuardRuntime runtime;
+    private final Simulation simulation;
     private final TransactionSupport transactions;
 
-    private IdempotencyGuard(IdempotencyStore store, Settings settings, GuardRuntime runtime) {
+    private IdempotencyGuard(IdempotencyStore store, Settings settings, GuardRuntime runtime, Simulation simulation) {
         this.store = requireNonNull(store, "store");
         this.settings = settings;
         this.runtime = runtime;
+        this.simulation = simulation;
         this.transactions = Transactions.of(settings.transactions(), store);
     }
 
@@ -60,7 +64,7 @@ public final class IdempotencyGuard {
     }
 
     static IdempotencyGuard of(IdempotencyStore store, Scheduler scheduler) {
-        return new IdempotencyGuard(store, Settings.DEFAULTS, new GuardRuntime(scheduler));
+        return new IdempotencyGuard(store, Settings.DEFAULTS, new GuardRuntime(scheduler), Simulation.NONE);
     }
 
     /** Starts a guard with the default settings. */
@@ -75,7 +79,7 @@ public final class IdempotencyGuard {
 
     /** Returns a guard with the same settings on another store. It is cheap enough to call per request. */
     public IdempotencyGuard using(IdempotencyStore store) {
-        return new IdempotencyGuard(store, settings, runtime);
+        return new IdempotencyGuard(store, settings, runtime, store instanceof Simulation own ? own : simulation);
     }
 
     /** The {@linkplain Builder#maxResultBytes largest result that is stored}, for a caller that collects one piece by piece. */
@@ -190,8 +194,7 @@ public final class IdempotencyGuard {
             Function<? super Reservation, ? extends CompletionStage<T>> operation) {
         Obstacles.requireOwnTransactions(store, "runAsync()");
         try {
-            Call call =
-                    new Call(settings, runtime, scope, 1, () -> CallerTransaction.captureForAsync(store, transactions));
+            Call call = call(scope, 1, CallerTransaction::captureForAsync);
             return new AsyncRun<>(codec, operation).start(call, call.request(key, fingerprint));
         } catch (StoreUnavailableException | OperationInProgressException e) {
             return CompletableFuture.failedFuture(e);
@@ -392,15 +395,24 @@ public final class IdempotencyGuard {
      */
     public boolean shutdown(Duration timeout) {
         Settings.checkSpan("timeout", timeout, Duration.ZERO);
-        return runtime.shutdown(timeout);
+        return simulation.inPlaceOf(runtime).shutdown(timeout);
     }
 
     private Housekeeping housekeeping() {
-        return new Housekeeping(store, runtime);
+        GuardRuntime current = simulation.inPlaceOf(runtime);
+        return new Housekeeping(current.linkTo(store), current);
     }
 
     private Call call(IdempotencyScope scope, int keys) {
-        return new Call(settings, runtime, scope, keys, () -> CallerTransaction.capture(store, transactions));
+        return call(scope, keys, CallerTransaction::capture);
+    }
+
+    private Call call(
+            IdempotencyScope scope,
+            int keys,
+            BiFunction<IdempotencyStore, TransactionSupport, CallerTransaction> capture) {
+        GuardRuntime current = simulation.inPlaceOf(runtime);
+        return new Call(settings, current, scope, keys, () -> capture.apply(current.linkTo(store), transactions));
     }
 
     private static List<Hold> holdsOf(Collection<Reservation> reservations) {
@@ -521,7 +533,7 @@ public final class IdempotencyGuard {
         public IdempotencyGuard build() {
             Settings settings = new Settings(
                     retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions, scopes);
-            return new IdempotencyGuard(origin.store, settings, origin.runtime);
+            return new IdempotencyGuard(origin.store, settings, origin.runtime, origin.simulation);
         }
     }
 }

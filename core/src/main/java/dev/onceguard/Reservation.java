@@ -106,7 +106,7 @@ public final class Reservation implements AutoCloseable {
     public <T extends @Nullable Object, X extends Exception> T stepIn(
             IdempotencyStore joined, String name, ResultCodec<T> codec, Step<T, X> step) throws X {
         requireJoinedToOwnLease(joined, "stepIn()");
-        T value = runStep(joined, name, codec, step);
+        T value = runStep(hold.linkTo(joined), name, codec, step);
         hold.steps().lockedByCurrentTransaction();
         return value;
     }
@@ -162,7 +162,7 @@ public final class Reservation implements AutoCloseable {
         if (!codec.equals(codecOfReplays)) {
             requireReplayable(result);
         }
-        Obstacles.run(() -> hold.completeIn(joined, result));
+        Obstacles.run(() -> hold.completeIn(hold.linkTo(joined), result));
         return value;
     }
 

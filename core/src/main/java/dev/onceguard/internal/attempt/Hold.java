@@ -100,6 +100,11 @@ public final class Hold implements Held {
         steps.lockedByCurrentTransaction();
     }
 
+    /** A store that the operation brings, as this process reaches it. */
+    public IdempotencyStore linkTo(IdempotencyStore store) {
+        return caller.runtime().linkTo(store);
+    }
+
     /** Ends a run whose result {@link #completeIn} has stored. Empty for any other. */
     public Optional<Ending> confirmHandover() {
         return attempt() instanceof HandedOver handedOver ? Optional.of(handedOver.confirm(this)) : Optional.empty();

@@ -3,12 +3,14 @@ package dev.onceguard.internal.runtime;
 import static java.lang.System.Logger.Level.ERROR;
 
 import dev.onceguard.internal.Log;
+import dev.onceguard.store.IdempotencyStore;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** What a guard shares with the guards that are derived from it, from the first claim to the shutdown. */
@@ -17,6 +19,7 @@ public final class GuardRuntime {
     private static final long POLL = TimeUnit.MILLISECONDS.toNanos(10);
 
     private final Scheduler scheduler;
+    private final UnaryOperator<IdempotencyStore> link;
     private final PendingResults pending;
     private final LeaseKeeper keeper;
     private final Delays delays;
@@ -30,7 +33,13 @@ public final class GuardRuntime {
     private volatile boolean shutDown;
 
     public GuardRuntime(Scheduler scheduler) {
+        this(scheduler, UnaryOperator.identity());
+    }
+
+    /** {@code link} stands between this process and each store, and gives the same object for the same store. */
+    public GuardRuntime(Scheduler scheduler, UnaryOperator<IdempotencyStore> link) {
         this.scheduler = scheduler;
+        this.link = link;
         this.pending = new PendingResults(scheduler);
         this.keeper = new LeaseKeeper(scheduler, pending);
         this.delays = new Delays(scheduler);
@@ -103,6 +112,10 @@ public final class GuardRuntime {
 
     public void resumeAfter(long pause, Runnable call) {
         delays.add(pause, call);
+    }
+
+    public IdempotencyStore linkTo(IdempotencyStore store) {
+        return link.apply(store);
     }
 
     public long now() {

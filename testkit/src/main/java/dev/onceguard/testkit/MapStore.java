@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** A small store that passes the whole contract. */
 class MapStore implements IdempotencyStore {
@@ -44,7 +45,7 @@ class MapStore implements IdempotencyStore {
     }
 
     @Override
-    public boolean renew(Ownership owner, byte[] steps) {
+    public boolean renew(Ownership owner, byte @Nullable [] steps) {
         return apply(owner.id(), found -> Rule.renew(found, owner, steps, clock.instant()));
     }
 
@@ -92,7 +93,7 @@ class MapStore implements IdempotencyStore {
     }
 
     /** Writes only over the record that the decision was made on, and otherwise decides again. */
-    <T> T apply(RecordId id, Function<StoredRecord, Decision<T>> rule) {
+    <T> T apply(RecordId id, Function<@Nullable StoredRecord, Decision<T>> rule) {
         while (true) {
             StoredRecord found = records.get(id);
             Decision<T> decision = rule.apply(found);

@@ -1,0 +1,145 @@
+package dev.onceguard.testkit.internal.handle;
+
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.testkit.internal.handle.Proxies.Invocation;
+import dev.onceguard.testkit.internal.node.Deed;
+import dev.onceguard.testkit.internal.node.Passage;
+import dev.onceguard.testkit.internal.node.Point;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One call to a store. */
+final class StoreCall implements Passage {
+
+    /** Nothing renews a node's lease, and only the check may end it. */
+    private static final Duration SHORTEST_SPAN = Duration.ofMinutes(10);
+
+    private final Handles node;
+    private final Invocation call;
+    private final boolean joined;
+    private final boolean counts;
+
+    /** The connections that it has used, which a lost reply cuts. */
+    private List<Session> used = List.of();
+
+    /** Unless it {@code counts}, its records outlast the schedule. */
+    StoreCall(Handles node, Invocation call, boolean joined, boolean counts) {
+        this.node = node;
+        this.call = call;
+        this.joined = joined;
+        this.counts = counts;
+    }
+
+    static String nameOf(Invocation call) {
+        return switch (call.name()) {
+            case "claim", "claimAll" -> Point.CLAIM;
+            case "complete", "completeAll" -> Point.RESULT;
+            case "fail", "failAll" -> "freeing the key";
+            case "extendSteps" -> "storing a step";
+            case "renew" -> call.arguments()[1] == null ? "renewing the lease" : "storing a step";
+            case "renewAll" -> "renewing the lease";
+            case "find" -> "reading the record";
+            default -> "the store's " + call.name();
+        };
+    }
+
+    @Override
+    public @Nullable Object run() throws Throwable {
+        List<Claim> claims = all(Claim.class, call.first());
+        claims.forEach(claim -> node.records.beforeClaim(claim.id()));
+        Supplier<List<Session>> usedSince = node.watchSessions();
+        Object result;
+        try {
+            result = new Invocation(
+                            call.target(),
+                            call.method(),
+                            Arrays.stream(call.arguments())
+                                    .map(StoreCall::lasting)
+                                    .toArray())
+                    .run();
+        } finally {
+            used = joined ? usedSince.get() : List.of();
+            node.usedStore(joined && used.isEmpty());
+        }
+        List<ClaimResult> results = all(ClaimResult.class, result);
+        for (int i = 0; counts && i < results.size(); i++) {
+            if (results.get(i).kind() == ClaimResult.Kind.STARTED) {
+                IdempotencyStore outside = joined ? node.storeOutside() : (IdempotencyStore) call.target();
+                node.records.claimed(node, outside, claims.get(i).owner(), joined);
+            } else if (results.get(i).kind() == ClaimResult.Kind.IN_PROGRESS) {
+                node.refused(claims.get(i).owner().lease());
+            }
+        }
+        return result;
+    }
+
+    private static @Nullable Object lasting(@Nullable Object argument) {
+        if (argument instanceof Ownership owner) {
+            return lasting(owner);
+        } else if (argument instanceof Claim claim) {
+            return Claim.of(lasting(claim.owner()), claim.scope(), claim.key(), claim.fingerprint());
+        } else if (argument instanceof Completion completion) {
+            return Completion.of(lasting(completion.owner()), completion.result());
+        }
+        return argument instanceof List<?> many
+                ? many.stream().map(StoreCall::lasting).toList()
+                : argument;
+    }
+
+    private static Ownership lasting(Ownership owner) {
+        Duration lease = Collections.max(List.of(owner.lease(), SHORTEST_SPAN));
+        return Ownership.of(owner.id(), owner.token(), lease, owner.retention());
+    }
+
+    @Override
+    public Deed deed(@Nullable Object result, boolean failed) {
+        String name = nameOf(call);
+        if (failed) {
+            return Deed.of("fails at " + name);
+        }
+        List<ClaimResult> claims = all(ClaimResult.class, result);
+        if (claims.stream().anyMatch(claim -> claim.kind() == ClaimResult.Kind.IN_PROGRESS)) {
+            return new Deed("is told that the key is in progress", List.of(), true);
+        }
+        if (all(Boolean.class, result).contains(false)) {
+            return Deed.of("finds that the key is no longer its own");
+        }
+        String words = claims.isEmpty()
+                ? name.replace("storing", "stores")
+                        .replace("freeing", "frees")
+                        .replace("renewing", "renews")
+                        .replace("reading", "reads")
+                        .replace("the store's", "calls the store's")
+                : wordsFor(claims.get(0));
+        return Deed.of(joined ? words + ", in its transaction" : words);
+    }
+
+    private static String wordsFor(ClaimResult claim) {
+        return switch (claim.kind()) {
+            case STARTED -> claim.attempt() == 1 ? "claims the key" : "takes the key over";
+            case REPLAY -> Point.REPLAYS;
+            default -> "is told that the key was used with another payload";
+        };
+    }
+
+    @Override
+    public Object loseReply() {
+        used.forEach(Session::cut);
+        throw new StoreUnavailableException("The reply was lost", null);
+    }
+
+    /** A single call is a batch of one. */
+    private static <T> List<T> all(Class<T> type, @Nullable Object value) {
+        return (value instanceof List<?> many ? many : Collections.singletonList(value))
+                .stream().filter(type::isInstance).map(type::cast).toList();
+    }
+}

@@ -1,0 +1,31 @@
+package dev.onceguard.testkit.internal.node;
+
+/**
+ * A call by which a node reaches beyond its own memory.
+ *
+ * @param name such as "the claim", "INSERT INTO orders" or "Provider.charge"
+ */
+public record Point(Kind kind, String name, Site site) {
+
+    public enum Kind {
+        STORE,
+        WRITE,
+        COMMIT,
+        SERVICE,
+        /** It waits for its turn like the others, but no fault is put there: one at the next point leaves the same. */
+        READ
+    }
+
+    public static final String CLAIM = "the claim";
+    public static final String RESULT = "storing the result";
+    public static final String REPLAYS = "finds the stored result";
+
+    public static Point here(Kind kind, String name) {
+        return new Point(kind, name, Site.ofCaller());
+    }
+
+    @Override
+    public String toString() {
+        return name + site;
+    }
+}
