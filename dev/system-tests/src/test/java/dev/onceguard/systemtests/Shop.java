@@ -10,6 +10,7 @@ import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.systemtests.Cell.Point;
+import dev.onceguard.testkit.Node;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
@@ -22,17 +23,40 @@ final class Shop implements AutoCloseable {
 
     private static final ResultCodec<String> TEXT = ResultCodec.string();
 
-    private final HikariDataSource pool = new HikariDataSource();
-    private final Jdbi jdbi = Jdbi.create(pool);
-    private final JdbcIdempotencyStore store = JdbcIdempotencyStore.create(pool);
+    interface Provider {
+        void charge(String cell, String downstreamKey);
+    }
+
+    private final HikariDataSource pool;
+    private final Jdbi jdbi;
+    private final JdbcIdempotencyStore store;
     private final IdempotencyGuard guard;
+    private final Provider provider;
 
     Shop(String url, Duration lease) {
+        pool = new HikariDataSource();
+        jdbi = Jdbi.create(pool);
+        store = JdbcIdempotencyStore.create(pool);
+        // On a connection of its own, because no rollback takes back a call to a provider.
+        provider = (cell, downstreamKey) -> {
+            try (Handle own = jdbi.open()) {
+                own.execute("INSERT INTO provider_calls VALUES (?, ?)", cell, downstreamKey);
+            }
+        };
         pool.setJdbcUrl(url);
         pool.setMinimumIdle(2);
         // Each cell may hold a transaction while it calls the provider.
         pool.setMaximumPoolSize(2 * Cell.all().size());
         guard = IdempotencyGuard.builder(store).lease(lease).build();
+    }
+
+    /** The same shop on a simulated process. */
+    Shop(Shop real, Node node) {
+        pool = real.pool;
+        jdbi = Jdbi.create(node.dataSource(pool));
+        store = real.store;
+        guard = node.guard(real.guard);
+        provider = node.service(Provider.class, real.provider);
     }
 
     /** No unique index: a second order or charge has to show. */
@@ -108,11 +132,8 @@ final class Shop implements AutoCloseable {
         passed.accept(Point.STEP);
     }
 
-    /** On a connection of its own, because no rollback takes back a call to a provider. */
     private String charge(String downstreamKey, Cell cell, Consumer<Point> passed) {
-        try (Handle provider = jdbi.open()) {
-            provider.execute("INSERT INTO provider_calls VALUES (?, ?)", cell.key(), downstreamKey);
-        }
+        provider.charge(cell.key(), downstreamKey);
         passed.accept(Point.CHARGE);
         return "receipt";
     }
@@ -122,6 +143,13 @@ final class Shop implements AutoCloseable {
         transaction.execute("INSERT INTO orders VALUES (?, ?)", cell.key(), id);
         passed.accept(Point.INSERT);
         return id;
+    }
+
+    void emptyTables() {
+        jdbi.useHandle(handle -> {
+            handle.execute("DELETE FROM orders");
+            handle.execute("DELETE FROM provider_calls");
+        });
     }
 
     List<String> orders(Cell cell) {
