@@ -18,9 +18,9 @@ final class Credits {
     private final JdbcIdempotencyStore store;
     private final IdempotencyGuard guard;
 
-    Credits(JdbcIdempotencyStore store) {
+    Credits(IdempotencyGuard guard, JdbcIdempotencyStore store) {
         this.store = store;
-        this.guard = IdempotencyGuard.of(store);
+        this.guard = guard;
     }
 
     void credit(Jdbi jdbi, String account, String key, long cents) {

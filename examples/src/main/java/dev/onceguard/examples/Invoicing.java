@@ -19,10 +19,9 @@ final class Invoicing {
     private final JdbcIdempotencyStore store;
     private final MessageDeduplicator<OrderPlaced> dedup;
 
-    Invoicing(Jdbi jdbi, JdbcIdempotencyStore store) {
+    Invoicing(IdempotencyGuard guard, JdbcIdempotencyStore store, Jdbi jdbi) {
         this.jdbi = jdbi;
         this.store = store;
-        IdempotencyGuard guard = IdempotencyGuard.of(store);
         dedup = MessageDeduplicator.<OrderPlaced>builder(guard, "invoicing")
                 .id(OrderPlaced::id)
                 .payload(order -> order.cents().getBytes(UTF_8))

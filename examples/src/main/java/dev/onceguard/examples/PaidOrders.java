@@ -17,12 +17,12 @@ final class PaidOrders {
     private final Jdbi jdbi;
     private final JdbcIdempotencyStore store;
     private final IdempotencyGuard guard;
-    private final ProviderClient provider;
+    private final Provider provider;
 
-    PaidOrders(Jdbi jdbi, JdbcIdempotencyStore store, ProviderClient provider) {
+    PaidOrders(IdempotencyGuard guard, JdbcIdempotencyStore store, Jdbi jdbi, Provider provider) {
         this.jdbi = jdbi;
         this.store = store;
-        this.guard = IdempotencyGuard.of(store);
+        this.guard = guard;
         this.provider = provider;
     }
 
@@ -37,7 +37,7 @@ final class PaidOrders {
 
     private String chargeAndSave(Reservation reservation, String customer, String card, long cents) throws IOException {
         String receipt = reservation.step("charge", ResultCodec.string(), key -> provider.charge(key, card, cents));
-        if (receipt.equals(ProviderClient.DECLINED)) {
+        if (receipt.equals(Provider.DECLINED)) {
             return receipt; // a value, so retries are declined too
         }
         return jdbi.inTransaction(handle -> {

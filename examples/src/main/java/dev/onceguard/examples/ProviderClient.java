@@ -13,9 +13,7 @@ import java.net.http.HttpResponse;
 import java.time.Duration;
 
 /** Calls a payment provider over HTTP. */
-final class ProviderClient {
-
-    static final String DECLINED = "declined";
+final class ProviderClient implements Provider {
 
     private final HttpClient http = HttpClient.newHttpClient();
     private final URI charges;
@@ -24,8 +22,8 @@ final class ProviderClient {
         this.charges = charges;
     }
 
-    /** Returns the receipt or {@link #DECLINED}, which are both final. It throws when the outcome is not known. */
-    String charge(String idempotencyKey, String card, long cents) throws IOException {
+    @Override
+    public String charge(String idempotencyKey, String card, long cents) throws IOException {
         HttpResponse<String> response = send(HttpRequest.newBuilder(charges)
                 .header(IdempotencyKey.HEADER, idempotencyKey)
                 .timeout(Duration.ofSeconds(10))

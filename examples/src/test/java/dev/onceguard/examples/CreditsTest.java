@@ -3,6 +3,7 @@ package dev.onceguard.examples;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
@@ -25,7 +26,7 @@ class CreditsTest {
         database.execute("CREATE TABLE credits (account VARCHAR(40), cents BIGINT CHECK (cents > 0))");
         JdbcIdempotencyStore store = JdbcIdempotencyStore.create(pool);
         store.migrate();
-        credits = new Credits(store);
+        credits = new Credits(IdempotencyGuard.of(store), store);
     }
 
     @Test

@@ -5,6 +5,7 @@ import static dev.onceguard.message.Disposition.HANDLED;
 import static dev.onceguard.message.Disposition.INVALID;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.examples.Invoicing.OrderPlaced;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.testservers.Database;
@@ -22,7 +23,7 @@ class InvoicingTest {
             Jdbi jdbi = Jdbi.create(database.pool());
             JdbcIdempotencyStore store = JdbcIdempotencyStore.create(jdbi);
             store.migrate();
-            Invoicing invoicing = new Invoicing(jdbi, store);
+            Invoicing invoicing = new Invoicing(IdempotencyGuard.of(store), store, jdbi);
 
             assertThat(invoicing.one(new OrderPlaced("o1", "100"))).isEqualTo(HANDLED);
             assertThat(invoicing.many(List.of(

@@ -4,6 +4,7 @@ import static dev.onceguard.examples.LoopbackProvider.DECLINED_CARD;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.Run;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.testservers.Database;
@@ -30,7 +31,7 @@ class PaidOrdersTest {
         database.execute("CREATE TABLE orders (customer VARCHAR(40), cents BIGINT, receipt VARCHAR(40))");
         JdbcIdempotencyStore store = JdbcIdempotencyStore.create(jdbi);
         store.migrate();
-        orders = new PaidOrders(jdbi, store, new ProviderClient(provider.uri()));
+        orders = new PaidOrders(IdempotencyGuard.of(store), store, jdbi, new ProviderClient(provider.uri()));
     }
 
     @Test
@@ -45,11 +46,11 @@ class PaidOrdersTest {
 
     @Test
     void declinedCardReplaysAsDeclined() throws IOException {
-        assertThat(place("a", DECLINED_CARD).value()).isEqualTo(ProviderClient.DECLINED);
+        assertThat(place("a", DECLINED_CARD).value()).isEqualTo(Provider.DECLINED);
 
         Run<String> retry = place("a", DECLINED_CARD);
 
-        assertThat(retry.value()).isEqualTo(ProviderClient.DECLINED);
+        assertThat(retry.value()).isEqualTo(Provider.DECLINED);
         assertThat(retry.replayed()).isTrue();
         assertThat(provider.requests()).isEqualTo(1);
         assertThat(savedReceipts()).isEmpty();

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.joining;
 import dev.onceguard.testkit.internal.check.Failure;
 import dev.onceguard.testkit.internal.check.Schedules;
 import dev.onceguard.testkit.internal.check.Subject;
-import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -99,7 +98,7 @@ public final class CrashCheck {
                     tallies.stream().mapToInt(Schedules.Tally::schedules).sum();
             this.failures = tallies.stream()
                     .flatMap(tally -> tally.failures().stream())
-                    .sorted(Comparator.comparingInt(Failure::rank))
+                    .sorted(Failure.SHORTEST_FIRST)
                     .toList();
             this.points = points;
         }

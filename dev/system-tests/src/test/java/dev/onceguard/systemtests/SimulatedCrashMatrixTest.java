@@ -56,7 +56,8 @@ class SimulatedCrashMatrixTest {
     @Test
     void leaseModeFailsInJustTheCellsThatSayTwo() throws IOException {
         List<String> doubled = new ArrayList<>();
-        for (String line : Files.readAllLines(Path.of(System.getProperty("onceguard.root"), "docs", "transactions.md"))) {
+        for (String line :
+                Files.readAllLines(Path.of(System.getProperty("onceguard.root"), "docs", "transactions.md"))) {
             String[] row = line.split("\\s*\\|\\s*", -1);
             if (row.length == 7 && POINTS.containsKey(row[1])) {
                 if (row[4].contains("2")) {

@@ -35,20 +35,48 @@ class GalleryTest {
     @SuppressWarnings("ImmutableEnumChecker")
     enum Wrong {
         LEASE(Till::writesUnderALease, Right.JOINED, "A crash after the commit", "Use joined mode"),
-        TWO_COMMITS(Till::chargesThenCommitsApartFromTheRecord, Right.COMPLETE_IN, "A crash after the commit", "reservation.completeIn"),
+        TWO_COMMITS(
+                Till::chargesThenCommitsApartFromTheRecord,
+                Right.COMPLETE_IN,
+                "A crash after the commit",
+                "reservation.completeIn"),
         FRESH_KEY(Till::chargesUnderAFreshKey, Right.COMPLETE_IN, "A crash after Provider.charge", "downstreamKey"),
-        TIMEOUT_AS_DECLINE(Till::takesATimeoutForADecline, Right.COMPLETE_IN, "A lost reply to Provider.charge", "Let its exceptions pass"),
+        TIMEOUT_AS_DECLINE(
+                Till::takesATimeoutForADecline,
+                Right.COMPLETE_IN,
+                "A lost reply to Provider.charge",
+                "Let its exception pass"),
         REFUND(Till::refundsWhenSavingFails, Right.COMPLETE_IN, "A lost reply to the commit", "undo nothing"),
-        SKIP_IN_A_RETRY(Till::skipsTheChargeInARetry, Right.COMPLETE_IN, "A crash after the claim", "attempt() is above 1"),
-        MAIL_UNLESS_REPLAYED(Till::mailsUnlessReplayed, Right.MAIL_IN_EVERY_TRY, "A crash before Mailer.send", "A retry does not come back"),
-        LOOK_FIRST(Till::looksBeforeItWrites, Right.JOINED, "A long pause before INSERT INTO orders", "Use joined mode"),
-        ASK_IF_LOST(Till::asksWhetherItIsLostBeforeItCommits, Right.JOINED, "A long pause before the commit", "Use joined mode"),
+        SKIP_IN_A_RETRY(
+                Till::skipsTheChargeInARetry, Right.COMPLETE_IN, "A crash after the claim", "must not skip work"),
+        MAIL_UNLESS_REPLAYED(
+                Till::mailsUnlessReplayed,
+                Right.MAIL_IN_EVERY_TRY,
+                "A crash before Mailer.send",
+                "No retry comes back"),
+        LOOK_FIRST(
+                Till::looksBeforeItWrites, Right.JOINED, "A long pause before INSERT INTO orders", "Use joined mode"),
+        ASK_IF_LOST(
+                Till::asksWhetherItIsLostBeforeItCommits,
+                Right.JOINED,
+                "A long pause before the commit",
+                "Use joined mode"),
         PLAIN_STEP(Till::commitsInAPlainStep, Right.STEP_IN, "A crash before storing a step", "reservation.stepIn"),
-        SECOND_CONNECTION(Till::booksOnASecondConnection, Right.ONE_CONNECTION, "A crash after UPDATE ledger", "write all in one"),
+        SECOND_CONNECTION(
+                Till::booksOnASecondConnection,
+                Right.ONE_CONNECTION,
+                "A crash after UPDATE ledger",
+                "the connection that the guard has joined"),
         UNIQUE_INDEX(Till::reliesOnAUniqueIndex, Right.JOINED, "A crash after INSERT INTO ledger", "trips over"),
-        ID_FROM_OUTSIDE(Till::answersWithAnIdFromOutside, Right.COMPLETE_IN, "A retry with no fault", "what the guard returns"),
-        TIME_IN_FINGERPRINT(Till::fingerprintsTheTime, Right.COMPLETE_IN, "A retry with no fault", "from the request alone"),
-        EARLY_ACK(Till::acknowledgesWhatIsInProgress, Right.DEDUPLICATOR, "A crash after the claim", "Tell the caller to retry");
+        ID_FROM_OUTSIDE(
+                Till::answersWithAnIdFromOutside, Right.COMPLETE_IN, "A retry with no fault", "what the guard returns"),
+        TIME_IN_FINGERPRINT(
+                Till::fingerprintsTheTime, Right.COMPLETE_IN, "A retry with no fault", "from the request alone"),
+        EARLY_ACK(
+                Till::acknowledgesWhatIsInProgress,
+                Right.DEDUPLICATOR,
+                "A crash after the claim",
+                "Tell the caller to retry");
 
         final World.Handler handler;
         final Right corrected;
@@ -82,10 +110,11 @@ class GalleryTest {
     @EnumSource
     void aWrongHandlerIsCaught(Wrong wrong) {
         CrashCheck.Report report = world.check(wrong.handler).build().run();
-        if (server == Database.H2) System.out.println("=== " + wrong + "\n" + report); // DEBUG
 
         assertThat(report.failures()).as("%s", report).anyMatch(schedule -> schedule.startsWith(wrong.schedule));
-        assertThat(report.toString()).containsPattern("1\\. Node A .* \\(Till.java:\\d+\\)").contains(wrong.remedy);
+        assertThat(report.toString())
+                .containsPattern("\\d\\. Node A .* \\(Till.java:\\d+\\)|after the claim \\(Till.java:\\d+\\)")
+                .contains(wrong.remedy);
         assertThat(world.pool.getHikariPoolMXBean().getActiveConnections()).isZero();
     }
 

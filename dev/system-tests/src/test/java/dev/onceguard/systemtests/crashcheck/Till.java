@@ -19,7 +19,11 @@ import org.jdbi.v3.core.Jdbi;
 
 /** Handlers that look right, each followed by one that is. All pass a test that sends the request once. */
 record Till(
-        IdempotencyGuard guard, JdbcIdempotencyStore store, Jdbi jdbi, Outside.Provider provider, Outside.Mailer mailer) {
+        IdempotencyGuard guard,
+        JdbcIdempotencyStore store,
+        Jdbi jdbi,
+        Outside.Provider provider,
+        Outside.Mailer mailer) {
 
     static final IdempotencyScope SCOPE = IdempotencyScope.of("alice", "checkout");
     static final IdempotencyKey KEY = IdempotencyKey.of("key-1");
@@ -31,7 +35,8 @@ record Till(
     }
 
     String writesInJoinedMode() throws Exception {
-        return jdbi.inTransaction(handle -> run(guard.using(joining(handle)), reservation -> insertOrder(handle, "cash")));
+        return jdbi.inTransaction(
+                handle -> run(guard.using(joining(handle)), reservation -> insertOrder(handle, "cash")));
     }
 
     String chargesThenCommitsApartFromTheRecord() throws Exception {
@@ -75,7 +80,9 @@ record Till(
     }
 
     String skipsTheChargeInARetry() throws Exception {
-        return run(guard, reservation -> save(reservation, reservation.attempt() == 1 ? charge(reservation) : "charged before"));
+        return run(
+                guard,
+                reservation -> save(reservation, reservation.attempt() == 1 ? charge(reservation) : "charged before"));
     }
 
     String mailsUnlessReplayed() throws Exception {
@@ -93,20 +100,24 @@ record Till(
     }
 
     String looksBeforeItWrites() throws Exception {
-        return run(guard, reservation -> jdbi.inTransaction(handle -> handle.select("SELECT id FROM orders")
-                .mapTo(String.class)
-                .findFirst()
-                .orElseGet(() -> insertOrder(handle, "cash"))));
+        return run(
+                guard,
+                reservation -> jdbi.inTransaction(handle -> handle.select("SELECT id FROM orders")
+                        .mapTo(String.class)
+                        .findFirst()
+                        .orElseGet(() -> insertOrder(handle, "cash"))));
     }
 
     String asksWhetherItIsLostBeforeItCommits() throws Exception {
-        return run(guard, reservation -> jdbi.inTransaction(handle -> {
-            String order = insertOrder(handle, "cash");
-            if (reservation.lost()) {
-                throw new IllegalStateException("Another node has the key");
-            }
-            return order;
-        }));
+        return run(
+                guard,
+                reservation -> jdbi.inTransaction(handle -> {
+                    String order = insertOrder(handle, "cash");
+                    if (reservation.lost()) {
+                        throw new IllegalStateException("Another node has the key");
+                    }
+                    return order;
+                }));
     }
 
     String commitsInAPlainStep() throws Exception {
@@ -153,7 +164,12 @@ record Till(
     }
 
     String fingerprintsTheTime() {
-        return guard.run(SCOPE, KEY, PayloadFingerprint.of("450", Long.toString(System.nanoTime())), TEXT, reservation -> save(reservation, "cash"))
+        return guard.run(
+                        SCOPE,
+                        KEY,
+                        PayloadFingerprint.of("450", Long.toString(System.nanoTime())),
+                        TEXT,
+                        reservation -> save(reservation, "cash"))
                 .value();
     }
 

@@ -1,6 +1,7 @@
 package dev.onceguard.testkit.internal.check;
 
 import dev.onceguard.testkit.internal.handle.Snapshot;
+import dev.onceguard.testkit.internal.node.Deed;
 import dev.onceguard.testkit.internal.node.Point;
 import java.util.List;
 import java.util.function.Consumer;
@@ -65,11 +66,7 @@ record Baseline(
             throw new IllegalStateException("The call has " + points + " points, and the most is " + MOST_POINTS
                     + ". Check it with a smaller input: two or three items show what a thousand would.");
         }
-        if (story.events().stream()
-                        .filter(event -> event.point().name().equals(Point.CLAIM))
-                        .limit(1)
-                        .anyMatch(claim -> claim.deed().words().startsWith(Point.REPLAYS))
-                && story.effects().findAny().isEmpty()) {
+        if (story.has(Deed.Claimed.REPLAYED) && !story.has(Deed.Claimed.LEASED) && !story.has(Deed.Claimed.JOINED)) {
             throw new IllegalStateException("The call was only replayed, since its key was used before the check."
                     + " Use another key, or let setUp() remove its record.");
         }

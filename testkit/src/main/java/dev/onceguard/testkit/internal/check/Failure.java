@@ -1,21 +1,31 @@
 package dev.onceguard.testkit.internal.check;
 
+import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A schedule that failed.
  *
- * @param rank is lowest for the one that is quickest to follow
  * @param lines its story, numbered
  */
 public record Failure(
         String schedule,
-        int rank,
+        Length length,
         String lines,
         String difference,
         List<String> remedies,
         @Nullable Throwable cause) {
+
+    /** The first is the quickest to follow. */
+    public static final Comparator<Failure> SHORTEST_FIRST = Comparator.comparing(
+            Failure::length,
+            Comparator.comparingInt(Length::faults)
+                    .thenComparingInt(Length::calls)
+                    .thenComparingInt(Length::subtlety));
+
+    /** A crash is less subtle than a pause. */
+    public record Length(int faults, int calls, int subtlety) {}
 
     /** Its name and what differed, on one line. */
     public String summary() {

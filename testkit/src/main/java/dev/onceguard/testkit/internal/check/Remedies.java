@@ -11,7 +11,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Finds why a schedule failed, by setting the effects in its story against those of the clean run. */
-record Remedies(Story clean, Story story, List<Stage.Answer> answers) {
+record Remedies(Story clean, Story story, List<Fault> faults, List<Stage.Answer> answers) {
 
     List<String> forState() {
         List<String> found = new ArrayList<>();
@@ -93,6 +93,9 @@ record Remedies(Story clean, Story story, List<Stage.Answer> answers) {
                     ? "Put each transaction in a method of another bean, with @Transactional and @RecoveryPoint."
                     : "Use joined mode: put @Transactional on the @Idempotent method.";
         }
+        if (clean.has(Deed.Claimed.JOINED)) {
+            return "Write on the connection that the guard has joined, and commit only after the guard has returned.";
+        }
         if (commits > 1) {
             return "Make each transaction a step with reservation.stepIn, or write all in one and call completeIn in it.";
         }
@@ -102,12 +105,17 @@ record Remedies(Story clean, Story story, List<Stage.Answer> answers) {
     }
 
     private String forMissing(Point point) {
-        return isGuarded(point)
-                ? "The operation ended without it. Let its exceptions pass, do not skip it when attempt() is above 1, and"
-                        + " commit before the result is stored. "
-                        + (point.kind() == Point.Kind.WRITE ? forWrites() : "")
-                : "A retry does not come back to it. Do it inside the operation, before the result is stored: in a step,"
-                        + " with its downstreamKey.";
+        if (!isGuarded(point)) {
+            return "No retry comes back to it. Do it in every try, under a key that is the same in each, or inside the"
+                    + " operation, before the result is stored.";
+        }
+        if (story.events().stream().noneMatch(event -> event.point().equals(point))) {
+            return faults.stream().anyMatch(fault -> fault.kind() == Fault.Kind.LOST_REPLY)
+                    ? "A call whose reply is lost may have taken effect. Let its exception pass, so that a retry finishes the work."
+                    : "An earlier attempt may have stopped anywhere, so a retry must not skip work by guessing. Only a stored step is known to be done.";
+        }
+        return "Its transaction rolled back, and the result was stored all the same. Let its exception pass. "
+                + forWrites();
     }
 
     private String keepInAStep() {

@@ -132,7 +132,7 @@ final class Stage implements AutoCloseable {
                 startNode();
             }
             case PAUSE -> {
-                story.add(actor + " pauses" + before + " for longer than a lease, and its client retries");
+                story.add(actor + " pauses" + before + " for longer than a lease. Its client retries");
                 actor.handles.pause();
                 startNode();
             }
@@ -146,7 +146,7 @@ final class Stage implements AutoCloseable {
         if (thrown == null) {
             Snapshot answer = (Snapshot) requireNonNull(result.answer());
             answers.add(new Answer(actor.index, answer));
-            story.add(actor + " answers ", answer.toString());
+            story.add(actor, "answers ", answer.toString());
             return;
         }
         if (thrown instanceof OperationInProgressException && !actor.handles.hasUsedStore()) {
@@ -155,7 +155,7 @@ final class Stage implements AutoCloseable {
         lastThrown = thrown;
         // The line before says why.
         if (!(thrown instanceof OperationInProgressException)) {
-            story.add(actor + " ends with " + nameOf(thrown));
+            story.add(actor, "ends with " + nameOf(thrown), "");
         }
     }
 

@@ -14,28 +14,34 @@ final class Story {
     /** A call that was made, after so many faults. */
     record Event(int node, int number, Point point, Deed deed, int faultsBefore) {}
 
-    /** {@code value} is the user's own text, which may hold fresh ids. */
-    private record Line(String words, String value) {}
+    /** What one node does in a row shares a line. {@code value} is the user's own text, which may hold fresh ids. */
+    private record Clause(String subject, String words, String value) {}
 
-    private static final int MOST_LINES = 30;
+    private static final int MOST_LINES = 20;
+    private static final int CLAUSES_IN_A_LINE = 5;
 
     private final List<Event> events = new ArrayList<>();
-    private final List<Line> lines = new ArrayList<>();
+    private final List<Clause> clauses = new ArrayList<>();
 
     void add(Actor actor, Event event) {
         events.add(event);
-        add(actor + " " + event.deed().words() + event.point().site());
+        Point point = event.point();
+        add(actor, event.deed().words() + (point.kind() == Point.Kind.STORE ? "" : point.site()), "");
     }
 
-    void add(String words) {
-        add(words, "");
+    void add(Actor actor, String words, String value) {
+        add(new Clause(actor + " ", words, value));
     }
 
-    void add(String words, String value) {
-        Line line = new Line(words, value);
+    /** Adds a line of its own. */
+    void add(String sentence) {
+        add(new Clause("", sentence, ""));
+    }
+
+    private void add(Clause clause) {
         // Such as the claims of a node that waits, or the writes of a loop.
-        if (lines.isEmpty() || !lines.get(lines.size() - 1).equals(line)) {
-            lines.add(line);
+        if (clauses.isEmpty() || !clauses.get(clauses.size() - 1).equals(clause)) {
+            clauses.add(clause);
         }
     }
 
@@ -54,27 +60,50 @@ final class Story {
         return events.stream().flatMap(event -> event.deed().effects().stream());
     }
 
-    int length() {
-        return lines.size();
+    boolean has(Deed.Claimed claimed) {
+        return events.stream().anyMatch(event -> event.deed().claimed() == claimed);
     }
 
-    /** Leaves out lines that only repeat what was said. */
+    int length() {
+        return clauses.size();
+    }
+
+    /** Leaves out what only repeats what was said. */
     void endAt(int length) {
-        lines.subList(length, lines.size()).clear();
+        clauses.subList(length, clauses.size()).clear();
     }
 
     String tell(UnaryOperator<String> masked) {
-        StringBuilder text = new StringBuilder();
-        for (int i = 0; i < lines.size(); i++) {
-            if (i < MOST_LINES / 2 || i >= lines.size() - MOST_LINES / 2) {
-                text.append(String.format(Locale.ROOT, "%3d. ", i + 1))
-                        .append(lines.get(i).words())
-                        .append(masked.apply(lines.get(i).value()))
-                        .append('\n');
-            } else if (i == MOST_LINES / 2) {
-                text.append("     ...\n");
-            }
+        List<String> lines = new ArrayList<>();
+        for (int from = 0, to; from < clauses.size(); from = to) {
+            to = endOfLine(from);
+            List<String> parts = clauses.subList(from, to).stream()
+                    .map(clause -> clause.words() + masked.apply(clause.value()))
+                    .toList();
+            String most = String.join(", ", parts.subList(0, parts.size() - 1));
+            lines.add(String.format(
+                    Locale.ROOT,
+                    "%3d. %s%s%s.\n",
+                    lines.size() + 1,
+                    clauses.get(from).subject(),
+                    most.isEmpty() ? "" : most + " and ",
+                    parts.get(parts.size() - 1)));
         }
-        return text.toString();
+        if (lines.size() > MOST_LINES) {
+            lines.subList(MOST_LINES / 2, lines.size() - MOST_LINES / 2).clear();
+            lines.add(MOST_LINES / 2, "     ...\n");
+        }
+        return String.join("", lines);
+    }
+
+    private int endOfLine(int from) {
+        String subject = clauses.get(from).subject();
+        int to = from + 1;
+        while (!subject.isEmpty()
+                && to < Math.min(clauses.size(), from + CLAUSES_IN_A_LINE)
+                && clauses.get(to).subject().equals(subject)) {
+            to++;
+        }
+        return to;
     }
 }

@@ -14,8 +14,6 @@ final class Trial {
     /** Enough for each of two faults to cost a try, and another for its lease, twice over. */
     private static final int MOST_TRIES = 8;
 
-    private static final int RANK_OF_A_FAULT = 1_000_000;
-
     private final Subject subject;
     private final Baseline baseline;
     private final List<Fault> faults;
@@ -69,7 +67,7 @@ final class Trial {
             stage.send();
             toldAt = tries == 1 ? stage.story.length() : toldAt;
         }
-        Remedies remedies = new Remedies(baseline.story(), stage.story, stage.answers);
+        Remedies remedies = new Remedies(baseline.story(), stage.story, faults, stage.answers);
         if (stage.answers.size() == answered) {
             Throwable thrown = requireNonNull(stage.lastThrown());
             stage.story.endAt(toldAt);
@@ -106,7 +104,12 @@ final class Trial {
     private Failure failure(String difference, List<String> remedies, @Nullable Throwable cause) {
         return new Failure(
                 nameOf(faults),
-                faults.size() * RANK_OF_A_FAULT + stage.story.length(),
+                new Failure.Length(
+                        faults.size(),
+                        stage.story.events().size(),
+                        faults.stream()
+                                .mapToInt(fault -> fault.kind().ordinal())
+                                .sum()),
                 stage.story.tell(new Masks(baseline.answers())),
                 difference,
                 remedies,

@@ -85,14 +85,16 @@ final class Turns {
         boolean mayBeHeld = halted.stream().anyMatch(actor -> actor.handles.mayHoldLocks());
         List<Actor> unexplained = moving.stream()
                 .filter(actor -> !actor.thread.queuesInOnceguard() && !waitsInJvm(actor, halted))
-                .filter(actor -> !mayBeHeld
-                        || actor.nanosOnItsWay() < TAKEN_AS_BLOCKED.toNanos()
-                        || actor.thread.waitsForConnection())
+                .filter(actor -> !mayBeHeld || !waitsUnlisted(actor))
                 .toList();
-        long inCalls = moving.stream().filter(actor -> actor.thread.isInCall()).count();
         return unexplained.isEmpty()
                 || (unexplained.stream().allMatch(actor -> actor.thread.isInCall())
-                        && halted.stream().anyMatch(actor -> actor.handles.waiters() >= inCalls));
+                        && halted.stream().anyMatch(actor -> actor.handles.waiters() >= unexplained.size()));
+    }
+
+    private static boolean waitsUnlisted(Actor actor) {
+        return actor.thread.spinsInH2()
+                || (actor.nanosOnItsWay() > TAKEN_AS_BLOCKED.toNanos() && !actor.thread.waitsForConnection());
     }
 
     private static boolean waitsInJvm(Actor actor, List<Actor> halted) {

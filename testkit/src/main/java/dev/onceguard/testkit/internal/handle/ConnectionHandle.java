@@ -94,11 +94,11 @@ final class ConnectionHandle {
             public Deed deed(@Nullable Object result, boolean failed) {
                 if (kind == Point.Kind.COMMIT) {
                     List<Deed.Effect> effects = session.committed();
-                    return failed ? Deed.of("fails to commit") : new Deed("commits", effects, false);
+                    return failed ? Deed.of("fails to commit") : Deed.of("commits", effects);
                 }
                 return failed || kind == Point.Kind.READ
                         ? Deed.of("fails to run " + name)
-                        : new Deed("runs " + name, session.wrote(point), false);
+                        : Deed.of("runs " + name, session.wrote(point));
             }
 
             @Override

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
 import dev.onceguard.testkit.internal.handle.Proxies.Invocation;
 import dev.onceguard.testkit.internal.node.Gate;
 import dev.onceguard.testkit.internal.node.Point;
 import dev.onceguard.testkit.internal.node.StillScheduler;
 import java.lang.reflect.Method;
 import java.sql.Connection;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.IdentityHashMap;
@@ -98,7 +98,8 @@ public final class Handles {
             case "pinned" -> store((IdempotencyStore) unseen(call));
             case "tryJoining" -> ((Optional<?>) unseen(call)).map(joined -> store((IdempotencyStore) joined));
             default -> {
-                Point point = Point.here(Point.Kind.STORE, StoreCall.nameOf(call));
+                Point point =
+                        Point.here(Point.Kind.STORE, StoreCall.wordsFor(call).name());
                 boolean counts = !point.site().bookkeeping();
                 yield Gate.isInside()
                         ? call.run()
@@ -181,12 +182,19 @@ public final class Handles {
         joinedUnseen |= inUnseenTransaction;
     }
 
-    void refused(Duration lease) {
+    void refused(Ownership wanted) {
         if (refusals++ == 0) {
             firstRefusedAt = clock.now();
         }
         long waited = clock.now() - firstRefusedAt;
-        waitedOut = waited == 0 ? refusals >= MOST_REFUSALS : waited >= lease.toNanos();
+        waitedOut = waited == 0
+                ? refusals >= MOST_REFUSALS
+                : waited >= wanted.lease().toNanos();
+        if (waitedOut) {
+            // It may be waiting for its own claim, whose reply was lost.
+            records.endLeasesOf(
+                    this, lease -> !lease.joined() && lease.owner().id().equals(wanted.id()));
+        }
     }
 
     public boolean hasUsedStore() {
@@ -198,14 +206,14 @@ public final class Handles {
         return waitedOut;
     }
 
-    /** Its leases are over, and its own clock says so. */
+    /** Its leases are over, and its own clock says so. A joined claim lasts as long as its transaction. */
     public void pause() {
-        records.endLeasesOf(this, false);
+        records.endLeasesOf(this, lease -> !lease.joined());
         clock.sleep(records.longestLeaseOf(this).toNanos() + 1);
     }
 
     public void endLeases() {
-        records.endLeasesOf(this, true);
+        records.endLeasesOf(this, lease -> true);
     }
 
     public boolean mayHoldLocks() {

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 
 /**
  * The records that the nodes of one schedule have claimed.
@@ -22,7 +23,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 public final class Records {
 
     /** {@code store} is outside any transaction. */
-    private record Lease(Handles holder, IdempotencyStore store, Ownership owner, boolean joined) {}
+    record Lease(Handles holder, IdempotencyStore store, Ownership owner, boolean joined) {}
 
     private final List<Lease> leases = new CopyOnWriteArrayList<>();
     private final Set<Lease> over = ConcurrentHashMap.newKeySet();
@@ -31,11 +32,8 @@ public final class Records {
         leases.add(new Lease(holder, store, owner, joined));
     }
 
-    /** A joined claim lasts as long as its transaction, and has a lease only if that commits it unfinished. */
-    void endLeasesOf(Handles holder, boolean joinedToo) {
-        leases.stream()
-                .filter(lease -> lease.holder() == holder && (joinedToo || !lease.joined()))
-                .forEach(over::add);
+    void endLeasesOf(Handles holder, Predicate<Lease> which) {
+        leases.stream().filter(lease -> lease.holder() == holder).filter(which).forEach(over::add);
     }
 
     Duration longestLeaseOf(Handles holder) {

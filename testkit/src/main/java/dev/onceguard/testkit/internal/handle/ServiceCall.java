@@ -34,10 +34,9 @@ record ServiceCall(Point point, Object arguments, Class<?> returned, List<Class<
 
     @Override
     public Deed deed(@Nullable Object result, boolean failed) {
-        return new Deed(
-                "calls " + point.name() + (failed ? ", which throws" : ""),
-                List.of(new Deed.Effect(point, arguments)),
-                false);
+        return Deed.of(
+                (failed ? "gets an exception from " : "calls ") + point.name(),
+                List.of(new Deed.Effect(point, arguments)));
     }
 
     @Override

@@ -13,6 +13,7 @@ import dev.onceguard.testkit.internal.node.Point;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -39,16 +40,21 @@ final class StoreCall implements Passage {
         this.counts = counts;
     }
 
-    static String nameOf(Invocation call) {
+    /** How a report speaks of a call: as a point, and as something done. */
+    record Words(String name, String deed) {}
+
+    static Words wordsFor(Invocation call) {
+        boolean hasSteps = call.arguments().length > 1 && call.arguments()[1] != null;
         return switch (call.name()) {
-            case "claim", "claimAll" -> Point.CLAIM;
-            case "complete", "completeAll" -> Point.RESULT;
-            case "fail", "failAll" -> "freeing the key";
-            case "extendSteps" -> "storing a step";
-            case "renew" -> call.arguments()[1] == null ? "renewing the lease" : "storing a step";
-            case "renewAll" -> "renewing the lease";
-            case "find" -> "reading the record";
-            default -> "the store's " + call.name();
+            case "claim", "claimAll" -> new Words(Point.CLAIM, "claims the key");
+            case "complete", "completeAll" -> new Words(Point.RESULT, "stores the result");
+            case "fail", "failAll" -> new Words("freeing the key", "frees the key");
+            case "renew", "renewAll", "extendSteps" ->
+                hasSteps
+                        ? new Words("storing a step", "stores a step")
+                        : new Words("renewing the lease", "renews its lease");
+            case "find" -> new Words("reading the record", "reads the record");
+            default -> new Words("the store's " + call.name(), "calls the store's " + call.name());
         };
     }
 
@@ -76,7 +82,7 @@ final class StoreCall implements Passage {
                 IdempotencyStore outside = joined ? node.storeOutside() : (IdempotencyStore) call.target();
                 node.records.claimed(node, outside, claims.get(i).owner(), joined);
             } else if (results.get(i).kind() == ClaimResult.Kind.IN_PROGRESS) {
-                node.refused(claims.get(i).owner().lease());
+                node.refused(claims.get(i).owner());
             }
         }
         return result;
@@ -102,32 +108,30 @@ final class StoreCall implements Passage {
 
     @Override
     public Deed deed(@Nullable Object result, boolean failed) {
-        String name = nameOf(call);
+        Words words = wordsFor(call);
         if (failed) {
-            return Deed.of("fails at " + name);
-        }
-        List<ClaimResult> claims = all(ClaimResult.class, result);
-        if (claims.stream().anyMatch(claim -> claim.kind() == ClaimResult.Kind.IN_PROGRESS)) {
-            return new Deed("is told that the key is in progress", List.of(), true);
+            return Deed.of("fails at " + words.name());
         }
         if (all(Boolean.class, result).contains(false)) {
             return Deed.of("finds that the key is no longer its own");
         }
-        String words = claims.isEmpty()
-                ? name.replace("storing", "stores")
-                        .replace("freeing", "frees")
-                        .replace("renewing", "renews")
-                        .replace("reading", "reads")
-                        .replace("the store's", "calls the store's")
-                : wordsFor(claims.get(0));
-        return Deed.of(joined ? words + ", in its transaction" : words);
+        String where = joined ? " in its transaction" : "";
+        return all(ClaimResult.class, result).stream()
+                .map(claim -> deedOf(claim, where))
+                .max(Comparator.comparing(Deed::refused))
+                .orElse(Deed.of(words.deed() + where));
     }
 
-    private static String wordsFor(ClaimResult claim) {
+    private Deed deedOf(ClaimResult claim, String where) {
         return switch (claim.kind()) {
-            case STARTED -> claim.attempt() == 1 ? "claims the key" : "takes the key over";
-            case REPLAY -> Point.REPLAYS;
-            default -> "is told that the key was used with another payload";
+            case STARTED ->
+                new Deed(
+                        (claim.attempt() == 1 ? "claims the key" : "takes the key over") + where,
+                        List.of(),
+                        joined ? Deed.Claimed.JOINED : Deed.Claimed.LEASED);
+            case REPLAY -> new Deed("finds the stored result", List.of(), Deed.Claimed.REPLAYED);
+            case IN_PROGRESS -> new Deed("is told that the key is in progress", List.of(), Deed.Claimed.REFUSED);
+            case MISMATCH -> Deed.of("is told that the key was used with another payload");
         };
     }
 

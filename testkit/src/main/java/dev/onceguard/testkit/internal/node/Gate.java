@@ -1,5 +1,6 @@
 package dev.onceguard.testkit.internal.node;
 
+import java.lang.management.ManagementFactory;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -56,6 +57,7 @@ public final class Gate {
     private volatile Order order = Order.GO_ON;
     private volatile @Nullable Halt halt;
     private volatile @Nullable Thread inCall;
+    private volatile long cpuBeforeCall;
     private volatile boolean dead;
     private volatile boolean closed;
 
@@ -101,6 +103,7 @@ public final class Gate {
         haltAt(new Halt(point, number, null));
         Object result = null;
         Throwable failure = null;
+        cpuBeforeCall = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
         inCall = Thread.currentThread();
         try {
             result = inside(passage);
@@ -176,6 +179,10 @@ public final class Gate {
     @Nullable
     Thread inCall() {
         return inCall;
+    }
+
+    long cpuBeforeCall() {
+        return cpuBeforeCall;
     }
 
     /** A thread that is halted here has outlived the answer. */

@@ -2,6 +2,7 @@ package dev.onceguard.testkit.internal.node;
 
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadInfo;
+import java.lang.management.ThreadMXBean;
 import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -18,6 +19,9 @@ public final class NodeThread {
 
     private static final String NAME = "crash-check-";
     private static final long TO_UNWIND = TimeUnit.SECONDS.toNanos(1);
+
+    private static final long SPINNING = TimeUnit.MILLISECONDS.toNanos(15);
+    private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
 
     /** Held, since a logger that nobody holds forgets its filter. */
     private static final Logger GUARDS_LOG = Logger.getLogger("dev.onceguard");
@@ -82,8 +86,7 @@ public final class NodeThread {
     /** Whether it waits for a monitor or a lock that the other's thread holds, in code that is not Onceguard's or a driver's. */
     @SuppressWarnings("deprecation") // Java 17 has no threadId().
     public boolean waitsForLockOf(NodeThread other) {
-        ThreadInfo info =
-                isInCall() ? null : ManagementFactory.getThreadMXBean().getThreadInfo(thread.getId());
+        ThreadInfo info = isInCall() ? null : THREADS.getThreadInfo(thread.getId());
         return info != null && info.getLockOwnerId() == other.thread.getId();
     }
 
@@ -95,6 +98,17 @@ public final class NodeThread {
                         .findFirst()
                         .filter(frame -> frame.getClassName().startsWith(Site.STARTER + "internal."))
                         .isPresent();
+    }
+
+    /** H2 does not wait for a key that another transaction has inserted. It fails and tries again, and lists no waiter. */
+    @SuppressWarnings("deprecation") // Java 17 has no threadId().
+    public boolean spinsInH2() {
+        Thread calling = gate.inCall();
+        return calling != null
+                && THREADS.getThreadCpuTime(calling.getId()) - gate.cpuBeforeCall() > SPINNING
+                && frames().anyMatch(frame -> frame.getClassName().equals("org.h2.message.DbException")
+                        || (frame.getClassName().startsWith("org.h2.")
+                                && frame.getMethodName().startsWith("rollbackTo")));
     }
 
     public boolean waitsForConnection() {

@@ -18,7 +18,6 @@ public record Point(Kind kind, String name, Site site) {
 
     public static final String CLAIM = "the claim";
     public static final String RESULT = "storing the result";
-    public static final String REPLAYS = "finds the stored result";
 
     public static Point here(Kind kind, String name) {
         return new Point(kind, name, Site.ofCaller());

@@ -1,0 +1,15 @@
+package dev.onceguard.examples;
+
+import java.util.HashMap;
+import java.util.Map;
+
+/** Like the real one, it charges once for each key. */
+final class FakeProvider implements Provider {
+
+    final Map<String, String> receipts = new HashMap<>();
+
+    @Override
+    public String charge(String idempotencyKey, String card, long cents) {
+        return receipts.computeIfAbsent(idempotencyKey, key -> "receipt-" + (receipts.size() + 1));
+    }
+}
