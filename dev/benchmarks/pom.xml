@@ -31,6 +31,14 @@
     </dependency>
     <dependency>
       <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-testkit</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-cache</artifactId>
     </dependency>
     <dependency>

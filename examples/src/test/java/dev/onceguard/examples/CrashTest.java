@@ -126,8 +126,8 @@ class CrashTest {
     @Test
     void aKeyIsRememberedForADay() {
         TestGuard test = TestGuard.create();
-        CheckoutForm form = new CheckoutForm(
-                test.guard(), (key, amount) -> "at " + test.clock().instant());
+        Payments payments = (key, amount) -> "paid at " + test.clock().instant();
+        CheckoutForm form = new CheckoutForm(test.guard(), payments);
         String first = form.submit("alice", "key-1", "450");
 
         test.advance(Duration.ofHours(23));

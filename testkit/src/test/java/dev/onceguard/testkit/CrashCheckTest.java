@@ -24,6 +24,7 @@ import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 
+@SuppressWarnings("FutureReturnValueIgnored") // The check awaits a future that a call returns.
 class CrashCheckTest {
 
     private final Bank bank = new Bank();

@@ -19,6 +19,7 @@ final class Actor {
     Gate.@Nullable Halt told;
 
     private long movingSince = System.nanoTime();
+    private boolean seenSpinning;
 
     Actor(int index, Records records, Runnable onChange, Consumer<String> onMisuse) {
         this.index = index;
@@ -47,7 +48,14 @@ final class Actor {
 
     void give(Gate.Order order) {
         movingSince = System.nanoTime();
+        seenSpinning = false;
         thread.gate.give(order);
+    }
+
+    /** Only some looks at a spinning thread show it, and one is enough for the rest of its call. */
+    boolean spinsInH2() {
+        seenSpinning = seenSpinning || thread.spinsInH2();
+        return seenSpinning;
     }
 
     long nanosOnItsWay() {

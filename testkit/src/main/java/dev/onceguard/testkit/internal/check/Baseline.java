@@ -86,7 +86,7 @@ record Baseline(
     void requireSamePoints(List<Point> seen) {
         List<Point> expected = points();
         for (int i = 0; i < Math.max(expected.size(), seen.size()); i++) {
-            if (i >= expected.size() || i >= seen.size() || !expected.get(i).equals(seen.get(i))) {
+            if (i >= expected.size() || i >= seen.size() || !expected.get(i).isLike(seen.get(i))) {
                 throw unsteady(at(expected, i), at(seen, i));
             }
         }

@@ -22,10 +22,10 @@ public record Failure(
             Failure::length,
             Comparator.comparingInt(Length::faults)
                     .thenComparingInt(Length::calls)
-                    .thenComparingInt(Length::subtlety));
+                    .thenComparing(length -> !length.onlyCrashes()));
 
-    /** A crash is less subtle than a pause. */
-    public record Length(int faults, int calls, int subtlety) {}
+    /** A crash is easier to picture than a race. */
+    public record Length(int faults, int calls, boolean onlyCrashes) {}
 
     /** Its name and what differed, on one line. */
     public String summary() {

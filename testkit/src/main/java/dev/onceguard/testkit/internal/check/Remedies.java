@@ -109,7 +109,7 @@ record Remedies(Story clean, Story story, List<Fault> faults, List<Stage.Answer>
             return "No retry comes back to it. Do it in every try, under a key that is the same in each, or inside the"
                     + " operation, before the result is stored.";
         }
-        if (story.events().stream().noneMatch(event -> event.point().equals(point))) {
+        if (story.events().stream().noneMatch(event -> isAt(event.point(), point))) {
             return faults.stream().anyMatch(fault -> fault.kind() == Fault.Kind.LOST_REPLY)
                     ? "A call whose reply is lost may have taken effect. Let its exception pass, so that a retry finishes the work."
                     : "An earlier attempt may have stopped anywhere, so a retry must not skip work by guessing. Only a stored step is known to be done.";
@@ -147,13 +147,18 @@ record Remedies(Story clean, Story story, List<Fault> faults, List<Stage.Answer>
         return count(clean, point) > 0 && count(story, point) > count(clean, point);
     }
 
+    private static boolean isAt(Point one, Point other) {
+        return one.isLike(other) && one.site().line().equals(other.site().line());
+    }
+
     private static long count(Story story, Point point) {
-        return story.effects().filter(effect -> effect.point().equals(point)).count();
+        return story.effects().filter(effect -> isAt(effect.point(), point)).count();
     }
 
     private static long arguments(Story story, Point point) {
         return story.effects()
-                .filter(effect -> effect.point().equals(point))
+                .filter(effect -> isAt(effect.point(), point))
+                .map(Deed.Effect::arguments)
                 .distinct()
                 .count();
     }

@@ -54,7 +54,7 @@ public final class Schedules {
     private static Case bypassed(String where) {
         Failure failure = new Failure(
                 "An effect that bypasses the node",
-                new Failure.Length(0, 0, 0),
+                new Failure.Length(0, 0, false),
                 "",
                 "The state changed " + where + ", with no call through the node, so that effect cannot be broken.",
                 List.of("Give the handler node.dataSource(pool) and node.service(type, fake) in place of the real ones."

@@ -113,7 +113,7 @@ final class Stage implements AutoCloseable {
 
     private void strike(Actor actor, Point point) throws InterruptedException {
         Fault fault = faults.get(struck++);
-        if (!fault.point().equals(point)) {
+        if (!fault.point().isLike(point)) {
             throw Baseline.unsteady(fault.point().toString(), point.toString());
         }
         String before = fault.after() ? "" : " before " + point;

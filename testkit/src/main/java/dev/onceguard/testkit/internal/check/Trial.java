@@ -107,9 +107,7 @@ final class Trial {
                 new Failure.Length(
                         faults.size(),
                         stage.story.events().size(),
-                        faults.stream()
-                                .mapToInt(fault -> fault.kind().ordinal())
-                                .sum()),
+                        faults.stream().allMatch(fault -> fault.kind() == Fault.Kind.CRASH)),
                 stage.story.tell(new Masks(baseline.answers())),
                 difference,
                 remedies,

@@ -93,7 +93,7 @@ final class Turns {
     }
 
     private static boolean waitsUnlisted(Actor actor) {
-        return actor.thread.spinsInH2()
+        return actor.spinsInH2()
                 || (actor.nanosOnItsWay() > TAKEN_AS_BLOCKED.toNanos() && !actor.thread.waitsForConnection());
     }
 

@@ -9,6 +9,7 @@ import dev.onceguard.store.Ownership;
 import dev.onceguard.testkit.internal.handle.Proxies.Invocation;
 import dev.onceguard.testkit.internal.node.Gate;
 import dev.onceguard.testkit.internal.node.Point;
+import dev.onceguard.testkit.internal.node.Site;
 import dev.onceguard.testkit.internal.node.StillScheduler;
 import java.lang.reflect.Method;
 import java.sql.Connection;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import javax.sql.DataSource;
@@ -41,6 +43,7 @@ public final class Handles {
     /** Each handle is also its own key, so that nothing is wrapped twice. */
     private final Map<Object, Object> byTarget = Collections.synchronizedMap(new IdentityHashMap<>());
 
+    private final AtomicReference<@Nullable Site> firstStoreSite = new AtomicReference<>();
     private volatile @Nullable IdempotencyStore guardsStore;
     private volatile boolean usedStore;
     private volatile boolean joinedUnseen;
@@ -99,13 +102,20 @@ public final class Handles {
             case "tryJoining" -> ((Optional<?>) unseen(call)).map(joined -> store((IdempotencyStore) joined));
             default -> {
                 Point point =
-                        Point.here(Point.Kind.STORE, StoreCall.wordsFor(call).name());
+                        new Point(Point.Kind.STORE, StoreCall.wordsFor(call).name(), siteOfStoreCall());
                 boolean counts = !point.site().bookkeeping();
                 yield Gate.isInside()
                         ? call.run()
                         : gate.pass(point, new StoreCall(this, call, store.joinsTransaction(), counts));
             }
         };
+    }
+
+    /** An asynchronous operation may end on a thread that has no line of the user's. */
+    private Site siteOfStoreCall() {
+        Site site = Site.ofCaller();
+        Site first = firstStoreSite.updateAndGet(known -> known != null || site.bookkeeping() ? known : site);
+        return site.line().isEmpty() && first != null && !site.bookkeeping() ? first : site;
     }
 
     private Object unseen(Invocation call) throws Throwable {

@@ -23,6 +23,11 @@ public record Point(Kind kind, String name, Site site) {
         return new Point(kind, name, Site.ofCaller());
     }
 
+    /** Its site does not count: what follows a future runs on whichever thread comes last, with or without its caller's line. */
+    public boolean isLike(Point other) {
+        return kind == other.kind && name.equals(other.name);
+    }
+
     @Override
     public String toString() {
         return name + site;
