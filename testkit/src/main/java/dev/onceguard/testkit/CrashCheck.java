@@ -162,7 +162,7 @@ public final class CrashCheck {
             return this;
         }
 
-        /** Follows each fault with every second one, on the same node or on a retry. That makes some fifty times the schedules. */
+        /** Follows each fault with every second one, on the same node or on a retry. That makes some forty times the schedules. */
         public Builder pairs() {
             this.pairs = true;
             return this;
