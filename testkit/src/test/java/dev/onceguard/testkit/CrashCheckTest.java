@@ -280,13 +280,14 @@ class CrashCheckTest {
     void anEffectThatOnlyALaterRetryWouldBringIsMissing() {
         CrashCheck.Report report = run(node -> {
             try {
-                return bank.payOnce(node);
-            } catch (RuntimeException swallowed) {
+                node.service(Runnable.class, () -> {}).run();
+                return bank.payments(node).pay("key");
+            } catch (UncheckedIOException swallowed) {
                 return "receipt";
             }
         });
 
-        assertThat(report.failures()).anyMatch(schedule -> schedule.startsWith("A lost reply to the claim"));
+        assertThat(report.failures()).singleElement().asString().startsWith("A lost reply to Runnable.run");
     }
 
     private Object payUnderAFreshKey(Node node) throws Exception {
