@@ -31,6 +31,7 @@
     <module>integrations/messaging</module>
     <module>integrations/micrometer</module>
     <module>integrations/spring-boot-starter</module>
+    <module>integrations/spring-boot-test</module>
     <module>examples</module>
     <module>examples/shop</module>
     <module>dev/spring-listeners</module>
@@ -117,6 +118,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-spring-boot-test</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

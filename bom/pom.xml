@@ -74,6 +74,11 @@
         <artifactId>onceguard-spring-boot-starter</artifactId>
         <version>${project.version}</version>
       </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-spring-boot-test</artifactId>
+        <version>${project.version}</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 

@@ -60,6 +60,16 @@
     </dependency>
     <dependency>
       <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-spring-boot-test</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.mockito</groupId>
+      <artifactId>mockito-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-redis</artifactId>
       <scope>test</scope>
     </dependency>
@@ -228,6 +238,7 @@
               <compileSourceRoots>
                 <root>${project.basedir}/src/test/java</root>
                 <root>${project.basedir}/../../integrations/spring-boot-starter/src/test/java</root>
+                <root>${project.basedir}/../../integrations/spring-boot-test/src/test/java</root>
                 <root>${project.basedir}/../../examples/shop/src/main/java</root>
                 <root>${project.basedir}/../../examples/shop/src/test/java</root>
                 <root>${project.basedir}/../spring-listeners/src/test/java</root>

@@ -19,6 +19,7 @@ import com.tngtech.archunit.lang.SimpleConditionEvent;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.testkit.CrashCheck;
 import java.io.IOException;
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleFinder;
@@ -53,7 +54,8 @@ class ArchitectureTest {
         "servlet, http",
         "micrometer, ''",
         "messaging, ''",
-        "spring, jdbc cache redis json http servlet micrometer"
+        "spring, jdbc cache redis json http servlet micrometer",
+        "spring.test, spring testkit"
     })
     void everyArrowPointsAtCore(String module, String others) {
         List<String> usable = List.of(("core " + module + " " + others).split(" ", -1));
@@ -74,7 +76,7 @@ class ArchitectureTest {
     @Test
     void aModulesInternalsAreUsedOnlyWhereItExportsThem() {
         List<ModuleDescriptor.Exports> exports = Stream.of(
-                        IdempotencyGuard.class, JdbcIdempotencyStore.class, HttpRules.class)
+                        IdempotencyGuard.class, JdbcIdempotencyStore.class, HttpRules.class, CrashCheck.class)
                 .flatMap(type -> ModuleFinder.of(jarOf(type)).findAll().stream())
                 .flatMap(module -> module.descriptor().exports().stream())
                 .toList();
@@ -82,6 +84,9 @@ class ArchitectureTest {
         assertThat(PUBLISHED.stream().flatMap(type -> type.getDirectDependenciesFromSelf().stream()))
                 .filteredOn(use -> isOurs(use.getTargetClass())
                         && use.getTargetClass().getPackageName().contains(".internal")
+                        // The starter is an automatic module, and so lists no exports.
+                        && !(moduleOf(use.getTargetClass()).equals("spring")
+                                && moduleOf(use.getOriginClass()).equals("spring.test"))
                         && !moduleOf(use.getTargetClass()).equals(moduleOf(use.getOriginClass())))
                 .isNotEmpty()
                 .filteredOn(use -> exports.stream()
@@ -197,6 +202,7 @@ class ArchitectureTest {
         String first = (type.getPackageName() + "..").split("\\.", -1)[2];
         return switch (first) {
             case "", "store", "message", "internal" -> "core";
+            case "spring" -> type.getPackageName().startsWith(ROOT + ".spring.test") ? "spring.test" : first;
             case "upsert" -> "jdbc";
             default -> first;
         };

@@ -1,8 +1,12 @@
 package dev.onceguard.spring;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.onceguard.Reservation;
 import dev.onceguard.spring.internal.Reservations;
 import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 
 /** Gives an {@link Idempotent} method its reservation, for {@link Reservation#downstreamKey} and its attempt. */
 public final class CurrentReservation {
@@ -15,5 +19,18 @@ public final class CurrentReservation {
      */
     public static Optional<Reservation> get() {
         return Reservations.current();
+    }
+
+    /**
+     * For a unit test: runs code that calls {@link #get} with this reservation, such as one from the testkit's {@code TestGuard}.
+     * It guards nothing, and does not end the reservation.
+     */
+    public static <T extends @Nullable Object> T callWith(Reservation reservation, Callable<T> code) throws Exception {
+        Runnable hide = Reservations.show(requireNonNull(reservation, "reservation"));
+        try {
+            return code.call();
+        } finally {
+            hide.run();
+        }
     }
 }

@@ -2,6 +2,7 @@ package dev.onceguard.spring.autoconfigure;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.Credentials;
+import dev.onceguard.spring.internal.StandIn;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import javax.sql.DataSource;
@@ -30,7 +31,7 @@ record StoreConnections(DataSource source, Runnable closer) implements AutoClose
                     "With spring.jpa.open-in-view, a request keeps its connection while Onceguard borrows another, which"
                             + " can exhaust the pool. Turn it off, or define a JdbcIdempotencyStore bean on a pool of its own.");
         }
-        return new StoreConnections(application, () -> {});
+        return new StoreConnections(StandIn.behind(application, DataSource.class), () -> {});
     }
 
     @Override

@@ -60,7 +60,8 @@ record Baseline(
         int points = story.events().size();
         if (points == 0) {
             throw new IllegalStateException("The call made no use of its node, so there is nothing to break. Give the"
-                    + " handler node.guard(guard), node.dataSource(pool) and node.service(type, fake).");
+                    + " handler node.guard(guard), node.dataSource(pool) and node.service(type, fake)."
+                    + " In Spring, put @EnableCrashCheck on the test class, and call a bean or MockMvc.");
         }
         if (points > MOST_POINTS) {
             throw new IllegalStateException("The call has " + points + " points, and the most is " + MOST_POINTS

@@ -32,9 +32,9 @@ public final class Schedules {
 
     /** Runs the handler with no fault, to find its points. */
     public Schedules(Subject subject, boolean pairs) {
-        this.subject = subject;
+        this.subject = Framework.around(subject);
         this.pairs = pairs;
-        this.baseline = alone(() -> Baseline.of(subject, this::misused));
+        this.baseline = alone(() -> Baseline.of(this.subject, this::misused));
     }
 
     public List<Point> points() {

@@ -13,6 +13,7 @@ import dev.onceguard.testkit.internal.node.Site;
 import dev.onceguard.testkit.internal.node.StillScheduler;
 import java.lang.reflect.Method;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.IdentityHashMap;
@@ -129,15 +130,20 @@ public final class Handles {
                 return call.run();
             }
             gate.requireAlive();
-            Connection connection = (Connection) requireNonNull(call.run());
-            Session session = new Session(connection);
-            sessions.removeIf(Session::hasEnded);
-            sessions.add(session);
-            if (gate.isGone()) {
-                session.cut();
-            }
-            return new ConnectionHandle(connection, session, gate).proxy;
+            // The pool may be, or lead to, another of this node's handles.
+            return lend((Connection) requireNonNull(Gate.inside(call)));
         });
+    }
+
+    /** Makes a connection that has just been borrowed this node's. */
+    public Connection lend(Connection connection) throws SQLException {
+        Session session = new Session(connection);
+        sessions.removeIf(Session::hasEnded);
+        sessions.add(session);
+        if (gate.isGone()) {
+            session.cut();
+        }
+        return new ConnectionHandle(connection, session, gate).proxy;
     }
 
     public <T> T service(Class<T> type, T service) {
@@ -205,6 +211,11 @@ public final class Handles {
             records.endLeasesOf(
                     this, lease -> !lease.joined() && lease.owner().id().equals(wanted.id()));
         }
+    }
+
+    /** Ends the check with this message. */
+    public IllegalStateException misuse(String message) {
+        return gate.misuse(message);
     }
 
     public boolean hasUsedStore() {

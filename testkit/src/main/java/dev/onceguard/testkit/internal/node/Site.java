@@ -25,7 +25,9 @@ public record Site(String line, boolean inGuard, boolean inSpring, boolean bookk
                     + "|json|http|servlet|messaging|micrometer|spring)(\\..*)?)?");
 
     static final String STARTER = "dev.onceguard.spring.";
-    private static final String BOOKKEEPING = STARTER + "internal.names.";
+
+    /** Hibernate fetches ids in blocks, which on MySQL is a transaction of its own. */
+    private static final List<String> BOOKKEEPING = List.of(STARTER + "internal.names.", "org.hibernate.id.enhanced.");
 
     private static final StackWalker STACK = StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
 
@@ -49,7 +51,7 @@ public record Site(String line, boolean inGuard, boolean inSpring, boolean bookk
                         .orElse(""),
                 frames.stream().anyMatch(frame -> frame.getDeclaringClass() == IdempotencyGuard.class),
                 frames.stream().anyMatch(frame -> frame.getClassName().startsWith(STARTER)),
-                frames.stream().anyMatch(frame -> frame.getClassName().startsWith(BOOKKEEPING)));
+                frames.stream().anyMatch(frame -> BOOKKEEPING.stream().anyMatch(frame.getClassName()::startsWith)));
     }
 
     static boolean isLibrary(String className) {

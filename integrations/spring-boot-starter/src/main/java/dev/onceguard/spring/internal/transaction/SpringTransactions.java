@@ -7,6 +7,7 @@ import dev.onceguard.CommitMarks;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.TransactionSupport;
 import dev.onceguard.spring.internal.Sessions;
+import dev.onceguard.spring.internal.StandIn;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -95,7 +96,8 @@ public final class SpringTransactions implements TransactionSupport {
     }
 
     /** Leaves out the proxies that change when a connection is had, and not where it leads. A subclass may do more. */
-    public static DataSource behindProxies(DataSource source) {
+    public static DataSource behindProxies(DataSource given) {
+        DataSource source = StandIn.behind(given, DataSource.class);
         return source.getClass() == TransactionAwareDataSourceProxy.class
                         || source.getClass() == LazyConnectionDataSourceProxy.class
                 ? behindProxies(requireNonNull(((DelegatingDataSource) source).getTargetDataSource()))

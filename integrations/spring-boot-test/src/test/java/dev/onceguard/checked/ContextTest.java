@@ -1,0 +1,83 @@
+package dev.onceguard.checked;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.springframework.test.web.servlet.request.MockMvcRequestBuilders.post;
+
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.spring.test.EnableCrashCheck;
+import java.util.concurrent.Callable;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.security.test.context.support.WithAnonymousUser;
+import org.springframework.transaction.annotation.Transactional;
+
+/** It shares its context with {@link HandlersTest}. */
+@EnableCrashCheck(services = {"mailer", "provider"})
+class ContextTest extends BankChecks {
+
+    @Autowired
+    DataSource pool;
+
+    @Autowired
+    IdempotencyGuard guard;
+
+    @Test
+    void outsideACheckTheBeansWorkAsUsual() throws Exception {
+        Callable<String> order = () -> mockMvc.perform(post("/steps").header("Idempotency-Key", "plain"))
+                .andReturn()
+                .getResponse()
+                .getHeader("Location");
+        assertThat(order.call()).startsWith("/tickets/").isEqualTo(order.call());
+    }
+
+    @Test
+    void theStoreHasItsSecondPoolAsInProduction() {
+        assertThat(guard.store()
+                        .unwrap(DataSource.class)
+                        .orElseThrow()
+                        .getClass()
+                        .getSimpleName())
+                .isEqualTo("SecondPool");
+    }
+
+    @Test
+    void aBeanThatIsAlsoTakenFromTheNodeHasEachPointOnce() {
+        String report = check(node -> new JdbcTemplate(node.dataSource(pool)).update("DELETE FROM entries"))
+                .toString();
+        assertThat(report).startsWith("All 8 schedules").containsOnlyOnce("DELETE FROM entries");
+    }
+
+    @Test
+    void aRequestThatIsRefusedDoesNotPass() {
+        assertThatIllegalStateException()
+                .isThrownBy(() -> check("/nowhere"))
+                .withMessageContainingAll("HTTP 404", "path");
+        assertThatIllegalStateException()
+                .isThrownBy(() -> check(node -> mockMvc.perform(post("/steps"))))
+                .withMessageContainingAll("HTTP 400", "Idempotency-Key");
+    }
+
+    @Test
+    @WithAnonymousUser
+    void norDoesOneWithNoUser() {
+        assertThatIllegalStateException()
+                .isThrownBy(() -> check("/steps"))
+                .withMessageContainingAll("HTTP 403", "@WithMockUser");
+    }
+
+    @Test
+    void workThatNobodyWaitsForDoesNotPass() {
+        assertThatIllegalStateException()
+                .isThrownBy(() -> check(node -> office.forgets("key-1")))
+                .withMessageContainingAll("Ledger.java", "Let the call wait for it");
+    }
+
+    @Test
+    @Transactional
+    void aTransactionalTestIsRefused() {
+        assertThatIllegalStateException().isThrownBy(() -> check("/steps")).withMessageContaining("NOT_SUPPORTED");
+    }
+}

@@ -1,0 +1,6 @@
+package dev.onceguard.checked;
+
+interface Provider {
+
+    String charge(String key);
+}
