@@ -35,9 +35,9 @@ class CrashCheckTest {
     }
 
     @Test
-    void eachPointGetsSevenFaultsAndTheCheckLeavesNoRecord() {
+    void eachPointGetsItsFaultsAndTheCheckLeavesNoRecord() {
         assertThat(withoutLines(run(bank::payOnce))).isEqualTo("""
-                All 22 schedules pass. The points are:
+                All 23 schedules pass. The points are:
                   the claim (Bank.java)
                   Payments.pay (Bank.java)
                   storing the result (Bank.java)
@@ -49,7 +49,7 @@ class CrashCheckTest {
     void theReportTellsTheShortestScheduleAndNamesTheOthers() {
         assertThat(withoutLines(run(this::payUnderAFreshKey)))
                 .isEqualTo("""
-                6 of 22 schedules fail. The shortest:
+                6 of 23 schedules fail. The shortest:
 
                 A crash after Payments.pay (CrashCheckTest.java)
                   1. Node A claims the key and calls Payments.pay (CrashCheckTest.java).
@@ -196,7 +196,7 @@ class CrashCheckTest {
         assertThat(check.build().run().passed()).isTrue();
         assertThat(check.pairs().build().run().failures())
                 .anyMatch(schedule ->
-                        schedule.matches("A crash after Payments.pay .*, then a crash on node C after the claim .*"));
+                        schedule.matches("A crash after Payments.pay .*, then a crash after the claim .* on node C"));
     }
 
     @Test
@@ -249,6 +249,20 @@ class CrashCheckTest {
                         SocketTimeoutException.class, UncheckedIOException.class, CompletableFuture.class);
     }
 
+    @Test
+    void aClientsOwnUncheckedExceptionReachesItsCatchBlock() {
+        CrashCheck.Report report = run(node -> {
+            Bank.Payments payments = node.service(Bank.Payments.class, bank::pay, IllegalStateException::new);
+            try {
+                return payments.pay("key");
+            } catch (IllegalStateException timeout) {
+                return payments.pay("another key");
+            }
+        });
+
+        assertThat(report.failures()).anyMatch(schedule -> schedule.startsWith("A lost reply to Payments.pay"));
+    }
+
     static final class Receipt {
         final byte[] body;
 
@@ -287,7 +301,7 @@ class CrashCheckTest {
             }
         });
 
-        assertThat(report.failures()).singleElement().asString().startsWith("A lost reply to Runnable.run");
+        assertThat(report.failures()).anyMatch(schedule -> schedule.startsWith("A lost reply to Runnable.run"));
     }
 
     private Object payUnderAFreshKey(Node node) throws Exception {

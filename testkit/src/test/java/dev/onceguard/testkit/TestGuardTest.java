@@ -4,14 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.OperationInProgressException;
+import dev.onceguard.PurgeSchedule;
 import dev.onceguard.Reservation;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.ResultCodec;
 import java.time.Duration;
-import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
 class TestGuardTest {
@@ -42,18 +43,28 @@ class TestGuardTest {
     }
 
     @Test
-    void aWaitMovesTheClock() throws Exception {
-        IdempotencyGuard patient =
-                test.guard().toBuilder().waitForResult(Duration.ofSeconds(20)).build();
-        Instant before = test.clock().instant();
+    void waitersDoNotEndTheLeaseOfARunningOperation() throws Exception {
+        IdempotencyGuard patient = test.guard().toBuilder()
+                .lease(Duration.ofMillis(5))
+                .waitForResult(Duration.ofMillis(20))
+                .build();
 
         Bank.run(patient, reservation -> {
             assertThatThrownBy(() -> Bank.run(patient, duplicate -> ""))
                     .isInstanceOf(OperationInProgressException.class);
             return "";
         });
+    }
 
-        assertThat(test.clock().instant()).isEqualTo(before.plusSeconds(20));
+    @Test
+    void aScheduledPurgeRunsOnceTheClockHasPassedItsTime() throws Exception {
+        Bank.run(test.guard(), reservation -> "first");
+
+        try (PurgeSchedule schedule = test.guard().purgeEvery(Duration.ofDays(1))) {
+            test.advance(Duration.ofDays(2));
+
+            await().until(((MapStore) test.guard().store()).records::isEmpty);
+        }
     }
 
     @Test

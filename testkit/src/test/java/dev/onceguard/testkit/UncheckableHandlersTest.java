@@ -85,16 +85,14 @@ class UncheckableHandlersTest {
     }
 
     @Test
-    void oneThatALockInThisJvmKeepsSafe() {
-        assertRefused(
-                bank.check(node -> {
-                    synchronized (bank) {
-                        return bank.paid.isEmpty()
-                                ? bank.payments(node).pay(UUID.randomUUID().toString())
-                                : "receipt";
-                    }
-                }),
-                "for a lock in this JVM");
+    void oneThatALockInThisJvmKeepsSafeFails() {
+        CrashCheck.Builder check = bank.check(node -> {
+            synchronized (bank) {
+                return bank.payOnce(node);
+            }
+        });
+
+        assertThat(check.build().run().toString()).contains("Node B waits for a lock in this JVM");
     }
 
     @Test

@@ -6,7 +6,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Resumes calls after a pause. The JDK's delayed executor would do, but its thread lives, with its class loader, for ever. */
-final class Delays implements Scheduler.Job {
+public final class Delays implements Scheduler.Job {
 
     private record Delayed(long dueAt, Runnable call) {}
 

@@ -78,12 +78,12 @@ class SimulatedCrashMatrixTest {
 
     @Test
     void joinedModePasses() {
-        assertThat(check(Mode.JOINED).toString()).startsWith("All 36 schedules pass");
+        assertThat(check(Mode.JOINED).toString()).startsWith("All 39 schedules pass");
     }
 
     @Test
     void completeInPasses() {
-        assertThat(check(Mode.COMPLETE_IN).toString()).startsWith("All 50 schedules pass");
+        assertThat(check(Mode.COMPLETE_IN).toString()).startsWith("All 53 schedules pass");
     }
 
     private CrashCheck.Report check(Mode mode) {

@@ -32,7 +32,7 @@ class OtherStoresTest {
     }
 
     private void assertOnlyTheDownstreamKeyPasses(IdempotencyStore store) {
-        assertThat(check(store, false).toString()).startsWith("All 22 schedules pass");
+        assertThat(check(store, false).toString()).startsWith("All 23 schedules pass");
         assertThat(check(store, true).toString())
                 .contains("The lease runs out", "takes the key over", "The state is [900, 0]");
     }

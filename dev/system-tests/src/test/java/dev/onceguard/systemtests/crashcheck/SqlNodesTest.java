@@ -74,7 +74,7 @@ class SqlNodesTest {
             }
         }));
 
-        assertThat(thrown).as("one for each lost reply").hasSize(4);
+        assertThat(thrown).as("one for each lost request or reply").hasSize(6);
     }
 
     @Test

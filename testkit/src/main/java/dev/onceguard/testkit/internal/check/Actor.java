@@ -18,6 +18,10 @@ final class Actor {
     /** The halt that the story has already. A node stays at one while a duplicate runs. */
     Gate.@Nullable Halt told;
 
+    /** How it has met another node in this JVM's memory, as a process could not, or null. */
+    @Nullable
+    String shared;
+
     private long movingSince = System.nanoTime();
     private boolean seenSpinning;
 
@@ -56,6 +60,10 @@ final class Actor {
     boolean spinsInH2() {
         seenSpinning = seenSpinning || thread.spinsInH2();
         return seenSpinning;
+    }
+
+    void waitsForSharedLock() {
+        shared = this + " waits" + thread.whereItWaits() + " for a lock in this JVM that another node holds.";
     }
 
     long nanosOnItsWay() {

@@ -15,11 +15,14 @@ import org.jspecify.annotations.Nullable;
 public final class Answers {
 
     /** The client retries. Its message is told as it is. */
-    public static final class NoAnswer extends RuntimeException {
+    static final class NoAnswer extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
-        public NoAnswer(String message) {
+        final int status;
+
+        private NoAnswer(String message, int status) {
             super(message);
+            this.status = status;
         }
     }
 
@@ -28,7 +31,7 @@ public final class Answers {
     /** Throws for a status after which a client tries again, or is left not knowing the outcome. */
     public static void requireFinal(int status) {
         if (status >= 500 || status == 408 || status == 409 || status == 410 || status == 425 || status == 429) {
-            throw new NoAnswer("HTTP " + status);
+            throw new NoAnswer("HTTP " + status, status);
         }
     }
 
@@ -48,7 +51,7 @@ public final class Answers {
         } else if (returned instanceof StoredResponse response) {
             requireFinal(response.status());
         } else if (returned == Disposition.RETRY_LATER || returned instanceof Outcome.InProgress) {
-            throw new NoAnswer("word to retry later");
+            throw new NoAnswer("word to retry later", 0);
         }
         return returned == Disposition.DUPLICATE ? Disposition.HANDLED : returned;
     }

@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a run with no fault does, and leaves. It is made twice, to be sure that it can be repeated.
  *
- * @param bypass where the state changed with no call through the node, or null
+ * @param blindSpot an effect that the check cannot see or break, or null
  */
 record Baseline(
         Story story,
         Snapshot state,
         List<Snapshot> answers,
-        @Nullable String bypass) {
+        @Nullable Failure blindSpot) {
 
     private static final int MOST_POINTS = 500;
 
@@ -29,7 +29,7 @@ record Baseline(
                     + ". Let setUp() undo all that a run does, and let observe() leave out fresh ids and times.");
         }
         return new Baseline(
-                first.story, first.state, List.of(first.answers.get(0), second.answers.get(0)), first.bypass);
+                first.story, first.state, List.of(first.answers.get(0), second.answers.get(0)), first.blindSpot);
     }
 
     private static Baseline run(Subject subject, Consumer<String> onMisuse) throws InterruptedException {
@@ -52,24 +52,27 @@ record Baseline(
             Snapshot answer = stage.answers.get(0).value();
             requireComparable("observe()", state.snapshot());
             requireComparable("The call", answer);
-            return new Baseline(stage.story, state.snapshot(), List.of(answer), watch.found());
+            return new Baseline(
+                    stage.story, state.snapshot(), List.of(answer), watch.blindSpot(stage.story, state.snapshot()));
         }
     }
 
     private static void requireCheckable(Story story) {
         int points = story.events().size();
         if (points == 0) {
-            throw new IllegalStateException("The call made no use of its node, so there is nothing to break. Give the"
-                    + " handler node.guard(guard), node.dataSource(pool) and node.service(type, fake)."
-                    + " In Spring, put @EnableCrashCheck on the test class, and call a bean or MockMvc.");
+            throw new IllegalStateException(
+                    "The call made no use of its node, or none in its second run, so there is nothing to break. Give the"
+                            + " handler node.guard(guard), node.dataSource(pool) and node.service(type, fake)."
+                            + " In Spring, put @EnableCrashCheck on the test class, and call a bean or MockMvc.");
         }
         if (points > MOST_POINTS) {
             throw new IllegalStateException("The call has " + points + " points, and the most is " + MOST_POINTS
                     + ". Check it with a smaller input: two or three items show what a thousand would.");
         }
         if (story.has(Deed.Claimed.REPLAYED) && !story.has(Deed.Claimed.LEASED) && !story.has(Deed.Claimed.JOINED)) {
-            throw new IllegalStateException("The call was only replayed, since its key was used before the check."
-                    + " Use another key, or let setUp() remove its record.");
+            throw new IllegalStateException(
+                    "The call was only replayed, since its key was used before the check."
+                            + " Use another key, or let setUp() remove its record. If the guard joins a transaction, build it on that very store.");
         }
     }
 

@@ -1,7 +1,9 @@
 package dev.onceguard.testkit.internal.check;
 
 import dev.onceguard.testkit.internal.handle.Snapshot;
+import dev.onceguard.testkit.internal.node.Deed;
 import dev.onceguard.testkit.internal.node.Gate;
+import dev.onceguard.testkit.internal.node.Point;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +14,7 @@ final class BypassWatch implements Stage.Watcher {
     private static final long LONGEST_LOOK = TimeUnit.SECONDS.toNanos(1);
 
     private final Subject subject;
+    private final Snapshot initial;
     private Snapshot state;
     private String since = "the start";
     private boolean looking = true;
@@ -19,7 +22,8 @@ final class BypassWatch implements Stage.Watcher {
 
     BypassWatch(Subject subject) {
         this.subject = subject;
-        this.state = subject.look().snapshot();
+        this.initial = subject.look().snapshot();
+        this.state = initial;
     }
 
     @Override
@@ -32,7 +36,8 @@ final class BypassWatch implements Stage.Watcher {
         String here = halt == null ? "the answer" : halt.point().toString();
         if (now.thrown() != null && System.nanoTime() - began > LONGEST_LOOK) {
             looking = false;
-        } else if ((halt == null || halt.deed() == null) && !now.snapshot().equals(state)) {
+        } else if ((halt == null || halt.deed() == null || halt.point().kind() == Point.Kind.READ)
+                && !now.snapshot().equals(state)) {
             found = "between " + since + " and " + here;
             looking = false;
         }
@@ -40,8 +45,25 @@ final class BypassWatch implements Stage.Watcher {
         since = here;
     }
 
+    /** What keeps the check from seeing an effect of the clean run, or null. */
     @Nullable
-    String found() {
-        return found;
+    Failure blindSpot(Story story, Snapshot last) {
+        if (found != null) {
+            return Failure.ofTheCheck(
+                    "An effect that bypasses the node",
+                    "The state changed " + found
+                            + ", with no write or call through the node, so that effect cannot be broken.",
+                    "Give the handler node.dataSource(pool) and node.service(type, fake) in place of the real ones."
+                            + " In Spring, name the service's bean in the annotation. Make a query that writes in a transaction.");
+        }
+        return story.effects()
+                .map(Deed.Effect::point)
+                .filter(point -> point.kind() == Point.Kind.WRITE && last.equals(initial))
+                .findFirst()
+                .map(write -> Failure.ofTheCheck(
+                        "An effect that is not observed",
+                        "The handler commits " + write + ", but observe() gives the same before and after it.",
+                        "Let observe() read what the handler writes, and let setUp() undo it."))
+                .orElse(null);
     }
 }

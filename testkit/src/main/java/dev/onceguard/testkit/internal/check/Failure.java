@@ -27,6 +27,11 @@ public record Failure(
     /** A crash is easier to picture than a race. */
     public record Length(int faults, int calls, boolean onlyCrashes) {}
 
+    /** One that no schedule has, but that would make them all worthless. */
+    static Failure ofTheCheck(String name, String difference, String remedy) {
+        return new Failure(name, new Length(0, 0, false), "", difference, List.of(remedy), null);
+    }
+
     /** Its name and what differed, on one line. */
     public String summary() {
         return schedule + ". " + difference;

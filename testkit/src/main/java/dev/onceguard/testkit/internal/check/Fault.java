@@ -8,23 +8,29 @@ import java.util.stream.Stream;
 record Fault(Kind kind, boolean after, int node, int number, Point point) {
 
     enum Kind {
-        CRASH("a crash"),
-        LOST_REPLY("a lost reply"),
-        DUPLICATE("a duplicate"),
-        PAUSE("a long pause");
+        CRASH("a crash before ", "a crash after "),
+        LOSS("a lost request for ", "a lost reply to "),
+        DUPLICATE("a duplicate before ", "a duplicate after "),
+        PAUSE("a long pause before ", "a long pause after ");
 
-        private final String words;
+        private final String before;
+        private final String after;
 
-        Kind(String words) {
-            this.words = words;
+        Kind(String before, String after) {
+            this.before = before;
+            this.after = after;
         }
     }
 
-    /** Before a point is not just after the one before: the handler may have read something between them. */
+    /**
+     * Before a point is not just after the one before: the handler may have read something between them. No request to the store
+     * is lost, since the guard would send a result again in the background, and a node has none.
+     */
     static Stream<Fault> allAt(Story.Event event) {
         return Stream.of(Kind.values())
-                .flatMap(kind -> (kind == Kind.LOST_REPLY ? Stream.of(true) : Stream.of(false, true))
-                        .map(after -> new Fault(kind, after, event.node(), event.number(), event.point())));
+                .flatMap(kind -> Stream.of(false, true)
+                        .map(after -> new Fault(kind, after, event.node(), event.number(), event.point())))
+                .filter(fault -> fault.kind != Kind.LOSS || fault.after || fault.point.kind() != Point.Kind.STORE);
     }
 
     boolean strikes(int halted, Gate.Halt halt) {
@@ -33,9 +39,6 @@ record Fault(Kind kind, boolean after, int node, int number, Point point) {
 
     @Override
     public String toString() {
-        return kind.words
-                + (node == 0 ? "" : " on node " + Actor.nameOf(node))
-                + (kind == Kind.LOST_REPLY ? " to " : after ? " after " : " before ")
-                + point;
+        return (after ? kind.after : kind.before) + point + (node == 0 ? "" : " on node " + Actor.nameOf(node));
     }
 }

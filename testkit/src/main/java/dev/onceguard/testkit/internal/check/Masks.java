@@ -16,11 +16,13 @@ final class Masks implements UnaryOperator<String> {
     private static final int LONGEST_STATUS = 3;
     private static final Pattern WORD = Pattern.compile("[\\p{Alnum}_]++(?:[-:.][\\p{Alnum}_]++)*+");
 
+    private static final Pattern TIME = Pattern.compile("\\d:\\d\\d|^\\d{10,13}$");
+
     private final List<String> steady;
     private final boolean answersAreSteady;
     private final Map<String, Integer> numbers = new HashMap<>();
 
-    /** What both clean answers have is no fresh id. */
+    /** What both clean answers have is no fresh id, unless it is a time. */
     Masks(List<Snapshot> cleanAnswers) {
         List<String> second = wordsOf(cleanAnswers.get(1));
         this.steady =
@@ -38,7 +40,7 @@ final class Masks implements UnaryOperator<String> {
     }
 
     private String mask(String word) {
-        return steady.contains(word)
+        return (steady.contains(word) && !TIME.matcher(word).find())
                         || word.chars().noneMatch(Character::isDigit)
                         || (answersAreSteady && word.length() <= LONGEST_STATUS)
                 ? word

@@ -13,8 +13,16 @@ import java.util.stream.Stream;
 /** Finds why a schedule failed, by setting the effects in its story against those of the clean run. */
 record Remedies(Story clean, Story story, List<Fault> faults, List<Stage.Answer> answers) {
 
+    static final String SHARED_MEMORY =
+            "Two processes would not share that, so it hides their race. Make locks and caches"
+                    + " inside the call, or leave duplicates to the guard.";
+
     List<String> forState() {
         List<String> found = new ArrayList<>();
+        if (story.keys() > clean.keys()) {
+            return List.of(
+                    "A retry claimed another key. Take the key and the scope from the request, so that every try has the same.");
+        }
         answeredWhileInProgress().ifPresent(found::add);
         first(point -> count(clean, point) == 0)
                 .ifPresent(point -> found.add(point + " happens only after a fault. A call that fails may have taken"
@@ -43,14 +51,14 @@ record Remedies(Story clean, Story story, List<Fault> faults, List<Stage.Answer>
     }
 
     List<String> forNoAnswer(Throwable thrown) {
-        String name = Stage.nameOf(thrown);
         if (thrown instanceof PayloadMismatchException) {
             return List.of("Take the fingerprint from the request alone, with no time or fresh id in it.");
         }
         if (thrown instanceof ResultUnavailableException gone && gone.completed()) {
             return List.of("The result is not kept, or cannot be read. Check its codec and its size.");
         }
-        boolean partlyDone = thrown instanceof ResultUnavailableException || name.equals("HTTP 410");
+        boolean partlyDone = thrown instanceof ResultUnavailableException
+                || (thrown instanceof Answers.NoAnswer http && http.status == 410);
         return List.of((partlyDone
                         ? "A transaction committed without a result, so the guard will not run the operation again. "
                         : "A retry trips over what an earlier attempt left. ")
@@ -105,13 +113,14 @@ record Remedies(Story clean, Story story, List<Fault> faults, List<Stage.Answer>
     }
 
     private String forMissing(Point point) {
-        if (!isGuarded(point)) {
+        if (!isGuarded(point)
+                && faults.stream().noneMatch(fault -> fault.kind() == Fault.Kind.LOSS && !fault.after())) {
             return "No retry comes back to it. Do it in every try, under a key that is the same in each, or inside the"
                     + " operation, before the result is stored.";
         }
         if (story.events().stream().noneMatch(event -> isAt(event.point(), point))) {
-            return faults.stream().anyMatch(fault -> fault.kind() == Fault.Kind.LOST_REPLY)
-                    ? "A call whose reply is lost may have taken effect. Let its exception pass, so that a retry finishes the work."
+            return faults.stream().anyMatch(fault -> fault.kind() == Fault.Kind.LOSS)
+                    ? "A call that gets no reply may or may not have taken effect. Let its exception pass, so that a retry finishes the work."
                     : "An earlier attempt may have stopped anywhere, so a retry must not skip work by guessing. Only a stored step is known to be done.";
         }
         return "Its transaction rolled back, and the result was stored all the same. Let its exception pass. "

@@ -45,22 +45,11 @@ public final class Schedules {
         Stream<List<Fault>> single =
                 baseline.story().events().stream().flatMap(Fault::allAt).map(List::of);
         return Stream.concat(
-                        Stream.ofNullable(baseline.bypass()).map(Schedules::bypassed),
+                        Stream.ofNullable(baseline.blindSpot())
+                                .map(failure -> new Case(failure.schedule(), () -> new Tally(1, List.of(failure)))),
                         Stream.concat(Stream.of(List.<Fault>of()), single)
                                 .map(faults -> new Case(Trial.nameOf(faults), () -> alone(() -> explore(faults)))))
                 .toList();
-    }
-
-    private static Case bypassed(String where) {
-        Failure failure = new Failure(
-                "An effect that bypasses the node",
-                new Failure.Length(0, 0, false),
-                "",
-                "The state changed " + where + ", with no call through the node, so that effect cannot be broken.",
-                List.of("Give the handler node.dataSource(pool) and node.service(type, fake) in place of the real ones."
-                        + " In Spring, name the service's bean in the annotation."),
-                null);
-        return new Case(failure.schedule(), () -> new Tally(1, List.of(failure)));
     }
 
     private Tally explore(List<Fault> faults) throws InterruptedException {
@@ -89,11 +78,14 @@ public final class Schedules {
     private <T> T alone(Callable<T> work) {
         ONE_AT_A_TIME.lock();
         try {
+            refuseMisuse(null);
             T result = work.call();
             refuseMisuse(null);
             return result;
         } catch (RuntimeException e) {
             refuseMisuse(e);
+            // The schedules that are left would only run into the same, perhaps after a long wait each.
+            misused(String.valueOf(e.getMessage()));
             throw e;
         } catch (Exception e) {
             Thread.currentThread().interrupt();

@@ -12,7 +12,9 @@ import dev.onceguard.testkit.internal.node.Point;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the nodes of one schedule, and lets each fault strike when a node comes to its point. */
@@ -123,9 +125,10 @@ final class Stage implements AutoCloseable {
                 turns.leave(actor);
                 actor.crash();
             }
-            case LOST_REPLY -> {
-                story.add("The reply is lost");
-                actor.give(Gate.Order.LOSE_REPLY);
+            case LOSS -> {
+                story.add(
+                        fault.after() ? "The reply is lost" : actor + " sends " + point + ", and the request is lost");
+                actor.give(Gate.Order.TIME_OUT);
             }
             case DUPLICATE -> {
                 story.add("A duplicate arrives" + before);
@@ -142,6 +145,10 @@ final class Stage implements AutoCloseable {
     private void ended(Actor actor, NodeThread.Result result) {
         turns.leave(actor);
         watcher.at(null);
+        if (actor.told == null && actor.index > 0) {
+            actor.shared =
+                    actor + " ends with no call through its node, so it learns of the others in this JVM's memory.";
+        }
         Throwable thrown = result.thrown();
         if (thrown == null) {
             Snapshot answer = (Snapshot) requireNonNull(result.answer());
@@ -172,6 +179,10 @@ final class Stage implements AutoCloseable {
             story.add("The lease runs out");
         }
         leaseMet = false;
+    }
+
+    Optional<String> sharedMemory() {
+        return actors.stream().flatMap(actor -> Stream.ofNullable(actor.shared)).findFirst();
     }
 
     /** The first that has yet to strike, or null. */

@@ -64,6 +64,13 @@ final class Story {
         return events.stream().anyMatch(event -> event.deed().claimed() == claimed);
     }
 
+    long keys() {
+        return events.stream()
+                .flatMap(event -> event.deed().keys().stream())
+                .distinct()
+                .count();
+    }
+
     int length() {
         return clauses.size();
     }

@@ -49,7 +49,11 @@ final class Trial {
             if (missed != null) {
                 throw Baseline.unsteady(missed.point().toString(), "its end");
             }
-            return failure;
+            return failure != null
+                    ? failure
+                    : stage.sharedMemory()
+                            .map(how -> failure(how, List.of(Remedies.SHARED_MEMORY), null))
+                            .orElse(null);
         }
     }
 

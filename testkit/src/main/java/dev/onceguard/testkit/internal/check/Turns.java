@@ -72,9 +72,10 @@ final class Turns {
                     && changes.availablePermits() == 0;
             seenBlocked = blocked ? seenBlocked + 1 : 0;
             if (seenBlocked == 2) {
-                refuseSharedLocks(moving, halted);
+                moving.stream().filter(actor -> waitsInJvm(actor, halted)).forEach(Actor::waitsForSharedLock);
                 return halted.get(0);
             }
+            refuseSharedExecutor(moving.get(0), halted);
             if (System.nanoTime() - began > LONGEST_TURN.toNanos()) {
                 throw stuck(moving.get(0));
             }
@@ -101,13 +102,14 @@ final class Turns {
         return halted.stream().anyMatch(other -> actor.thread.waitsForLockOf(other.thread));
     }
 
-    private static void refuseSharedLocks(List<Actor> moving, List<Actor> halted) {
-        for (Actor actor : moving) {
-            if (waitsInJvm(actor, halted)) {
-                throw new IllegalStateException(actor + " waits" + actor.thread.whereItWaits()
-                        + " for a lock in this JVM that another node holds. Two processes would not share it, so it"
-                        + " hides their race. Make the lock inside the call, or leave it to the guard.");
-            }
+    /** A node that waits for a task while another is halted on a pool's thread has most likely queued behind it. */
+    private static void refuseSharedExecutor(Actor moving, List<Actor> halted) {
+        if (moving.nanosOnItsWay() > TAKEN_AS_BLOCKED.toNanos()
+                && moving.thread.waitsForTask()
+                && halted.stream().anyMatch(other -> other.thread.waitsForTask())) {
+            throw new IllegalStateException(
+                    moving + " waits" + moving.thread.whereItWaits() + " for an executor whose"
+                            + " thread another node has. Two processes would not share it, so make the executor inside the call.");
         }
     }
 

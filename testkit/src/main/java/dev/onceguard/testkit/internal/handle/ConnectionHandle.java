@@ -102,7 +102,7 @@ final class ConnectionHandle {
             }
 
             @Override
-            public Object loseReply() throws SQLException {
+            public Object timeOut() throws SQLException {
                 session.cut();
                 throw new SQLRecoverableException("The connection broke before the reply came", "08S01");
             }

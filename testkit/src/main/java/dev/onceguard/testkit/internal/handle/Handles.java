@@ -12,6 +12,7 @@ import dev.onceguard.testkit.internal.node.Point;
 import dev.onceguard.testkit.internal.node.Site;
 import dev.onceguard.testkit.internal.node.StillScheduler;
 import java.lang.reflect.Method;
+import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Arrays;
@@ -20,6 +21,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
@@ -146,23 +148,28 @@ public final class Handles {
         return new ConnectionHandle(connection, session, gate).proxy;
     }
 
-    public <T> T service(Class<T> type, T service) {
+    public <T> T service(Class<T> type, T service, Timeouts timeouts) {
         return Proxies.of(
-                type, service, call -> callService(type.getSimpleName(), call.method(), call.arguments(), call));
+                type,
+                service,
+                call -> callService(type.getSimpleName(), call.method(), call.arguments(), call, timeouts));
     }
 
     /** Makes one call of a service's method, which {@code work} carries out. */
     public @Nullable Object callService(String service, Method method, @Nullable Object[] arguments, Gate.Work work)
             throws Throwable {
+        return callService(service, method, arguments, work, Timeouts::declaredBy);
+    }
+
+    private @Nullable Object callService(
+            String service, Method method, @Nullable Object[] arguments, Gate.Work work, Timeouts timeouts)
+            throws Throwable {
         Point point = Point.here(Point.Kind.SERVICE, service + "." + method.getName());
+        Callable<Exception> timeout = () -> timeouts.of(method, new SocketTimeoutException("No reply came"));
         return gate.pass(
                 point,
                 new ServiceCall(
-                        point,
-                        Snapshot.ofArguments(Arrays.asList(arguments)),
-                        method.getReturnType(),
-                        List.of(method.getExceptionTypes()),
-                        work));
+                        point, Snapshot.ofArguments(Arrays.asList(arguments)), method.getReturnType(), timeout, work));
     }
 
     private <T> T wrap(Class<T> type, T target, Proxies.Handle handle) {

@@ -4,23 +4,15 @@ import dev.onceguard.testkit.internal.node.Deed;
 import dev.onceguard.testkit.internal.node.Gate;
 import dev.onceguard.testkit.internal.node.Passage;
 import dev.onceguard.testkit.internal.node.Point;
-import java.io.UncheckedIOException;
-import java.net.SocketTimeoutException;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One call to an outside service.
- *
- * @param declared the checked exceptions that its caller is prepared for
- */
-record ServiceCall(Point point, Object arguments, Class<?> returned, List<Class<?>> declared, Gate.Work work)
+/** One call to an outside service. {@code timeout} makes what it throws when no reply comes. */
+record ServiceCall(Point point, Object arguments, Class<?> returned, Callable<Exception> timeout, Gate.Work work)
         implements Passage {
-
-    private static final String LOST = "The reply was lost";
 
     /** A future is awaited, so that the effect falls within the call. */
     @Override
@@ -41,16 +33,10 @@ record ServiceCall(Point point, Object arguments, Class<?> returned, List<Class<
 
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // The service's caller gets it.
-    public Object loseReply() throws Exception {
-        SocketTimeoutException timeout = new SocketTimeoutException(LOST);
+    public Object timeOut() throws Exception {
         if (returned != Object.class && returned.isAssignableFrom(CompletableFuture.class)) {
-            return CompletableFuture.failedFuture(timeout);
+            return CompletableFuture.failedFuture(timeout.call());
         }
-        for (Exception checked : List.of(timeout, new TimeoutException(LOST))) {
-            if (declared.stream().anyMatch(type -> type.isInstance(checked))) {
-                throw checked;
-            }
-        }
-        throw new UncheckedIOException(timeout);
+        throw timeout.call();
     }
 }

@@ -2,6 +2,7 @@ package dev.onceguard.testkit.internal.handle;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.onceguard.Run;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -26,6 +27,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Snapshot {
 
+    /** The objects on the way to the current one, and a bound for a value that leads to a whole application. */
+    private static final class Walk {
+        final Set<Object> inside = Collections.newSetFromMap(new IdentityHashMap<>());
+        int fieldsLeft = 100_000;
+    }
+
     private static final int DEEPEST = 12;
 
     private final String text;
@@ -45,7 +52,7 @@ public final class Snapshot {
     }
 
     public static Snapshot of(@Nullable Object value) {
-        return of(value, Collections.newSetFromMap(new IdentityHashMap<>()));
+        return of(value, new Walk());
     }
 
     /** An argument may be a client or a lazy entity, so it is not opened, and only its own words count. */
@@ -55,7 +62,7 @@ public final class Snapshot {
                 .collect(joining("\n"));
     }
 
-    private static Snapshot of(@Nullable Object value, Set<Object> path) {
+    private static Snapshot of(@Nullable Object value, Walk path) {
         if (value == null
                 || value instanceof CharSequence
                 || value instanceof Number
@@ -63,18 +70,20 @@ public final class Snapshot {
                 || value instanceof Enum) {
             return leaf(String.valueOf(value));
         }
-        if (path.size() == DEEPEST || !path.add(value)) {
+        if (path.inside.size() == DEEPEST || !path.inside.add(value)) {
             return leaf("...");
         }
         try {
             return open(value, path);
         } finally {
-            path.remove(value);
+            path.inside.remove(value);
         }
     }
 
-    private static Snapshot open(Object value, Set<Object> path) {
-        if (value instanceof AtomicReference<?> reference) {
+    private static Snapshot open(Object value, Walk path) {
+        if (value instanceof Run<?> run) {
+            return of(run.value(), path);
+        } else if (value instanceof AtomicReference<?> reference) {
             return of(reference.get(), path);
         } else if (value instanceof Optional<?> optional) {
             return of(optional.orElse(null), path);
@@ -92,22 +101,25 @@ public final class Snapshot {
         }
         boolean hasEquals = declares(value, "equals") && !value.getClass().isRecord();
         boolean hasText = declares(value, "toString");
-        List<Snapshot> fields = hasEquals && hasText ? List.of() : fieldsOf(value, path);
-        if (!fields.isEmpty()) {
+        List<Snapshot> fields = fieldsOf(value, path);
+        if (path.fieldsLeft < 0) {
+            return new Snapshot(value.getClass().getSimpleName(), List.of(), null, true);
+        }
+        if (!fields.isEmpty() && !(hasEquals && hasText)) {
             return group(value.getClass().getSimpleName() + "[", fields.stream(), "]");
         }
-        return new Snapshot(
-                hasText ? value.toString() : value.getClass().getSimpleName(),
-                List.of(),
-                hasEquals ? value : null,
-                !hasEquals && !hasText);
+        String text = hasText ? value.toString() : value.getClass().getSimpleName();
+        return new Snapshot(text, fields, hasEquals ? value : null, !hasEquals && !hasText);
     }
 
-    private static List<Snapshot> fieldsOf(Object value, Set<Object> path) {
+    private static List<Snapshot> fieldsOf(Object value, Walk path) {
         List<Snapshot> fields = new ArrayList<>();
         for (Class<?> type = value.getClass(); type != null; type = type.getSuperclass()) {
             for (Field field : type.getDeclaredFields()) {
-                if (!Modifier.isStatic(field.getModifiers()) && !field.isSynthetic() && field.trySetAccessible()) {
+                if (!Modifier.isStatic(field.getModifiers())
+                        && !field.isSynthetic()
+                        && path.fieldsLeft-- > 0
+                        && field.trySetAccessible()) {
                     fields.add(named(leaf(field.getName()), of(read(field, value), path)));
                 }
             }
@@ -130,7 +142,7 @@ public final class Snapshot {
                         && each.getDeclaringClass() != Object.class);
     }
 
-    private static Stream<Snapshot> unordered(Collection<?> members, Set<Object> path) {
+    private static Stream<Snapshot> unordered(Collection<?> members, Walk path) {
         return Stream.of(members.toArray())
                 .map(each -> of(each, path))
                 .sorted(Comparator.comparing(Snapshot::toString));
@@ -159,11 +171,13 @@ public final class Snapshot {
     }
 
     @Override
+    @SuppressWarnings("ReferenceEquality") // An object that has changed still equals itself.
     public boolean equals(@Nullable Object other) {
         return other instanceof Snapshot snapshot
                 && text.equals(snapshot.text)
-                && parts.equals(snapshot.parts)
-                && (value == null || value.equals(snapshot.value));
+                && ((value == null || value == snapshot.value)
+                        ? parts.equals(snapshot.parts)
+                        : value.equals(snapshot.value));
     }
 
     @Override

@@ -22,6 +22,10 @@ record SqlText(String words) {
     private static final Pattern ROLLBACK = words("^rollback(\\s+work)?;?$");
     private static final Pattern SESSION_LOCK = words("get_lock|advisory_lock|^lock\\s+tables");
 
+    /** A query of a function and no table, apart from those that are known only to read, to count or to lock. */
+    private static final Pattern FUNCTION = words(
+            "^select\\s+(?:\\*\\s+from\\s+)?(?!(?:\\w*_(?:un)?lock\\w*|\\w*current\\w*|pg_\\w+|nextval|currval|lastval|version|now|last_insert_id|database|set_config|transaction_id|count|exists|coalesce|cast)\\s*\\()([\\w.]+)\\s*\\((?!.*\\bfrom\\b)");
+
     static SqlText of(String sql) {
         return new SqlText(VALUES_AND_COMMENTS.matcher(sql).replaceAll(" ").strip());
     }
@@ -31,7 +35,9 @@ record SqlText(String words) {
     }
 
     boolean writes() {
-        return write().find() || !READ.matcher(words).find();
+        return write().find()
+                || FUNCTION.matcher(words).find()
+                || !READ.matcher(words).find();
     }
 
     boolean begins() {
@@ -53,6 +59,10 @@ record SqlText(String words) {
 
     /** Such as "INSERT INTO orders". */
     String name() {
+        Matcher function = FUNCTION.matcher(words);
+        if (function.find()) {
+            return "SELECT " + function.group(1) + "()";
+        }
         Matcher write = write();
         return write.find()
                 ? write.group(1).replaceAll("\\s+", " ").toUpperCase(Locale.ROOT) + " " + write.group(2)

@@ -125,18 +125,25 @@ final class StoreCall implements Passage {
     private Deed deedOf(ClaimResult claim, String where) {
         return switch (claim.kind()) {
             case STARTED ->
-                new Deed(
+                claimed(
                         (claim.attempt() == 1 ? "claims the key" : "takes the key over") + where,
-                        List.of(),
                         joined ? Deed.Claimed.JOINED : Deed.Claimed.LEASED);
-            case REPLAY -> new Deed("finds the stored result", List.of(), Deed.Claimed.REPLAYED);
-            case IN_PROGRESS -> new Deed("is told that the key is in progress", List.of(), Deed.Claimed.REFUSED);
-            case MISMATCH -> Deed.of("is told that the key was used with another payload");
+            case REPLAY -> claimed("finds the stored result", Deed.Claimed.REPLAYED);
+            case IN_PROGRESS -> claimed("is told that the key is in progress", Deed.Claimed.REFUSED);
+            case MISMATCH -> claimed("is told that the key was used with another payload", Deed.Claimed.NOTHING);
         };
     }
 
+    private Deed claimed(String words, Deed.Claimed claimed) {
+        return new Deed(
+                words,
+                List.of(),
+                claimed,
+                all(Claim.class, call.first()).stream().map(Claim::id).toList());
+    }
+
     @Override
-    public Object loseReply() {
+    public Object timeOut() {
         used.forEach(Session::cut);
         throw new StoreUnavailableException("The reply was lost", null);
     }

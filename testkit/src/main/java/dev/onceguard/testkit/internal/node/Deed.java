@@ -1,5 +1,6 @@
 package dev.onceguard.testkit.internal.node;
 
+import dev.onceguard.store.RecordId;
 import java.util.List;
 
 /**
@@ -7,8 +8,9 @@ import java.util.List;
  *
  * @param words what follows the node's name in a story, such as "commits"
  * @param effects the writes that it has made lasting, or the call itself if it went to a service
+ * @param keys those that it has claimed
  */
-public record Deed(String words, List<Effect> effects, Claimed claimed) {
+public record Deed(String words, List<Effect> effects, Claimed claimed, List<RecordId> keys) {
 
     /** The arguments are those of a service, and are only ever compared. */
     public record Effect(Point point, Object arguments) {}
@@ -27,7 +29,7 @@ public record Deed(String words, List<Effect> effects, Claimed claimed) {
     }
 
     public static Deed of(String words, List<Effect> effects) {
-        return new Deed(words, effects, Claimed.NOTHING);
+        return new Deed(words, effects, Claimed.NOTHING, List.of());
     }
 
     /** Whether it met another's lease. */

@@ -21,7 +21,7 @@ public final class Gate {
 
     public enum Order {
         GO_ON,
-        LOSE_REPLY,
+        TIME_OUT,
         DIE
     }
 
@@ -100,7 +100,9 @@ public final class Gate {
 
     private @Nullable Object passAlone(Point point, Passage passage) throws Throwable {
         int number = point.kind() == Point.Kind.READ ? -1 : points++;
-        haltAt(new Halt(point, number, null));
+        if (haltAt(new Halt(point, number, null)) == Order.TIME_OUT) {
+            return passage.timeOut();
+        }
         Object result = null;
         Throwable failure = null;
         cpuBeforeCall = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
@@ -112,8 +114,8 @@ public final class Gate {
         } finally {
             inCall = null;
         }
-        if (haltAt(new Halt(point, number, passage.deed(result, failure != null))) == Order.LOSE_REPLY) {
-            return passage.loseReply();
+        if (haltAt(new Halt(point, number, passage.deed(result, failure != null))) == Order.TIME_OUT) {
+            return passage.timeOut();
         }
         if (failure != null) {
             throw failure;

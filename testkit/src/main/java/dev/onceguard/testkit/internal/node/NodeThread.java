@@ -111,6 +111,12 @@ public final class NodeThread {
                                 && frame.getMethodName().startsWith("rollbackTo")));
     }
 
+    public boolean waitsForTask() {
+        return !isInCall()
+                && frames().anyMatch(
+                                frame -> frame.getClassName().matches("java\\.util\\.concurrent\\.\\w*Future\\w*"));
+    }
+
     public boolean waitsForConnection() {
         return frames().anyMatch(frame -> frame.getMethodName().equals("getConnection"));
     }

@@ -8,7 +8,7 @@ public interface Passage extends Gate.Work {
     /** Tells of the call, which has thrown if it has {@code failed}. */
     Deed deed(@Nullable Object result, boolean failed);
 
-    /** Returns or throws what its caller gets when the call has taken effect and the reply never comes. */
+    /** Returns or throws what its caller gets when no reply comes, whether or not the call has taken effect. */
     @Nullable
-    Object loseReply() throws Throwable;
+    Object timeOut() throws Throwable;
 }

@@ -1,6 +1,6 @@
 package dev.onceguard.testkit.internal.node;
 
-import dev.onceguard.internal.runtime.LeaseKeeper;
+import dev.onceguard.internal.runtime.Delays;
 import dev.onceguard.internal.runtime.Scheduler;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
@@ -20,10 +20,10 @@ public final class StillScheduler implements Scheduler {
         now.addAndGet(nanos);
     }
 
-    /** The only other job resumes calls that wait, and their wait is over at once. */
+    /** Only calls that wait go on, and their wait is over at once. */
     @Override
     public Alarm alarmFor(Job job) {
-        if (job instanceof LeaseKeeper) {
+        if (!(job instanceof Delays)) {
             return time -> {};
         }
         AtomicBoolean running = new AtomicBoolean();
