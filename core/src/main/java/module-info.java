@@ -11,15 +11,18 @@ module dev.onceguard {
             dev.onceguard.http,
             dev.onceguard.jdbc,
             dev.onceguard.messaging,
+            dev.onceguard.outbox,
             dev.onceguard.redis,
             dev.onceguard.servlet;
     exports dev.onceguard.internal.concurrent to
             dev.onceguard.jdbc,
             dev.onceguard.messaging,
+            dev.onceguard.outbox,
             dev.onceguard.redis;
     exports dev.onceguard.internal.format to
             dev.onceguard.jdbc,
             dev.onceguard.json,
+            dev.onceguard.outbox,
             dev.onceguard.spring;
     exports dev.onceguard.internal.runtime to
             dev.onceguard.testkit;

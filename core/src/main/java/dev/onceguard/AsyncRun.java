@@ -28,7 +28,7 @@ final class AsyncRun<T extends @Nullable Object> {
             if (outcome instanceof Outcome.Started started) {
                 execute(started.reservation());
             } else {
-                answer.complete(call.answer(outcome, codec));
+                answer.complete(call.answer(request, outcome, codec));
             }
         });
         call.transaction.callerHasLeft();

@@ -10,13 +10,13 @@ import dev.onceguard.internal.attempt.Verdict;
 import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.Ownership;
-import java.time.Duration;
+import dev.onceguard.store.RecordId;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One call to the guard. It drives the claims of its keys, and turns what becomes of them into outcomes and events. */
@@ -26,9 +26,6 @@ final class Call {
     private final GuardRuntime runtime;
     private final IdempotencyScope scope;
 
-    /** What events name: that of the latest key, as the guard's resolvers have it. */
-    private volatile IdempotencyScope resolved;
-
     private final long calledAt;
 
     /** A token need only differ from others for the same key, and one for all makes shorter statements. */
@@ -36,19 +33,20 @@ final class Call {
 
     final CallerTransaction transaction;
     private final Claims claims;
+    private final Reports reports;
 
     Call(
             Settings settings,
             GuardRuntime runtime,
             IdempotencyScope scope,
-            int keys,
+            Collection<IdempotencyKey> keys,
             Supplier<CallerTransaction> capture) {
         this.settings = settings;
         this.runtime = runtime;
         this.scope = requireNonNull(scope, "scope");
-        this.resolved = scope;
         this.calledAt = runtime.now();
         this.token = Claims.newToken(calledAt);
+        this.reports = new Reports(settings.listeners(), runtime, calledAt);
         this.transaction = reportingOutage(keys, capture);
         this.claims = new Claims(new Caller(
                 runtime, transaction, calledAt, settings.maxRunTime(), settings.waitForResult(), this::ended));
@@ -57,9 +55,10 @@ final class Call {
     Claims.Request request(IdempotencyKey key, PayloadFingerprint fingerprint) {
         requireNonNull(key, "key");
         requireNonNull(fingerprint, "fingerprint");
-        IdempotencyScope own = reportingOutage(1, () -> settings.scopes().resolve(transaction.store(), scope, key));
-        resolved = own;
+        IdempotencyScope own =
+                reportingOutage(List.of(key), () -> settings.scopes().resolve(transaction.store(), scope, key));
         Ownership owner = Ownership.of(own.idOf(key), token, settings.lease(), settings.retention());
+        reports.expect(owner.id(), own);
         return request(owner, own.stored(), key.utf8(), fingerprint);
     }
 
@@ -71,17 +70,21 @@ final class Call {
                         .map(former -> request(owner, scope, key, former)));
     }
 
-    private <T> T reportingOutage(int keys, Supplier<T> preparation) {
+    private <T> T reportingOutage(Collection<IdempotencyKey> keys, Supplier<T> preparation) {
         try {
             return Obstacles.get(preparation);
         } catch (StoreUnavailableException e) {
-            IntStream.range(0, keys).forEach(key -> report(Kind.STORE_UNAVAILABLE, 0));
+            for (IdempotencyKey key : keys) {
+                reports.expect(scope.idOf(key), scope);
+                reports.report(scope.idOf(key), Kind.STORE_UNAVAILABLE, 0);
+            }
             throw e;
         }
     }
 
     /** Asks again while the key is in progress and the caller is willing to wait. An interrupt ends the wait. */
     Outcome claimAndWait(Claims.Request request) {
+        reports.begin(request.claim().id());
         Verdict verdict = claim(List.of(request), calledAt).get(0);
         try {
             for (long pause; (pause = claims.pauseAfter(verdict)) > 0; ) {
@@ -96,6 +99,11 @@ final class Call {
 
     /** Like {@link #claimAndWait}, with no thread held meanwhile. It stops asking once {@code answer} is done, or fails it. */
     void claimAndResume(Claims.Request request, CompletableFuture<?> answer, Consumer<Outcome> then) {
+        reports.begin(request.claim().id());
+        resume(request, answer, then);
+    }
+
+    private void resume(Claims.Request request, CompletableFuture<?> answer, Consumer<Outcome> then) {
         try {
             Verdict verdict = claim(List.of(request), runtime.now()).get(0);
             long pause = claims.pauseAfter(verdict);
@@ -105,9 +113,9 @@ final class Call {
             }
             runtime.resumeAfter(pause, () -> {
                 if (answer.isDone()) {
-                    report(Kind.IN_PROGRESS, 0);
+                    report(request, Kind.IN_PROGRESS);
                 } else {
-                    claimAndResume(request, answer, then);
+                    resume(request, answer, then);
                 }
             });
         } catch (Throwable e) {
@@ -116,6 +124,7 @@ final class Call {
     }
 
     List<Outcome> claimAll(List<Claims.Request> requests) {
+        requests.forEach(request -> reports.begin(request.claim().id()));
         return requests.isEmpty()
                 ? List.of()
                 : claim(requests, runtime.now()).stream().map(this::outcomeOf).toList();
@@ -127,9 +136,9 @@ final class Call {
 
     private Outcome outcomeOf(Verdict verdict) {
         if (verdict instanceof Verdict.Started started) {
-            return new Outcome.Started(new Reservation(started.hold(), transaction, settings.maxResultBytes()));
+            return new Outcome.Started(new Reservation(started.hold(), transaction, settings, reports));
         } else if (verdict instanceof Verdict.Replay replay) {
-            return Outcome.Replay.of(replay.result());
+            return Outcome.Replay.of(replay.result(), settings);
         } else if (verdict instanceof Verdict.Unfinished unfinished) {
             return Outcome.Replay.unfinished(Obstacles.exceptionFor(unfinished.reason()));
         } else if (verdict instanceof Verdict.InProgress busy) {
@@ -139,42 +148,40 @@ final class Call {
     }
 
     /** Turns any outcome but Started into the answer of {@code run}. */
-    <T extends @Nullable Object> Run<T> answer(Outcome outcome, ResultCodec<T> codec) {
+    <T extends @Nullable Object> Run<T> answer(Claims.Request request, Outcome outcome, ResultCodec<T> codec) {
         if (outcome instanceof Outcome.Replay replay) {
             T value;
             try {
                 value = replay.value(codec);
             } catch (ResultUnavailableException e) {
-                report(Kind.RESULT_UNAVAILABLE, 0);
+                report(request, Kind.RESULT_UNAVAILABLE);
                 throw e;
             }
-            report(Kind.REPLAYED, 0);
+            report(request, Kind.REPLAYED);
             return Run.replay(value);
         }
-        report(outcome);
+        report(request, outcome);
         throw outcome instanceof Outcome.InProgress busy
                 ? new OperationInProgressException(busy.retryAfter(), busy.age())
                 : new PayloadMismatchException();
     }
 
     /** Reports an outcome that ends the call. A started call is reported when its attempt ends. */
-    void report(Outcome outcome) {
+    void report(Claims.Request request, Outcome outcome) {
         if (outcome instanceof Outcome.Replay replay) {
-            report(replay.isAvailable() ? Kind.REPLAYED : Kind.RESULT_UNAVAILABLE, 0);
+            report(request, replay.isAvailable() ? Kind.REPLAYED : Kind.RESULT_UNAVAILABLE);
         } else if (outcome instanceof Outcome.InProgress) {
-            report(Kind.IN_PROGRESS, 0);
+            report(request, Kind.IN_PROGRESS);
         } else if (outcome instanceof Outcome.Mismatch) {
-            report(Kind.MISMATCH, 0);
+            report(request, Kind.MISMATCH);
         }
     }
 
-    private void ended(Ending ending, int attempt) {
-        report(Kind.valueOf(ending.name()), attempt);
+    private void ended(RecordId id, Ending ending, int attempt) {
+        reports.report(id, Kind.valueOf(ending.name()), attempt);
     }
 
-    private void report(Kind kind, int attempt) {
-        if (!settings.listeners().isEmpty()) {
-            settings.report(new IdempotencyEvent(kind, resolved, attempt, Duration.ofNanos(runtime.now() - calledAt)));
-        }
+    private void report(Claims.Request request, Kind kind) {
+        reports.report(request.claim().id(), kind, 0);
     }
 }

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.onceguard.internal.Log;
 import dev.onceguard.internal.Redaction;
 import dev.onceguard.internal.format.Bytes;
+import dev.onceguard.internal.format.Ciphertext;
 import dev.onceguard.internal.format.Results;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
@@ -61,8 +62,9 @@ final class Codecs {
         }
         try {
             byte[] encoded = codec.encode(value);
-            if (encoded.length <= limit) {
-                return Results.of(encoded);
+            boolean encrypted = Encryption.isUsedBy(codec);
+            if (encoded.length - (encrypted ? Ciphertext.OVERHEAD : 0) <= limit) {
+                return encrypted ? Results.encrypted(encoded) : Results.of(encoded);
             }
             Log.write(
                     WARNING,
@@ -96,6 +98,11 @@ final class Codecs {
         if (!Results.isAvailable(stored)) {
             throw new ResultUnavailableException(
                     "The operation ran before and did not run again, but its result was not kept.", null);
+        }
+        if (Results.isEncrypted(stored) && !Encryption.isUsedBy(codec)) {
+            throw new ResultUnavailableException(
+                    "The operation ran before and did not run again, but its result is encrypted, and this guard has no key.",
+                    null);
         }
         try {
             byte[] encoded = Results.encoded(stored);

@@ -34,11 +34,16 @@ public final class CommitMarks {
     }
 
     /**
-     * Has the guard's transaction support {@linkplain TransactionSupport#watch watch} the calling thread, as {@code run} does by
-     * itself, until the returned task is run.
+     * Has the guard's transaction support {@linkplain TransactionSupport#watch watch} the calling thread, and makes the call's
+     * {@linkplain IdempotencyListener.Span spans} current, as {@code run} does by itself, until the returned task is run.
      */
     public Runnable watch() {
-        return transaction.watch(this);
+        Runnable stopWatching = transaction.watch(this);
+        Runnable leave = reservation.enter();
+        return () -> {
+            leave.run();
+            stopWatching.run();
+        };
     }
 
     /** Whether the attempt's record is itself in a transaction, which needs no mark and can have no steps. */

@@ -2,23 +2,34 @@ package dev.onceguard;
 
 import static java.lang.System.Logger.Level.DEBUG;
 
+import dev.onceguard.internal.Erasers;
 import dev.onceguard.internal.Log;
+import dev.onceguard.internal.attempt.Claims;
 import dev.onceguard.internal.attempt.Marks;
 import dev.onceguard.internal.attempt.Obstacle;
+import dev.onceguard.internal.format.Results;
 import dev.onceguard.internal.runtime.GuardRuntime;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
+import dev.onceguard.store.RecordState;
 import dev.onceguard.store.Removal;
 import dev.onceguard.store.Rule;
+import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** What the guard does for operators. */
-record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
+record Housekeeping(IdempotencyStore store, GuardRuntime runtime, Settings settings) {
 
+    private static final String NOT_RESOLVED = "Nothing was resolved";
     private static final int PURGE_BATCH = 500;
     private static final int MAX_LISTED = 10_000;
 
@@ -29,7 +40,51 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
     private static final Duration POLITE_FOR = Duration.ofMinutes(5);
 
     Optional<IdempotencyRecord> find(RecordId id) {
-        return call("The record was not read", () -> store.pinned().find(id)).map(IdempotencyRecord::new);
+        return call("The record was not read", () -> {
+            IdempotencyStore pinned = store.pinned();
+            return pinned.find(id)
+                    .map(found -> new IdempotencyRecord(
+                            found,
+                            settings,
+                            found.state() != RecordState.COMPLETED
+                                    && pinned.find(Marks.idBeside(id, "")).isPresent()));
+        });
+    }
+
+    /** It takes the key over as a retry would, so an owner that only paused can no longer complete. */
+    <T extends @Nullable Object> void resolve(IdempotencyScope scope, RecordId id, ResultCodec<T> codec, T value) {
+        long calledAt = runtime.now();
+        byte[] result = Codecs.encode(settings.stored(codec), value, settings.maxResultBytes());
+        if (!Results.isAvailable(result)) {
+            throw new IllegalArgumentException(
+                    "Nothing was resolved: the answer is over maxResultBytes, or the codec cannot encode it");
+        }
+        IdempotencyStore pinned = call(NOT_RESOLVED, store::pinned);
+        StoredRecord found = call(NOT_RESOLVED, () -> pinned.find(id))
+                .orElseThrow(() ->
+                        new IllegalStateException("Nothing was resolved: the key has no record, or it has expired"));
+        // The operation may have a retention of its own.
+        Duration retention =
+                Collections.max(List.of(Duration.between(found.leaseEndsAt(), found.expiresAt()), Settings.SHORTEST));
+        Ownership owner = Ownership.of(id, Claims.newToken(calledAt), settings.lease(), retention);
+        ClaimResult claim = call(NOT_RESOLVED, () -> {
+            runtime.pending().recordBefore(pinned, id);
+            return pinned.claim(Claim.of(owner, found.scope(), found.key(), found.fingerprint()));
+        });
+        if (claim.kind() == ClaimResult.Kind.IN_PROGRESS) {
+            throw new OperationInProgressException(claim.leaseLeft(), claim.age());
+        }
+        if (claim.kind() != ClaimResult.Kind.STARTED) {
+            throw new IllegalStateException("Nothing was resolved: the operation has completed, and its answer stands");
+        }
+        if (!call(
+                "The answer may not be stored. Look, and resolve it again after a lease",
+                () -> pinned.complete(owner, result))) {
+            throw new ReservationLostException();
+        }
+        Reports reports = new Reports(settings.listeners(), runtime, calledAt);
+        reports.expect(id, scope);
+        reports.report(id, IdempotencyEvent.Kind.RESOLVED, claim.attempt());
     }
 
     List<IdempotencyRecord> unfinished(Duration olderThan, int limit) {
@@ -38,13 +93,15 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime) {
             throw new IllegalArgumentException("limit must be from 1 to " + MAX_LISTED + ", but is " + limit);
         }
         return call("The records were not listed", () -> store.pinned().unfinished(olderThan, limit)).stream()
-                .map(IdempotencyRecord::new)
+                .map(found -> new IdempotencyRecord(found, settings, false))
                 .toList();
     }
 
     long eraseResults(IdempotencyScope prefix) {
         byte[] framed = prefix.framed();
-        return call("Some results may still be there", () -> store.pinned().eraseResults(framed, Rule.erased()));
+        return call(
+                "Some results may still be there",
+                () -> store.pinned().eraseResults(framed, Rule.erased()) + Erasers.eraseBeside(store, framed));
     }
 
     boolean forget(RecordId id) {

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.store.RecordId;
 import java.time.Duration;
 
 /** How a guarded call ended. It carries no key, payload or result. Immutable. */
@@ -30,16 +31,20 @@ public final class IdempotencyEvent {
         /** An unrecorded run has reached the store. */
         RECORDED_LATE,
         /** An unrecorded run will never reach the store, so a retry may run the operation again. */
-        ABANDONED
+        ABANDONED,
+        /** An operator has {@linkplain IdempotencyGuard#resolve given} unfinished work its answer. */
+        RESOLVED
     }
 
     private final Kind kind;
+    private final RecordId id;
     private final IdempotencyScope scope;
     private final int attempt;
     private final Duration duration;
 
-    IdempotencyEvent(Kind kind, IdempotencyScope scope, int attempt, Duration duration) {
+    IdempotencyEvent(Kind kind, RecordId id, IdempotencyScope scope, int attempt, Duration duration) {
         this.kind = kind;
+        this.id = id;
         this.scope = scope;
         this.attempt = attempt;
         this.duration = duration;
@@ -48,6 +53,11 @@ public final class IdempotencyEvent {
     /** How the call ended. */
     public Kind kind() {
         return kind;
+    }
+
+    /** The record's id, as log lines give it and {@link IdempotencyGuard#findById} takes it. */
+    public String id() {
+        return id.toString();
     }
 
     /** The call's scope. It usually names a caller, so it makes a poor tag for a metric. */
@@ -67,6 +77,6 @@ public final class IdempotencyEvent {
 
     @Override
     public String toString() {
-        return "IdempotencyEvent[" + kind + " after " + duration + "]";
+        return "IdempotencyEvent[" + kind + " of " + id + " after " + duration + "]";
     }
 }

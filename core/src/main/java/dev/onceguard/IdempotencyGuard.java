@@ -9,6 +9,7 @@ import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.internal.runtime.Scheduler;
 import dev.onceguard.internal.runtime.Simulation;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.RecordId;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -128,10 +129,11 @@ public final class IdempotencyGuard {
             throws X {
         requireNonNull(codec, "codec");
         requireNonNull(operation, "operation");
-        Call call = call(scope, 1);
-        Outcome outcome = call.claimAndWait(call.request(key, fingerprint));
+        Call call = call(scope, List.of(requireNonNull(key, "key")));
+        Claims.Request request = call.request(key, fingerprint);
+        Outcome outcome = call.claimAndWait(request);
         if (!(outcome instanceof Outcome.Started started)) {
-            return call.answer(outcome, codec);
+            return call.answer(request, outcome, codec);
         }
         Reservation reservation = started.reservation();
         T value;
@@ -194,7 +196,7 @@ public final class IdempotencyGuard {
             Function<? super Reservation, ? extends CompletionStage<T>> operation) {
         Obstacles.requireOwnTransactions(store, "runAsync()");
         try {
-            Call call = call(scope, 1, CallerTransaction::captureForAsync);
+            Call call = call(scope, List.of(requireNonNull(key, "key")), CallerTransaction::captureForAsync);
             return new AsyncRun<>(codec, operation).start(call, call.request(key, fingerprint));
         } catch (StoreUnavailableException | OperationInProgressException e) {
             return CompletableFuture.failedFuture(e);
@@ -209,9 +211,10 @@ public final class IdempotencyGuard {
      * @throws StoreUnavailableException if the store failed
      */
     public Outcome begin(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        Call call = call(scope, 1);
-        Outcome outcome = call.claimAndWait(call.request(key, fingerprint));
-        call.report(outcome);
+        Call call = call(scope, List.of(requireNonNull(key, "key")));
+        Claims.Request request = call.request(key, fingerprint);
+        Outcome outcome = call.claimAndWait(request);
+        call.report(request, outcome);
         if (outcome instanceof Outcome.Replay replay) {
             replay.requireCompleted();
         }
@@ -272,14 +275,14 @@ public final class IdempotencyGuard {
             IdempotencyScope scope, Map<IdempotencyKey, PayloadFingerprint> payloads) {
         List<IdempotencyKey> keys = new ArrayList<>();
         List<Claims.Request> requests = new ArrayList<>();
-        Call call = call(scope, payloads.size());
+        Call call = call(scope, payloads.keySet());
         payloads.forEach((key, fingerprint) -> {
             keys.add(key);
             requests.add(call.request(key, fingerprint));
         });
         Map<IdempotencyKey, Outcome> outcomes = new LinkedHashMap<>();
         for (Outcome outcome : call.claimAll(requests)) {
-            call.report(outcome);
+            call.report(requests.get(outcomes.size()), outcome);
             outcomes.put(keys.get(outcomes.size()), outcome);
         }
         return Collections.unmodifiableMap(outcomes);
@@ -320,6 +323,31 @@ public final class IdempotencyGuard {
      */
     public Optional<IdempotencyRecord> find(IdempotencyScope scope, IdempotencyKey key) {
         return housekeeping().find(scope.idOf(key));
+    }
+
+    /**
+     * Shows the record that an event or a log line names.
+     *
+     * @throws IllegalArgumentException if it is not an {@linkplain IdempotencyRecord#id id}
+     * @throws StoreUnavailableException if the store failed
+     */
+    public Optional<IdempotencyRecord> findById(String id) {
+        return housekeeping().find(RecordId.parse(requireNonNull(id, "id")));
+    }
+
+    /**
+     * Completes unfinished work with this answer, which every retry then gets. It runs nothing, so first finish or undo the work by
+     * hand.
+     *
+     * @param codec the operation's own, or retries could not read the answer
+     * @throws OperationInProgressException while its lease is running
+     * @throws IllegalStateException if the key has no record, or has completed
+     * @throws IllegalArgumentException if the answer cannot be stored
+     * @throws StoreUnavailableException if the store failed
+     */
+    public <T extends @Nullable Object> void resolve(
+            IdempotencyScope scope, IdempotencyKey key, ResultCodec<T> codec, T value) {
+        housekeeping().resolve(scope, scope.idOf(key), requireNonNull(codec, "codec"), value);
     }
 
     /**
@@ -400,16 +428,16 @@ public final class IdempotencyGuard {
 
     private Housekeeping housekeeping() {
         GuardRuntime current = simulation.inPlaceOf(runtime);
-        return new Housekeeping(current.linkTo(store), current);
+        return new Housekeeping(current.linkTo(store), current, settings);
     }
 
-    private Call call(IdempotencyScope scope, int keys) {
+    private Call call(IdempotencyScope scope, Collection<IdempotencyKey> keys) {
         return call(scope, keys, CallerTransaction::capture);
     }
 
     private Call call(
             IdempotencyScope scope,
-            int keys,
+            Collection<IdempotencyKey> keys,
             BiFunction<IdempotencyStore, TransactionSupport, CallerTransaction> capture) {
         GuardRuntime current = simulation.inPlaceOf(runtime);
         return new Call(settings, current, scope, keys, () -> capture.apply(current.linkTo(store), transactions));
@@ -442,6 +470,7 @@ public final class IdempotencyGuard {
         private int maxResultBytes;
         private TransactionSupport transactions;
         private ScopeResolver scopes;
+        private @Nullable Encryption encryption;
 
         private Builder(IdempotencyGuard origin) {
             this.origin = origin;
@@ -453,6 +482,7 @@ public final class IdempotencyGuard {
             maxResultBytes = origin.settings.maxResultBytes();
             transactions = origin.settings.transactions();
             scopes = origin.settings.scopes();
+            encryption = origin.settings.encryption();
         }
 
         /**
@@ -500,6 +530,12 @@ public final class IdempotencyGuard {
             return this;
         }
 
+        /** Encrypts every result and step, whatever its codec. Scopes, keys and the names of steps stay readable. */
+        public Builder encryption(Encryption encryption) {
+            this.encryption = requireNonNull(encryption, "encryption");
+            return this;
+        }
+
         /** Makes the guard follow this framework's transactions, in place of those that it finds on the class path. */
         public Builder transactions(TransactionSupport transactions) {
             this.transactions = requireNonNull(transactions, "transactions");
@@ -532,7 +568,15 @@ public final class IdempotencyGuard {
          */
         public IdempotencyGuard build() {
             Settings settings = new Settings(
-                    retention, lease, maxRunTime, waitForResult, maxResultBytes, listeners, transactions, scopes);
+                    retention,
+                    lease,
+                    maxRunTime,
+                    waitForResult,
+                    maxResultBytes,
+                    listeners,
+                    transactions,
+                    scopes,
+                    encryption);
             return new IdempotencyGuard(origin.store, settings, origin.runtime, origin.simulation);
         }
     }

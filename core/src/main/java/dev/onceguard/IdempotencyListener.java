@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import org.jspecify.annotations.Nullable;
+
 /** Hears how each guarded call ended, for metrics and logs. */
 @FunctionalInterface
 public interface IdempotencyListener {
@@ -10,4 +12,23 @@ public interface IdempotencyListener {
      * throws is logged and changes nothing.
      */
     void onEvent(IdempotencyEvent event);
+
+    /**
+     * Called on the caller's thread before a key is claimed, for a listener that traces calls. What this or its span throws is logged.
+     *
+     * @param id the record's, as in {@link IdempotencyEvent#id}
+     * @return null, which is the default, to hear only the event
+     */
+    default @Nullable Span onCall(IdempotencyScope scope, String id) {
+        return null;
+    }
+
+    /** One key's part in one call. */
+    interface Span {
+        /** Called on the thread that runs the operation. The task is run on that thread too, when the operation has left it. */
+        Runnable enter();
+
+        /** Called once, with the call's first event, on any thread. */
+        void end(IdempotencyEvent event);
+    }
 }

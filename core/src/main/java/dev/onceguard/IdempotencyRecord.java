@@ -1,17 +1,32 @@
 package dev.onceguard;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.onceguard.internal.format.Bytes;
+import dev.onceguard.internal.format.StoredSteps;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.store.StoredRecord;
 import java.time.Instant;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** An operator's view of what the store holds for one key, without the owner's token or the result. Immutable. */
+/** An operator's view of what the store holds for one key. No property has the owner's token or a result. Immutable. */
 public final class IdempotencyRecord {
 
     private final StoredRecord stored;
+    private final Settings settings;
+    private final boolean markedBeside;
 
-    IdempotencyRecord(StoredRecord stored) {
-        this.stored = stored.toBuilder().result(null).build();
+    /** Null if they were erased or cannot be read. */
+    private final @Nullable Map<String, byte[]> entries;
+
+    IdempotencyRecord(StoredRecord stored, Settings settings, boolean markedBeside) {
+        this.stored = stored;
+        this.settings = settings;
+        this.markedBeside = markedBeside;
+        this.entries = StoredSteps.read(stored.state() == RecordState.COMPLETED ? null : stored.result());
     }
 
     /** The record's id in hex, as the guard's log lines give it. */
@@ -57,6 +72,66 @@ public final class IdempotencyRecord {
     /** From when the key counts as new again, on the store's clock. */
     public Instant expiresAt() {
         return stored.expiresAt();
+    }
+
+    /**
+     * The names of the steps that are done, in their order, each with its {@link #downstreamKey}. Empty once the operation has
+     * completed, since its result replaces them, and after an erasure.
+     */
+    public Map<String, String> steps() {
+        Map<String, String> steps = new LinkedHashMap<>();
+        if (entries != null) {
+            entries.forEach((name, entry) -> {
+                if (!StoredSteps.isMark(entry)) {
+                    steps.put(name, downstreamKey(name));
+                }
+            });
+        }
+        return Collections.unmodifiableMap(steps);
+    }
+
+    /**
+     * The key that the operation sends for this name, by which its provider can be asked. That includes a call that no stored step
+     * tells of, as when the process died during it.
+     */
+    public String downstreamKey(String name) {
+        return Reservation.downstreamKey(stored.id(), stored.fingerprint(), name);
+    }
+
+    /** What is known of the operation's writes. */
+    public Writes writes() {
+        if (stored.state() == RecordState.COMPLETED) {
+            return Writes.ALL;
+        }
+        if (markedBeside || (entries != null && !entries.isEmpty() && StoredSteps.hasTransactions(stored.result()))) {
+            return Writes.SOME;
+        }
+        return entries == null ? Writes.ERASED : Writes.NONE_RECORDED;
+    }
+
+    /**
+     * Reads the answer that a retry would get.
+     *
+     * @throws IllegalStateException if the operation has not completed
+     * @throws ResultUnavailableException if the answer was not kept, or the codec cannot decode it
+     */
+    public <T extends @Nullable Object> T decodeResult(ResultCodec<T> codec) {
+        if (stored.state() != RecordState.COMPLETED) {
+            throw new IllegalStateException("The operation has not completed, so it has no result");
+        }
+        return Codecs.decode(settings.stored(requireNonNull(codec, "codec")), stored.result());
+    }
+
+    /** How far an operation's transactions got. */
+    public enum Writes {
+        /** None has committed with a step or a commit mark. One that the guard was not told of may have. */
+        NONE_RECORDED,
+        /** At least one has committed, and the operation has not completed. */
+        SOME,
+        /** The operation has completed. */
+        ALL,
+        /** What would tell was erased, or cannot be read. */
+        ERASED
     }
 
     @Override

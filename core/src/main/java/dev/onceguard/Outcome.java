@@ -33,18 +33,20 @@ public sealed interface Outcome {
 
         private final byte @Nullable [] stored;
         private final @Nullable IdempotencyException unfinished;
+        private final Settings settings;
 
-        private Replay(byte @Nullable [] stored, @Nullable IdempotencyException unfinished) {
+        private Replay(byte @Nullable [] stored, @Nullable IdempotencyException unfinished, Settings settings) {
+            this.settings = settings;
             this.stored = stored;
             this.unfinished = unfinished;
         }
 
-        static Replay of(byte @Nullable [] stored) {
-            return new Replay(stored, null);
+        static Replay of(byte @Nullable [] stored, Settings settings) {
+            return new Replay(stored, null, settings);
         }
 
         static Replay unfinished(IdempotencyException reason) {
-            return new Replay(null, reason);
+            return new Replay(null, reason, Settings.DEFAULTS);
         }
 
         /**
@@ -63,7 +65,7 @@ public sealed interface Outcome {
         public <T extends @Nullable Object> T value(ResultCodec<T> codec) {
             Objects.requireNonNull(codec, "codec");
             requireCompleted();
-            return Codecs.decode(codec, stored);
+            return Codecs.decode(settings.stored(codec), stored);
         }
 
         void requireCompleted() {

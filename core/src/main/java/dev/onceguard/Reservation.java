@@ -2,6 +2,7 @@ package dev.onceguard;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.RunningOperation;
 import dev.onceguard.internal.attempt.Ending;
 import dev.onceguard.internal.attempt.Hold;
 import dev.onceguard.internal.format.Bytes;
@@ -9,8 +10,8 @@ import dev.onceguard.internal.format.Names;
 import dev.onceguard.internal.format.Results;
 import dev.onceguard.internal.format.StoredSteps;
 import dev.onceguard.internal.runtime.LargeResults;
-import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.RecordId;
 import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.List;
@@ -29,14 +30,16 @@ public final class Reservation implements AutoCloseable {
 
     private final Hold hold;
     private final CallerTransaction transaction;
-    private final int maxResultBytes;
+    private final Settings settings;
+    private final Reports reports;
     private volatile boolean insideRun;
     private volatile @Nullable ResultCodec<?> codecOfReplays;
 
-    Reservation(Hold hold, CallerTransaction transaction, int maxResultBytes) {
+    Reservation(Hold hold, CallerTransaction transaction, Settings settings, Reports reports) {
         this.hold = hold;
         this.transaction = transaction;
-        this.maxResultBytes = maxResultBytes;
+        this.settings = settings;
+        this.reports = reports;
     }
 
     /** Which attempt this is, counted from 1. Above 1, an earlier attempt may have left effects behind. */
@@ -60,10 +63,13 @@ public final class Reservation implements AutoCloseable {
      * @throws IllegalArgumentException if the name would not do as a {@linkplain IdempotencyKey#of key}
      */
     public String downstreamKey(String name) {
-        Claim claim = hold.claim();
+        return downstreamKey(hold.claim().id(), hold.claim().fingerprint(), name);
+    }
+
+    static String downstreamKey(RecordId id, byte[] fingerprint, String name) {
         MessageDigest digest = Bytes.sha256();
-        digest.update(claim.id().bytes());
-        digest.update(claim.fingerprint());
+        digest.update(id.bytes());
+        digest.update(fingerprint);
         digest.update(Bytes.utf8(Names.check("The name", name, IllegalArgumentException::new)));
         return HexFormat.of().formatHex(digest.digest(), 0, DOWNSTREAM_KEY_BYTES);
     }
@@ -118,7 +124,7 @@ public final class Reservation implements AutoCloseable {
         String downstreamKey = downstreamKey(name);
         byte[] stored = Obstacles.<byte @Nullable []>get(() -> hold.steps().find(store, name));
         if (stored != null) {
-            return Codecs.decodeStep(codec, stored);
+            return Codecs.decodeStep(settings.stored(codec), stored);
         }
         InStep outer = IN_STEP.get();
         IN_STEP.set(new InStep(this, name, outer));
@@ -128,8 +134,11 @@ public final class Reservation implements AutoCloseable {
         } finally {
             IN_STEP.set(outer);
         }
-        Obstacles.run(() ->
-                hold.steps().add(store, name, taken -> Codecs.encode(codec, value, maxResultBytes - taken)));
+        Obstacles.run(() -> hold.steps()
+                .add(
+                        store,
+                        name,
+                        taken -> Codecs.encode(settings.stored(codec), value, settings.maxResultBytes() - taken)));
         return value;
     }
 
@@ -170,7 +179,7 @@ public final class Reservation implements AutoCloseable {
         ResultCodec<?> replays = codecOfReplays;
         try {
             if (replays != null && Results.isAvailable(result)) {
-                var unused = Codecs.decode(replays, result);
+                var unused = Codecs.decode(settings.stored(replays), result);
             }
         } catch (ResultUnavailableException e) {
             throw new IllegalArgumentException("Retries could not read what completeIn() was given. Pass the codec of"
@@ -200,6 +209,16 @@ public final class Reservation implements AutoCloseable {
     Hold hold() {
         requireOutsideRun();
         return hold;
+    }
+
+    /** Makes the calling thread the operation's, until the returned task is run. */
+    Runnable enter() {
+        Runnable leaveSpans = reports.enter(hold.claim().id());
+        Runnable leave = RunningOperation.enter(hold.claim());
+        return () -> {
+            leave.run();
+            leaveSpans.run();
+        };
     }
 
     CommitMarks commitMarks() {
@@ -264,7 +283,7 @@ public final class Reservation implements AutoCloseable {
     }
 
     <T extends @Nullable Object> byte[] encode(ResultCodec<T> codec, T value) {
-        return Codecs.encode(codec, value, maxResultBytes);
+        return Codecs.encode(settings.stored(codec), value, settings.maxResultBytes());
     }
 
     private void requireOutsideRun() {

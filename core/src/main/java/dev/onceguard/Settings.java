@@ -1,8 +1,5 @@
 package dev.onceguard;
 
-import static java.lang.System.Logger.Level.WARNING;
-
-import dev.onceguard.internal.Log;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +13,8 @@ record Settings(
         int maxResultBytes,
         List<IdempotencyListener> listeners,
         TransactionSupport transactions,
-        IdempotencyGuard.ScopeResolver scopes) {
+        IdempotencyGuard.ScopeResolver scopes,
+        @Nullable Encryption encryption) {
 
     static final Duration SHORTEST = Duration.ofMillis(1);
 
@@ -34,7 +32,8 @@ record Settings(
             1 << 20,
             List.of(),
             Transactions.onClassPath(),
-            (store, scope, key) -> scope);
+            (store, scope, key) -> scope,
+            null);
 
     Settings {
         checkSpan("retention", retention, SHORTEST);
@@ -48,14 +47,9 @@ record Settings(
         listeners = List.copyOf(listeners);
     }
 
-    void report(IdempotencyEvent event) {
-        for (IdempotencyListener listener : listeners) {
-            try {
-                listener.onEvent(event);
-            } catch (Throwable e) {
-                Log.write(WARNING, "The listener " + listener.getClass().getName() + " threw on " + event.kind(), e);
-            }
-        }
+    /** The codec as the guard stores with it. */
+    <T extends @Nullable Object> ResultCodec<T> stored(ResultCodec<T> codec) {
+        return encryption == null || Encryption.isUsedBy(codec) ? codec : encryption.codec(codec);
     }
 
     static void checkSpan(String name, @Nullable Duration span, Duration shortest) {

@@ -34,6 +34,20 @@ public final class RecordId implements Comparable<RecordId> {
         return new RecordId(ByteBuffer.wrap(digest));
     }
 
+    /**
+     * Reads what {@link #toString} gives, in either case and with any space around it.
+     *
+     * @throws IllegalArgumentException unless it is 64 hex digits
+     */
+    public static RecordId parse(String hex) {
+        String digits = hex.strip();
+        if (digits.length() != 2 * LENGTH || !digits.chars().allMatch(HexFormat::isHexDigit)) {
+            throw new IllegalArgumentException(
+                    "A record id is " + 2 * LENGTH + " hex digits, as events and log lines give it");
+        }
+        return of(HexFormat.of().parseHex(digits));
+    }
+
     /** Returns a copy of the 32 bytes. */
     public byte[] bytes() {
         return ByteBuffer.allocate(LENGTH)

@@ -2,8 +2,8 @@ package dev.onceguard.internal.attempt;
 
 import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.RecordId;
 import java.time.Duration;
-import java.util.function.ObjIntConsumer;
 
 /**
  * What the keys of one call to the guard have in common.
@@ -16,7 +16,12 @@ public record Caller(
         long calledAt,
         Duration maxRunTime,
         Duration waitForResult,
-        ObjIntConsumer<Ending> observer) {
+        Observer observer) {
+
+    public interface Observer {
+        /** {@code attempt} is 0 if none began. */
+        void ended(RecordId id, Ending ending, int attempt);
+    }
 
     public IdempotencyStore store() {
         return transaction.store();

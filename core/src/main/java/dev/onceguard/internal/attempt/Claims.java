@@ -153,7 +153,7 @@ public final class Claims {
 
     private RuntimeException givingUp(List<Request> requests, List<Verdict> verdicts, RuntimeException reason) {
         for (int i = verdicts.size(); i < requests.size() && reason instanceof Obstacle; i++) {
-            caller.observer().accept(Ending.STORE_UNAVAILABLE, 0);
+            caller.observer().ended(requests.get(i).claim().id(), Ending.STORE_UNAVAILABLE, 0);
         }
         return Hold.failing(
                 verdicts.stream()

@@ -162,7 +162,7 @@ public final class Hold implements Held {
 
     void recordLater(byte[] result) {
         caller.runtime().operationEnded(starter.getAndSet(null));
-        caller.observer().accept(Ending.UNRECORDED, number);
+        caller.observer().ended(claim.id(), Ending.UNRECORDED, number);
         caller.runtime().keeper().recordLater(this, result);
     }
 
@@ -175,7 +175,7 @@ public final class Hold implements Held {
 
     void end(Ending ending) {
         stopRenewing();
-        caller.observer().accept(ending, number);
+        caller.observer().ended(claim.id(), ending, number);
         if (ended.compareAndSet(false, true)) {
             caller.runtime().operationEnded(starter.getAndSet(null));
             caller.runtime().leave();

@@ -10,7 +10,18 @@ public final class Results {
     private static final byte NULL = 0;
     private static final byte VALUE = 1;
 
+    /** A release that knows no encryption answers 410, where it would hand out the ciphertext. */
+    private static final byte ENCRYPTED = 5;
+
     private Results() {}
+
+    public static byte[] encrypted(byte[] ciphertext) {
+        return tagged(ENCRYPTED, ciphertext);
+    }
+
+    public static boolean isEncrypted(byte[] available) {
+        return available[0] == ENCRYPTED;
+    }
 
     /** {@code encoded} is null for the value null. */
     public static byte[] of(byte @Nullable [] encoded) {
@@ -24,7 +35,9 @@ public final class Results {
 
     /** An unknown tag reads as unavailable, so that a later release can add tags. */
     public static boolean isAvailable(byte @Nullable [] stored) {
-        return stored != null && stored.length > 0 && (stored[0] == VALUE || (stored[0] == NULL && stored.length == 1));
+        return stored != null
+                && stored.length > 0
+                && (stored[0] == VALUE || stored[0] == ENCRYPTED || (stored[0] == NULL && stored.length == 1));
     }
 
     /** What an available result was made {@link #of}. */

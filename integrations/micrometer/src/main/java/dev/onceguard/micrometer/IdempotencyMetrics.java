@@ -29,7 +29,7 @@ public final class IdempotencyMetrics implements IdempotencyListener {
     /** All are registered at once, since an alert cannot see the first increment of a meter that was absent. */
     private IdempotencyMetrics(MeterRegistry registry) {
         this.registry = registry;
-        for (Kind kind : EnumSet.complementOf(EnumSet.of(Kind.RECORDED_LATE, Kind.ABANDONED))) {
+        for (Kind kind : EnumSet.complementOf(EnumSet.of(Kind.RECORDED_LATE, Kind.ABANDONED, Kind.RESOLVED))) {
             calls.put(
                     kind,
                     Timer.builder("onceguard.calls")
