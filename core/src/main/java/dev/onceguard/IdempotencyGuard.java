@@ -337,7 +337,7 @@ public final class IdempotencyGuard {
 
     /**
      * Completes unfinished work with this answer, which every retry then gets. It runs nothing, so first finish or undo the work by
-     * hand.
+     * hand. A record whose results were erased completes, and keeps no answer.
      *
      * @param codec the operation's own, or retries could not read the answer
      * @throws OperationInProgressException while its lease is running

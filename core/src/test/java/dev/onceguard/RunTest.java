@@ -171,7 +171,7 @@ class RunTest extends GuardFixture {
                 .isTrue();
         assertThat(events.get(0).duration()).isEqualTo(ofMillis(5));
         assertThat(kinds()).containsExactly(EXECUTED, EXECUTED);
-        assertThat(logged("threw on EXECUTED")).isTrue();
+        assertThat(logged(" threw")).isTrue();
     }
 
     @Test

@@ -89,7 +89,8 @@ class ValuesTest extends GuardFixture {
                 .hasToString("IdempotencyRecord[" + SCOPE.idOf(KEY)
                         + ", COMPLETED, attempt 1, started 1970-01-01T00:00:00Z]");
         assertThat(events.get(0))
-                .hasToString("IdempotencyEvent[EXECUTED after " + events.get(0).duration() + "]");
+                .hasToString("IdempotencyEvent[EXECUTED of " + SCOPE.idOf(KEY) + " after "
+                        + events.get(0).duration() + "]");
     }
 
     @Test

@@ -9,10 +9,13 @@ import dev.onceguard.internal.format.StoredSteps;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.ResultTooLargeException;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
@@ -41,7 +44,9 @@ public final class Steps {
     /** What the store is known to have, or null if the next write must replace it all. */
     private byte @Nullable [] saved;
 
-    private boolean withTransactions;
+    /** The names that were written for a transaction. An earlier attempt's are not told apart, so any stands for all. */
+    private final Set<String> ofTransactions = new HashSet<>();
+
     private final AtomicLong joinedWrites = new AtomicLong();
 
     /** The step whose write failed. */
@@ -54,7 +59,9 @@ public final class Steps {
         this.writes = writes;
         this.entries = entries;
         this.saved = stored == null ? new byte[0] : stored;
-        this.withTransactions = StoredSteps.hasTransactions(stored);
+        if (StoredSteps.hasTransactions(stored)) {
+            ofTransactions.addAll(entries.keySet());
+        }
     }
 
     /** Those of the steps that are known to be stored. */
@@ -116,7 +123,7 @@ public final class Steps {
             if (all.containsKey(step)) {
                 return false;
             }
-            withTransactions = true;
+            ofTransactions.add(step);
             put(store, all, step, StoredSteps.mark(transaction));
             return true;
         });
@@ -127,6 +134,7 @@ public final class Steps {
         locked(() -> {
             if (entries.containsKey(step) && StoredSteps.isMark(entries.get(step))) {
                 entries.remove(step);
+                ofTransactions.remove(step);
                 saved = null;
                 save(step);
             }
@@ -150,7 +158,7 @@ public final class Steps {
 
     private void put(IdempotencyStore store, Map<String, byte[]> all, String name, byte[] entry) {
         if (store.joinsTransaction()) {
-            withTransactions = true;
+            ofTransactions.add(name);
             saved = null;
             all.put(name, entry);
             inDoubt.put(name, entry);
@@ -166,7 +174,8 @@ public final class Steps {
     private void save(String latest) {
         var unused = current(writes.hold().store());
         fitting(entries, latest, () -> {
-            byte[] all = StoredSteps.write(entries, withTransactions);
+            byte[] all = StoredSteps.write(
+                    entries, entries.isEmpty() || !Collections.disjoint(entries.keySet(), ofTransactions));
             byte[] before = saved;
             if (before != null
                     && before.length <= all.length
@@ -205,6 +214,7 @@ public final class Steps {
                 }
             }
             if (!store.joinsTransaction()) {
+                ofTransactions.removeIf(name -> inDoubt.containsKey(name) && !entries.containsKey(name));
                 inDoubt.clear();
             }
         }
