@@ -30,6 +30,7 @@
     <module>integrations/servlet</module>
     <module>integrations/messaging</module>
     <module>integrations/micrometer</module>
+    <module>integrations/outbox</module>
     <module>integrations/spring-boot-starter</module>
     <module>integrations/spring-boot-test</module>
     <module>examples</module>
@@ -113,6 +114,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-outbox</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -12,9 +12,19 @@ module dev.onceguard.jdbc {
 
     exports dev.onceguard.jdbc;
     exports dev.onceguard.upsert;
+    exports dev.onceguard.jdbc.internal to
+            dev.onceguard.outbox;
+    exports dev.onceguard.jdbc.internal.database to
+            dev.onceguard.outbox;
+    exports dev.onceguard.jdbc.internal.pool to
+            dev.onceguard.outbox;
+    exports dev.onceguard.jdbc.internal.record to
+            dev.onceguard.outbox;
     exports dev.onceguard.jdbc.internal.connection to
+            dev.onceguard.outbox,
             dev.onceguard.spring;
     exports dev.onceguard.jdbc.internal.schema to
+            dev.onceguard.outbox,
             dev.onceguard.spring;
 
     provides dev.onceguard.internal.OutageDetector with

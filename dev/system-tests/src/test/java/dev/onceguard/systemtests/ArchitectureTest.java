@@ -54,6 +54,7 @@ class ArchitectureTest {
         "servlet, http",
         "micrometer, ''",
         "messaging, ''",
+        "outbox, jdbc",
         "spring, jdbc cache redis json http servlet micrometer",
         "spring.test, spring testkit"
     })

@@ -1,0 +1,12 @@
+package dev.onceguard.outbox;
+
+import java.time.Duration;
+
+/**
+ * What an outbox's table holds, for all nodes together.
+ *
+ * @param lag for how long the oldest entry has been due without ending, or zero
+ * @param waiting how many entries are neither done nor parked
+ * @param parked how many wait for an operator
+ */
+public record Backlog(Duration lag, long waiting, long parked) {}

@@ -1,0 +1,74 @@
+package dev.onceguard.outbox;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.internal.RunningOperation;
+import dev.onceguard.outbox.internal.table.Envelope;
+import dev.onceguard.store.Claim;
+import java.sql.Connection;
+import java.util.List;
+import java.util.UUID;
+
+/**
+ * Work that follows a commit, such as sending a receipt. It runs at least once, on any node that has its handler, and in no order with
+ * other effects. Thread-safe.
+ *
+ * @param <T> the type of its payload
+ */
+public final class Effect<T> {
+
+    /**
+     * Does an effect's work. It is called from many threads.
+     *
+     * @param <T> the type of the payload
+     */
+    @FunctionalInterface
+    public interface Handler<T> {
+        /**
+         * Does the work.
+         *
+         * @param key 32 hex digits that are the same in every try, and no other effect's. Send it along as an idempotency key.
+         * @throws Exception to be tried again later
+         */
+        void run(T payload, String key) throws Exception;
+    }
+
+    private final Parts parts;
+    private final String name;
+    private final ResultCodec<T> codec;
+
+    Effect(Parts parts, String name, ResultCodec<T> codec) {
+        this.parts = parts;
+        this.name = name;
+        this.codec = requireNonNull(codec, "codec");
+    }
+
+    /**
+     * Adds the effect to the connection's open transaction. It runs after that commits, and never after a rollback. Inside a guarded
+     * operation, it is erased with that operation's scope.
+     *
+     * @throws IllegalArgumentException if the connection is in auto-commit, or the payload is too large or cannot be encoded
+     * @throws IllegalStateException if the connection leads to another database than the outbox's
+     * @throws StoreUnavailableException if the database failed. Roll the transaction back.
+     */
+    public void add(Connection connection, T payload) {
+        Claim running = RunningOperation.claim();
+        insert(connection, running == null ? new byte[0] : running.scope(), payload);
+    }
+
+    /** Like {@link #add(Connection, Object)}, and names the scope with which {@code eraseResults} erases it. */
+    public void add(Connection connection, IdempotencyScope scope, T payload) {
+        insert(connection, Envelope.frame(scope.parts()), payload);
+    }
+
+    private void insert(Connection connection, byte[] scope, T payload) {
+        requireNonNull(connection, "connection");
+        // Random, since a counter would give a provider the same key from two databases.
+        String id = UUID.randomUUID().toString().replace("-", "");
+        parts.table().addEffect(connection, id, scope, parts.pack(name, codec, payload, List.of()));
+        parts.dispatcher().expectCommitOf(name, id);
+    }
+}

@@ -1,0 +1,45 @@
+package dev.onceguard.outbox;
+
+import dev.onceguard.Encryption;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.jdbc.internal.pool.Reflection;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The fingerprints of requests. */
+final class Fingerprints {
+
+    private Fingerprints() {}
+
+    /** Of the request's encoded form, before any encryption. */
+    static <T> Function<T, PayloadFingerprint> by(String name, ResultCodec<T> codec) {
+        ResultCodec<T> plain = beforeEncryption(codec);
+        return request -> {
+            byte[] bytes = Parts.encode(name, plain, request);
+            if (!Arrays.equals(bytes, Parts.encode(name, plain, request))) {
+                throw new IllegalArgumentException("The codec of " + name + " gives other bytes each time, so every"
+                        + " retry would be a mismatch. Say what identifies a request: run(scope, key, fingerprint, request).");
+            }
+            return PayloadFingerprint.of(bytes);
+        };
+    }
+
+    @SuppressWarnings("unchecked") // An encrypting codec has the type of the one that it wraps.
+    private static <T> ResultCodec<T> beforeEncryption(ResultCodec<T> codec) {
+        return codec.getClass().getEnclosingClass() == Encryption.class
+                ? Reflection.onlyField(codec, ResultCodec.class).orElse(codec)
+                : codec;
+    }
+
+    /** 128 bits that stand for a fingerprint, which does not show its own. */
+    static String tagOf(PayloadFingerprint fingerprint) {
+        return Stream.of("1", "2", "3", "4")
+                .map(salt -> fingerprint.and(PayloadFingerprint.of(salt)).hashCode())
+                .map(HexFormat.of()::toHexDigits)
+                .collect(Collectors.joining());
+    }
+}

@@ -1,0 +1,23 @@
+package dev.onceguard.outbox;
+
+import dev.onceguard.IdempotencyGuard;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An effect or a request that waits for an operator. It never holds the payload.
+ *
+ * @param id for {@link Outbox#retry} and {@link Outbox#drop}. An effect's is its key.
+ * @param name the effect's or the resumable's
+ * @param tries how often it has run
+ * @param parkedAt on the database's clock
+ * @param failure the class of the last exception, or "node died", "record gone" or "record expiring"
+ * @param recordId for {@link IdempotencyGuard#findById}. Null for an effect, and for a request that never started.
+ */
+public record ParkedEntry(
+        String id,
+        String name,
+        int tries,
+        Instant parkedAt,
+        String failure,
+        @Nullable String recordId) {}

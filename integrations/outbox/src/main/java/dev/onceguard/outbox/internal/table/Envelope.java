@@ -1,0 +1,60 @@
+package dev.onceguard.outbox.internal.table;
+
+import dev.onceguard.internal.format.Bytes;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The part of an entry that never changes, as the column task_data holds it. */
+public final class Envelope {
+
+    private static final byte[] FORMAT = {1};
+
+    public final String name;
+    public final byte[] payload;
+
+    /** The headers that carry a trace. */
+    public final Map<String, String> trace;
+
+    /** Empty for an effect. For a request: its key, its fingerprint's tag, its scope's note or "", and its scope's parts. */
+    public final List<String> call;
+
+    public Envelope(String name, byte[] payload, Map<String, String> trace, List<String> call) {
+        this.name = name;
+        this.payload = payload;
+        this.trace = trace;
+        this.call = call;
+    }
+
+    public static Envelope read(byte[] stored) {
+        List<byte[]> fields = Bytes.unframe(ByteBuffer.wrap(stored));
+        if (!Arrays.equals(fields.get(0), FORMAT)) {
+            throw new IllegalStateException("The entry is from a later release of Onceguard");
+        }
+        List<String> headers = texts(fields.get(3));
+        Map<String, String> trace = new HashMap<>();
+        for (int i = 0; i < headers.size(); i += 2) {
+            trace.put(headers.get(i), headers.get(i + 1));
+        }
+        return new Envelope(Bytes.text(fields.get(1)), fields.get(2), trace, texts(fields.get(4)));
+    }
+
+    byte[] bytes() {
+        List<String> headers = trace.entrySet().stream()
+                .flatMap(header -> Stream.of(header.getKey(), header.getValue()))
+                .toList();
+        return Bytes.frame(List.of(FORMAT, Bytes.utf8(name), payload, frame(headers), frame(call)));
+    }
+
+    /** For a scope's parts, this is how a store keeps them. */
+    public static byte[] frame(List<String> texts) {
+        return Bytes.frame(texts.stream().map(Bytes::utf8).toList());
+    }
+
+    private static List<String> texts(byte[] framed) {
+        return Bytes.unframe(ByteBuffer.wrap(framed)).stream().map(Bytes::text).toList();
+    }
+}
