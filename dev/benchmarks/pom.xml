@@ -23,6 +23,10 @@
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-outbox</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-jdbc</artifactId>
     </dependency>
     <dependency>

@@ -20,6 +20,11 @@
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-outbox</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-jdbc</artifactId>
     </dependency>
     <dependency>

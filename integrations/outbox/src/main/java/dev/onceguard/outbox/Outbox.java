@@ -2,7 +2,9 @@ package dev.onceguard.outbox;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.Encryption;
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.Erasers;
@@ -17,6 +19,7 @@ import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -86,7 +89,8 @@ public final class Outbox implements AutoCloseable {
     }
 
     /**
-     * Declares an operation that any node with this declaration finishes.
+     * Declares an operation that any node with this declaration finishes. A request's fingerprint is that of its encoded form, before
+     * any {@link Encryption}.
      *
      * @throws IllegalArgumentException if the name is not valid or has a handler here already, or the guard has joined a transaction
      */
@@ -96,7 +100,19 @@ public final class Outbox implements AutoCloseable {
             ResultCodec<T> requestCodec,
             ResultCodec<R> resultCodec,
             Resumable.Operation<T, R> operation) {
-        Resumable<T, R> resumable = new Resumable<>(parts, checked(name), guard, requestCodec, resultCodec, operation);
+        return resumable(name, guard, requestCodec, Fingerprints.by(name, requestCodec), resultCodec, operation);
+    }
+
+    /** Declares a resumable whose encoded request may differ between retries, as when it holds the time of its arrival. */
+    public <T, R extends @Nullable Object> Resumable<T, R> resumable(
+            String name,
+            IdempotencyGuard guard,
+            ResultCodec<T> requestCodec,
+            Function<T, PayloadFingerprint> fingerprint,
+            ResultCodec<R> resultCodec,
+            Resumable.Operation<T, R> operation) {
+        Resumable<T, R> resumable =
+                new Resumable<>(parts, checked(name), guard, requestCodec, fingerprint, resultCodec, operation);
         declare(resumable.requests());
         return resumable;
     }

@@ -51,18 +51,19 @@ public final class Resumable<T, R extends @Nullable Object> {
             String name,
             IdempotencyGuard guard,
             ResultCodec<T> codec,
+            Function<T, PayloadFingerprint> fingerprints,
             ResultCodec<R> results,
             Operation<T, R> operation) {
         this.guard = guard;
         this.results = requireNonNull(results, "resultCodec");
         this.operation = requireNonNull(operation, "operation");
-        this.fingerprints = Fingerprints.by(name, codec);
+        this.fingerprints = requireNonNull(fingerprints, "fingerprint");
         this.requests = new ResumableRequests<>(parts, name, guard, codec, this::resume);
     }
 
     /**
-     * Stores the request, and {@linkplain IdempotencyGuard#run runs} the operation on the calling thread. Its fingerprint is that of
-     * the encoded request. If the operation throws, the caller gets the exception, and the outbox tries again later. A call that the
+     * Stores the request, and {@linkplain IdempotencyGuard#run runs} the operation on the calling thread.
+     * If the operation throws, the caller gets the exception, and the outbox tries again later. A call that the
      * guard refuses leaves nothing behind.
      *
      * @throws UndeclaredThrowableException around a checked exception of the operation. Others come as they are.
@@ -71,15 +72,8 @@ public final class Resumable<T, R extends @Nullable Object> {
      * @throws IdempotencyException as the guard does
      */
     public Run<R> run(IdempotencyScope scope, IdempotencyKey key, T request) {
-        return run(scope, key, fingerprints.apply(request), request);
-    }
-
-    /** Like {@link #run(IdempotencyScope, IdempotencyKey, Object)}, for a request whose encoded form may differ between retries. */
-    public Run<R> run(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint, T request) {
-        IdempotencyStore store = guard.store();
-        if (store.unwrap(TransactionSupport.class)
-                .filter(transactions -> transactions.join(store).joinsTransaction())
-                .isPresent()) {
+        PayloadFingerprint fingerprint = fingerprints.apply(request);
+        if (isInTransaction(guard.store())) {
             throw new IllegalStateException("A resumable cannot run inside a transaction, since another node would"
                     + " finish it without the rest of that transaction. Call it outside, and open transactions inside it.");
         }
@@ -102,11 +96,21 @@ public final class Resumable<T, R extends @Nullable Object> {
         }
     }
 
+    private static boolean isInTransaction(IdempotencyStore store) {
+        try {
+            return store.unwrap(TransactionSupport.class)
+                    .filter(transactions -> transactions.join(store).joinsTransaction())
+                    .isPresent();
+        } catch (IllegalStateException seesOneThatItCannotJoin) {
+            return true;
+        }
+    }
+
     ResumableRequests<T> requests() {
         return requests;
     }
 
-    /** The record knows the fingerprint, even if the caller chose it or a later release encodes the request in another way. */
+    /** The record knows the fingerprint, even if a later release encodes the request in another way. */
     private void resume(StoredRequest<T> stored) throws Exception {
         var unused = call(stored, stored.recordsFingerprint().orElseGet(() -> fingerprints.apply(stored.value())));
     }

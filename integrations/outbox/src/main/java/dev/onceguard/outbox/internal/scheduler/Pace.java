@@ -77,7 +77,7 @@ final class Pace extends Waiter {
         synchronized (this) {
             waiting = true;
             try {
-                for (long left; !wantsBatch && (left = nanosLeft(began)) > 0; ) {
+                for (long left; !wantsBatch && (left = nanosLeft(began, System.nanoTime())) > 0; ) {
                     TimeUnit.NANOSECONDS.timedWait(this, left);
                 }
             } finally {
@@ -88,8 +88,7 @@ final class Pace extends Waiter {
         }
     }
 
-    private long nanosLeft(long began) {
-        long now = System.nanoTime();
+    synchronized long nanosLeft(long began, long now) {
         if (now - lastAdded > EAGER_FOR) {
             awaited.clear();
         }
