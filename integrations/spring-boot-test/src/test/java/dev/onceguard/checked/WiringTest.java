@@ -142,6 +142,24 @@ class WiringTest {
     @EnableCrashCheck(serviceTypes = Mailer.class)
     static class UnknownType {}
 
+    static class Printer {
+
+        final void print() {}
+    }
+
+    @SpringJUnitConfig(Printer.class)
+    @EnableCrashCheck(serviceTypes = Printer.class)
+    static class FinalMethod {}
+
+    @Test
+    void aServiceWhoseCallsCannotBeSeenIsRefused() {
+        assertThatThrownBy(() -> new TestContextManager(FinalMethod.class)
+                        .getTestContext()
+                        .getApplicationContext())
+                .rootCause()
+                .hasMessageContaining("Printer.print is final");
+    }
+
     @Test
     void aServiceThatIsNoBeanIsRefused() {
         assertThatThrownBy(() -> new TestContextManager(UnknownName.class)

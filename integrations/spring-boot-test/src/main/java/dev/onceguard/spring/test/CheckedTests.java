@@ -6,7 +6,11 @@ import dev.onceguard.testkit.internal.check.Framework;
 import dev.onceguard.testkit.internal.check.Subject;
 import java.lang.reflect.Modifier;
 import java.util.List;
+import java.util.Objects;
+import java.util.regex.Pattern;
 import javax.sql.DataSource;
+import org.springframework.cache.Cache;
+import org.springframework.cache.CacheManager;
 import org.springframework.context.ApplicationContext;
 import org.springframework.test.context.TestContext;
 import org.springframework.test.context.TestContextAnnotationUtils;
@@ -20,12 +24,13 @@ final class CheckedTests implements TestExecutionListener {
 
     private static final boolean HAS_WEB = isPresent("org.springframework.web.servlet.DispatcherServlet");
     private static final boolean HAS_LOGBACK = isPresent("ch.qos.logback.classic.LoggerContext");
+    private static final Pattern IN_MEMORY = Pattern.compile("java\\.util\\.|com\\.github\\.benmanes\\.caffeine\\.");
 
     static boolean isPresent(String className) {
         return ClassUtils.isPresent(className, CheckedTests.class.getClassLoader());
     }
 
-    /** Gives the test its fakes themselves. A proxy's own fields are empty, and a count that is read there would never change. */
+    /** Gives the test its fakes themselves, whose fields are current also between two calls. */
     @Override
     public void prepareTestInstance(TestContext test) {
         if (!TestContextAnnotationUtils.hasAnnotation(test.getTestClass(), EnableCrashCheck.class)) {
@@ -62,11 +67,15 @@ final class CheckedTests implements TestExecutionListener {
         if (HAS_LOGBACK) {
             QuietNodes.install();
         }
+        boolean enabled = context.containsBean(Services.class.getName());
         List<Runnable> surroundings = ThreadContext.capture();
         Subject.Call answering = HAS_WEB ? new HttpAnswers(call, context) : call;
         // The thread ends with its try, so nothing has to be put back.
         return node -> {
             surroundings.forEach(Runnable::run);
+            if (enabled) {
+                emptyCachesInMemory(context);
+            }
             // The check redelivers, as a container would, and so a listener need not sleep through a lease.
             ListenerAdvice.containerWaits(true);
             try {
@@ -76,5 +85,17 @@ final class CheckedTests implements TestExecutionListener {
                 throw e;
             }
         };
+    }
+
+    /** A try stands for another process, which would not find what an earlier one has cached. */
+    private static void emptyCachesInMemory(ApplicationContext context) {
+        context.getBeansOfType(CacheManager.class, false, false).values().stream()
+                .flatMap(
+                        manager -> List.copyOf(manager.getCacheNames()).stream().map(manager::getCache))
+                .filter(Objects::nonNull)
+                .filter(cache -> IN_MEMORY
+                        .matcher(cache.getNativeCache().getClass().getName())
+                        .lookingAt())
+                .forEach(Cache::invalidate);
     }
 }

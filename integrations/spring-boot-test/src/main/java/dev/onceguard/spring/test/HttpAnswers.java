@@ -49,7 +49,9 @@ final class HttpAnswers implements Subject.Call {
             return returned;
         }
         int status = response.getStatus();
-        if (clean && status / 100 == 4) {
+        String location = response.getHeader("Location");
+        boolean toLogin = status == 302 && location != null && location.matches(".*/(login|oauth2/authorization/.*)");
+        if (clean && (status / 100 == 4 || toLogin)) {
             throw node.misuse(("With no fault the request is refused with HTTP " + status
                             + ", which would pass and show nothing. "
                             + hintFor(status)
@@ -58,13 +60,13 @@ final class HttpAnswers implements Subject.Call {
                     .strip());
         }
         Answers.requireFinal(status);
-        String location = response.getHeader("Location");
         return (status + (location == null ? "" : " Location: " + location) + " " + textOf(response)).strip();
     }
 
     private static String hintFor(int status) {
         return switch (status) {
-            case 401, 403 -> "Sign in, as with @WithMockUser, and send the request with(csrf()) if it needs a token.";
+            case 302, 401, 403 ->
+                "Sign in, as with @WithMockUser, and send the request with(csrf()) if it needs a token.";
             case 404, 405 -> "Correct its path and method, or let setUp() create what it names.";
             case 409, 410, 422 -> "Use a key that no other test has used, and let setUp() undo what they did.";
             default -> "Correct its body and its headers, such as Idempotency-Key and Content-Type.";
@@ -87,6 +89,14 @@ final class HttpAnswers implements Subject.Call {
                 : result instanceof MvcResult own ? own : null;
         if (exchange == null) {
             return result;
+        }
+        // The application's own log of it is dropped.
+        Exception handled = exchange.getResolvedException();
+        if (handled != null && exchange.getResponse().getStatus() >= 500) {
+            Answers.NoAnswer failure =
+                    new Answers.NoAnswer("HTTP " + exchange.getResponse().getStatus());
+            failure.initCause(handled);
+            throw failure;
         }
         return exchange.getRequest().isAsyncStarted()
                 ? responseIn(senderOf(requireNonNull(result), node).perform(asyncDispatch(exchange)), node)

@@ -39,7 +39,12 @@ final class NodeTasks {
         Object ticket = new Object();
         tasks.unfinished.incrementAndGet();
         tasks.queue.add(ticket);
-        return () -> tasks.run(node, ticket, task);
+        // Processes share no pool, and a halted task would keep the other nodes' tasks from the pool's thread.
+        return () -> {
+            Thread own = new Thread(() -> tasks.run(node, ticket, task), "crash-check-task");
+            own.setDaemon(true);
+            own.start();
+        };
     }
 
     /** For a try that has failed before it could wait for its tasks. Its process lives on, and so do they. */
@@ -77,11 +82,7 @@ final class NodeTasks {
         }
     }
 
-    /** A full executor may have the submitter run its own task. */
     private static boolean rests(Thread thread) {
-        if (thread.equals(Thread.currentThread())) {
-            return true;
-        }
         return thread.getState() != Thread.State.RUNNABLE
                 && thread.getState() != Thread.State.BLOCKED
                 && Stream.of(thread.getStackTrace())

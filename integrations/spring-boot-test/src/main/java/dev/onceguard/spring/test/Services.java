@@ -3,9 +3,13 @@ package dev.onceguard.spring.test;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.testkit.internal.handle.Handles;
+import java.io.UncheckedIOException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -16,10 +20,13 @@ import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.DefaultListableBeanFactory;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Makes each call of a named bean a point. It has no order, and so comes after bean overrides and after Spring's own proxies. */
 final class Services implements BeanFactoryPostProcessor, BeanPostProcessor {
+
+    private static final boolean HAS_REST_CLIENT = CheckedTests.isPresent("org.springframework.web.client.RestClient");
 
     private final Set<String> names;
     private final Set<Class<?>> types;
@@ -65,21 +72,51 @@ final class Services implements BeanFactoryPostProcessor, BeanPostProcessor {
             return bean;
         }
         // Inside the bean's own advice, so that each of its retries, and the step of a recovery point, is seen.
-        if (AopUtils.isCglibProxy(bean) && bean instanceof Advised proxy && !proxy.isFrozen()) {
-            proxy.addAdvice((MethodInterceptor) Services::call);
-            return bean;
+        Advised proxy;
+        if (AopUtils.isCglibProxy(bean) && bean instanceof Advised own && !own.isFrozen()) {
+            own.addAdvice((MethodInterceptor) Services::call);
+            proxy = own;
+        } else {
+            proxy = (Advised) StandIns.of(bean, name, Services::call);
         }
-        return StandIns.of(bean, name, Services::call);
+        if (AopUtils.isCglibProxy(proxy)) {
+            refuseFinalMethods(ClassUtils.getUserClass(bean), name);
+            MirroredFields.install(proxy);
+        }
+        return proxy;
+    }
+
+    private static void refuseFinalMethods(Class<?> type, String name) {
+        ReflectionUtils.doWithMethods(
+                type,
+                method -> {
+                    throw new IllegalStateException("@EnableCrashCheck cannot see the calls of the bean '" + name
+                            + "', since " + method.getDeclaringClass().getSimpleName() + "." + method.getName()
+                            + " is final. Remove that modifier, or call it through a bean of your own, and name that.");
+                },
+                ReflectionUtils.USER_DECLARED_METHODS.and(method -> Modifier.isFinal(method.getModifiers())
+                        && !Modifier.isStatic(method.getModifiers())
+                        && !Modifier.isPrivate(method.getModifiers())));
     }
 
     private static @Nullable Object call(MethodInvocation call) throws Throwable {
         Handles node = Handles.ofThisThread();
-        return node == null || ReflectionUtils.isObjectMethod(call.getMethod())
-                ? call.proceed()
-                : node.callService(
-                        call.getMethod().getDeclaringClass().getSimpleName(),
-                        call.getMethod(),
-                        call.getArguments(),
-                        call::proceed);
+        Method method = call.getMethod();
+        if (node == null || ReflectionUtils.isObjectMethod(method)) {
+            return call.proceed();
+        }
+        AtomicBoolean returned = new AtomicBoolean();
+        try {
+            return node.callService(method.getDeclaringClass().getSimpleName(), method, call.getArguments(), () -> {
+                Object result = call.proceed();
+                returned.set(true);
+                return result;
+            });
+        } catch (UncheckedIOException e) {
+            // After a call that has returned, the exception is the check's.
+            throw returned.get() && HAS_REST_CLIENT
+                    ? RestClients.asThrownBy(AopUtils.getTargetClass(requireNonNull(call.getThis())), method, e)
+                    : e;
+        }
     }
 }
