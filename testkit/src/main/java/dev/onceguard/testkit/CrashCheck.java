@@ -6,7 +6,12 @@ import static java.util.stream.Collectors.joining;
 import dev.onceguard.testkit.internal.check.Failure;
 import dev.onceguard.testkit.internal.check.Schedules;
 import dev.onceguard.testkit.internal.check.Subject;
+import dev.onceguard.testkit.internal.handle.Timeouts;
+import java.io.IOException;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.DynamicTest;
@@ -137,6 +142,7 @@ public final class CrashCheck {
     /** Collects a check's parts. Not thread-safe. */
     public static final class Builder {
 
+        private final Map<Class<?>, Timeouts> timeouts = new LinkedHashMap<>();
         private Executable setUp = () -> {};
         private @Nullable Call call;
         private @Nullable ThrowingSupplier<?> observe;
@@ -162,6 +168,13 @@ public final class CrashCheck {
             return this;
         }
 
+        /** Sets what a service throws when no reply comes, for a client that turns a timeout into an exception of its own. */
+        public Builder onTimeout(Class<?> service, Function<IOException, Exception> thrown) {
+            requireNonNull(thrown, "thrown");
+            timeouts.put(requireNonNull(service, "service"), (method, timeout) -> thrown.apply(timeout));
+            return this;
+        }
+
         /** Follows each fault with every second one, on the same node or on a retry. That makes some forty times the schedules. */
         public Builder pairs() {
             this.pairs = true;
@@ -178,7 +191,12 @@ public final class CrashCheck {
             if (given == null || observe == null) {
                 throw new IllegalStateException("A crash check needs both call(...) and observe(...)");
             }
-            return new CrashCheck(new Subject(setUp, handles -> given.on(new Node(handles)), observe), pairs);
+            Map<Class<?>, Timeouts> chosen = new LinkedHashMap<>(timeouts);
+            Subject.Call oneTry = handles -> {
+                handles.timeOutAs(chosen);
+                return given.on(new Node(handles));
+            };
+            return new CrashCheck(new Subject(setUp, oneTry, observe), pairs);
         }
     }
 }

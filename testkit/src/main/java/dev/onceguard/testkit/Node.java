@@ -4,9 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.testkit.internal.handle.Handles;
-import dev.onceguard.testkit.internal.handle.Timeouts;
-import java.io.IOException;
-import java.util.function.Function;
 import javax.sql.DataSource;
 
 /**
@@ -37,27 +34,17 @@ public final class Node {
     /**
      * Returns an outside service as this process has it. Each call is a point. Where no reply comes, the method throws a {@link
      * java.net.SocketTimeoutException}: as it is, or as the cause of an exception that it declares, or else of an {@link
-     * java.io.UncheckedIOException}.
+     * java.io.UncheckedIOException}. {@link CrashCheck.Builder#onTimeout} chooses another.
      *
      * @param service a fake that keeps its state across nodes, and recognises a repeated key only if the real one does
      * @throws IllegalArgumentException if the type is not an interface
      */
     public <T> T service(Class<T> type, T service) {
-        return serviceWith(type, service, Timeouts::declaredBy);
-    }
-
-    /** Like {@link #service(Class, Object)}, for a client that turns a timeout into an exception of its own, which its callers catch. */
-    public <T> T service(Class<T> type, T service, Function<IOException, Exception> onTimeout) {
-        requireNonNull(onTimeout, "onTimeout");
-        return serviceWith(type, service, (method, timeout) -> onTimeout.apply(timeout));
-    }
-
-    private <T> T serviceWith(Class<T> type, T service, Timeouts timeouts) {
         if (!type.isInterface()) {
             throw new IllegalArgumentException(
                     type.getSimpleName() + " is a class, and a node can stand only in front of"
                             + " an interface. Give the handler one, as in node.service(Charges.class, client::charge).");
         }
-        return handles.service(type, requireNonNull(service, "service"), timeouts);
+        return handles.service(type, requireNonNull(service, "service"));
     }
 }

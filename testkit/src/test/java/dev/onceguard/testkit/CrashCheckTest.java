@@ -251,16 +251,19 @@ class CrashCheckTest {
 
     @Test
     void aClientsOwnUncheckedExceptionReachesItsCatchBlock() {
-        CrashCheck.Report report = run(node -> {
-            Bank.Payments payments = node.service(Bank.Payments.class, bank::pay, IllegalStateException::new);
+        CrashCheck.Builder check = bank.check(node -> {
             try {
-                return payments.pay("key");
+                return bank.payments(node).pay("key");
             } catch (IllegalStateException timeout) {
-                return payments.pay("another key");
+                return bank.payments(node).pay("another key");
             }
         });
 
-        assertThat(report.failures()).anyMatch(schedule -> schedule.startsWith("A lost reply to Payments.pay"));
+        assertThat(check.onTimeout(Bank.Payments.class, IllegalStateException::new)
+                        .build()
+                        .run()
+                        .failures())
+                .anyMatch(schedule -> schedule.startsWith("A lost reply to Payments.pay"));
     }
 
     static final class Receipt {

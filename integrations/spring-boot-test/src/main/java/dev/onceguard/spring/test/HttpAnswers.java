@@ -59,7 +59,7 @@ final class HttpAnswers implements Subject.Call {
                             + textOf(response))
                     .strip());
         }
-        Answers.requireFinal(status);
+        Answers.requireFinal(status, null);
         return (status + (location == null ? "" : " Location: " + location) + " " + textOf(response)).strip();
     }
 
@@ -93,10 +93,7 @@ final class HttpAnswers implements Subject.Call {
         // The application's own log of it is dropped.
         Exception handled = exchange.getResolvedException();
         if (handled != null && exchange.getResponse().getStatus() >= 500) {
-            Answers.NoAnswer failure =
-                    new Answers.NoAnswer("HTTP " + exchange.getResponse().getStatus());
-            failure.initCause(handled);
-            throw failure;
+            Answers.requireFinal(exchange.getResponse().getStatus(), handled);
         }
         return exchange.getRequest().isAsyncStarted()
                 ? responseIn(senderOf(requireNonNull(result), node).perform(asyncDispatch(exchange)), node)

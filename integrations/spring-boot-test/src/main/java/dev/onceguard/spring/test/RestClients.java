@@ -1,7 +1,8 @@
 package dev.onceguard.spring.test;
 
+import dev.onceguard.testkit.internal.handle.Timeouts;
 import java.io.UncheckedIOException;
-import java.lang.reflect.Method;
+import java.util.stream.Stream;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.web.client.ResourceAccessException;
@@ -15,12 +16,15 @@ final class RestClients {
 
     private RestClients() {}
 
-    static RuntimeException asThrownBy(Class<?> service, Method method, UncheckedIOException lost) {
-        return AnnotatedElementUtils.hasAnnotation(method, HttpExchange.class)
-                        || ReflectionUtils.findField(service, null, RestClient.class) != null
-                        || ReflectionUtils.findField(service, null, RestOperations.class) != null
-                        || ReflectionUtils.findField(service, null, RestTemplate.class) != null
-                ? new ResourceAccessException("The reply was lost", lost.getCause())
-                : lost;
+    static Timeouts timeoutsOf(Class<?> service) {
+        boolean hasClient = Stream.of(RestClient.class, RestOperations.class, RestTemplate.class)
+                .anyMatch(client -> ReflectionUtils.findField(service, null, client) != null);
+        return (method, timeout) -> {
+            Exception declared = Timeouts.declaredBy(method, timeout);
+            return declared instanceof UncheckedIOException
+                            && (hasClient || AnnotatedElementUtils.hasAnnotation(method, HttpExchange.class))
+                    ? new ResourceAccessException(timeout.getMessage(), timeout)
+                    : declared;
+        };
     }
 }

@@ -3,13 +3,12 @@ package dev.onceguard.spring.test;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.testkit.internal.handle.Handles;
-import java.io.UncheckedIOException;
+import dev.onceguard.testkit.internal.handle.Timeouts;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -105,18 +104,13 @@ final class Services implements BeanFactoryPostProcessor, BeanPostProcessor {
         if (node == null || ReflectionUtils.isObjectMethod(method)) {
             return call.proceed();
         }
-        AtomicBoolean returned = new AtomicBoolean();
-        try {
-            return node.callService(method.getDeclaringClass().getSimpleName(), method, call.getArguments(), () -> {
-                Object result = call.proceed();
-                returned.set(true);
-                return result;
-            });
-        } catch (UncheckedIOException e) {
-            // After a call that has returned, the exception is the check's.
-            throw returned.get() && HAS_REST_CLIENT
-                    ? RestClients.asThrownBy(AopUtils.getTargetClass(requireNonNull(call.getThis())), method, e)
-                    : e;
-        }
+        Class<?> service = AopUtils.getTargetClass(requireNonNull(call.getThis()));
+        return node.callService(
+                method.getDeclaringClass().getSimpleName(),
+                service,
+                method,
+                call.getArguments(),
+                call::proceed,
+                HAS_REST_CLIENT ? RestClients.timeoutsOf(service) : Timeouts::declaredBy);
     }
 }

@@ -20,8 +20,8 @@ public final class Answers {
 
         final int status;
 
-        private NoAnswer(String message, int status) {
-            super(message);
+        private NoAnswer(String message, int status, @Nullable Throwable cause) {
+            super(message, cause);
             this.status = status;
         }
     }
@@ -29,9 +29,9 @@ public final class Answers {
     private Answers() {}
 
     /** Throws for a status after which a client tries again, or is left not knowing the outcome. */
-    public static void requireFinal(int status) {
+    public static void requireFinal(int status, @Nullable Throwable cause) {
         if (status >= 500 || status == 408 || status == 409 || status == 410 || status == 425 || status == 429) {
-            throw new NoAnswer("HTTP " + status, status);
+            throw new NoAnswer("HTTP " + status, status, cause);
         }
     }
 
@@ -49,9 +49,9 @@ public final class Answers {
             }
             return answers;
         } else if (returned instanceof StoredResponse response) {
-            requireFinal(response.status());
+            requireFinal(response.status(), null);
         } else if (returned == Disposition.RETRY_LATER || returned instanceof Outcome.InProgress) {
-            throw new NoAnswer("word to retry later", 0);
+            throw new NoAnswer("word to retry later", 0, null);
         }
         return returned == Disposition.DUPLICATE ? Disposition.HANDLED : returned;
     }

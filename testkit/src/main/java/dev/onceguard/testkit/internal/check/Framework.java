@@ -1,12 +1,13 @@
 package dev.onceguard.testkit.internal.check;
 
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Lets the framework that runs a test put its own code around each try of the checks in that test. */
 public final class Framework {
 
-    private static final ThreadLocal<UnaryOperator<Subject.Call>> CURRENT =
-            ThreadLocal.withInitial(UnaryOperator::identity);
+    /** A test with a timeout may run its check on a thread that it starts. */
+    private static final ThreadLocal<@Nullable UnaryOperator<Subject.Call>> CURRENT = new InheritableThreadLocal<>();
 
     private Framework() {}
 
@@ -20,6 +21,7 @@ public final class Framework {
     }
 
     static Subject around(Subject subject) {
-        return new Subject(subject.setUp(), CURRENT.get().apply(subject.call()), subject.observe());
+        UnaryOperator<Subject.Call> around = CURRENT.get();
+        return around == null ? subject : new Subject(subject.setUp(), around.apply(subject.call()), subject.observe());
     }
 }

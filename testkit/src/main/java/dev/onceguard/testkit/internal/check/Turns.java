@@ -114,11 +114,12 @@ final class Turns {
     }
 
     private static IllegalStateException stuck(Actor actor) {
-        return new IllegalStateException(actor + " has waited" + actor.thread.whereItWaits() + " for "
-                + LONGEST_TURN.toSeconds() + " s"
-                + (actor.thread.waitsForConnection()
-                        ? " for a connection. The nodes share the pool, so give it enough for three."
-                        : ". Nodes run one at a time, so none may wait for another, but for its locks in a database."
-                                + " Take every connection from node.dataSource(pool)."));
+        return new IllegalStateException(
+                actor + " has waited" + actor.thread.whereItWaits() + " for "
+                        + LONGEST_TURN.toSeconds() + " s"
+                        + (actor.thread.waitsForConnection()
+                                ? " for a connection. The nodes share the pool, so give it enough for three."
+                                : ". Nodes run one at a time, so none may wait for another, but for its locks in a database."
+                                        + " Take every connection from node.dataSource(pool), or in Spring from a DataSource bean."));
     }
 }

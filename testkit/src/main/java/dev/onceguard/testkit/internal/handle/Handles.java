@@ -48,6 +48,7 @@ public final class Handles {
 
     private final AtomicReference<@Nullable Site> firstStoreSite = new AtomicReference<>();
     private volatile @Nullable IdempotencyStore guardsStore;
+    private volatile Map<Class<?>, Timeouts> chosenTimeouts = Map.of();
     private volatile boolean usedStore;
     private volatile boolean joinedUnseen;
     private volatile boolean waitedOut;
@@ -148,23 +149,39 @@ public final class Handles {
         return new ConnectionHandle(connection, session, gate).proxy;
     }
 
-    public <T> T service(Class<T> type, T service, Timeouts timeouts) {
+    /** What the user says that each type of service throws when no reply comes. */
+    public void timeOutAs(Map<Class<?>, Timeouts> byType) {
+        chosenTimeouts = byType;
+    }
+
+    public <T> T service(Class<T> type, T service) {
         return Proxies.of(
                 type,
                 service,
-                call -> callService(type.getSimpleName(), call.method(), call.arguments(), call, timeouts));
+                call -> callService(
+                        type.getSimpleName(),
+                        service.getClass(),
+                        call.method(),
+                        call.arguments(),
+                        call,
+                        Timeouts::declaredBy));
     }
 
     /** Makes one call of a service's method, which {@code work} carries out. */
-    public @Nullable Object callService(String service, Method method, @Nullable Object[] arguments, Gate.Work work)
+    public @Nullable Object callService(
+            String name,
+            Class<?> service,
+            Method method,
+            @Nullable Object[] arguments,
+            Gate.Work work,
+            Timeouts byDefault)
             throws Throwable {
-        return callService(service, method, arguments, work, Timeouts::declaredBy);
-    }
-
-    private @Nullable Object callService(
-            String service, Method method, @Nullable Object[] arguments, Gate.Work work, Timeouts timeouts)
-            throws Throwable {
-        Point point = Point.here(Point.Kind.SERVICE, service + "." + method.getName());
+        Point point = Point.here(Point.Kind.SERVICE, name + "." + method.getName());
+        Timeouts timeouts = chosenTimeouts.entrySet().stream()
+                .filter(chosen -> chosen.getKey().isAssignableFrom(service))
+                .map(Map.Entry::getValue)
+                .findFirst()
+                .orElse(byDefault);
         Callable<Exception> timeout = () -> timeouts.of(method, new SocketTimeoutException("No reply came"));
         return gate.pass(
                 point,
