@@ -45,9 +45,11 @@ class ContextTest extends BankChecks {
 
     @Test
     void aBeanThatIsAlsoTakenFromTheNodeHasEachPointOnce() {
-        String report = check(node -> new JdbcTemplate(node.dataSource(pool)).update("DELETE FROM entries"))
+        String report = check(node -> new JdbcTemplate(node.dataSource(pool))
+                                .update("MERGE INTO entries KEY (holder) VALUES ('alice')")
+                        > 0)
                 .toString();
-        assertThat(report).startsWith("All 8 schedules").containsOnlyOnce("DELETE FROM entries");
+        assertThat(report).startsWith("All 9 schedules").containsOnlyOnce("MERGE INTO entries");
     }
 
     @Test
