@@ -6,10 +6,13 @@ import dev.onceguard.outbox.Effect;
 import dev.onceguard.outbox.Outbox;
 import dev.onceguard.testservers.Threads;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
+import java.lang.management.MemoryUsage;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.util.Objects;
 import javax.sql.DataSource;
 
 /** Adds its third of the effects, and runs anybody's. Arguments: the JDBC URL, its number, and the number of batches. */
@@ -37,8 +40,13 @@ final class BusyNode {
         });
         while (System.in.read() != -1) {
             ManagementFactory.getMemoryMXBean().gc();
-            System.out.println("heap "
-                    + ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed());
+            // As the collection left it, since the other threads go on allocating.
+            long live = ManagementFactory.getMemoryPoolMXBeans().stream()
+                    .map(MemoryPoolMXBean::getCollectionUsage)
+                    .filter(Objects::nonNull)
+                    .mapToLong(MemoryUsage::getUsed)
+                    .sum();
+            System.out.println("heap " + live);
         }
     }
 
