@@ -31,7 +31,7 @@ record EffectRunner<T>(Parts parts, ResultCodec<T> codec, Effect.Handler<T> hand
         var unused = Thread.interrupted();
         try {
             if (failure == null) {
-                parts.table().delete(entry.id());
+                parts.dispatcher().done(entry);
             } else {
                 Duration pause = parts.retries().pauseAfter(entry.tries() + 1);
                 failed(parts.table(), parts.retries(), entry, pause, failure);

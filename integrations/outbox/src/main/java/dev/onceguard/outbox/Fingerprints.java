@@ -21,8 +21,9 @@ final class Fingerprints {
         return request -> {
             byte[] bytes = Parts.encode(name, plain, request);
             if (!Arrays.equals(bytes, Parts.encode(name, plain, request))) {
-                throw new IllegalArgumentException("The codec of " + name + " gives other bytes each time, so every"
-                        + " retry would be a mismatch. Encrypt with Encryption.codec(), or give resumable() a function for the fingerprint.");
+                throw new IllegalArgumentException(
+                        "The codec of " + name + " gives other bytes each time, so every"
+                                + " retry would be a mismatch. Encrypt with Encryption.codec(), or give resumable() a function for the fingerprint.");
             }
             return PayloadFingerprint.of(bytes);
         };

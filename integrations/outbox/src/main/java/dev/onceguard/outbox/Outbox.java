@@ -50,7 +50,8 @@ public final class Outbox implements AutoCloseable {
         table = new OutboxTable(database);
         eraser = new OutboxEraser(database, table);
         Retries retries = new Retries(settings.maxTries, new BackOff(settings.firstPause, settings.longestPause));
-        dispatcher = new Dispatcher(database, table, settings.threads, settings.takeover, dead -> revive(dead, retries));
+        dispatcher =
+                new Dispatcher(database, table, settings.threads, settings.takeover, dead -> revive(dead, retries));
         dispatcher.pollAtLeastEvery(settings.firstPause);
         parts = new Parts(table, dispatcher, retries, settings.tracing, settings.maxPayloadBytes);
         settings.erasedWith.forEach(eraser::cover);

@@ -74,8 +74,9 @@ public final class Resumable<T, R extends @Nullable Object> {
     public Run<R> run(IdempotencyScope scope, IdempotencyKey key, T request) {
         PayloadFingerprint fingerprint = fingerprints.apply(request);
         if (isInTransaction(guard.store())) {
-            throw new IllegalStateException("A resumable cannot run inside a transaction, since another node would"
-                    + " finish it without the rest of that transaction. Call it outside, and open transactions inside it.");
+            throw new IllegalStateException(
+                    "A resumable cannot run inside a transaction, since another node would"
+                            + " finish it without the rest of that transaction. Call it outside, and open transactions inside it.");
         }
         StoredRequest<T> stored = requests.store(scope, key, fingerprint, request);
         try {

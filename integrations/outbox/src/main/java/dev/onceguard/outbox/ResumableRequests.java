@@ -63,7 +63,8 @@ public final class ResumableRequests<T> {
      * @throws IllegalStateException if the calling thread has a tenant's database, which the outbox's threads would not get to
      * @throws StoreUnavailableException if the database failed
      */
-    public StoredRequest<T> store(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint, T request) {
+    public StoredRequest<T> store(
+            IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint, T request) {
         return resumption.current(scope, key).orElseGet(() -> {
             requireNoTenant();
             return StoredRequest.store(this, scope, key, fingerprint, request);

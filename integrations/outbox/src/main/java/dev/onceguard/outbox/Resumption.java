@@ -49,7 +49,8 @@ final class Resumption<T> implements Consumer<Entry> {
 
     Optional<StoredRequest<T>> current(IdempotencyScope scope, IdempotencyKey key) {
         return Optional.ofNullable(current.get())
-                .filter(request -> request.scope().equals(scope) && request.key().equals(key));
+                .filter(request ->
+                        request.scope().equals(scope) && request.key().equals(key));
     }
 
     @Override

@@ -83,7 +83,8 @@ public final class StoredRequest<T> {
         byte[] digest = Bytes.sha256()
                 .digest(Bytes.frame(List.of(framed, Envelope.frame(List.of(requests.name, key.value(), tag)))));
         String id = HexFormat.of().formatHex(digest, 0, 16);
-        List<String> call = new ArrayList<>(List.of(key.value(), tag, scope.note().orElse("")));
+        List<String> call =
+                new ArrayList<>(List.of(key.value(), tag, scope.note().orElse("")));
         call.addAll(scope.parts());
         Envelope envelope = requests.parts.pack(requests.name, requests.codec, value, call);
         boolean isFirst = requests.parts.table().addRequest(id, framed, envelope, requests.guard.lease());
@@ -154,7 +155,8 @@ public final class StoredRequest<T> {
     }
 
     private boolean ranUntold(Throwable failure) {
-        return !(failure instanceof IdempotencyException) && recordsFingerprint(requests.guard.find(scope(), key())).isPresent();
+        return !(failure instanceof IdempotencyException)
+                && recordsFingerprint(requests.guard.find(scope(), key())).isPresent();
     }
 
     /** The outbox ends a resumed request itself. */

@@ -50,12 +50,13 @@ class DatabasesTest extends Fixture {
             slow.setAutoCommit(false);
             effect.add(slow, "slow");
             commit(connection -> effect.add(connection, "quick"));
-            await().until(() -> !ran.isEmpty());
+            await().until(() -> rows() == 0);
             assertThat(ran).containsExactly("quick");
             slow.commit();
         }
         awaitEmpty(outbox);
         assertThat(ran).containsExactly("quick", "slow");
+        assertThat(log).doesNotContain("will run again");
     }
 
     @Test
@@ -72,7 +73,8 @@ class DatabasesTest extends Fixture {
         assertThat(ran).containsExactly(parked.id(), parked.id(), parked.id());
         assertThat(parked)
                 .isEqualTo(new ParkedEntry(parked.id(), "receipt", 3, parked.parkedAt(), "java.io.IOException", null));
-        assertThat(parked.parkedAt()).isBetween(Instant.now().minusSeconds(600), Instant.now().plusSeconds(600));
+        assertThat(parked.parkedAt())
+                .isBetween(Instant.now().minusSeconds(600), Instant.now().plusSeconds(600));
         assertThat(outbox.backlog()).isEqualTo(new Backlog(Duration.ZERO, 0, 1));
 
         assertThat(outbox.retry(parked.id())).isTrue();
@@ -95,7 +97,8 @@ class DatabasesTest extends Fixture {
         commit(connection -> known.add(connection, "known"));
 
         await().until(() -> ran.contains("known") && outbox.backlog().waiting() == 1);
-        assertThat(outbox.backlog().lag()).isBetween(Duration.ofDays(30), Duration.ofDays(30).plusMinutes(10));
+        assertThat(outbox.backlog().lag())
+                .isBetween(Duration.ofDays(30), Duration.ofDays(30).plusMinutes(10));
         assertThat(database.queryLong("SELECT version FROM onceguard_outbox")).isOne();
 
         noting(outbox, "Receipt");
@@ -116,7 +119,8 @@ class DatabasesTest extends Fixture {
             noting(node, "receipt");
             node.start();
         }
-        List<String> payloads = IntStream.range(0, 100).mapToObj(i -> "order " + i).toList();
+        List<String> payloads =
+                IntStream.range(0, 100).mapToObj(i -> "order " + i).toList();
         commit(connection ->
                 payloads.forEach(each -> nodes.get(0).effect("receipt", TEXT).add(connection, each)));
         awaitEmpty(nodes.get(0));

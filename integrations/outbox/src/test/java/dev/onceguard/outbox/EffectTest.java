@@ -83,8 +83,8 @@ class EffectTest extends Fixture {
         });
         outbox.start();
         commit(connection -> effect.add(connection, "book"));
-        await().until(() -> database.queryLong("SELECT COALESCE(last_heartbeat - added_at, 0) FROM onceguard_outbox")
-                > 2_000_000);
+        await().until(() ->
+                database.queryLong("SELECT COALESCE(last_heartbeat - added_at, 0) FROM onceguard_outbox") > 2_000_000);
         release.countDown();
         awaitEmpty(outbox);
         assertThat(ran).hasSize(1);
@@ -155,7 +155,8 @@ class EffectTest extends Fixture {
                             new PropagatingSenderTracingObservationHandler<>(tracer, new BravePropagator(brave)),
                             new PropagatingReceiverTracingObservationHandler<>(tracer, new BravePropagator(brave)),
                             new DefaultTracingObservationHandler(tracer)));
-            Callable<Boolean> noteTrace = () -> ran.add(tracer.currentSpan().context().traceId());
+            Callable<Boolean> noteTrace =
+                    () -> ran.add(tracer.currentSpan().context().traceId());
             Outbox outbox = open(quick(pool).observations(registry));
             Effect<String> receipt = outbox.effect("receipt", TEXT, (payload, key) -> noteTrace.call());
             Resumable<String, String> place = outbox.resumable("place", guard(), TEXT, TEXT, (order, reservation) -> {
@@ -168,10 +169,9 @@ class EffectTest extends Fixture {
             });
             outbox.start();
 
-            Observation.createNotStarted("request", registry)
-                    .observe(() -> {
-                        assertThatThrownBy(() -> place.run(ALICE, KEY, "secret-card"));
-                    });
+            Observation.createNotStarted("request", registry).observe(() -> {
+                assertThatThrownBy(() -> place.run(ALICE, KEY, "secret-card"));
+            });
 
             awaitEmpty(outbox);
             assertThat(ran).hasSize(4).containsOnly(ran.get(0));
@@ -192,7 +192,8 @@ class EffectTest extends Fixture {
                 jars.add(Path.of(jar).toUri().toURL());
             }
         }
-        try (URLClassLoader loader = new URLClassLoader(jars.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
+        try (URLClassLoader loader =
+                new URLClassLoader(jars.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
             assertThatThrownBy(() -> loader.loadClass(ObservationRegistry.class.getName()));
             assertThat(loader.loadClass(Plain.class.getName())
                             .getMethod("send", DataSource.class)

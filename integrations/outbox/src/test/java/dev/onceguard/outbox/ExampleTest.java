@@ -54,7 +54,8 @@ class ExampleTest extends Fixture {
     }
 
     private List<Long> counts() {
-        return List.of((long) charges.size(), database.queryLong("SELECT COUNT(*) FROM orders"), (long) receipts.size());
+        return List.of(
+                (long) charges.size(), database.queryLong("SELECT COUNT(*) FROM orders"), (long) receipts.size());
     }
 
     @Test

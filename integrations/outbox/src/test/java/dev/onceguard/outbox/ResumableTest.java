@@ -128,7 +128,8 @@ class ResumableTest extends Fixture {
     void anOperationThatOutlastsItsLeaseIsLeftToItsOwner() {
         Outbox outbox = open(quick(pool).maxTries(2));
         outbox.start();
-        IdempotencyGuard guard = guard().toBuilder().lease(Duration.ofSeconds(1)).build();
+        IdempotencyGuard guard =
+                guard().toBuilder().lease(Duration.ofSeconds(1)).build();
         Resumable<String, String> place = outbox.resumable("place", guard, TEXT, TEXT, (order, reservation) -> {
             ran.add(order);
             // Each look picks the row, lets it go, and puts it off.
@@ -277,7 +278,8 @@ class ResumableTest extends Fixture {
         assertThatThrownBy(() -> place.run(ALICE, KEY, "4111")).isInstanceOf(IllegalStateException.class);
         commit(connection -> receipt.add(connection, "4111"));
         commit(connection -> noting(outbox, "plain").add(connection, "4111"));
-        assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_outbox WHERE RAWTOHEX(task_data) LIKE '%34313131%'"))
+        assertThat(database.queryLong(
+                        "SELECT COUNT(*) FROM onceguard_outbox WHERE RAWTOHEX(task_data) LIKE '%34313131%'"))
                 .isOne();
 
         failing = false;

@@ -46,6 +46,7 @@ public final class Dispatcher {
     private final Map<String, Consumer<Entry>> handlers = new ConcurrentHashMap<>();
     private final ThreadPoolExecutor workers;
     private final Pace pace;
+    private final Sweeper sweeper;
     private @Nullable Scheduler scheduler;
 
     public Dispatcher(
@@ -54,6 +55,7 @@ public final class Dispatcher {
         this.table = table;
         this.takeover = takeover;
         this.whenDead = whenDead;
+        this.sweeper = new Sweeper(table);
         ThreadFactory daemons = new DaemonThreads("onceguard-outbox");
         BlockingQueue<Runnable> queue = new LinkedBlockingQueue<>();
         this.workers = new ThreadPoolExecutor(threads, threads, 0, TimeUnit.SECONDS, queue, task -> {
@@ -82,6 +84,10 @@ public final class Dispatcher {
         if (handlers.containsKey(name)) {
             pace.added(id);
         }
+    }
+
+    public void done(Entry entry) {
+        sweeper.delete(entry.id());
     }
 
     public void wakeUp() {
@@ -119,7 +125,8 @@ public final class Dispatcher {
                 .serializer(columns)
                 .clock(clock)
                 // The default looks up the host's name, which can take seconds.
-                .schedulerName(new SchedulerName.Fixed("pid " + ProcessHandle.current().pid()))
+                .schedulerName(
+                        new SchedulerName.Fixed("pid " + ProcessHandle.current().pid()))
                 .threads(workers.getCorePoolSize())
                 .executorService(workers)
                 .dueExecutor(Executors.newSingleThreadExecutor(new DaemonThreads("onceguard-outbox-poll")))
@@ -138,6 +145,7 @@ public final class Dispatcher {
             scheduler = null;
         }
         workers.shutdown();
+        sweeper.sweep();
     }
 
     private Task<Envelope> task() {

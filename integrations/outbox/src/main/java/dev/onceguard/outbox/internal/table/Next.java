@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param after null for never
  * @param failure null to keep the last one
  */
-public record Next(@Nullable Duration after, int moreTries, @Nullable String failure, boolean parks) {
+public record Next(
+        @Nullable Duration after, int moreTries, @Nullable String failure, boolean parks) {
 
     public static Next lookAfter(Duration pause) {
         return new Next(pause, 0, null, false);

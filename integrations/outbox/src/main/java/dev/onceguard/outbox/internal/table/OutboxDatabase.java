@@ -15,6 +15,7 @@ import java.sql.SQLException;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.regex.Pattern;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,7 @@ public final class OutboxDatabase {
     public static final String DEFAULT_TABLE = "onceguard_outbox";
 
     private static final int TRIES = 3;
+    private static final Pattern URL_SETTINGS = Pattern.compile("[?;]");
 
     interface Work<T> {
         T on(Connection connection, StoreDialect dialect) throws SQLException;
@@ -174,7 +176,7 @@ public final class OutboxDatabase {
 
     /** Two pools on one database may differ in their settings. */
     private static String addressIn(@Nullable String url) {
-        return String.valueOf(url).split("[?;]", 2)[0];
+        return URL_SETTINGS.split(String.valueOf(url), 2)[0];
     }
 
     private static StoreUnavailableException failed(String consequence, SQLException e) {

@@ -33,8 +33,9 @@ final class OutboxSchema {
 
     static void check(Connection connection, StoreDialect dialect) throws SQLException {
         String comment = dialect.tableComment(connection)
-                .orElseThrow(() -> new SQLException("The table " + dialect.table() + " is missing. Call migrate() on the"
-                        + " outbox, or apply the script in its jar's META-INF/onceguard/outbox."));
+                .orElseThrow(
+                        () -> new SQLException("The table " + dialect.table() + " is missing. Call migrate() on the"
+                                + " outbox, or apply the script in its jar's META-INF/onceguard/outbox."));
         if (LATER.matcher(comment).find()) {
             throw new SQLException("The table " + dialect.table() + " is from a later release. Upgrade Onceguard.");
         }

@@ -75,7 +75,8 @@ public final class OutboxTable {
 
     private static Sql insert(StoreDialect dialect, String id, byte[] scope, Envelope envelope, Duration dueAfter) {
         return Sql.of(
-                "INSERT INTO " + dialect.table() + " (task_name, task_instance, task_data, name, scope, picked, version,"
+                "INSERT INTO " + dialect.table()
+                        + " (task_name, task_instance, task_data, name, scope, picked, version,"
                         + " consecutive_failures, added_at, execution_time) VALUES ('" + TASK
                         + "', ?, ?, ?, ?, FALSE, 1, 0, " + dialect.now() + ", " + after(dialect, dueAfter) + ")",
                 id,
@@ -109,7 +110,9 @@ public final class OutboxTable {
         String failure = next.failure();
         if (failure != null) {
             // The column is short, and on MySQL holds only ASCII.
-            sql.add(", failure = ?", failure.substring(0, Math.min(failure.length(), 255)).replaceAll("[^ -~]", "?"));
+            sql.add(
+                    ", failure = ?",
+                    failure.substring(0, Math.min(failure.length(), 255)).replaceAll("[^ -~]", "?"));
         }
         return sql.add(next.parks() ? ", parked_at = " + dialect.now() : "").add(BY_ID, id);
     }
@@ -123,6 +126,12 @@ public final class OutboxTable {
 
     public boolean delete(String id) {
         return delete(id, "");
+    }
+
+    public void deleteAll(List<String> ids) {
+        update(dialect -> Sql.of(
+                dialect.deleteById() + " WHERE task_instance IN (?" + ", ?".repeat(ids.size() - 1) + ")",
+                ids.toArray()));
     }
 
     public boolean deleteIfParked(String id) {
@@ -140,7 +149,7 @@ public final class OutboxTable {
     /** It deletes by id, since a scanning DELETE would lock every row on MySQL, and wait for each open transaction. */
     public long erase(byte[] scopePrefix) {
         long erased = 0;
-        for (List<String> ids; !(ids = idsIn(scopePrefix)).isEmpty(); ) {
+        for (List<String> ids = idsIn(scopePrefix); !ids.isEmpty(); ids = idsIn(scopePrefix)) {
             for (String id : ids) {
                 erased += delete(id) ? 1 : 0;
             }
