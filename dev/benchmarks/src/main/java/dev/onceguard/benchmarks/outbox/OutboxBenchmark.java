@@ -74,7 +74,8 @@ public final class OutboxBenchmark {
                 try (Connection connection = pool.getConnection()) {
                     connection.setAutoCommit(false);
                     effect.add(connection, PAYLOAD);
-                    Thread.sleep(ThreadLocalRandom.current().nextInt(millisBeforeCommit, millisBeforeCommit * 6 / 5 + 1));
+                    Thread.sleep(
+                            ThreadLocalRandom.current().nextInt(millisBeforeCommit, millisBeforeCommit * 6 / 5 + 1));
                     long committing = System.nanoTime();
                     connection.commit();
                     millis[i] = (ranAt.take() - committing) / 1e6;
@@ -150,8 +151,9 @@ public final class OutboxBenchmark {
         Scheduler scheduler = (lockAndFetch ? builder.pollUsingLockAndFetch(0.5, 3.0) : builder).build();
         database.execute("TRUNCATE TABLE scheduled_tasks");
         try (Connection connection = pool.getConnection();
-                PreparedStatement insert = connection.prepareStatement("INSERT INTO scheduled_tasks (task_name,"
-                        + " task_instance, task_data, execution_time, picked, version) VALUES ('receipt', ?, ?, ?, FALSE, 1)")) {
+                PreparedStatement insert = connection.prepareStatement(
+                        "INSERT INTO scheduled_tasks (task_name,"
+                                + " task_instance, task_data, execution_time, picked, version) VALUES ('receipt', ?, ?, ?, FALSE, 1)")) {
             connection.setAutoCommit(false);
             for (int i = 0; i < BACKLOG; i++) {
                 insert.setString(1, UUID.randomUUID().toString());

@@ -76,7 +76,8 @@ class OutboxCrashTest {
                                 .decodeResult(ResultCodec.string()))
                         .isEqualTo("placed");
             }
-            assertThat(count(database, "*", "charges", Point.STEP_STORED.name())).isOne();
+            assertThat(count(database, "*", "charges", Point.STEP_STORED.name()))
+                    .isOne();
             assertThat(count(database, "*", "charges", ShopNode.TWICE)).isGreaterThanOrEqualTo(3);
             assertThat(count(database, "*", "receipts", Point.AFTER_THE_RECEIPT.name()))
                     .isGreaterThanOrEqualTo(2);

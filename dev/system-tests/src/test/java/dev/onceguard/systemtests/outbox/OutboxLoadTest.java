@@ -50,7 +50,10 @@ class OutboxLoadTest {
             for (int kill = 1; kill <= KILLS; kill++) {
                 long due = (long) EFFECTS * kill / (KILLS + 1);
                 await().atMost(Duration.ofMinutes(2))
-                        .until(() -> started.stream().mapToLong(node -> node.lines().size()).sum() >= due);
+                        .until(() -> started.stream()
+                                        .mapToLong(node -> node.lines().size())
+                                        .sum()
+                                >= due);
                 int number = 1 + kill % 2;
                 nodes[number].kill();
                 nodes[number] = start(database, number);
@@ -69,11 +72,16 @@ class OutboxLoadTest {
             System.out.printf(
                     "%d effects, %d kills, %d runs, %s. Live heap of the node that is not killed, in KiB: %s%n",
                     EFFECTS, KILLS, runs.size(), Duration.ofNanos(System.nanoTime() - began), heaps);
-            assertThat(runs.stream().map(run -> run.split(" ", -1)[1]).distinct().count())
+            assertThat(runs.stream()
+                            .map(run -> run.split(" ", -1)[1])
+                            .distinct()
+                            .count())
                     .as("effects that ran")
                     .isEqualTo(EFFECTS);
             assertThat(runs.stream().distinct().count()).as("their keys").isEqualTo(EFFECTS);
-            assertThat(Collections.max(heaps) - heaps.get(0)).as("growth in KiB").isLessThan(2048);
+            assertThat(Collections.max(heaps) - heaps.get(0))
+                    .as("growth in KiB")
+                    .isLessThan(2048);
         }
     }
 
