@@ -47,6 +47,8 @@ abstract class Fixture {
     }
 
     final List<String> ran = new CopyOnWriteArrayList<>();
+
+    @SuppressWarnings("JdkObsolete") // Many threads write it.
     final StringBuffer log = new StringBuffer();
     private final List<Outbox> opened = new CopyOnWriteArrayList<>();
     private final Handler reader = new Handler() {

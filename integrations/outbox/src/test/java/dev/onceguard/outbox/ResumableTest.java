@@ -94,6 +94,23 @@ class ResumableTest extends Fixture {
     }
 
     @Test
+    void anotherPayloadThatWasStoredFirstIsNotResumedInPlaceOfTheOneThatRan() {
+        IdempotencyGuard guard = guard();
+        outbox().resumableRequests("place", guard, TEXT, request -> {})
+                .store(ALICE, KEY, PayloadFingerprint.of("car".getBytes(UTF_8)), "car");
+        Outbox outbox = outbox();
+        Resumable<String, String> place = outbox.resumable("place", guard, TEXT, TEXT, (order, reservation) -> {
+            ran.add(order);
+            return place(order, reservation);
+        });
+        assertThatThrownBy(() -> place.run(ALICE, KEY, "book")).isInstanceOf(IllegalStateException.class);
+        failing = false;
+        outbox.start();
+        awaitEmpty(outbox);
+        assertThat(ran).containsExactly("book", "charge book", "book");
+    }
+
+    @Test
     void aCallThatTheGuardRefusesLeavesNothing() {
         IdempotencyGuard guard = guard();
         Resumable<String, String> place = outbox().resumable("place", guard, TEXT, TEXT, this::place);
