@@ -54,6 +54,7 @@ class OutboxLoadTest {
                                         .mapToLong(node -> node.lines().size())
                                         .sum()
                                 >= due);
+                System.out.println("Kill " + kill + " after " + Duration.ofNanos(System.nanoTime() - began));
                 int number = 1 + kill % 2;
                 nodes[number].kill();
                 nodes[number] = start(database, number);

@@ -40,13 +40,16 @@ final class Columns extends DefaultJdbcCustomization implements Serializer {
         return row.wasNull() ? null : OutboxTable.instant(micros);
     }
 
-    /** It leaves out the payloads, since a row is read again once it is picked. */
+    /**
+     * It leaves out the payloads, since a row is read again once it is picked. With a plain IN and no statistics of a sudden backlog,
+     * PostgreSQL expects few rows, and sorts them all in each poll.
+     */
     @Override
     public String createSelectDueQuery(String table, int limit, String andCondition, boolean byPriority) {
         return "SELECT task_name, task_instance, NULL AS task_data, execution_time, picked, picked_by, last_success,"
                 + " last_failure, consecutive_failures, last_heartbeat, version FROM " + table
-                + " WHERE picked = ? AND execution_time <= ? " + andCondition + " AND name IN ('"
-                + String.join("', '", names) + "') ORDER BY execution_time LIMIT " + limit;
+                + " WHERE picked = ? AND execution_time <= ? " + andCondition + " AND CASE WHEN name IN ('"
+                + String.join("', '", names) + "') THEN 1 ELSE 0 END <> 0 ORDER BY execution_time LIMIT " + limit;
     }
 
     @Override
