@@ -48,7 +48,8 @@ import org.springframework.util.function.SingletonSupplier;
     Stores.Memory.class,
     WebConfiguration.class,
     Monitoring.class,
-    NamesConfiguration.class
+    NamesConfiguration.class,
+    EncryptionConfiguration.class
 })
 final class GuardConfiguration {
 
@@ -147,6 +148,12 @@ final class GuardConfiguration {
                 .maxResultBytes(Math.toIntExact(properties.maxResultSize().toBytes()));
         listeners.orderedStream().forEach(guard::listener);
         return guard.build();
+    }
+
+    @Bean
+    OnCall.Allowed onceguardActuatorRights(OnceguardProperties properties) {
+        return new OnCall.Allowed(
+                properties.actuator().resultsEnabled(), properties.actuator().writesEnabled());
     }
 
     @Bean

@@ -33,7 +33,9 @@ record OnceguardProperties(
         @DefaultValue Jdbc jdbc,
         @DefaultValue Redis redis,
         @DefaultValue Memory memory,
-        @DefaultValue Http http) {
+        @DefaultValue Http http,
+        @DefaultValue Encryption encryption,
+        @DefaultValue Actuator actuator) {
 
     enum Store {
         JDBC,
@@ -93,4 +95,26 @@ record OnceguardProperties(
             @DefaultValue("10MB") DataSize maxRequestSize,
             @DefaultValue Set<Integer> alsoStored,
             @DefaultValue Set<Integer> notStored) {}
+
+    /**
+     * Encryption of what is stored.
+     *
+     * @param keys Keys that encrypt results and steps, each 32 random bytes in Base64. The first encrypts, and all decrypt.
+     */
+    record Encryption(@DefaultValue List<String> keys) {
+        @Override
+        public String toString() {
+            return "Encryption[" + keys.size() + " key(s)]";
+        }
+    }
+
+    /**
+     * The actuator endpoint.
+     *
+     * @param resultsEnabled Whether the endpoint shows a record's result to a request that asks for it.
+     * @param writesEnabled Whether the endpoint may resolve and forget records.
+     */
+    record Actuator(
+            @DefaultValue("false") boolean resultsEnabled,
+            @DefaultValue("false") boolean writesEnabled) {}
 }

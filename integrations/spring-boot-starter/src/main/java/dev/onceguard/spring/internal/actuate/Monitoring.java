@@ -82,5 +82,27 @@ public class Monitoring {
         UnfinishedEndpoint onceguardEndpoint(IdempotencyGuard guard) {
             return new UnfinishedEndpoint(guard);
         }
+
+        @Bean
+        @ConditionalOnAvailableEndpoint(endpoint = UnfinishedEndpoint.class)
+        WebOperations onceguardWebOperations(UnfinishedEndpoint endpoint, OnCall onCall) {
+            return new WebOperations(endpoint, onCall);
+        }
+
+        @Bean
+        @ConditionalOnAvailableEndpoint(endpoint = UnfinishedEndpoint.class)
+        JmxOperations onceguardJmxOperations(OnCall onCall) {
+            return new JmxOperations(onCall);
+        }
+
+        @Bean
+        OnCall onceguardOnCall(
+                IdempotencyGuard guard,
+                IdempotentPostProcessor annotations,
+                Scopes scopes,
+                OnCall.Allowed allowed,
+                BeanFactory beans) {
+            return new OnCall(new Records(guard, annotations.operations(), scopes), new Answers(beans), allowed);
+        }
     }
 }

@@ -8,7 +8,7 @@ import java.util.Map;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 
-/** Lists the records that are in progress or failed, the longest-standing first. It changes nothing. */
+/** Lists the records that are in progress or failed, the longest-standing first. {@link WebOperations} and {@link JmxOperations} add the rest. */
 @Endpoint(id = "onceguard")
 final class UnfinishedEndpoint {
 
@@ -25,19 +25,7 @@ final class UnfinishedEndpoint {
         return Map.of(
                 "unfinished",
                 guard.unfinished(Duration.ZERO, LIMIT).stream()
-                        .map(UnfinishedEndpoint::describe)
+                        .map(RecordFields::summary)
                         .toList());
-    }
-
-    private static Map<String, Object> describe(IdempotencyRecord record) {
-        Map<String, Object> fields = new LinkedHashMap<>();
-        fields.put("id", record.id());
-        fields.put("scope", record.scope().parts());
-        fields.put("key", record.key().value());
-        fields.put("state", record.state().name());
-        fields.put("attempt", record.attempt());
-        fields.put("startedAt", record.startedAt().toString());
-        fields.put("leaseEndsAt", record.leaseEndsAt().toString());
-        return fields;
     }
 }

@@ -85,6 +85,10 @@ public final class Operations {
                 .orElse(null);
     }
 
+    public List<GuardedMethod> all() {
+        return byMethod.values().stream().flatMap(Optional::stream).toList();
+    }
+
     private void requireOneBean(String beanName, Declaration declaration) {
         String bean = beanName.replaceFirst("^scopedTarget\\.", "");
         String first = beanByName.putIfAbsent(declaration.name, bean);

@@ -24,11 +24,13 @@ final class IssuerScopes implements IdempotencyGuard.ScopeResolver {
     private final IdempotencyScope registrations;
     private final RecordsWithoutIssuer earlier;
     private final PerDatabase<Known> issuers;
+    private final IssuerList list;
 
     IssuerScopes(IdempotencyScope registrations, Duration retention, Duration recheck) {
         this.registrations = registrations;
         this.earlier = new RecordsWithoutIssuer(retention);
         this.issuers = new PerDatabase<>(recheck);
+        this.list = new IssuerList(registrations, recheck);
     }
 
     @Override
@@ -48,7 +50,12 @@ final class IssuerScopes implements IdempotencyGuard.ScopeResolver {
             issuers.put(registry, new Known(known.first(), known.since(), true));
         }
         IdempotencyScope longer = longer(plain, issuer);
-        return earlier.isInPlainScope(registry, plain, longer, key, isFirst, known.since()) ? plain : longer;
+        if (earlier.isInPlainScope(registry, plain, longer, key, isFirst, known.since())) {
+            return plain;
+        }
+        // A registry of its own, since one that has written a block trusts nothing that it reads.
+        list.add(new Registry(store), issuer);
+        return longer;
     }
 
     /** A registration that has lapsed goes back to the issuer that had it, whose records are in the plain scope. */
@@ -61,7 +68,7 @@ final class IssuerScopes implements IdempotencyGuard.ScopeResolver {
     }
 
     /** At the end, so that an erasure by caller still finds it. The fixed part keeps it from equalling a namespace's. */
-    private static IdempotencyScope longer(IdempotencyScope plain, String issuer) {
+    static IdempotencyScope longer(IdempotencyScope plain, String issuer) {
         String[] rest = Stream.concat(plain.parts().stream().skip(1), Stream.of("issuer", issuer))
                 .toArray(String[]::new);
         return IdempotencyScope.of(plain.parts().get(0), rest);

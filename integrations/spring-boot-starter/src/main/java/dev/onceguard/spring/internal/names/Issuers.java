@@ -25,7 +25,7 @@ final class Issuers {
     private static final String CLAIM_ACCESSOR = SECURITY + "oauth2.core.ClaimAccessor";
 
     /** Without these all principals are the application's own, and nothing need be registered. */
-    private static final boolean MAY_DIFFER =
+    static final boolean MAY_DIFFER =
             ClassUtils.isPresent(CLAIM_ACCESSOR, null) || ClassUtils.isPresent(SAML + "Saml2Authentication", null);
 
     private static final List<Getter> REQUEST =

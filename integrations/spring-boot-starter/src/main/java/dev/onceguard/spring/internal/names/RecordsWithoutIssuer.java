@@ -15,7 +15,7 @@ record RecordsWithoutIssuer(Duration retention) {
     private static final Duration LONGEST_UPGRADE = Duration.ofDays(7);
 
     /** It is no issuer's name, so the first issuer steps aside from it as from any stranger's record. */
-    private static final String BLOCKED = "blocked";
+    static final String BLOCKED = "blocked";
 
     /** {@code upgradedAt} is when the first issuer was registered. */
     boolean isInPlainScope(

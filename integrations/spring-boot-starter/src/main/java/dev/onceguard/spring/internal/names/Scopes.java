@@ -31,6 +31,9 @@ public final class Scopes {
             List<String> tenantClaims,
             Duration recheck) {}
 
+    private static final String NAMES = "onceguard.names";
+    private static final String ISSUERS = "onceguard.issuers";
+
     private final Settings settings;
     private final ConfigurableListableBeanFactory beans;
     private final Map<String, Runnable> registrations = new ConcurrentSkipListMap<>();
@@ -57,7 +60,7 @@ public final class Scopes {
         IdempotencyGuard.Builder checked = guard.toBuilder();
         if (!settings.isShared().test(name)) {
             NameOwners owners =
-                    new NameOwners(scope("onceguard.names", name), Service.of(type, method, beans), settings);
+                    new NameOwners(scope(NAMES, name), Service.of(type, method, beans), settings);
             registrations.put(name, () -> owners.register(Registry.ofThisThread(guard.store())));
             checked.scopeResolver((store, scope, key) -> {
                 owners.require(new Registry(store));
@@ -65,7 +68,7 @@ public final class Scopes {
             });
         }
         return checked.scopeResolver(
-                        new IssuerScopes(scope("onceguard.issuers", name), guard.retention(), settings.recheck()))
+                        new IssuerScopes(scope(ISSUERS, name), guard.retention(), settings.recheck()))
                 .build();
     }
 
@@ -87,6 +90,36 @@ public final class Scopes {
             throw new SetupException(
                     taken.stream().map(NameOwners.Taken::problem).collect(joining(" ")), NameOwners.remedy(taken));
         }
+    }
+
+    /** Every scope that may hold this caller's records of an operation: the plain one, and each issuer's. */
+    public List<IdempotencyScope> allOf(String caller, String name, IdempotencyGuard guard) {
+        IdempotencyScope plain = scope(caller, name);
+        List<IdempotencyScope> all = new ArrayList<>(List.of(plain));
+        if (Issuers.MAY_DIFFER) {
+            new IssuerList(scope(ISSUERS, name), settings.recheck())
+                    .read(Registry.ofThisThread(guard.store()))
+                    .forEach(issuer -> all.add(IssuerScopes.longer(plain, issuer)));
+        }
+        return all;
+    }
+
+    /** The operation's name, if this service could have made the scope. One of another namespace has none. */
+    public Optional<String> nameIn(IdempotencyScope scope) {
+        List<String> parts = scope.parts();
+        if (parts.size() < 2) {
+            return Optional.empty();
+        }
+        IdempotencyScope plain = scope(parts.get(0), parts.get(1));
+        return scope.equals(plain) || scope.equals(IssuerScopes.longer(plain, parts.get(parts.size() - 1)))
+                ? Optional.of(parts.get(1))
+                : Optional.empty();
+    }
+
+    /** Whether a stored scope is that of a registration or a block, which looks completed and is no call. */
+    public static boolean isBookkeeping(IdempotencyScope stored) {
+        return Set.of(NAMES, ISSUERS).contains(stored.parts().get(0))
+                || stored.note().equals(Optional.of(RecordsWithoutIssuer.BLOCKED));
     }
 
     private IdempotencyScope scope(String caller, String name) {

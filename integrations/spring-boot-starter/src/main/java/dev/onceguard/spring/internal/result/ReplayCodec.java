@@ -66,7 +66,28 @@ public final class ReplayCodec implements ResultCodec<Object> {
 
     @Override
     public Object decode(byte[] bytes) throws Exception {
-        return FieldReader.reads(bytes) ? FieldReader.read(bytes, declared, json) : mapper.decode(bytes);
+        if (FieldReader.reads(bytes)) {
+            return FieldReader.read(bytes, declared, json);
+        }
+        try {
+            return mapper.decode(bytes);
+        } catch (Exception e) {
+            StoredResponse resolved = attempt(() -> ResultCodec.response().decode(bytes));
+            if (resolved == null || resolved.status() >= 300) {
+                throw e;
+            }
+            return valueOf(resolved.body());
+        }
+    }
+
+    /** An operator resolves a controller's record with a response, and cannot tell that it is one of those that hold a value. */
+    private Object valueOf(byte[] body) throws Exception {
+        if (declared.hasRawClass(String.class)) {
+            return new String(body, UTF_8);
+        }
+        return declared.hasRawClass(byte[].class)
+                ? body
+                : mapper.decode(body.length == 0 ? "null".getBytes(UTF_8) : body);
     }
 
     /** Returns the declared type, or one of its type arguments, of which no value can be made again. */
