@@ -1,5 +1,7 @@
 package dev.onceguard.spring.autoconfigure;
 
+import dev.onceguard.spring.internal.actuate.OnCall;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;

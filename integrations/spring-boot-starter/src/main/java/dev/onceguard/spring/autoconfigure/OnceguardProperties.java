@@ -1,5 +1,7 @@
 package dev.onceguard.spring.autoconfigure;
 
+import java.util.List;
+
 import java.net.URI;
 import java.time.Duration;
 import java.util.Set;

@@ -1,5 +1,20 @@
 package dev.onceguard.spring.internal.actuate;
 
+import org.springframework.beans.factory.BeanFactory;
+import dev.onceguard.spring.internal.aop.Declaration;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.web.HttpSettings;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyRecord;
+import dev.onceguard.spring.internal.json.Json;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.ResolvableType;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.spring.internal.aop.Returned;
+import dev.onceguard.StoredResponse;
+
 /** Stores and shows a method's answer in the form that its retries read: a response, a value, or nothing. */
 record Answers(BeanFactory beans) {
 

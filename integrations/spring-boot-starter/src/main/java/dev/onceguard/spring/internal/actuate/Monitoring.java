@@ -1,5 +1,14 @@
 package dev.onceguard.spring.internal.actuate;
 
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.web.servlet.HandlerExceptionResolver;
+import dev.onceguard.micrometer.IdempotencyGauges;
+import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
+import org.springframework.context.annotation.Role;
+import dev.onceguard.spring.internal.names.Scopes;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyListener;
@@ -19,11 +28,17 @@ import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
-/** Meters, a health indicator and an endpoint, each where its library is present. */
+/** Meters, observations, a health indicator and an endpoint, each where its library is present. */
 @Configuration(proxyBeanMethods = false)
 public class Monitoring {
 
     private static final String HEALTH = "management.health.onceguard.enabled";
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static Observer onceguardObserver(ConfigurableListableBeanFactory beans) {
+        return new Observer(beans);
+    }
 
     /** Returns what failed, or nothing if the store answers a read. */
     private static Optional<String> troubleOf(IdempotencyGuard guard) {
@@ -43,6 +58,12 @@ public class Monitoring {
         IdempotencyListener onceguardMetrics(ObjectProvider<MeterRegistry> registries) {
             MeterRegistry registry = registries.getIfUnique();
             return registry == null ? event -> {} : IdempotencyMetrics.of(registry);
+        }
+
+        @Bean
+        @ConditionalOnMissingBean(IdempotencyGauges.class)
+        GaugeBinding onceguardGauges(IdempotencyGuard guard, ObjectProvider<MeterRegistry> registries) {
+            return new GaugeBinding(IdempotencyGauges.of(guard), registries);
         }
     }
 
@@ -71,6 +92,16 @@ public class Monitoring {
                     .map(error -> Health.down().withDetail("error", error))
                     .orElseGet(Health::up)
                     .build();
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass({ConditionalOnAvailableEndpoint.class, HandlerExceptionResolver.class})
+    static class EndpointsOnMvc {
+        @Bean
+        @ConditionalOnAvailableEndpoint(endpoint = UnfinishedEndpoint.class)
+        UnreadableRequests onceguardUnreadableRequests() {
+            return new UnreadableRequests();
         }
     }
 

@@ -1,5 +1,14 @@
 package dev.onceguard.spring.internal.actuate;
 
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyRecord;
+import java.util.List;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
 /** What an operator may ask and do, over any transport. */
 public final class OnCall {
 

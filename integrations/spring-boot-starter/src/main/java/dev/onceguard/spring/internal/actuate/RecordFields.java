@@ -1,5 +1,10 @@
 package dev.onceguard.spring.internal.actuate;
 
+import dev.onceguard.IdempotencyRecord;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
 /** A record as the endpoint shows it: in maps and texts, which every mapper and JMX client takes. */
 final class RecordFields {
 

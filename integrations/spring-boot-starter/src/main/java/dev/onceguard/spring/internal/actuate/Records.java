@@ -1,5 +1,17 @@
 package dev.onceguard.spring.internal.actuate;
 
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyRecord;
+import dev.onceguard.IdempotencyScope;
+import java.util.LinkedHashSet;
+import java.util.List;
+import dev.onceguard.spring.internal.aop.Operations;
+import java.util.Optional;
+import dev.onceguard.spring.internal.names.Scopes;
+import java.util.Set;
+
 /** Finds records without a scan, and the annotated method that each belongs to. */
 record Records(IdempotencyGuard guard, Operations operations, Scopes scopes) {
 

@@ -1,5 +1,12 @@
 package dev.onceguard.spring.internal.actuate;
 
+import dev.onceguard.InvalidKeyException;
+import dev.onceguard.OperationInProgressException;
+import dev.onceguard.ReservationLostException;
+import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.StoreUnavailableException;
+import java.util.function.Supplier;
+
 /** An operator's request that was not carried out. The message says why, and what to do. */
 final class Refused extends RuntimeException {
 

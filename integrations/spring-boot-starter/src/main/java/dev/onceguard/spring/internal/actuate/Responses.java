@@ -1,5 +1,16 @@
 package dev.onceguard.spring.internal.actuate;
 
+import java.util.Base64;
+import java.nio.ByteBuffer;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Set;
+import dev.onceguard.StoredResponse;
+import static java.util.Objects.requireNonNullElse;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.nio.charset.CharacterCodingException;
 import org.springframework.util.InvalidMimeTypeException;
 import org.springframework.util.MimeType;
@@ -19,6 +30,9 @@ final class Responses {
         Map<String, List<String>> headers = new LinkedHashMap<>();
         if (given.location() != null) {
             headers.put("Location", List.of(header("location", given.location())));
+        }
+        if (given.body() == null && !WITHOUT_BODY.contains(status)) {
+            throw Refused.badInput("Give the response's body, which may be an empty string.");
         }
         String body = requireNonNullElse(given.body(), "");
         if (body.isEmpty()) {

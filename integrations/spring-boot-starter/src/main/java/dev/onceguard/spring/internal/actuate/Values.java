@@ -1,5 +1,17 @@
 package dev.onceguard.spring.internal.actuate;
 
+import java.io.IOException;
+import dev.onceguard.spring.internal.json.Json;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import org.springframework.core.ResolvableType;
+import dev.onceguard.ResultCodec;
+import java.util.stream.Stream;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;

@@ -1,5 +1,8 @@
 package dev.onceguard.spring.internal.actuate;
 
+import java.util.Map;
+import java.util.function.Supplier;
+
 import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;

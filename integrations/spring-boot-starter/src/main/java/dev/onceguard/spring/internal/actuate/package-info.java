@@ -1,4 +1,4 @@
-/** Meters, health and the endpoint. */
+/** Meters, observations and health, and the endpoint with which an operator finds and closes records. */
 @NullMarked
 package dev.onceguard.spring.internal.actuate;
 

@@ -1,5 +1,13 @@
 package dev.onceguard.spring.internal.names;
 
+import java.util.concurrent.ConcurrentHashMap;
+import java.time.Duration;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
 import java.math.BigInteger;
 
 /**

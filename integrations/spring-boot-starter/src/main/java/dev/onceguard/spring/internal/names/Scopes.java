@@ -1,5 +1,7 @@
 package dev.onceguard.spring.internal.names;
 
+import java.util.Optional;
+
 import static java.util.stream.Collectors.joining;
 
 import dev.onceguard.IdempotencyGuard;
