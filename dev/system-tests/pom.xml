@@ -109,12 +109,12 @@
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-micrometer</artifactId>
       <scope>test</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-registry-prometheus</artifactId>
+      <version>1.18.0</version>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>dev.onceguard</groupId>

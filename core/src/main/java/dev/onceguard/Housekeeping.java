@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.format.StoredSteps;
+import java.util.ArrayList;
 import static java.lang.System.Logger.Level.DEBUG;
 
 import dev.onceguard.internal.Erasers;
@@ -32,6 +34,8 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime, Settings setti
     private static final String NOT_RESOLVED = "Nothing was resolved";
     private static final int PURGE_BATCH = 500;
     private static final int MAX_LISTED = 10_000;
+    private static final int MOST_LISTED_BYTES = 8 << 20;
+    private static final String NOT_LISTED = "The records were not listed";
 
     /** While operations run, a purge rests this many times as long as it works, to leave the store to them. */
     private static final int REST_PER_WORK = 4;
@@ -42,13 +46,16 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime, Settings setti
     Optional<IdempotencyRecord> find(RecordId id) {
         return call("The record was not read", () -> {
             IdempotencyStore pinned = store.pinned();
-            return pinned.find(id)
-                    .map(found -> new IdempotencyRecord(
-                            found,
-                            settings,
-                            found.state() != RecordState.COMPLETED
-                                    && pinned.find(Marks.idBeside(id, "")).isPresent()));
+            return pinned.find(id).map(found -> view(pinned, found));
         });
+    }
+
+    private IdempotencyRecord view(IdempotencyStore pinned, StoredRecord found) {
+        return new IdempotencyRecord(
+                found,
+                settings,
+                found.state() != RecordState.COMPLETED
+                        && pinned.find(Marks.idBeside(found.id(), "")).isPresent());
     }
 
     /** It takes the key over as a retry would, so an owner that only paused can no longer complete. */
@@ -92,9 +99,32 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime, Settings setti
         if (limit < 1 || limit > MAX_LISTED) {
             throw new IllegalArgumentException("limit must be from 1 to " + MAX_LISTED + ", but is " + limit);
         }
-        return call("The records were not listed", () -> store.pinned().unfinished(olderThan, limit)).stream()
-                .map(found -> new IdempotencyRecord(found, settings, false))
-                .toList();
+        IdempotencyStore pinned = call(NOT_LISTED, store::pinned);
+        List<IdempotencyRecord> records = new ArrayList<>();
+        long bytes = 0;
+        // One more, since a count of the backlog may be among them.
+        for (StoredRecord listed : call(NOT_LISTED, () -> pinned.unfinished(olderThan, limit + 1))) {
+            if (records.size() == limit || listed.id().equals(SharedBacklog.ID)) {
+                continue;
+            }
+            // A store may leave the steps out. They are read one record at a time, and their results dropped.
+            StoredRecord found = call(NOT_LISTED, () -> pinned.find(listed.id())).orElse(null);
+            if (found == null || found.state() == RecordState.COMPLETED) {
+                continue;
+            }
+            byte[] steps = StoredSteps.outline(found.result());
+            bytes += steps == null ? 0 : steps.length;
+            if (bytes > MOST_LISTED_BYTES) {
+                throw new IllegalArgumentException("The names of these records' steps would take too much memory."
+                        + " Ask with a limit of " + records.size());
+            }
+            records.add(call(NOT_LISTED, () -> view(pinned, found.toBuilder().result(steps).build())));
+        }
+        return List.copyOf(records);
+    }
+
+    IdempotencyStore.Backlog backlog() {
+        return call("Nothing was counted", () -> SharedBacklog.read(store, runtime.scheduler()));
     }
 
     long eraseResults(IdempotencyScope prefix) {

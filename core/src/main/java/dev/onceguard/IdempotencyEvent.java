@@ -1,9 +1,12 @@
 package dev.onceguard;
 
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import dev.onceguard.store.RecordId;
 import java.time.Duration;
 
-/** How a guarded call ended. It carries no key, payload or result. Immutable. */
+/** How a guarded call ended, or what became of its work later. It carries no key, payload or result. Immutable. */
 public final class IdempotencyEvent {
 
     /** The ways in which a call ends. Later releases may add more. */
@@ -33,7 +36,9 @@ public final class IdempotencyEvent {
         /** An unrecorded run will never reach the store, so a retry may run the operation again. */
         ABANDONED,
         /** An operator has {@linkplain IdempotencyGuard#resolve given} unfinished work its answer. */
-        RESOLVED
+        RESOLVED,
+        /** Unfinished work has expired, so its key counts as new. {@link #stage()} says how far it got. */
+        EXPIRED_UNFINISHED
     }
 
     private final Kind kind;
@@ -41,8 +46,15 @@ public final class IdempotencyEvent {
     private final IdempotencyScope scope;
     private final int attempt;
     private final Duration duration;
+    private final @Nullable Stage stage;
 
     IdempotencyEvent(Kind kind, RecordId id, IdempotencyScope scope, int attempt, Duration duration) {
+        this(kind, id, scope, attempt, duration, null);
+    }
+
+    IdempotencyEvent(
+            Kind kind, RecordId id, IdempotencyScope scope, int attempt, Duration duration, @Nullable Stage stage) {
+        this.stage = stage;
         this.kind = kind;
         this.id = id;
         this.scope = scope;
@@ -73,6 +85,11 @@ public final class IdempotencyEvent {
     /** The time from the start of the call until this event. */
     public Duration duration() {
         return duration;
+    }
+
+    /** Where work stood when it {@linkplain Kind#EXPIRED_UNFINISHED expired}. Empty for every other kind. */
+    public Optional<Stage> stage() {
+        return Optional.ofNullable(stage);
     }
 
     @Override

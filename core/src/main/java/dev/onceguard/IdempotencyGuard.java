@@ -57,6 +57,7 @@ public final class IdempotencyGuard {
         this.runtime = runtime;
         this.simulation = simulation;
         this.transactions = Transactions.of(settings.transactions(), store);
+        ExpiryReports.subscribe(store, settings.listeners());
     }
 
     /** Returns a guard with the {@linkplain Builder default settings}. */
@@ -351,7 +352,8 @@ public final class IdempotencyGuard {
     }
 
     /**
-     * Lists records that are in progress or failed, the longest-standing first. It reads every record of the store.
+     * Lists records that are in progress or failed, the longest-standing first. It scans the whole store, and then reads each record
+     * that it lists.
      *
      * @param olderThan how long ago the first attempt must have started
      * @param limit from 1 to 10,000
@@ -360,6 +362,27 @@ public final class IdempotencyGuard {
      */
     public List<IdempotencyRecord> unfinished(Duration olderThan, int limit) {
         return housekeeping().unfinished(olderThan, limit);
+    }
+
+    /**
+     * Counts the unfinished work of every tenant. All nodes share one count, which stands for 50 times as long as it took, and for
+     * at least ten seconds. A call waits for a count that is under way.
+     *
+     * @throws UnsupportedOperationException if the store cannot count
+     * @throws StoreUnavailableException if the store failed, now or in the count that stands
+     * @throws IllegalStateException if the store has joined a transaction
+     */
+    public IdempotencyStore.Backlog backlog() {
+        Obstacles.requireOwnTransactions(store, "backlog()");
+        return housekeeping().backlog();
+    }
+
+    /**
+     * How many results wait in this process for the store to take them, from every guard that came from the same {@link #of} or
+     * {@link #builder}. It does not ask the store.
+     */
+    public int pendingResults() {
+        return simulation.inPlaceOf(runtime).pending().size();
     }
 
     /**

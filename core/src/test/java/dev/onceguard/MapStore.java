@@ -25,6 +25,10 @@ class MapStore implements IdempotencyStore {
         return now;
     }
 
+    synchronized List<StoredRecord> all() {
+        return List.copyOf(records.values());
+    }
+
     synchronized int size() {
         return records.size();
     }

@@ -112,6 +112,11 @@ public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
     }
 
     @Override
+    public Backlog backlog() {
+        return delegate().backlog();
+    }
+
+    @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
         return delegateFor(scopePrefix).eraseResults(scopePrefix, replacement);
     }
@@ -123,7 +128,15 @@ public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
 
     @Override
     public final IdempotencyStore pinned() {
-        IdempotencyStore inner = delegate.pinned();
+        return around(delegate.pinned());
+    }
+
+    @Override
+    public final List<IdempotencyStore> databases() {
+        return delegate.databases().stream().map(this::around).toList();
+    }
+
+    private IdempotencyStore around(IdempotencyStore inner) {
         if (inner == delegate) {
             return this;
         }

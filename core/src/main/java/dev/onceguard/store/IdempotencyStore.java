@@ -1,5 +1,14 @@
 package dev.onceguard.store;
 
+import java.util.function.Supplier;
+import java.util.function.Consumer;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.Queue;
+import java.util.Map;
+import java.util.EnumMap;
+import java.util.Collections;
+import java.time.Instant;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -115,6 +124,11 @@ public interface IdempotencyStore {
         throw new UnsupportedOperationException(getClass().getName() + " cannot list its records");
     }
 
+    /** Counts the records that have a {@linkplain Rule#stage stage}, in memory that does not grow with them. Optional: the default throws. */
+    default Backlog backlog() {
+        throw new UnsupportedOperationException(getClass().getName() + " cannot count its unfinished records");
+    }
+
     /**
      * Applies {@link Rule#eraseResult} to every record, each atomically. Optional: the default throws.
      *
@@ -141,6 +155,11 @@ public interface IdempotencyStore {
         return this;
     }
 
+    /** Returns a {@linkplain #pinned pinned} store for each database that a purge would cover. The default returns the one. */
+    default List<IdempotencyStore> databases() {
+        return List.of(pinned());
+    }
+
     /**
      * Returns this store inside an open transaction, or empty if it cannot join one of that kind, which is the default.
      *
@@ -152,7 +171,7 @@ public interface IdempotencyStore {
 
     /**
      * Finds this store, or what stands behind it, by type: the store that a decorator wraps, a store's {@code DataSource},
-     * or a {@code TransactionSupport} for the transactions that it can see. The default finds only this store.
+     * its {@link Expiries}, or a {@code TransactionSupport} for the transactions that it can see. The default finds only this store.
      */
     default <T> Optional<T> unwrap(Class<T> type) {
         return type.isInstance(this) ? Optional.of(type.cast(this)) : Optional.empty();
@@ -163,6 +182,115 @@ public interface IdempotencyStore {
      * that the guard can tell whether a transaction is on the database of an attempt.
      */
     interface Location {}
+
+    /** Where unfinished work stands. */
+    enum Stage {
+        /** Its lease is running. */
+        RUNNING,
+        /** Its lease is over, and no attempt has ended it: the owner died, is cut off or has passed {@code maxRunTime}. */
+        STALLED,
+        /** It failed after a step or a commit. */
+        HALF_DONE,
+        /** It failed with no step or commit on record. */
+        FAILED
+    }
+
+    /** How much unfinished work is at each stage, and how old it is. Immutable. */
+    final class Backlog {
+
+        private record Part(long count, Duration oldest) {}
+
+        private static final Part NOTHING = new Part(0, Duration.ZERO);
+        private static final Backlog EMPTY = new Backlog(new EnumMap<>(Stage.class));
+
+        private final EnumMap<Stage, Part> parts;
+
+        private Backlog(EnumMap<Stage, Part> parts) {
+            this.parts = parts;
+        }
+
+        /** Returns a backlog with nothing in it. */
+        public static Backlog empty() {
+            return EMPTY;
+        }
+
+        /** Returns this one with so many more records, of which the first started {@code oldest} ago. */
+        public Backlog plus(Stage stage, long count, Duration oldest) {
+            EnumMap<Stage, Part> sum = new EnumMap<>(parts);
+            sum.put(stage, new Part(count(stage) + count, Collections.max(List.of(oldest(stage), oldest))));
+            return new Backlog(sum);
+        }
+
+        /** Returns this one with the record, if that is unfinished at the store's time {@code now}. */
+        public Backlog plus(StoredRecord found, Instant now) {
+            return Rule.isExpired(found, now)
+                    ? this
+                    : Rule.stage(found, now)
+                            .map(stage -> plus(stage, 1, Duration.between(found.startedAt(), now)))
+                            .orElse(this);
+        }
+
+        /** Returns the sum of the two. */
+        public Backlog plus(Backlog other) {
+            Backlog sum = this;
+            for (Stage stage : other.parts.keySet()) {
+                sum = sum.plus(stage, other.count(stage), other.oldest(stage));
+            }
+            return sum;
+        }
+
+        /** How many records are at this stage. */
+        public long count(Stage stage) {
+            return parts.getOrDefault(stage, NOTHING).count();
+        }
+
+        /** How long before the count the oldest of them first started, or zero if there is none. */
+        public Duration oldest(Stage stage) {
+            return parts.getOrDefault(stage, NOTHING).oldest();
+        }
+
+        @Override
+        public String toString() {
+            return "Backlog" + parts;
+        }
+    }
+
+    /**
+     * Carries unfinished records that have expired from a store to its guards. A store that sees them go {@linkplain #unwrap unwraps}
+     * to one of these. Thread-safe.
+     */
+    final class Expiries {
+
+        private final Queue<StoredRecord> gone = new ConcurrentLinkedQueue<>();
+        private final Map<Class<?>, Consumer<StoredRecord>> watchers = new ConcurrentHashMap<>();
+
+        /** Makes one that nobody watches. */
+        public Expiries() {}
+
+        /**
+         * Notes an expired record that this very call has removed or replaced, so that no other node does. It ignores one that had
+         * completed, and may be called under a lock.
+         */
+        public void add(StoredRecord expired) {
+            if (expired.state() != RecordState.COMPLETED) {
+                gone.add(expired);
+            }
+        }
+
+        /** Tells the watchers of what was added. They may use the store, so call it with no lock or connection in hand. */
+        public void deliver() {
+            for (StoredRecord expired; (expired = gone.poll()) != null; ) {
+                for (Consumer<StoredRecord> watcher : watchers.values()) {
+                    watcher.accept(expired);
+                }
+            }
+        }
+
+        /** Returns the one watcher of this class, which is made on first use. It must not throw. */
+        public <T extends Consumer<StoredRecord>> T watcher(Class<T> type, Supplier<T> maker) {
+            return type.cast(watchers.computeIfAbsent(type, unused -> maker.get()));
+        }
+    }
 
     /** What became of one lease in {@link #renewAll}. */
     enum Renewal {

@@ -77,6 +77,11 @@ final class Retargeted implements IdempotencyStore {
     }
 
     @Override
+    public Backlog backlog() {
+        return decorator.callWith(target, () -> decorator.backlog());
+    }
+
+    @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
         return decorator.callWith(target, scopePrefix, () -> decorator.eraseResults(scopePrefix, replacement));
     }

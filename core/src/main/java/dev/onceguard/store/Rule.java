@@ -1,5 +1,6 @@
 package dev.onceguard.store;
 
+import dev.onceguard.store.IdempotencyStore.Stage;
 import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
@@ -113,6 +114,15 @@ public final class Rule {
         return found.state() != COMPLETED
                 && !isExpired(found, now)
                 && !found.startedAt().plus(olderThan).isAfter(now);
+    }
+
+    /** Decides where the record's work stands, whether or not it has expired. Completed work has no stage. */
+    public static Optional<Stage> stage(StoredRecord found, Instant now) {
+        return switch (found.state()) {
+            case COMPLETED -> Optional.empty();
+            case IN_PROGRESS -> Optional.of(isLeased(found, now) ? Stage.RUNNING : Stage.STALLED);
+            case FAILED -> Optional.of(found.result() != null ? Stage.HALF_DONE : Stage.FAILED);
+        };
     }
 
     /** Whether the record counts as absent, and may be purged. */

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 
 class ForwardingIdempotencyStoreTest {
 
-    private static final Set<String> VIEWS = Set.of("pinned", "tryJoining", "unwrap");
+    private static final Set<String> VIEWS = Set.of("pinned", "databases", "tryJoining", "unwrap");
 
     private final List<String> calls = new ArrayList<>();
     private final IdempotencyStore joined = recording("joined", null);
@@ -59,6 +59,7 @@ class ForwardingIdempotencyStoreTest {
 
         assertThat(calls).containsExactly("decorator", "tenant.fail", "decorator", "store.fail");
         assertThat(decorated.pinned()).isSameAs(decorated.pinned());
+        assertThat(decorated.databases()).containsExactly(decorated.pinned());
     }
 
     private IdempotencyStore recording(String name, IdempotencyStore pinned) {
@@ -67,6 +68,7 @@ class ForwardingIdempotencyStoreTest {
                 new Class<?>[] {IdempotencyStore.class},
                 (proxy, method, arguments) -> switch (method.getName()) {
                     case "pinned" -> pinned;
+                    case "databases" -> List.of(pinned);
                     case "tryJoining" -> Optional.of(joined);
                     case "hashCode" -> System.identityHashCode(proxy);
                     default -> {

@@ -1,5 +1,6 @@
 package dev.onceguard.cache;
 
+import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -41,6 +42,7 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
     private final Cache<RecordId, StoredRecord> records;
     private final AtomicLong usedBytes = new AtomicLong();
     private final AtomicLong expiredCount = new AtomicLong();
+    private final Expiries expiries = new Expiries();
 
     private CaffeineIdempotencyStore(InstantSource clock, long maximumBytes) {
         this.clock = clock;
@@ -53,6 +55,7 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
                 .<RecordId, StoredRecord>evictionListener((id, record, cause) -> {
                     usedBytes.addAndGet(-weigh(record));
                     expiredCount.incrementAndGet();
+                    expiries.add(requireNonNull(record));
                 })
                 .build();
     }
@@ -117,7 +120,26 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
     public int purgeExpired(int limit) {
         long before = expiredCount.get();
         records.cleanUp();
-        return Math.toIntExact(expiredCount.get() - before);
+        int purged = Math.toIntExact(expiredCount.get() - before);
+        expiries.deliver();
+        return purged;
+    }
+
+    @Override
+    public Backlog backlog() {
+        // An idle store drops nothing by itself.
+        purgeExpired(Integer.MAX_VALUE);
+        Instant now = clock.instant();
+        Backlog backlog = Backlog.empty();
+        for (StoredRecord record : records.asMap().values()) {
+            backlog = backlog.plus(record, now);
+        }
+        return backlog;
+    }
+
+    @Override
+    public <T> Optional<T> unwrap(Class<T> type) {
+        return Stream.of(this, expiries).filter(type::isInstance).map(type::cast).findFirst();
     }
 
     @Override
@@ -146,9 +168,11 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
         while (true) {
             // Quietly, since a read changes no deadline and nothing is evicted for being unused.
             StoredRecord found = records.policy().getIfPresentQuietly(id);
-            Decision<T> decision = rule.apply(found, clock.instant());
+            Instant now = clock.instant();
+            Decision<T> decision = rule.apply(found, now);
             StoredRecord next = decision.write().orElse(null);
-            if (next == null || (found == null ? add(next) : replace(found, next))) {
+            if (next == null || (found == null ? add(next) : replace(found, next, now))) {
+                expiries.deliver();
                 return decision.answer();
             }
         }
@@ -172,10 +196,13 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
                 <= maximumBytes;
     }
 
-    private boolean replace(StoredRecord found, StoredRecord next) {
+    private boolean replace(StoredRecord found, StoredRecord next, Instant now) {
         boolean replaced = records.asMap().replace(found.id(), found, next);
         if (replaced) {
             usedBytes.addAndGet(weigh(next) - weigh(found));
+            if (Rule.isExpired(found, now) && !Rule.isExpired(next, now)) {
+                expiries.add(found);
+            }
         }
         return replaced;
     }

@@ -1,5 +1,6 @@
 package dev.onceguard.cache;
 
+import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
@@ -44,6 +45,7 @@ public final class LockedCacheStore implements IdempotencyStore {
     private final KeyLock locks;
     private final InstantSource clock;
     private final Duration lockTimeout;
+    private final Expiries expiries = new Expiries();
 
     private LockedCacheStore(Builder builder) {
         pool = builder.pool;
@@ -138,11 +140,13 @@ public final class LockedCacheStore implements IdempotencyStore {
     }
 
     private boolean removeIfExpired(RecordId id) {
-        boolean expired = isExpired(id);
-        if (expired) {
-            pool.remove(keyOf(id));
+        StoredRecord found = read(id);
+        if (found == null || !Rule.isExpired(found, clock.instant())) {
+            return false;
         }
-        return expired;
+        pool.remove(keyOf(id));
+        expiries.add(found);
+        return true;
     }
 
     private boolean isExpired(RecordId id) {
@@ -165,6 +169,21 @@ public final class LockedCacheStore implements IdempotencyStore {
             }
         }
         return oldest.stream().sorted(byStart).toList();
+    }
+
+    @Override
+    public Backlog backlog() {
+        Backlog backlog = Backlog.empty();
+        for (Iterator<String> keys = pool.keys(); keys.hasNext(); ) {
+            StoredRecord found = idOf(keys.next()).map(this::read).orElse(null);
+            backlog = found == null ? backlog : backlog.plus(found, clock.instant());
+        }
+        return backlog;
+    }
+
+    @Override
+    public <T> Optional<T> unwrap(Class<T> type) {
+        return Stream.of(this, expiries).filter(type::isInstance).map(type::cast).findFirst();
     }
 
     @Override
@@ -206,6 +225,9 @@ public final class LockedCacheStore implements IdempotencyStore {
                     .plusNanos(999_999_999)
                     .toSeconds();
             pool.put(keyOf(id), RecordFormat.encode(next), Duration.ofSeconds(Math.max(seconds, 1)));
+            if (found != null && Rule.isExpired(found, now) && !Rule.isExpired(next, now)) {
+                expiries.add(found);
+            }
         });
         return decision.answer();
     }
@@ -232,6 +254,8 @@ public final class LockedCacheStore implements IdempotencyStore {
                 Thread.currentThread().interrupt();
             }
             throw new StoreUnavailableException("The lock of record " + id + " failed: " + e, e);
+        } finally {
+            expiries.deliver();
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.store.IdempotencyStore.Expiries;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.Redaction;
 import dev.onceguard.internal.concurrent.BackOff;
@@ -46,6 +47,7 @@ final class Connections implements IdempotencyStore.Location {
     private static final BackOff AFTER_A_RACE = new BackOff(Duration.ofNanos(300_000), Duration.ofMillis(40));
 
     final JoinedClaimQueue joinedClaims = new JoinedClaimQueue();
+    final Expiries expiries;
 
     private final Lender source;
     private final TableName table;
@@ -57,7 +59,8 @@ final class Connections implements IdempotencyStore.Location {
     private volatile boolean formatChecked;
 
     /** {@code schema} is a tenant's, as the database spells it, or null to leave the table's name as it is. */
-    Connections(Lender source, TableName table, @Nullable String schema) {
+    Connections(Lender source, TableName table, @Nullable String schema, Expiries expiries) {
+        this.expiries = expiries;
         this.source = source;
         this.table = table;
         this.schema = schema;

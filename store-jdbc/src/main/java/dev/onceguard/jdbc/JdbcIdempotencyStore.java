@@ -31,8 +31,10 @@ public final class JdbcIdempotencyStore extends SqlStore {
     private final Source source;
     private final Tables tables;
     private final SourceTransactions transactions;
+    private final Expiries expiries;
 
-    private JdbcIdempotencyStore(Source source, Tables tables) {
+    private JdbcIdempotencyStore(Source source, Tables tables, Expiries expiries) {
+        this.expiries = expiries;
         this.source = source;
         this.tables = tables;
         this.transactions = new SourceTransactions(source);
@@ -94,8 +96,13 @@ public final class JdbcIdempotencyStore extends SqlStore {
     }
 
     @Override
+    public List<IdempotencyStore> databases() {
+        return List.copyOf(tables.all());
+    }
+
+    @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return firstOf(type, this, source.dataSource().orElse(null), transactions.canShowAny() ? transactions : null);
+        return firstOf(type, this, expiries, source.dataSource().orElse(null), transactions.canShowAny() ? transactions : null);
     }
 
     /** A guard claims through {@link #pinned} or {@link #joining}, unless a wrapper keeps it from them. */
@@ -123,8 +130,18 @@ public final class JdbcIdempotencyStore extends SqlStore {
     }
 
     @Override
+    public Backlog backlog() {
+        return tables.current().backlog();
+    }
+
+    @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
         return tables.current().eraseResults(scopePrefix, replacement);
+    }
+
+    @Override
+    Expiries expiries() {
+        return expiries;
     }
 
     @Override
@@ -185,15 +202,16 @@ public final class JdbcIdempotencyStore extends SqlStore {
             TableName name = TableName.parse(table);
             Boolean merge = mergeCalls;
             Duration stall = shortestStall;
+            Expiries expiries = new Expiries();
             TenantTables.Factory factory = (lender, schema, isPool) -> {
-                Connections connections = new Connections(lender, name, schema);
+                Connections connections = new Connections(lender, name, schema, expiries);
                 return new TableStore(connections, new MergedCalls(connections, merge != null ? merge : isPool, stall));
             };
             return new JdbcIdempotencyStore(
                     source,
                     source.isPool() || Boolean.TRUE.equals(merge)
                             ? factory.create(source, null, true)
-                            : new TenantTables(source, name, factory));
+                            : new TenantTables(source, name, factory), expiries);
         }
     }
 }

@@ -216,6 +216,11 @@ final class JoinedStore extends SqlStore {
     }
 
     @Override
+    Expiries expiries() {
+        return connections.expiries;
+    }
+
+    @Override
     <T> T run(Connections.Purpose purpose, Work<T> work) {
         return connections.runIn(connection, (joined, dialect) -> {
             if (joined.getAutoCommit()) {

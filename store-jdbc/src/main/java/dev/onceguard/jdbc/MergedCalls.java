@@ -106,7 +106,7 @@ final class MergedCalls {
         Lookup lookup = send(reads, claim, true);
         return !lookup.cutShort()
                 ? lookup
-                : connections.run((connection, dialect) -> new RecordTable(connection, dialect, false)
+                : connections.run((connection, dialect) -> new RecordTable(connection, dialect, false, connections.expiries)
                         .lookUp(List.of(claim), RecordTable.WHOLE)
                         .get(0));
     }
@@ -155,7 +155,7 @@ final class MergedCalls {
         return List.of(Optional.of(
                 lookup == null
                         ? records.claim(claims).get(0)
-                        : records.claimByWriting(claims.get(0), !lookup.hasRow())));
+                        : records.claimByWriting(claims.get(0), lookup.row())));
     }
 
     boolean complete(Completion completion) {
@@ -187,7 +187,7 @@ final class MergedCalls {
         return connections.runCarrying(bytes, purpose, (connection, dialect) -> {
             long sentAt = System.nanoTime();
             try {
-                return batch.on(new RecordTable(connection, dialect, false), items, late.get());
+                return batch.on(new RecordTable(connection, dialect, false, connections.expiries), items, late.get());
             } finally {
                 late.set(System.nanoTime() - sentAt >= Deadline.FOR_AN_ANSWER.toNanos() * 9 / 10);
             }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import java.util.function.Supplier;
 import dev.onceguard.jdbc.internal.record.Chunks;
 import dev.onceguard.jdbc.internal.record.Erasure;
 import dev.onceguard.jdbc.internal.record.RecordTable;
@@ -28,6 +29,8 @@ abstract class SqlStore implements IdempotencyStore {
     }
 
     abstract <T> T run(Connections.Purpose purpose, Work<T> work);
+
+    abstract Expiries expiries();
 
     final <T> T run(Work<T> work) {
         return run(Connections.Purpose.CALLER, work);
@@ -101,12 +104,17 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public int purgeExpired(int limit) {
-        return withRecords(records -> records.purge(limit));
+        return reportingExpiries(() -> withRecords(records -> records.purge(limit)));
     }
 
     @Override
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
         return new Scans(this::run).unfinished(olderThan, limit);
+    }
+
+    @Override
+    public Backlog backlog() {
+        return new Scans(this::run).backlog();
     }
 
     @Override
@@ -118,6 +126,15 @@ abstract class SqlStore implements IdempotencyStore {
         return Stream.of(parts).filter(type::isInstance).map(type::cast).findFirst();
     }
 
+    /** Reports once the connection is back, since a listener may use the store. */
+    final <T> T reportingExpiries(Supplier<T> call) {
+        try {
+            return call.get();
+        } finally {
+            expiries().deliver();
+        }
+    }
+
     final <T> T withRecords(Action<T> action) {
         return run(on(action));
     }
@@ -127,6 +144,6 @@ abstract class SqlStore implements IdempotencyStore {
     }
 
     private <T> Work<T> on(Action<T> action) {
-        return (connection, dialect) -> action.on(new RecordTable(connection, dialect, joinsTransaction()));
+        return (connection, dialect) -> action.on(new RecordTable(connection, dialect, joinsTransaction(), expiries()));
     }
 }

@@ -29,7 +29,7 @@ final class TableStore extends SqlStore implements Tables {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return claims.size() == 1 ? List.of(merged.claim(claims.get(0))) : super.claimAll(claims);
+        return reportingExpiries(() -> claims.size() == 1 ? List.of(merged.claim(claims.get(0))) : super.claimAll(claims));
     }
 
     @Override
@@ -39,7 +39,7 @@ final class TableStore extends SqlStore implements Tables {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return firstOf(type, this, connections);
+        return firstOf(type, this, connections, connections.expiries);
     }
 
     /** Throws if the table cannot be read. */
@@ -57,13 +57,14 @@ final class TableStore extends SqlStore implements Tables {
     }
 
     /** A router may also lead to replicas, and to databases that keep no records. */
-    int purgeIfOurs(int limit) {
+    boolean isOurs() {
         return run((connection, dialect) -> {
             try {
-                return new RecordTable(connection, dialect, false).purge(limit);
+                Sql.of("DELETE FROM " + dialect.table() + " WHERE 1 = 0").update(connection);
+                return true;
             } catch (SQLException e) {
                 dialect.throwUnless(e, Fault.MISSING_TABLE, Fault.READ_ONLY);
-                return 0;
+                return false;
             }
         });
     }
@@ -71,6 +72,11 @@ final class TableStore extends SqlStore implements Tables {
     @Override
     <T> T write(long bytes, Work<T> work) {
         return connections.runCarrying(bytes, Connections.Purpose.OWNER, work);
+    }
+
+    @Override
+    Expiries expiries() {
+        return connections.expiries;
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import java.util.List;
 import java.sql.Connection;
 
 /** The tables that a store's source leads to: {@linkplain TableStore one}, or {@linkplain TenantTables one for each tenant}. */
@@ -20,6 +21,11 @@ interface Tables {
 
     default void migrate() {
         current().connections.migrate();
+    }
+
+    /** Those that a purge covers. */
+    default List<TableStore> all() {
+        return List.of(current());
     }
 
     int purgeExpired(int limit);

@@ -133,9 +133,15 @@ final class TenantTables implements Tables {
         }
     }
 
-    /** One tenant's failure is thrown only when the others have had their turn. */
     @Override
-    public int purgeExpired(int limit) {
+    public List<TableStore> all() {
+        List<TableStore> tables = known();
+        return tables.isEmpty()
+                ? List.of(current())
+                : tables.stream().filter(TableStore::isOurs).toList();
+    }
+
+    private List<TableStore> known() {
         tenants.keySet().removeIf(route -> route.source().isClosed());
         List<TableStore> tables = new ArrayList<>();
         tenants.values().forEach(tenant -> tables.add(tenant.table));
@@ -143,6 +149,13 @@ final class TenantTables implements Tables {
                 .filter(target -> tenants.keySet().stream()
                         .noneMatch(route -> route.source().equals(target)))
                 .forEach(target -> tables.add(factory.create(target, null, false)));
+        return tables;
+    }
+
+    /** One tenant's failure is thrown only when the others have had their turn. */
+    @Override
+    public int purgeExpired(int limit) {
+        List<TableStore> tables = known();
         if (tables.isEmpty()) {
             return current().purgeExpired(limit);
         }
@@ -152,7 +165,8 @@ final class TenantTables implements Tables {
             int index = (from + i) % tables.size();
             purgeFrom = index;
             try {
-                purged += tables.get(index).purgeIfOurs(limit - purged);
+                TableStore next = tables.get(index);
+                purged += next.isOurs() ? next.purgeExpired(limit - purged) : 0;
             } catch (RuntimeException e) {
                 failure = e;
             }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.store.IdempotencyStore.Expiries;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.run;
@@ -250,7 +251,7 @@ class MergingTest extends OrdersTest {
         Instant leaseEnd = store.find(repeated.id()).orElseThrow().leaseEndsAt();
 
         List<Optional<ClaimResult>> answers = store.run((connection, dialect) ->
-                new RecordTable(connection, dialect, false).claimTogether(List.of(repeated, claimOf(2))));
+                new RecordTable(connection, dialect, false, new Expiries()).claimTogether(List.of(repeated, claimOf(2))));
 
         assertThat(answers.get(0)).isEmpty();
         assertThat(answers.get(1)).map(ClaimResult::kind).hasValue(ClaimResult.Kind.STARTED);

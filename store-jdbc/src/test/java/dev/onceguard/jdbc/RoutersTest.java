@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.Outcome;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -74,6 +76,41 @@ class RoutersTest {
                 }))
                 .succeedsWithin(Duration.ofSeconds(20))
                 .isEqualTo(0L);
+    }
+
+    @Test
+    void theBacklogCoversEveryTenantThroughADecoratorFromAThreadThatHasNone() throws Exception {
+        DataSource router = tenancy.router();
+        IdempotencyGuard earlier = IdempotencyGuard.of(migrated(router));
+        for (String tenant : Tenancy.TENANTS) {
+            earlier.fail(tenancy.as(tenant, () -> ((Outcome.Started) Fixture.begin(earlier, "k1")).reservation()));
+        }
+        IdempotencyGuard restarted =
+                IdempotencyGuard.of(new ForwardingIdempotencyStore(JdbcIdempotencyStore.create(router)) {});
+
+        assertThat(restarted.backlog().count(Stage.FAILED)).isEqualTo(2);
+    }
+
+    @Test
+    void theBacklogCountsATableOnceThatTwoRoutesLeadToAndNeedsAtLeastOne() {
+        try (TestDatabase home = Database.H2.create();
+                TestDatabase other = Database.H2.create()) {
+            AbstractRoutingDataSource router = new AbstractRoutingDataSource() {
+                @Override
+                protected Object determineCurrentLookupKey() {
+                    return null;
+                }
+            };
+            router.setTargetDataSources(Map.of("a", home.pool(), "b", home.pool(), "no table", other.pool()));
+            router.afterPropertiesSet();
+            IdempotencyGuard routed = IdempotencyGuard.of(JdbcIdempotencyStore.create(router));
+            assertThatThrownBy(routed::backlog).isInstanceOf(StoreUnavailableException.class);
+
+            IdempotencyGuard direct = IdempotencyGuard.of(migrated(home.pool()));
+            direct.fail(((Outcome.Started) Fixture.begin(direct, "k1")).reservation());
+
+            assertThat(routed.backlog().count(Stage.FAILED)).isOne();
+        }
     }
 
     @Test

@@ -1,5 +1,8 @@
 package dev.onceguard.jdbc;
 
+import dev.onceguard.Outcome;
+import java.nio.ByteBuffer;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -53,8 +56,45 @@ class ScansTest extends OrdersTest {
                 .containsExactlyInAnyOrderElementsOf(
                         claims.stream().skip(RECORDS).map(Claim::id).toList());
         assertThat(store.unfinished(Duration.ZERO, 7)).hasSize(7);
+        assertThat(store.backlog().count(Stage.RUNNING)).isEqualTo(RECORDS);
         assertThat(store.eraseResults(new byte[] {0}, new byte[] {2})).isEqualTo(RECORDS);
         assertThat(store.eraseResults(new byte[] {0}, new byte[] {2})).isZero();
+    }
+
+    @Test
+    void aScanOfManySlicesCountsEachRecordOnce() {
+        int records = 3000;
+        List<Claim> claims = new ArrayList<>();
+        for (int i = 0; i < records; i++) {
+            // The first ids lie on the edges of slices, and the scopes fill several hundred of PostgreSQL's pages.
+            byte[] id = ByteBuffer.allocate(32).putInt(i << 16).array();
+            byte[] scope = new byte[1500];
+            new Random(i).nextBytes(scope);
+            claims.add(Claim.of(Ownership.of(RecordId.of(id), 1, Duration.ofHours(1), Duration.ofHours(1)), scope, id, id));
+        }
+        store.claimAll(claims);
+
+        assertThat(store.backlog().count(Stage.RUNNING)).isEqualTo(records);
+        assertThat(store.unfinished(Duration.ZERO, records + 1)).hasSize(records);
+    }
+
+    @Test
+    void aListenerThatHearsOfAnExpiryMayUseTheOnlyConnection() {
+        List<Object> seen = new ArrayList<>();
+        IdempotencyGuard narrow =
+                IdempotencyGuard.of(JdbcIdempotencyStore.create(database.pool(config -> config.setMaximumPoolSize(1))));
+        IdempotencyGuard listening = narrow.toBuilder()
+                .listener(event -> event.stage().ifPresent(stage -> seen.add(narrow.findById(event.id()).isPresent())))
+                .build();
+        for (String key : List.of("claimed", "purged")) {
+            guard.fail(((Outcome.Started) Fixture.begin(guard, key)).reservation());
+        }
+        database.execute(Fixture.shiftBack(Duration.ofDays(2)));
+
+        run(listening, "claimed", "afresh");
+        listening.purgeExpired();
+
+        assertThat(seen).containsExactly(true, false);
     }
 
     @Test

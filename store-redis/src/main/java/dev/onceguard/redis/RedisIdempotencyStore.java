@@ -131,6 +131,12 @@ public final class RedisIdempotencyStore implements IdempotencyStore {
 
     /** Scans every primary, so it takes time in proportion to all their keys. */
     @Override
+    public Backlog backlog() {
+        return store.backlog();
+    }
+
+    /** Scans every primary, so it takes time in proportion to all their keys. */
+    @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
         return store.eraseResults(scopePrefix, replacement);
     }

@@ -1,5 +1,6 @@
 package dev.onceguard.testkit;
 
+import java.util.stream.Stream;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
@@ -24,6 +25,7 @@ class MapStore implements IdempotencyStore {
 
     final ConcurrentMap<RecordId, StoredRecord> records = new ConcurrentHashMap<>();
     private final InstantSource clock;
+    private final Expiries expiries = new Expiries();
 
     MapStore(InstantSource clock) {
         this.clock = clock;
@@ -70,9 +72,11 @@ class MapStore implements IdempotencyStore {
         int purged = 0;
         for (StoredRecord found : records.values()) {
             if (purged < limit && Rule.isExpired(found, clock.instant()) && records.remove(found.id(), found)) {
+                expiries.add(found);
                 purged++;
             }
         }
+        expiries.deliver();
         return purged;
     }
 
@@ -86,10 +90,24 @@ class MapStore implements IdempotencyStore {
     }
 
     @Override
+    public Backlog backlog() {
+        Backlog backlog = Backlog.empty();
+        for (StoredRecord found : records.values()) {
+            backlog = backlog.plus(found, clock.instant());
+        }
+        return backlog;
+    }
+
+    @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
         return records.keySet().stream()
                 .filter(id -> apply(id, found -> Rule.eraseResult(found, scopePrefix, replacement)))
                 .count();
+    }
+
+    @Override
+    public <T> Optional<T> unwrap(Class<T> type) {
+        return Stream.of(this, expiries).filter(type::isInstance).map(type::cast).findFirst();
     }
 
     /** Writes only over the record that the decision was made on, and otherwise decides again. */
@@ -100,6 +118,10 @@ class MapStore implements IdempotencyStore {
             StoredRecord next = decision.write().orElse(null);
             if (next == null
                     || (found == null ? records.putIfAbsent(id, next) == null : records.replace(id, found, next))) {
+                if (found != null && next != null && !next.startedAt().isBefore(found.expiresAt())) {
+                    expiries.add(found);
+                    expiries.deliver();
+                }
                 return decision.answer();
             }
         }

@@ -1,5 +1,15 @@
 package dev.onceguard.testkit;
 
+import java.util.function.Supplier;
+import java.util.Collections;
+import java.util.stream.Stream;
+import java.util.function.Consumer;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.Optional;
+import java.util.ArrayList;
+import dev.onceguard.store.IdempotencyStore.Expiries;
+import dev.onceguard.store.IdempotencyStore.Stage;
+import dev.onceguard.store.IdempotencyStore.Backlog;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -15,7 +25,7 @@ import java.util.List;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 
-/** Listing and erasing. They are optional, so a store that lacks one skips its tests. */
+/** Listing, counting, reporting and erasing. They are optional, so a store that lacks one skips its tests. */
 abstract class OperatorContract extends RemovalContract {
 
     private static final byte[] ERASED = Rule.erased();
@@ -36,6 +46,83 @@ abstract class OperatorContract extends RemovalContract {
         assertEquals(List.of(oldest.id(), middle.id()), unfinished(Duration.ZERO, 2));
         assertEquals(List.of(oldest.id(), middle.id()), unfinished(tick().multipliedBy(2), 2));
         assertEquals(List.of(), unfinished(ages(), 10));
+    }
+
+    @Test
+    final void theBacklogCountsUnfinishedRecordsByStageWithTheOldestOfEach() throws Exception {
+        assumeSupported(() -> store().backlog());
+        assertEquals(List.of(0L, 0L, 0L, 0L), counts(store().backlog()));
+        completed(fresh());
+        expiringInEveryState();
+        failed(fresh());
+        lapsing();
+        lapsing();
+        for (int i = 0; i < 3; i++) {
+            halfDone(fresh());
+        }
+        assertTrue(store().renew(running(fresh()).owner(), STEPS));
+        Duration waited = waitOutTicks();
+        for (int i = 0; i < 3; i++) {
+            failed(fresh());
+        }
+
+        Backlog backlog = store().backlog();
+
+        assertEquals(List.of(1L, 2L, 3L, 4L), counts(backlog));
+        for (Stage stage : Stage.values()) {
+            assertWithin(waited, waited.plusMinutes(5), backlog.oldest(stage));
+        }
+    }
+
+    @Test
+    final void eachDatabaseIsAStoreThatAnyThreadMayUse() {
+        Attempt attempt = running(fresh());
+
+        assertTrue(store().databases().stream()
+                .anyMatch(database -> database.find(attempt.id()).isPresent()));
+    }
+
+    @Test
+    final void unfinishedRecordsThatPurgesTakeAreReportedOnceEach() throws Exception {
+        Gone gone = watchExpiries();
+        List<RecordId> unfinished = new ArrayList<>();
+        for (int i = 0; i < 10; i++) {
+            expiringInEveryState().stream().skip(1).map(Attempt::id).forEach(unfinished::add);
+        }
+        failed(fresh());
+        waitOutTicks();
+
+        Race.of(Collections.<Supplier<Integer>>nCopies(4, () -> store().purgeExpired(100)));
+        store().purgeExpired(100);
+
+        assertEquals(unfinished.stream().sorted().toList(), gone.ids());
+    }
+
+    @Test
+    final void anUnfinishedRecordThatAClaimReplacesIsReportedAsItWas() throws Exception {
+        Gone gone = watchExpiries();
+        Attempt alone = halfDone(fresh().withRetention(tick()));
+        List<Attempt> batch = expiringInEveryState();
+        Attempt takenOver = lapsing();
+        waitOutTicks();
+
+        assertStarted(2, null, claim(rival(takenOver)));
+        assertStarted(1, null, claim(rival(alone)));
+        store().claimAll(batch.stream().map(old -> rival(old).claim()).toList());
+        store().purgeExpired(100);
+
+        assertEquals(
+                Stream.of(alone, batch.get(1), batch.get(2))
+                        .map(Attempt::id)
+                        .sorted()
+                        .toList(),
+                gone.ids());
+        assertEquals(
+                List.of(Stage.STALLED, Stage.HALF_DONE, Stage.FAILED),
+                gone.records.stream()
+                        .map(found -> Rule.stage(found, found.expiresAt()).orElseThrow())
+                        .sorted()
+                        .toList());
     }
 
     @Test
@@ -85,6 +172,38 @@ abstract class OperatorContract extends RemovalContract {
                 store().completeAll(batch.stream().map(Attempt::completion).toList()));
         assertReplay(ERASED, claim(rival(single)));
         batch.forEach(attempt -> assertReplay(ERASED, claim(rival(attempt))));
+    }
+
+    private Attempt halfDone(Attempt attempt) {
+        assertTrue(store().renew(running(attempt).owner(), STEPS) && store().fail(attempt.owner()));
+        return attempt;
+    }
+
+    private static List<Long> counts(Backlog backlog) {
+        return Stream.of(Stage.RUNNING, Stage.STALLED, Stage.HALF_DONE, Stage.FAILED)
+                .map(backlog::count)
+                .toList();
+    }
+
+    private Gone watchExpiries() {
+        Optional<Expiries> expiries = store().unwrap(Expiries.class);
+        Assumptions.assumeTrue(expiries.isPresent(), "The store does not see its records expire");
+        Gone gone = expiries.orElseThrow().watcher(Gone.class, Gone::new);
+        gone.records.clear();
+        return gone;
+    }
+
+    private static final class Gone implements Consumer<StoredRecord> {
+        final List<StoredRecord> records = new CopyOnWriteArrayList<>();
+
+        @Override
+        public void accept(StoredRecord expired) {
+            records.add(expired);
+        }
+
+        List<RecordId> ids() {
+            return records.stream().map(StoredRecord::id).sorted().toList();
+        }
     }
 
     private Attempt startedIn(byte[] scope) {

@@ -1,5 +1,6 @@
 package dev.onceguard.internal.format;
 
+import dev.onceguard.store.Rule;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -51,6 +52,16 @@ public final class StoredSteps {
         List<byte[]> fields = new ArrayList<>();
         entries.forEach((name, entry) -> Collections.addAll(fields, Bytes.utf8(name), entry));
         return Results.tagged(withTransactions ? WITH_TRANSACTIONS : PLAIN, Bytes.frame(fields));
+    }
+
+    /** Keeps the names, and which of them are marks. The steps' results may be large. */
+    public static byte @Nullable [] outline(byte @Nullable [] stored) {
+        Map<String, byte[]> entries = read(stored);
+        if (stored == null || entries == null) {
+            return stored == null ? null : Rule.erased();
+        }
+        entries.replaceAll((name, entry) -> isMark(entry) ? mark("") : new byte[0]);
+        return write(entries, hasTransactions(stored));
     }
 
     public static boolean hasTransactions(byte @Nullable [] stored) {

@@ -77,6 +77,10 @@ public final class PendingResults {
         return results.keySet();
     }
 
+    public int size() {
+        return results.size();
+    }
+
     boolean isEmpty() {
         return results.isEmpty();
     }

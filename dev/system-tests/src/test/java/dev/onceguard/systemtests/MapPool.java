@@ -1,5 +1,6 @@
 package dev.onceguard.systemtests;
 
+import java.util.Iterator;
 import dev.onceguard.cache.CachePool;
 import java.time.Duration;
 import java.util.Map;
@@ -15,6 +16,11 @@ record MapPool(Map<String, byte[]> entries) implements CachePool {
     @Override
     public void put(String key, byte[] value, Duration timeToLive) {
         entries.put(key, value);
+    }
+
+    @Override
+    public Iterator<String> keys() {
+        return entries.keySet().iterator();
     }
 
     @Override

@@ -1,5 +1,11 @@
 package dev.onceguard.micrometer;
 
+import java.util.WeakHashMap;
+import java.util.Set;
+import java.util.HashSet;
+import java.util.Collections;
+import io.micrometer.core.instrument.Tags;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyEvent;
@@ -22,14 +28,18 @@ import java.util.Map;
  */
 public final class IdempotencyMetrics implements IdempotencyListener {
 
+    /** Every listener on a store hears of an expiry, and several may feed one counter. */
+    private static final Map<IdempotencyEvent, Set<Counter>> COUNTED = Collections.synchronizedMap(new WeakHashMap<>());
+
     private final MeterRegistry registry;
+    private final Map<Stage, Counter> expiries = new EnumMap<>(Stage.class);
     private final Map<Kind, Timer> calls = new EnumMap<>(Kind.class);
     private final Map<Kind, Counter> alarms = new EnumMap<>(Kind.class);
 
     /** All are registered at once, since an alert cannot see the first increment of a meter that was absent. */
     private IdempotencyMetrics(MeterRegistry registry) {
         this.registry = registry;
-        for (Kind kind : EnumSet.complementOf(EnumSet.of(Kind.RECORDED_LATE, Kind.ABANDONED, Kind.RESOLVED))) {
+        for (Kind kind : EnumSet.complementOf(EnumSet.of(Kind.RECORDED_LATE, Kind.ABANDONED, Kind.RESOLVED, Kind.EXPIRED_UNFINISHED))) {
             calls.put(
                     kind,
                     Timer.builder("onceguard.calls")
@@ -44,6 +54,14 @@ public final class IdempotencyMetrics implements IdempotencyListener {
                 Kind.ABANDONED,
                 "onceguard.results.abandoned",
                 "Unrecorded results that never will, so that a retry runs again");
+        for (Stage stage : EnumSet.complementOf(EnumSet.of(Stage.RUNNING))) {
+            expiries.put(
+                    stage,
+                    Counter.builder("onceguard.unfinished.expired")
+                            .description("Records that expired unfinished, so that their keys count as new")
+                            .tags(Tags.of(IdempotencyGauges.tagOf(stage)))
+                            .register(registry));
+        }
     }
 
     /** Returns a listener whose meters are in this registry. Several guards may share it. */
@@ -60,6 +78,10 @@ public final class IdempotencyMetrics implements IdempotencyListener {
         Counter counter = alarms.get(event.kind());
         if (counter != null) {
             counter.increment();
+        }
+        Counter expired = event.stage().map(expiries::get).orElse(null);
+        if (expired != null && COUNTED.computeIfAbsent(event, unused -> new HashSet<>()).add(expired)) {
+            expired.increment();
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc.internal.record;
 
+import java.util.Collection;
+import dev.onceguard.store.IdempotencyStore.Expiries;
 import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
@@ -40,9 +42,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RecordTable {
 
-    /** What a read found for a claim: whether it has a row, and the answer, unless that takes a write or a longer read. */
+    /** What a read found for a claim: its row, if any, and the answer, unless that takes a write or a longer read. */
     public record Lookup(
-            boolean hasRow, boolean cutShort, @Nullable ClaimResult answer) {}
+            @Nullable Row row, boolean cutShort, @Nullable ClaimResult answer) {
+        public boolean hasRow() {
+            return row != null;
+        }
+    }
 
     /** No limit on the bytes of a result. */
     public static final int WHOLE = Integer.MAX_VALUE;
@@ -59,8 +65,10 @@ public final class RecordTable {
     private final StoreDialect dialect;
     private final Statements sql;
     private final boolean joined;
+    private final Expiries expiries;
 
-    public RecordTable(Connection connection, StoreDialect dialect, boolean joined) {
+    public RecordTable(Connection connection, StoreDialect dialect, boolean joined, Expiries expiries) {
+        this.expiries = expiries;
         this.joined = joined;
         this.connection = connection;
         this.dialect = dialect;
@@ -81,6 +89,10 @@ public final class RecordTable {
             Map<RecordId, Row> seen = read(idsOf(claims), dialect.onlyIfCommitted());
             List<Claim> open = answer(claims, seen, false, answers);
             try (Undo limit = joined || open.size() < 2 ? () -> {} : dialect.endLockWaitsInTime(connection)) {
+                // A transaction may roll back, and the record would be reported again.
+                if (!joined) {
+                    dropUnfinished(seen.values());
+                }
                 write(open, seen.isEmpty(), answers);
             }
         } catch (SQLException e) {
@@ -118,16 +130,19 @@ public final class RecordTable {
             Row row = rows.get(claim.id());
             byte[] bytes = row == null ? null : row.record().result();
             boolean cutShort = bytes != null && bytes.length > mostBytes;
-            lookups.add(new Lookup(row != null, cutShort, cutShort ? null : settle(claim, row, false)));
+            lookups.add(new Lookup(row, cutShort, cutShort ? null : settle(claim, row, false)));
         }
         return lookups;
     }
 
     /** The second half, for one claim. */
-    public ClaimResult claimByWriting(Claim claim, boolean unseen) throws SQLException {
+    public ClaimResult claimByWriting(Claim claim, @Nullable Row seen) throws SQLException {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
         try {
-            write(List.of(claim), unseen, answers);
+            if (seen != null) {
+                dropUnfinished(List.of(seen));
+            }
+            write(List.of(claim), seen == null, answers);
         } catch (SQLException e) {
             dialect.throwUnless(e, Fault.LOCK_TIMEOUT);
         }
@@ -302,7 +317,10 @@ public final class RecordTable {
             int wanted = Math.min(limit - purged, Chunks.MAX_ROWS);
             List<RecordId> ids = ids(sql.selectExpiredIds(wanted));
             List<RecordId> unlocked = ids.isEmpty() ? ids : ids(sql.selectUnlockedIds(ids));
-            int deleted = unlocked.isEmpty() ? 0 : update(sql.deleteIfExpired(unlocked));
+            int deleted = unlocked.isEmpty() ? 0 : update(sql.deleteIfExpired(unlocked, /* completed= */ true));
+            if (deleted < unlocked.size()) {
+                deleted += dropUnfinished(read(sql.select(unlocked, dialect.firstBytes("result", 1))).values());
+            }
             purged += deleted;
             // If none of them was left, another node is purging, and it will go on to the end.
             if (ids.size() < wanted || deleted == 0) {
@@ -310,6 +328,21 @@ public final class RecordTable {
             }
         }
         return purged;
+    }
+
+    /** Deletes those that have expired unfinished. One by one, since the count is what picks a single node to report each. */
+    private int dropUnfinished(Collection<Row> rows) throws SQLException {
+        int dropped = 0;
+        for (Row row : rows) {
+            StoredRecord found = row.record();
+            if (found.state() != COMPLETED
+                    && Rule.isExpired(found, row.now())
+                    && update(sql.deleteIfExpired(List.of(found.id()), /* completed= */ false)) == 1) {
+                expiries.add(found);
+                dropped++;
+            }
+        }
+        return dropped;
     }
 
     private List<Boolean> confirm(int updated, List<Ownership> owners, RecordState state) throws SQLException {

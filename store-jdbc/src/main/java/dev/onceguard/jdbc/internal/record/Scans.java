@@ -1,5 +1,11 @@
 package dev.onceguard.jdbc.internal.record;
 
+import static java.util.Objects.requireNonNull;
+import java.util.concurrent.atomic.AtomicReference;
+import java.time.temporal.ChronoUnit;
+import java.util.TreeSet;
+import dev.onceguard.store.IdempotencyStore.Stage;
+import dev.onceguard.store.IdempotencyStore.Backlog;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.store.StoredRecord;
 import java.sql.Connection;
@@ -12,7 +18,7 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /**
- * The operators' walks over the whole table, a short range of ids per statement. An index would make them faster, and
+ * The operators' walks over the whole table, a short range per statement. An index would make them faster, and
  * every claim slower.
  */
 public record Scans(Work.Runner store) {
@@ -23,23 +29,56 @@ public record Scans(Work.Runner store) {
 
     static final String IN_RANGE = " WHERE id > ? AND id <= ?";
 
+    private static final List<Stage> STAGES = List.of(Stage.RUNNING, Stage.STALLED, Stage.HALF_DONE, Stage.FAILED);
+
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
-        List<StoredRecord> oldest = new ArrayList<>();
-        walk(
-                (connection, dialect, after, upTo) -> Sql.of(Row.select(dialect, "NULL") + dialect.tableById())
-                        .add(IN_RANGE, after, upTo)
-                        .add(" AND state <> " + Row.COMPLETED + " AND " + Statements.EXPIRY + " > " + dialect.now())
+        // A set, since a row that is written meanwhile may show in two slices.
+        TreeSet<StoredRecord> oldest =
+                new TreeSet<>(Comparator.comparing(StoredRecord::startedAt).thenComparing(StoredRecord::id));
+        Slices.read(
+                store,
+                (connection, dialect, inSlice) -> Sql.of(Row.select(dialect, "NULL"))
+                        .add(unfinishedIn(dialect, inSlice))
                         .add(" AND started_at <= " + dialect.now() + " - ?", Row.micros(olderThan))
+                        .add(" ORDER BY started_at LIMIT ?", limit)
                         .query(connection, row -> Row.read(row).record()),
                 found -> {
                     oldest.addAll(found);
-                    oldest.sort(Comparator.comparing(StoredRecord::startedAt));
-                    oldest.subList(Math.min(limit, oldest.size()), oldest.size())
-                            .clear();
+                    while (oldest.size() > limit) {
+                        oldest.pollLast();
+                    }
                 });
-        return oldest;
+        return List.copyOf(oldest);
     }
 
+    /** {@link dev.onceguard.store.Rule#stage} in SQL. */
+    public Backlog backlog() {
+        AtomicReference<Backlog> sum = new AtomicReference<>(Backlog.empty());
+        Slices.read(
+                store,
+                (connection, dialect, inSlice) -> Sql.of(
+                                "SELECT stage, COUNT(*), " + dialect.now() + " - MIN(started_at) FROM (SELECT started_at,"
+                                        + " CASE WHEN state = " + Row.IN_PROGRESS + " THEN CASE WHEN lease_ends_at > "
+                                        + dialect.now() + " THEN 0 ELSE 1 END"
+                                        + " WHEN result IS NOT NULL THEN 2 ELSE 3 END AS stage FROM ")
+                        .add(unfinishedIn(dialect, inSlice))
+                        .add(") AS unfinished GROUP BY stage")
+                        .query(connection, row -> Backlog.empty()
+                                .plus(
+                                        STAGES.get(row.getInt(1)),
+                                        row.getLong(2),
+                                        Duration.of(row.getLong(3), ChronoUnit.MICROS))),
+                stages -> stages.forEach(stage -> sum.accumulateAndGet(stage, Backlog::plus)));
+        return requireNonNull(sum.get());
+    }
+
+    private static Sql unfinishedIn(StoreDialect dialect, Sql inSlice) {
+        return Sql.of(dialect.tableById() + " WHERE ")
+                .add(inSlice)
+                .add(" AND state <> " + Row.COMPLETED + " AND " + Statements.EXPIRY + " > " + dialect.now());
+    }
+
+    /** Meets every row that was there before it, however that is written meanwhile. */
     <T> void walk(Visit<T> visit, Consumer<T> collect) {
         byte[] highest = new byte[32];
         Arrays.fill(highest, (byte) 0xFF);

@@ -98,8 +98,9 @@ final class Statements {
                 .add(" ORDER BY expires_at LIMIT ?", limit);
     }
 
-    Sql deleteIfExpired(List<RecordId> ids) {
-        return whereIdIn(Sql.of(dialect.deleteById()), ids).add(" AND " + EXPIRY + " <= " + now);
+    Sql deleteIfExpired(List<RecordId> ids, boolean completed) {
+        return whereIdIn(Sql.of(dialect.deleteById()), ids)
+                .add(" AND " + EXPIRY + " <= " + now + " AND state " + (completed ? "= " : "<> ") + COMPLETED);
     }
 
     private Sql update() {

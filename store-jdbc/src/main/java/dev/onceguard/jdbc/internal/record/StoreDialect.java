@@ -26,6 +26,11 @@ public interface StoreDialect {
         return statement;
     }
 
+    /** How to read the whole table in the order in which it is kept. */
+    default Slices slices(Connection connection) throws SQLException {
+        return Slices.BY_ID;
+    }
+
     /** A DELETE up to its WHERE, for rows that are reached by their ids. */
     default String deleteById() {
         return "DELETE FROM " + table();

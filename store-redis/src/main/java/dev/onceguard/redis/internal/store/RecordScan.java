@@ -1,5 +1,9 @@
 package dev.onceguard.redis.internal.store;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import java.util.stream.IntStream;
+import java.util.Arrays;
+import java.time.Duration;
 import dev.onceguard.redis.internal.client.Client;
 import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Command;
@@ -16,17 +20,30 @@ record RecordScan(Client client, Keys keys, ScriptRunner runner) {
 
     private static final String PAGE = "500";
     private static final String START_AND_END = "0";
+    private static final byte[] HGET = "HGET".getBytes(US_ASCII);
+    private static final byte[] STATE = "state".getBytes(US_ASCII);
+    private static final byte[] COMPLETED = "COMPLETED".getBytes(US_ASCII);
 
     /**
      * Runs a script on each record and hands over its reply. A record may be visited more than once. One that
      * fails shields no other: its error is thrown at the end.
      */
     void forEach(Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
+        forEach(false, call, onReply);
+    }
+
+    /** Like {@link #forEach}, but passes over completed records by a plain read, at a small part of a script's cost. */
+    void forEachUncompleted(Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
+        forEach(true, call, onReply);
+    }
+
+    private void forEach(
+            boolean skipCompleted, Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
         RuntimeException failure = null;
         for (Node primary : client.primaries(new Deadline(Priority.CALLERS))) {
             Page page = null;
             do {
-                page = page == null ? firstPage(primary) : pageAfter(page, primary);
+                page = page == null ? firstPage(primary, skipCompleted) : pageAfter(page, primary, skipCompleted);
                 List<Object> replies =
                         runner.tryEach(page.ids().stream().map(call).toList());
                 for (int i = 0; i < replies.size(); i++) {
@@ -43,31 +60,42 @@ record RecordScan(Client client, Keys keys, ScriptRunner runner) {
         }
     }
 
-    private Page firstPage(Node primary) {
+    private Page firstPage(Node primary, boolean skipCompleted) {
         Deadline deadline = new Deadline(Priority.CALLERS);
-        return Failover.resending(client, deadline, () -> page(primary, START_AND_END, deadline), () -> {});
+        return Failover.resending(client, deadline, () -> page(primary, START_AND_END, skipCompleted, deadline), () -> {});
     }
 
     /** A cursor means nothing to a server that has restarted or taken over: going on there would skip records. */
-    private Page pageAfter(Page last, Node primary) {
-        Page page = page(primary, last.cursor(), new Deadline(Priority.CALLERS));
+    private Page pageAfter(Page last, Node primary, boolean skipCompleted) {
+        Page page = page(primary, last.cursor(), skipCompleted, new Deadline(Priority.CALLERS));
         if (!page.replicationId().equals(last.replicationId())) {
             throw new IllegalStateException("The Redis primary changed during the scan of its records. Call again.");
         }
         return page;
     }
 
-    private Page page(Node primary, String cursor, Deadline deadline) {
+    private Page page(Node primary, String cursor, boolean skipCompleted, Deadline deadline) {
         List<Command> scan = List.of(Command.of("SCAN", cursor, "MATCH", keys.pattern(), "COUNT", PAGE));
         try (Session session = primary.open(deadline)) {
             ServerInfo server = new ServerInfo(session);
             List<Object> replies = server.sendWith(scan, List.of(ServerInfo.REPLICATION));
             List<?> parts = (List<?>) Replies.orThrow(replies.get(0));
             Failover.requirePrimary(server);
-            List<RecordId> ids = ((List<?>) parts.get(1))
-                    .stream().map(key -> keys.idOf((byte[]) key)).toList();
+            List<byte[]> found = ((List<?>) parts.get(1)).stream().map(byte[].class::cast).toList();
+            List<RecordId> ids = (skipCompleted && !found.isEmpty() ? uncompleted(session, found) : found)
+                    .stream().map(keys::idOf).toList();
             return new Page(Replies.text(parts, 0), ids, server.replication("master_replid"));
         }
+    }
+
+    /** An error, such as a redirection, keeps its key: the script meets it again, and follows or explains it. */
+    private static List<byte[]> uncompleted(Session session, List<byte[]> found) {
+        List<Object> states = session.send(
+                found.stream().map(key -> new Command(List.of(HGET, key, STATE))).toList(), Duration.ZERO);
+        return IntStream.range(0, found.size())
+                .filter(i -> !(states.get(i) instanceof byte[] state && Arrays.equals(state, COMPLETED)))
+                .mapToObj(found::get)
+                .toList();
     }
 
     private record Page(String cursor, List<RecordId> ids, String replicationId) {}

@@ -1,5 +1,6 @@
 package dev.onceguard.redis.internal.store;
 
+import dev.onceguard.store.IdempotencyStore.Backlog;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -79,6 +80,12 @@ final class Replies {
                 .expiresAt(Instant.ofEpochMilli(number(parts, 8)))
                 .result((byte[]) parts.get(9))
                 .build());
+    }
+
+    static Backlog backlog(RecordId id, Object reply) {
+        return record(id, reply)
+                .map(found -> Backlog.empty().plus(found, Instant.ofEpochMilli(number((List<?>) reply, 10))))
+                .orElse(Backlog.empty());
     }
 
     private static byte[] bytes(List<?> parts, int index) {

@@ -22,6 +22,7 @@ enum Script {
     FIND(Priority.CALLERS, false),
     REMOVE(Priority.CALLERS, true),
     UNFINISHED(Priority.CALLERS, false),
+    BACKLOG(Priority.CALLERS, false),
     ERASE(Priority.CALLERS, true),
     TOUCH(Priority.CALLERS, false);
 

@@ -1,5 +1,7 @@
 package dev.onceguard.redis.internal.store;
 
+import static java.util.Objects.requireNonNull;
+import java.util.concurrent.atomic.AtomicReference;
 import static java.util.Comparator.comparing;
 
 import dev.onceguard.redis.internal.client.Client;
@@ -124,13 +126,22 @@ public final class ScriptStore implements IdempotencyStore {
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
         TreeSet<StoredRecord> earliest =
                 new TreeSet<>(comparing(StoredRecord::startedAt).thenComparing(StoredRecord::id));
-        scan.forEach(id -> call(Script.UNFINISHED, id).with(olderThan), (id, reply) -> {
+        scan.forEachUncompleted(id -> call(Script.UNFINISHED, id).with(olderThan), (id, reply) -> {
             Replies.record(id, reply).ifPresent(earliest::add);
             if (earliest.size() > limit) {
                 earliest.pollLast();
             }
         });
         return List.copyOf(earliest);
+    }
+
+    @Override
+    public Backlog backlog() {
+        AtomicReference<Backlog> sum = new AtomicReference<>(Backlog.empty());
+        scan.forEachUncompleted(
+                id -> call(Script.BACKLOG, id),
+                (id, reply) -> sum.accumulateAndGet(Replies.backlog(id, reply), Backlog::plus));
+        return requireNonNull(sum.get());
     }
 
     @Override

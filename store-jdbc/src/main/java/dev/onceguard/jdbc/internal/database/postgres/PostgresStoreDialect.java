@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc.internal.database.postgres;
 
+import dev.onceguard.jdbc.internal.record.Slices;
 import dev.onceguard.jdbc.internal.Deadline;
 import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.Sql;
@@ -60,6 +61,16 @@ final class PostgresStoreDialect implements StoreDialect {
                         "SELECT set_config('onceguard.seqscan', current_setting('enable_seqscan'), true), " + noScans,
                         "SELECT set_config('enable_seqscan', current_setting('onceguard.seqscan'), true)")
                 : statement.between("SELECT " + noScans + ", " + END_LOCK_WAITS_IN_TIME, "");
+    }
+
+    /** By page, since the order of ids would fetch each row from another. */
+    @Override
+    public Slices slices(Connection connection) throws SQLException {
+        long pages = Sql.of(
+                        "SELECT pg_relation_size(CAST(? AS regclass)) / CAST(current_setting('block_size') AS int)",
+                        table)
+                .queryLong(connection);
+        return new Slices("ctid", pages, page -> Sql.of("CAST(? AS tid)", "(" + page + ",0)"));
     }
 
     @Override

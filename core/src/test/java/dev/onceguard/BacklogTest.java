@@ -1,0 +1,170 @@
+package dev.onceguard;
+
+import dev.onceguard.store.StoredRecord;
+import java.util.Comparator;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.onceguard.IdempotencyEvent.Kind;
+import dev.onceguard.store.ForwardingIdempotencyStore;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.IdempotencyStore.Backlog;
+import dev.onceguard.store.IdempotencyStore.Expiries;
+import dev.onceguard.store.IdempotencyStore.Stage;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+
+class BacklogTest extends GuardFixture {
+
+    private final AtomicInteger scans = new AtomicInteger();
+    private Runnable duringScan = () -> {};
+
+    private final IdempotencyStore counting = new ForwardingIdempotencyStore(map) {
+        @Override
+        public Backlog backlog() {
+            scans.incrementAndGet();
+            duringScan.run();
+            return Backlog.empty().plus(Stage.RUNNING, 1, ofSeconds(1)).plus(Stage.STALLED, 7, ofSeconds(90));
+        }
+
+        @Override
+        public List<StoredRecord> unfinished(Duration olderThan, int limit) {
+            return map.all().stream()
+                    .sorted(Comparator.comparing(StoredRecord::startedAt))
+                    .limit(limit)
+                    .map(found -> found.toBuilder().result(null).build())
+                    .toList();
+        }
+    };
+
+    private IdempotencyGuard node() {
+        return IdempotencyGuard.of(counting, time).toBuilder().listener(events::add).build();
+    }
+
+    @Test
+    void nodesShareACountThatLeavesOutItsOwnRecordAndMakesNoEvent() {
+        for (int i = 0; i < 5; i++) {
+            Backlog backlog = node().backlog();
+
+            assertThat(backlog.count(Stage.STALLED)).isEqualTo(7);
+            assertThat(backlog.oldest(Stage.STALLED)).isEqualTo(ofSeconds(90));
+            assertThat(backlog.count(Stage.RUNNING)).isZero();
+            assertThat(backlog.oldest(Stage.RUNNING)).isZero();
+        }
+        assertThat(scans).hasValue(1);
+        assertThat(events).isEmpty();
+    }
+
+    @Test
+    void aCountStandsFiftyTimesAsLongAsItTookAlsoIfThatIsOverALease() {
+        duringScan = () -> time.pass(ofSeconds(40));
+        node().backlog();
+
+        time.pass(ofSeconds(1999));
+        node().backlog();
+        assertThat(scans).hasValue(1);
+
+        time.pass(ofSeconds(1));
+        node().backlog();
+        assertThat(scans).hasValue(2);
+    }
+
+    @Test
+    void aCountThatFailsIsNotRepeatedByEveryNode() {
+        duringScan = () -> {
+            throw new IllegalStateException("down");
+        };
+        assertThatThrownBy(node()::backlog).isInstanceOf(StoreUnavailableException.class);
+        assertThatThrownBy(node()::backlog).isInstanceOf(StoreUnavailableException.class);
+        assertThat(scans).hasValue(1);
+
+        duringScan = () -> {};
+        time.pass(ofSeconds(10));
+        assertThat(node().backlog().count(Stage.STALLED)).isEqualTo(7);
+    }
+
+    @Test
+    void aCountThatIsUnderWayIsNotListedAsUnfinishedWork() {
+        List<IdempotencyRecord> listed = new ArrayList<>();
+        duringScan = () -> {
+            time.pass(ofSeconds(1));
+            guard.fail(reserve());
+            listed.addAll(node().unfinished(Duration.ZERO, 1));
+        };
+
+        node().backlog();
+
+        assertThat(listed).map(IdempotencyRecord::key).containsExactly(KEY);
+    }
+
+    @Test
+    void aStoreThatCannotCountIsLeftAsItWas() {
+        assertThatThrownBy(guard::backlog).isInstanceOf(UnsupportedOperationException.class);
+
+        assertThat(map.find(SharedBacklog.ID)).isEmpty();
+    }
+
+    @Test
+    void aListKeepsTheNamesOfStepsAndNotTheirResults() {
+        for (Reservation reservation : reserve(20)) {
+            reservation.step("charge", TEXT, key -> "x".repeat(900_000));
+        }
+
+        assertThat(node().unfinished(Duration.ZERO, 100))
+                .hasSize(20)
+                .allSatisfy(record -> assertThat(record.steps()).containsOnlyKeys("charge"));
+    }
+
+    @Test
+    void aListWhoseNamesAloneAreTooLargeIsRefusedWithALimitThatFits() {
+        for (Reservation reservation : reserve(200)) {
+            for (int i = 0; i < 200; i++) {
+                reservation.step(i + "n".repeat(250), TEXT, key -> "");
+            }
+        }
+
+        String refusal = catchIllegalArgumentException(() -> node().unfinished(Duration.ZERO, 200)).getMessage();
+
+        int limit = Integer.parseInt(refusal.replaceAll(".*limit of ", ""));
+        assertThat(node().unfinished(Duration.ZERO, limit)).hasSize(limit);
+    }
+
+    @Test
+    void anExpiryIsLoggedOnceAndReachesEachListenerOnceHoweverManyGuardsHaveIt() {
+        Expiries expiries = new Expiries();
+        IdempotencyStore seeing = (IdempotencyStore) Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {IdempotencyStore.class},
+                (proxy, unwrap, type) -> Optional.of(expiries).filter(((Class<?>) type[0])::isInstance));
+        IdempotencyGuard first = guard.using(seeing);
+        IdempotencyGuard derived = first.toBuilder()
+                .listener(event -> {
+                    throw new IllegalStateException("broken");
+                })
+                .build();
+        Reservation reservation = reserve();
+        reservation.step("charge", TEXT, key -> "s3cret");
+        derived.fail(reservation);
+        duringScan = () -> expiries.add(map.find(SharedBacklog.ID).orElseThrow());
+        node().backlog();
+        events.clear();
+
+        expiries.add(stored());
+        expiries.deliver();
+
+        assertThat(events).singleElement().satisfies(event -> {
+            assertThat(event.kind()).isEqualTo(Kind.EXPIRED_UNFINISHED);
+            assertThat(event.id()).isEqualTo(found().id());
+            assertThat(event.scope()).isEqualTo(SCOPE);
+            assertThat(event.stage()).contains(Stage.HALF_DONE);
+        });
+        assertThat(log).filteredOn(line -> line.contains("expired unfinished")).singleElement().asString().contains(found().id());
+    }
+}
