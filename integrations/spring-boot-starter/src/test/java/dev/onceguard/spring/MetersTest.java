@@ -67,6 +67,7 @@ class MetersTest {
 
             MeterRegistry registry = app.bean(MeterRegistry.class);
             assertThat(registry.get("onceguard.call").timer().count()).isEqualTo(2);
+            assertThat(registry.get("onceguard.results.pending").gauge().value()).isZero();
         }
     }
 }

@@ -225,7 +225,7 @@ class OnCallTest {
     void aControllersRecordThatHoldsAValueReplaysTheResolvedBody() throws Exception {
         IdempotencyScope scope = IdempotencyScope.of("ann", "Orders.byArgument");
         // As the first release took it.
-        PayloadFingerprint released = JsonFingerprint.create().of(("[\"" + key + "\"]").getBytes(UTF_8));
+        PayloadFingerprint released = PayloadFingerprint.of("arguments").and(JsonFingerprint.create().of(Json.PLAIN.writeValueAsBytes(key)));
         stick(() -> guard.run(scope, IdempotencyKey.of(key), released, ResultCodec.string(), reservation -> {
             throw new IllegalStateException();
         }));
@@ -251,11 +251,11 @@ class OnCallTest {
                     Orders.place  | {"status":200,"body":"{} x"}                        | not JSON
                     Orders.place  | {"status":200,"body":{"id":7}}                      | flat JSON
                     Orders.place  | {"status":200,"body":"x","contentType":"text"}      | media type
-                    Orders.place  | {"status":303,"body":"","location":"/a\\\\r\\\\nX: 1"} | ASCII
+                    Orders.place  | {"status":303,"body":"","location":"/a\\r\\nX: 1"} | ASCII
                     Billing.bill  | {}                                                  | Give value
                     Billing.bill  | {"status":200,"body":"{}"}                          | Give value
                     Billing.bill  | {"value":"[]"}                                      | cannot read
-                    Billing.bill  | {"value":"{\\\\"idd\\\\":7,\\\\"id\\\\":0,\\\\"cents\\\\":1}"} | not what was given
+                    Billing.bill  | {"value":"{\\"idd\\":7,\\"id\\":0,\\"cents\\":1}"} | not what was given
                     Billing.count | {"value":"null"}                                    | Give value,not what was given
                     Billing.count | {"value":"1.5"}                                     | not what was given
                     Billing.fetch | {"status":200,"body":"[]"}                          | could not read

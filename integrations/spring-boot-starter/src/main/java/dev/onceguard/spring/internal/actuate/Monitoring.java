@@ -127,6 +127,7 @@ public class Monitoring {
         }
 
         @Bean
+        @ConditionalOnAvailableEndpoint(endpoint = UnfinishedEndpoint.class)
         OnCall onceguardOnCall(
                 IdempotencyGuard guard,
                 IdempotentPostProcessor annotations,
