@@ -1,34 +1,35 @@
 package dev.onceguard.spring;
 
-import org.springframework.boot.test.context.runner.ApplicationContextRunner;
-import org.springframework.boot.autoconfigure.AutoConfigurations;
-import javax.sql.DataSource;
-import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.onceguard.Encryption;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
-import dev.onceguard.store.IdempotencyStore;
-import dev.onceguard.jdbc.JdbcIdempotencyStore;
-import org.springframework.jdbc.core.JdbcTemplate;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import java.util.UUID;
-import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.spring.OnCallApplication.Billing;
 import dev.onceguard.spring.OnCallApplication.Order;
+import dev.onceguard.store.IdempotencyStore;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.util.List;
+import java.util.Map;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+import java.util.UUID;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
 /** Nodes with different keys, one after another on one table. */
 class EncryptionTest {
@@ -70,9 +71,10 @@ class EncryptionTest {
     }
 
     @Test
-    void theApplicationsOwnGuardsEncryptToo() {
+    void aVariableMakesTheApplicationsOwnGuardsEncryptToo() {
         store.migrate();
-        node.withPropertyValues(KEYS + "=" + OLD)
+        var variables = new SystemEnvironmentPropertySource("test-systemEnvironment", Map.of("ONCEGUARD_ENCRYPTION_KEYS", OLD));
+        node.withInitializer(context -> context.getEnvironment().getPropertySources().addFirst(variables))
                 .withBean("one", IdempotencyGuard.class, () -> IdempotencyGuard.of(store), one -> one.setPrimary(true))
                 .withBean("two", IdempotencyGuard.class, () -> IdempotencyGuard.of(store))
                 .run(context -> {

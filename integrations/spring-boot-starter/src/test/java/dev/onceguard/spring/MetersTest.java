@@ -1,24 +1,24 @@
 package dev.onceguard.spring;
 
-import org.springframework.context.annotation.Bean;
-import dev.onceguard.cache.CaffeineIdempotencyStore;
-import java.time.Duration;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
-import java.util.List;
-import io.micrometer.core.instrument.MeterRegistry;
-import org.junit.jupiter.params.ParameterizedTest;
 import dev.onceguard.PayloadFingerprint;
-import org.springframework.context.annotation.Primary;
 import dev.onceguard.ResultCodec;
-import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-
+import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.spring.OnCallApplication.Billing;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Primary;
 
 /** Boot's own registries, with a binder and a handler that need the guard, as an application's may. */
 class MetersTest {
@@ -67,7 +67,8 @@ class MetersTest {
 
             MeterRegistry registry = app.bean(MeterRegistry.class);
             assertThat(registry.get("onceguard.call").timer().count()).isEqualTo(2);
-            assertThat(registry.get("onceguard.results.pending").gauge().value()).isZero();
+            assertThat(registry.get("onceguard.results.pending").gauge().value())
+                    .isZero();
         }
     }
 }

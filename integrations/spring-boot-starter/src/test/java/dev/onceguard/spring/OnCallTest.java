@@ -1,57 +1,56 @@
 package dev.onceguard.spring;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.params.provider.CsvSource;
-import javax.sql.DataSource;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
-import java.io.IOException;
-import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.IdempotencyKey;
-import dev.onceguard.IdempotencyRecord;
-import dev.onceguard.IdempotencyScope;
-import java.util.stream.IntStream;
-import dev.onceguard.json.JsonFingerprint;
-import java.util.List;
-import java.util.Map;
-import org.springframework.http.MediaType;
-import dev.onceguard.Outcome;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import dev.onceguard.PayloadFingerprint;
-import dev.onceguard.store.RecordState;
-import org.springframework.http.ResponseEntity;
-import dev.onceguard.ResultCodec;
-import dev.onceguard.StoredResponse;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
-import java.util.UUID;
-import org.junit.jupiter.params.provider.ValueSource;
+import static dev.onceguard.spring.OnCallApplication.BROKEN;
+import static dev.onceguard.spring.OnCallApplication.CHARGES;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import static dev.onceguard.spring.OnCallApplication.BROKEN;
-import static dev.onceguard.spring.OnCallApplication.CHARGES;
-
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyRecord;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.Outcome;
+import dev.onceguard.PayloadFingerprint;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.StoredResponse;
+import dev.onceguard.json.JsonFingerprint;
 import dev.onceguard.spring.OnCallApplication.Billing;
 import dev.onceguard.spring.OnCallApplication.Declined;
 import dev.onceguard.spring.OnCallApplication.Order;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.store.RecordState;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.URLEncoder;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.management.ObjectName;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.http.MediaType;
+import org.springframework.http.ResponseEntity;
 import org.springframework.security.oauth2.jwt.Jwt;
 import org.springframework.security.oauth2.server.resource.authentication.JwtAuthenticationToken;
 
@@ -137,7 +136,8 @@ class OnCallTest {
         String id = stuckPayment("order-1");
 
         IdempotencyScope scope = IdempotencyScope.of("ann", "Orders.place");
-        IdempotencyRecord record = guard.find(scope, IdempotencyKey.of("order-1")).orElseThrow();
+        IdempotencyRecord record =
+                guard.find(scope, IdempotencyKey.of("order-1")).orElseThrow();
         boolean charged = !record.steps().isEmpty();
         boolean done = record.state() == RecordState.COMPLETED;
         String keyAtProvider = record.downstreamKey("charge");
@@ -182,7 +182,8 @@ class OnCallTest {
         assertThat(find(app, "ann", key).findValuesAsText("writes")).containsOnly("ALL");
         assertThat(find(app, "onceguard.message", key).findValuesAsText("operation"))
                 .containsExactly("Billing.on");
-        assertThat(find(byDefault, "ann", key).findValue("scope")).hasToString("[\"ann\",\"Billing.count\",\"billing\"]");
+        assertThat(find(byDefault, "ann", key).findValue("scope"))
+                .hasToString("[\"ann\",\"Billing.count\",\"billing\"]");
         assertThat(find(app, "eve", key)).isEmpty();
     }
 
@@ -215,9 +216,10 @@ class OnCallTest {
         assertThat(resolve(idOf("onceguard.message", "Billing.on"), Map.of())).contains("200", "COMPLETED");
 
         assertThat(billing.judge(key).join()).isEqualTo(new Declined("r"));
-        assertThat(billing.fetch(key)).isEqualTo(ResponseEntity.status(201)
-                .contentType(MediaType.APPLICATION_JSON)
-                .body(new Order(7, 450)));
+        assertThat(billing.fetch(key))
+                .isEqualTo(ResponseEntity.status(201)
+                        .contentType(MediaType.APPLICATION_JSON)
+                        .body(new Order(7, 450)));
         assertThat(send(app, "GET", "/" + verdict + "?result=true", "")).contains("reference");
     }
 
@@ -225,7 +227,8 @@ class OnCallTest {
     void aControllersRecordThatHoldsAValueReplaysTheResolvedBody() throws Exception {
         IdempotencyScope scope = IdempotencyScope.of("ann", "Orders.byArgument");
         // As the first release took it.
-        PayloadFingerprint released = PayloadFingerprint.of("arguments").and(JsonFingerprint.create().of(Json.PLAIN.writeValueAsBytes(key)));
+        PayloadFingerprint released =
+                PayloadFingerprint.of("arguments").and(JsonFingerprint.create().of(Json.PLAIN.writeValueAsBytes(key)));
         stick(() -> guard.run(scope, IdempotencyKey.of(key), released, ResultCodec.string(), reservation -> {
             throw new IllegalStateException();
         }));
@@ -238,10 +241,7 @@ class OnCallTest {
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            textBlock =
-                    """
+    @CsvSource(delimiter = '|', textBlock = """
                     Orders.place  | {}                                                  | status
                     Orders.place  | {"value":"1"}                                       | HTTP response
                     Orders.place  | {"status":"ok","body":""}                           | 200 to 599
@@ -290,7 +290,8 @@ class OnCallTest {
             String id = guard.find(other, IdempotencyKey.of(key)).orElseThrow().id();
             assertThat(resolve(id, Map.of("value", "2"))).contains("409", "guard.resolve");
         }
-        assertThat(send(app, "GET", "?caller=ann&operation=by+hand&key=" + key, "")).contains("FAILED");
+        assertThat(send(app, "GET", "?caller=ann&operation=by+hand&key=" + key, ""))
+                .contains("FAILED");
     }
 
     @Test
@@ -304,7 +305,8 @@ class OnCallTest {
         assertThat(send(app, "GET", "/" + "0".repeat(64), "")).contains("404", "No record");
         assertThat(send(app, "GET", "?key=k", "")).contains("400", "both caller and key");
         assertThat(send(app, "GET", "?caller=ann&key=", "")).contains("400", "key");
-        assertThat(send(app, "GET", "/" + stuckPayment(key) + "?result=true", "")).contains("409", "not completed");
+        assertThat(send(app, "GET", "/" + stuckPayment(key) + "?result=true", ""))
+                .contains("409", "not completed");
         assertThat(send(app, "DELETE", "/" + registration, "")).contains("404", "bookkeeping");
     }
 
@@ -425,13 +427,18 @@ class OnCallTest {
 
     /** Runs a command of the manual, and compares its output with the block that follows it. */
     private static JsonNode run(MatchResult command, String id) throws Exception {
-        ProcessBuilder shell = new ProcessBuilder("sh", "-c", command.group(1)).redirectError(ProcessBuilder.Redirect.DISCARD);
+        ProcessBuilder shell =
+                new ProcessBuilder("sh", "-c", command.group(1)).redirectError(ProcessBuilder.Redirect.DISCARD);
         shell.environment()
                 .putAll(Map.of(
-                        "URL", "http://127.0.0.1:" + app.port() + "/actuator/onceguard",
-                        "LOGIN", "ops:secret",
-                        "ID", id,
-                        "no_proxy", "127.0.0.1"));
+                        "URL",
+                        "http://127.0.0.1:" + app.port() + "/actuator/onceguard",
+                        "LOGIN",
+                        "ops:secret",
+                        "ID",
+                        id,
+                        "no_proxy",
+                        "127.0.0.1"));
         Process curl = shell.start();
         try {
             assertThat(curl.waitFor(60, TimeUnit.SECONDS)).isTrue();

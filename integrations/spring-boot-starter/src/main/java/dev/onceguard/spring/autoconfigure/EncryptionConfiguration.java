@@ -1,21 +1,20 @@
 package dev.onceguard.spring.autoconfigure;
 
-import org.springframework.context.annotation.Bean;
-import org.springframework.beans.factory.config.BeanDefinition;
-import org.springframework.beans.factory.BeanFactory;
-import org.springframework.beans.factory.config.BeanPostProcessor;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.context.annotation.Configuration;
 import dev.onceguard.Encryption;
 import dev.onceguard.IdempotencyGuard;
-import org.springframework.context.annotation.Role;
 import dev.onceguard.spring.internal.SetupException;
-
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;
 import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Role;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 

@@ -1,11 +1,10 @@
 package dev.onceguard.spring.autoconfigure;
 
-import dev.onceguard.spring.internal.actuate.OnCall;
-
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.spring.internal.actuate.Monitoring;
+import dev.onceguard.spring.internal.actuate.OnCall;
 import dev.onceguard.spring.internal.aop.BeanEntryPoint;
 import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;

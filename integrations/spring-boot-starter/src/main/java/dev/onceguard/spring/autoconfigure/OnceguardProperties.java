@@ -1,9 +1,8 @@
 package dev.onceguard.spring.autoconfigure;
 
-import java.util.List;
-
 import java.net.URI;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;

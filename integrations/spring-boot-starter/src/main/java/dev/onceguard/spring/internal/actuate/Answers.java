@@ -1,19 +1,19 @@
 package dev.onceguard.spring.internal.actuate;
 
-import org.springframework.beans.factory.BeanFactory;
-import dev.onceguard.spring.internal.aop.Declaration;
-import dev.onceguard.spring.internal.aop.GuardedMethod;
-import dev.onceguard.spring.internal.web.HttpSettings;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyRecord;
-import dev.onceguard.spring.internal.json.Json;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import org.springframework.core.ResolvableType;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
-import dev.onceguard.spring.internal.aop.Returned;
 import dev.onceguard.StoredResponse;
+import dev.onceguard.spring.internal.aop.Declaration;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.aop.Returned;
+import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.web.HttpSettings;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.core.ResolvableType;
 
 /** Stores and shows a method's answer in the form that its retries read: a response, a value, or nothing. */
 record Answers(BeanFactory beans) {
@@ -48,14 +48,16 @@ record Answers(BeanFactory beans) {
         IdempotencyGuard guard = method.guard();
         if (!answersWithResponse(declaration)) {
             if (given.hasResponse()) {
-                throw Refused.badInput(declaration.name + " answers with a value, and not with a response. Give value.");
+                throw Refused.badInput(
+                        declaration.name + " answers with a value, and not with a response. Give value.");
             }
             Object value = Values.read(given.value(), given.type(), returned.type(), new Json(beans));
             guard.resolve(record.scope(), record.key(), method.codec(), value);
             return;
         }
         if (given.hasValue()) {
-            throw Refused.badInput(declaration.name + " answers with an HTTP response. Give status and body, and no value.");
+            throw Refused.badInput(
+                    declaration.name + " answers with an HTTP response. Give status and body, and no value.");
         }
         StoredResponse response = Responses.read(given);
         if (declaration.handler) {
@@ -102,8 +104,9 @@ record Answers(BeanFactory beans) {
 
     private void requireFinal(int status) {
         if (!beans.getBean(HttpSettings.class).storedStatuses().test(status)) {
-            throw Refused.badInput("The status " + status + " tells a client to try again, and it would get the same each"
-                    + " time. Give a final one, such as 200 or 402.");
+            throw Refused.badInput(
+                    "The status " + status + " tells a client to try again, and it would get the same each"
+                            + " time. Give a final one, such as 200 or 402.");
         }
     }
 

@@ -1,7 +1,6 @@
 package dev.onceguard.spring.internal.actuate;
 
 import java.util.Map;
-
 import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
@@ -41,7 +40,12 @@ final class JmxOperations {
         return Refused.by(() -> onCall.resolve(
                 id,
                 new Answers.Given(
-                        given(value), given(type), given(status), given(status) == null ? given(body) : body, given(contentType), given(location))));
+                        given(value),
+                        given(type),
+                        given(status),
+                        given(status) == null ? given(body) : body,
+                        given(contentType),
+                        given(location))));
     }
 
     @DeleteOperation

@@ -1,23 +1,20 @@
 package dev.onceguard.spring.internal.actuate;
 
-import org.springframework.beans.factory.config.BeanDefinition;
-import org.springframework.beans.factory.BeanFactory;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import org.springframework.web.servlet.HandlerExceptionResolver;
-import dev.onceguard.micrometer.IdempotencyGauges;
-import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
-import org.springframework.context.annotation.Role;
-import dev.onceguard.spring.internal.names.Scopes;
-
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.micrometer.IdempotencyGauges;
 import dev.onceguard.micrometer.IdempotencyMetrics;
+import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
+import dev.onceguard.spring.internal.names.Scopes;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Optional;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -27,6 +24,8 @@ import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Role;
+import org.springframework.web.servlet.HandlerExceptionResolver;
 
 /** Meters, observations, a health indicator and an endpoint, each where its library is present. */
 @Configuration(proxyBeanMethods = false)

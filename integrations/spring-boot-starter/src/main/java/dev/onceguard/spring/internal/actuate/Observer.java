@@ -1,17 +1,16 @@
 package dev.onceguard.spring.internal.actuate;
 
-import org.springframework.beans.factory.config.BeanPostProcessor;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import dev.onceguard.IdempotencyEvent;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyListener;
-import dev.onceguard.micrometer.IdempotencyObservations;
 import dev.onceguard.IdempotencyScope;
-import org.jspecify.annotations.Nullable;
-import org.springframework.util.function.SingletonSupplier;
-import java.util.function.Supplier;
-
+import dev.onceguard.micrometer.IdempotencyObservations;
 import io.micrometer.observation.ObservationRegistry;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
  * Puts an observation around each call of the primary guard bean, whoever made that. Other guard beans are often derived from it, and

@@ -1,12 +1,12 @@
 package dev.onceguard.spring.internal.actuate;
 
-import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyRecord;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
 import java.util.List;
+import java.util.Map;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What an operator may ask and do, over any transport. */
@@ -80,8 +80,7 @@ public final class OnCall {
 
     private void requireWrites() {
         if (!allowed.writes()) {
-            throw new Refused(
-                    Refused.TURNED_OFF, "Nothing was changed. Set onceguard.actuator.writes-enabled=true.");
+            throw new Refused(Refused.TURNED_OFF, "Nothing was changed. Set onceguard.actuator.writes-enabled=true.");
         }
     }
 

@@ -22,7 +22,7 @@ final class RecordFields {
         return fields;
     }
 
-    /** {@code downstream} is a name that the operation passes to {@code downstreamKey}. */
+    /** {@code downstream} is a name for which the operation asks for a downstream key. */
     static Map<String, Object> details(
             IdempotencyRecord record, @Nullable String operation, @Nullable String downstream) {
         Map<String, Object> fields = summary(record);

@@ -1,15 +1,15 @@
 package dev.onceguard.spring.internal.actuate;
 
-import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyRecord;
 import dev.onceguard.IdempotencyScope;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.names.Scopes;
 import java.util.LinkedHashSet;
 import java.util.List;
-import dev.onceguard.spring.internal.aop.Operations;
 import java.util.Optional;
-import dev.onceguard.spring.internal.names.Scopes;
 import java.util.Set;
 
 /** Finds records without a scan, and the annotated method that each belongs to. */
@@ -17,9 +17,10 @@ record Records(IdempotencyGuard guard, Operations operations, Scopes scopes) {
 
     IdempotencyRecord byId(String id) {
         IdempotencyRecord found = guard.findById(id)
-                .orElseThrow(() -> new Refused(
-                        Refused.NOT_FOUND,
-                        "No record has this id. It has expired, was forgotten or rolled back, or is in another store."));
+                .orElseThrow(
+                        () -> new Refused(
+                                Refused.NOT_FOUND,
+                                "No record has this id. It has expired, was forgotten or rolled back, or is in another store."));
         if (Scopes.isBookkeeping(found.scope())) {
             throw new Refused(Refused.NOT_FOUND, "This id is that of Onceguard's own bookkeeping, and of no call.");
         }

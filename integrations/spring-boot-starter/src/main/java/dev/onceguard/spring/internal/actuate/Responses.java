@@ -1,17 +1,17 @@
 package dev.onceguard.spring.internal.actuate;
 
-import java.util.Base64;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.onceguard.StoredResponse;
 import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.Base64;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
-import dev.onceguard.StoredResponse;
-import static java.util.Objects.requireNonNullElse;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.nio.charset.CharacterCodingException;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.InvalidMimeTypeException;
 import org.springframework.util.MimeType;
 
@@ -71,7 +71,8 @@ final class Responses {
     private static MimeType typeOf(String text) {
         try {
             MimeType type = MimeType.valueOf(text);
-            if (type.isConcrete() && requireNonNullElse(type.getCharset(), UTF_8).equals(UTF_8)) {
+            if (type.isConcrete()
+                    && requireNonNullElse(type.getCharset(), UTF_8).equals(UTF_8)) {
                 return type;
             }
         } catch (InvalidMimeTypeException e) {

@@ -1,9 +1,7 @@
 package dev.onceguard.spring.internal.actuate;
 
 import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.IdempotencyRecord;
 import java.time.Duration;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;

@@ -1,15 +1,14 @@
 package dev.onceguard.spring.internal.actuate;
 
-import org.springframework.web.servlet.HandlerExceptionResolver;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import org.springframework.web.servlet.ModelAndView;
+import java.io.UncheckedIOException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
-import java.io.UncheckedIOException;
-
 import org.springframework.http.converter.HttpMessageNotReadableException;
+import org.springframework.web.servlet.HandlerExceptionResolver;
+import org.springframework.web.servlet.ModelAndView;
 
 /** Boot takes only flat JSON for an endpoint, and refuses the rest with no reason. An answer given as an object is the likely slip. */
 final class UnreadableRequests implements HandlerExceptionResolver, Ordered {

@@ -1,21 +1,21 @@
 package dev.onceguard.spring.internal.actuate;
 
-import java.io.IOException;
-import dev.onceguard.spring.internal.json.Json;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import org.springframework.core.ResolvableType;
-import dev.onceguard.ResultCodec;
-import java.util.stream.Stream;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectReader;
+import dev.onceguard.ResultCodec;
+import dev.onceguard.spring.internal.json.Json;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.ResolvableType;
 
 /** A method's value, from and to an operator's JSON. */
 final class Values {
@@ -55,7 +55,8 @@ final class Values {
         }
         // A mapper drops a misspelt field and fills a missing one, and the answer is for good.
         if (!withoutNulls(given).equals(Values::compare, withoutNulls(parse(written, wanted)))) {
-            throw Refused.badInput("A retry would get " + written + ", which is not what was given. Correct the value.");
+            throw Refused.badInput(
+                    "A retry would get " + written + ", which is not what was given. Correct the value.");
         }
         return value;
     }

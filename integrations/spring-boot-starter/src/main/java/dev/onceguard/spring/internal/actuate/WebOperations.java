@@ -2,7 +2,6 @@ package dev.onceguard.spring.internal.actuate;
 
 import java.util.Map;
 import java.util.function.Supplier;
-
 import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;

@@ -1,14 +1,13 @@
 package dev.onceguard.spring.internal.names;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
+import java.math.BigInteger;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
-
-import java.math.BigInteger;
 
 /**
  * The issuers that have longer scopes for one operation, so that an operator who knows only a caller and a key needs no scan.

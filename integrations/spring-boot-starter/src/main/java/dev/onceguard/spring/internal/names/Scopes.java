@@ -1,7 +1,5 @@
 package dev.onceguard.spring.internal.names;
 
-import java.util.Optional;
-
 import static java.util.stream.Collectors.joining;
 
 import dev.onceguard.IdempotencyGuard;
@@ -15,6 +13,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Predicate;
@@ -61,16 +60,14 @@ public final class Scopes {
     public IdempotencyGuard guarding(String name, Class<?> type, Method method, IdempotencyGuard guard) {
         IdempotencyGuard.Builder checked = guard.toBuilder();
         if (!settings.isShared().test(name)) {
-            NameOwners owners =
-                    new NameOwners(scope(NAMES, name), Service.of(type, method, beans), settings);
+            NameOwners owners = new NameOwners(scope(NAMES, name), Service.of(type, method, beans), settings);
             registrations.put(name, () -> owners.register(Registry.ofThisThread(guard.store())));
             checked.scopeResolver((store, scope, key) -> {
                 owners.require(new Registry(store));
                 return scope;
             });
         }
-        return checked.scopeResolver(
-                        new IssuerScopes(scope(ISSUERS, name), guard.retention(), settings.recheck()))
+        return checked.scopeResolver(new IssuerScopes(scope(ISSUERS, name), guard.retention(), settings.recheck()))
                 .build();
     }
 

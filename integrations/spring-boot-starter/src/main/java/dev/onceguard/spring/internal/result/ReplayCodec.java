@@ -1,10 +1,10 @@
 package dev.onceguard.spring.internal.result;
 
-import dev.onceguard.StoredResponse;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JavaType;
 import dev.onceguard.ResultCodec;
+import dev.onceguard.StoredResponse;
 import dev.onceguard.spring.internal.json.Declared;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.json.Opener;
