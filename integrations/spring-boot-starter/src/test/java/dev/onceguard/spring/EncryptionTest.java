@@ -19,7 +19,6 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
 import java.util.Map;
-import org.springframework.core.env.SystemEnvironmentPropertySource;
 import java.util.UUID;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -28,6 +27,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
@@ -73,8 +73,10 @@ class EncryptionTest {
     @Test
     void aVariableMakesTheApplicationsOwnGuardsEncryptToo() {
         store.migrate();
-        var variables = new SystemEnvironmentPropertySource("test-systemEnvironment", Map.of("ONCEGUARD_ENCRYPTION_KEYS", OLD));
-        node.withInitializer(context -> context.getEnvironment().getPropertySources().addFirst(variables))
+        var variables =
+                new SystemEnvironmentPropertySource("test-systemEnvironment", Map.of("ONCEGUARD_ENCRYPTION_KEYS", OLD));
+        node.withInitializer(
+                        context -> context.getEnvironment().getPropertySources().addFirst(variables))
                 .withBean("one", IdempotencyGuard.class, () -> IdempotencyGuard.of(store), one -> one.setPrimary(true))
                 .withBean("two", IdempotencyGuard.class, () -> IdempotencyGuard.of(store))
                 .run(context -> {
