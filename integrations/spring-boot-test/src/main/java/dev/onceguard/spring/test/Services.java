@@ -3,6 +3,9 @@ package dev.onceguard.spring.test;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.testkit.internal.handle.Handles;
+import dev.onceguard.testkit.internal.handle.Timeouts;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -16,10 +19,13 @@ import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.DefaultListableBeanFactory;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Makes each call of a named bean a point. It has no order, and so comes after bean overrides and after Spring's own proxies. */
 final class Services implements BeanFactoryPostProcessor, BeanPostProcessor {
+
+    private static final boolean HAS_REST_CLIENT = CheckedTests.isPresent("org.springframework.web.client.RestClient");
 
     private final Set<String> names;
     private final Set<Class<?>> types;
@@ -65,21 +71,46 @@ final class Services implements BeanFactoryPostProcessor, BeanPostProcessor {
             return bean;
         }
         // Inside the bean's own advice, so that each of its retries, and the step of a recovery point, is seen.
-        if (AopUtils.isCglibProxy(bean) && bean instanceof Advised proxy && !proxy.isFrozen()) {
-            proxy.addAdvice((MethodInterceptor) Services::call);
-            return bean;
+        Advised proxy;
+        if (AopUtils.isCglibProxy(bean) && bean instanceof Advised own && !own.isFrozen()) {
+            own.addAdvice((MethodInterceptor) Services::call);
+            proxy = own;
+        } else {
+            proxy = (Advised) StandIns.of(bean, name, Services::call);
         }
-        return StandIns.of(bean, name, Services::call);
+        if (AopUtils.isCglibProxy(proxy)) {
+            refuseFinalMethods(ClassUtils.getUserClass(bean), name);
+            MirroredFields.install(proxy);
+        }
+        return proxy;
+    }
+
+    private static void refuseFinalMethods(Class<?> type, String name) {
+        ReflectionUtils.doWithMethods(
+                type,
+                method -> {
+                    throw new IllegalStateException("@EnableCrashCheck cannot see the calls of the bean '" + name
+                            + "', since " + method.getDeclaringClass().getSimpleName() + "." + method.getName()
+                            + " is final. Remove that modifier, or call it through a bean of your own, and name that.");
+                },
+                ReflectionUtils.USER_DECLARED_METHODS.and(method -> Modifier.isFinal(method.getModifiers())
+                        && !Modifier.isStatic(method.getModifiers())
+                        && !Modifier.isPrivate(method.getModifiers())));
     }
 
     private static @Nullable Object call(MethodInvocation call) throws Throwable {
         Handles node = Handles.ofThisThread();
-        return node == null || ReflectionUtils.isObjectMethod(call.getMethod())
-                ? call.proceed()
-                : node.callService(
-                        call.getMethod().getDeclaringClass().getSimpleName(),
-                        call.getMethod(),
-                        call.getArguments(),
-                        call::proceed);
+        Method method = call.getMethod();
+        if (node == null || ReflectionUtils.isObjectMethod(method)) {
+            return call.proceed();
+        }
+        Class<?> service = AopUtils.getTargetClass(requireNonNull(call.getThis()));
+        return node.callService(
+                method.getDeclaringClass().getSimpleName(),
+                service,
+                method,
+                call.getArguments(),
+                call::proceed,
+                HAS_REST_CLIENT ? RestClients.timeoutsOf(service) : Timeouts::declaredBy);
     }
 }
