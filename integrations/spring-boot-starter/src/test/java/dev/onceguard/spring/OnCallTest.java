@@ -136,8 +136,8 @@ class OnCallTest {
         String id = stuckPayment("order-1");
 
         IdempotencyScope scope = IdempotencyScope.of("ann", "Orders.place");
-        IdempotencyRecord record =
-                guard.find(scope, IdempotencyKey.of("order-1")).orElseThrow();
+        IdempotencyKey key = IdempotencyKey.of("order-1");
+        IdempotencyRecord record = guard.find(scope, key).orElseThrow();
         boolean charged = !record.steps().isEmpty();
         boolean done = record.state() == RecordState.COMPLETED;
         String keyAtProvider = record.downstreamKey("charge");
