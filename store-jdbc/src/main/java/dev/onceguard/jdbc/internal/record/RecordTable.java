@@ -178,10 +178,10 @@ public final class RecordTable {
                 startAll(open, answers);
                 return;
             }
-            if (open.size() == 1) {
-                // It has most likely lost a race, which a read settles without a second write.
-                open = answer(open, read(idsOf(open), dialect.latest()), false, answers);
-            }
+            // It has most likely lost a race, which a read settles without a second write.
+            Map<RecordId, Row> met = read(idsOf(open), dialect.latest());
+            dropUnfinished(met.values());
+            open = answer(open, met, false, answers);
         }
         for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
             if (joined ? dialect.upsertJoined(connection, open, unseen) : dialect.upsert(connection, open)) {
