@@ -95,7 +95,7 @@ groups:
           summary: "An entry of the outbox has been due for {{ $value | humanizeDuration }}."
           description: "Check that some node has started the outbox, has a handler of that name, and has threads to spare."
       - alert: OnceguardOutboxNotDraining
-        expr: max by (job) (min_over_time(onceguard_outbox_waiting[30m])) > 1000
+        expr: max by (job) (onceguard_outbox_waiting) > 1000
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -63,14 +63,17 @@ final class PostgresStoreDialect implements StoreDialect {
                 : statement.between("SELECT " + noScans + ", " + END_LOCK_WAITS_IN_TIME, "");
     }
 
-    /** By page, since the order of ids would fetch each row from another. */
+    /**
+     * By page, since the order of ids would fetch each row from another. The pages stand in the text, or a plan that was kept from a
+     * small table could scan all of it for each slice.
+     */
     @Override
     public Slices slices(Connection connection) throws SQLException {
         long pages = Sql.of(
                         "SELECT pg_relation_size(CAST(? AS regclass)) / CAST(current_setting('block_size') AS int)",
                         table)
                 .queryLong(connection);
-        return new Slices("ctid", pages, page -> Sql.of("CAST(? AS tid)", "(" + page + ",0)"));
+        return new Slices("ctid", pages, page -> Sql.of("'(" + page + ",0)'"));
     }
 
     @Override
