@@ -1,7 +1,5 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.format.StoredSteps;
-import java.util.ArrayList;
 import static java.lang.System.Logger.Level.DEBUG;
 
 import dev.onceguard.internal.Erasers;
@@ -10,6 +8,7 @@ import dev.onceguard.internal.attempt.Claims;
 import dev.onceguard.internal.attempt.Marks;
 import dev.onceguard.internal.attempt.Obstacle;
 import dev.onceguard.internal.format.Results;
+import dev.onceguard.internal.format.StoredSteps;
 import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
@@ -21,6 +20,7 @@ import dev.onceguard.store.Removal;
 import dev.onceguard.store.Rule;
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -108,7 +108,8 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime, Settings setti
                 continue;
             }
             // A store may leave the steps out. They are read one record at a time, and their results dropped.
-            StoredRecord found = call(NOT_LISTED, () -> pinned.find(listed.id())).orElse(null);
+            StoredRecord found =
+                    call(NOT_LISTED, () -> pinned.find(listed.id())).orElse(null);
             if (found == null || found.state() == RecordState.COMPLETED) {
                 continue;
             }
@@ -118,7 +119,9 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime, Settings setti
                 throw new IllegalArgumentException("The names of these records' steps would take too much memory."
                         + " Ask with a limit of " + records.size());
             }
-            records.add(call(NOT_LISTED, () -> view(pinned, found.toBuilder().result(steps).build())));
+            records.add(call(
+                    NOT_LISTED,
+                    () -> view(pinned, found.toBuilder().result(steps).build())));
         }
         return List.copyOf(records);
     }

@@ -1,10 +1,10 @@
 package dev.onceguard;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import dev.onceguard.store.IdempotencyStore.Stage;
 import dev.onceguard.store.RecordId;
 import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** How a guarded call ended, or what became of its work later. It carries no key, payload or result. Immutable. */
 public final class IdempotencyEvent {

@@ -1,11 +1,9 @@
 package dev.onceguard;
 
-import dev.onceguard.store.StoredRecord;
-import java.util.Comparator;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchIllegalArgumentException;
 
 import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.store.ForwardingIdempotencyStore;
@@ -13,9 +11,11 @@ import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.IdempotencyStore.Backlog;
 import dev.onceguard.store.IdempotencyStore.Expiries;
 import dev.onceguard.store.IdempotencyStore.Stage;
+import dev.onceguard.store.StoredRecord;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -45,7 +45,9 @@ class BacklogTest extends GuardFixture {
     };
 
     private IdempotencyGuard node() {
-        return IdempotencyGuard.of(counting, time).toBuilder().listener(events::add).build();
+        return IdempotencyGuard.of(counting, time).toBuilder()
+                .listener(events::add)
+                .build();
     }
 
     @Test
@@ -130,7 +132,8 @@ class BacklogTest extends GuardFixture {
             }
         }
 
-        String refusal = catchIllegalArgumentException(() -> node().unfinished(Duration.ZERO, 200)).getMessage();
+        String refusal = catchIllegalArgumentException(() -> node().unfinished(Duration.ZERO, 200))
+                .getMessage();
 
         int limit = Integer.parseInt(refusal.replaceAll(".*limit of ", ""));
         assertThat(node().unfinished(Duration.ZERO, limit)).hasSize(limit);
@@ -165,6 +168,10 @@ class BacklogTest extends GuardFixture {
             assertThat(event.scope()).isEqualTo(SCOPE);
             assertThat(event.stage()).contains(Stage.HALF_DONE);
         });
-        assertThat(log).filteredOn(line -> line.contains("expired unfinished")).singleElement().asString().contains(found().id());
+        assertThat(log)
+                .filteredOn(line -> line.contains("expired unfinished"))
+                .singleElement()
+                .asString()
+                .contains(found().id());
     }
 }

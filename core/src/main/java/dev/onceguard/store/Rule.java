@@ -1,10 +1,10 @@
 package dev.onceguard.store;
 
-import dev.onceguard.store.IdempotencyStore.Stage;
 import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
 
+import dev.onceguard.store.IdempotencyStore.Stage;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;

@@ -1,6 +1,5 @@
 package dev.onceguard.cache;
 
-import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -24,6 +23,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -139,7 +139,10 @@ public final class CaffeineIdempotencyStore implements IdempotencyStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return Stream.of(this, expiries).filter(type::isInstance).map(type::cast).findFirst();
+        return Stream.of(this, expiries)
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst();
     }
 
     @Override

@@ -1,6 +1,5 @@
 package dev.onceguard.cache;
 
-import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.StoreUnavailableException;
@@ -28,6 +27,7 @@ import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -183,7 +183,10 @@ public final class LockedCacheStore implements IdempotencyStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return Stream.of(this, expiries).filter(type::isInstance).map(type::cast).findFirst();
+        return Stream.of(this, expiries)
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst();
     }
 
     @Override

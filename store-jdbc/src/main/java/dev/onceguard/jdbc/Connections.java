@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.store.IdempotencyStore.Expiries;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.Redaction;
 import dev.onceguard.internal.concurrent.BackOff;
@@ -19,6 +18,7 @@ import dev.onceguard.jdbc.internal.schema.MissingTableException;
 import dev.onceguard.jdbc.internal.schema.Schema;
 import dev.onceguard.jdbc.internal.schema.TableName;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.IdempotencyStore.Expiries;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

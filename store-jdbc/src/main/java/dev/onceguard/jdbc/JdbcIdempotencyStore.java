@@ -102,7 +102,12 @@ public final class JdbcIdempotencyStore extends SqlStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return firstOf(type, this, expiries, source.dataSource().orElse(null), transactions.canShowAny() ? transactions : null);
+        return firstOf(
+                type,
+                this,
+                expiries,
+                source.dataSource().orElse(null),
+                transactions.canShowAny() ? transactions : null);
     }
 
     /** A guard claims through {@link #pinned} or {@link #joining}, unless a wrapper keeps it from them. */
@@ -211,7 +216,8 @@ public final class JdbcIdempotencyStore extends SqlStore {
                     source,
                     source.isPool() || Boolean.TRUE.equals(merge)
                             ? factory.create(source, null, true)
-                            : new TenantTables(source, name, factory), expiries);
+                            : new TenantTables(source, name, factory),
+                    expiries);
         }
     }
 }

@@ -106,9 +106,10 @@ final class MergedCalls {
         Lookup lookup = send(reads, claim, true);
         return !lookup.cutShort()
                 ? lookup
-                : connections.run((connection, dialect) -> new RecordTable(connection, dialect, false, connections.expiries)
-                        .lookUp(List.of(claim), RecordTable.WHOLE)
-                        .get(0));
+                : connections.run(
+                        (connection, dialect) -> new RecordTable(connection, dialect, false, connections.expiries)
+                                .lookUp(List.of(claim), RecordTable.WHOLE)
+                                .get(0));
     }
 
     /** While callers overlap and bring nothing but new keys, a first read only costs them a round trip. */
@@ -153,9 +154,7 @@ final class MergedCalls {
         }
         Lookup lookup = writes.get(0).lookup();
         return List.of(Optional.of(
-                lookup == null
-                        ? records.claim(claims).get(0)
-                        : records.claimByWriting(claims.get(0), lookup.row())));
+                lookup == null ? records.claim(claims).get(0) : records.claimByWriting(claims.get(0), lookup.row())));
     }
 
     boolean complete(Completion completion) {

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import java.util.function.Supplier;
 import dev.onceguard.jdbc.internal.record.Chunks;
 import dev.onceguard.jdbc.internal.record.Erasure;
 import dev.onceguard.jdbc.internal.record.RecordTable;
@@ -18,6 +17,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

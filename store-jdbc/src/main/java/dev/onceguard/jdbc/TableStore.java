@@ -2,7 +2,6 @@ package dev.onceguard.jdbc;
 
 import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.Sql;
-import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
@@ -29,7 +28,8 @@ final class TableStore extends SqlStore implements Tables {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return reportingExpiries(() -> claims.size() == 1 ? List.of(merged.claim(claims.get(0))) : super.claimAll(claims));
+        return reportingExpiries(
+                () -> claims.size() == 1 ? List.of(merged.claim(claims.get(0))) : super.claimAll(claims));
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.onceguard.jdbc;
 
-import java.util.List;
 import java.sql.Connection;
+import java.util.List;
 
 /** The tables that a store's source leads to: {@linkplain TableStore one}, or {@linkplain TenantTables one for each tenant}. */
 interface Tables {

@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.store.IdempotencyStore.Expiries;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.run;
@@ -22,6 +21,7 @@ import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore.Expiries;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
@@ -250,8 +250,9 @@ class MergingTest extends OrdersTest {
         database.execute("UPDATE onceguard_records SET lease_ends_at = lease_ends_at - 1800000000");
         Instant leaseEnd = store.find(repeated.id()).orElseThrow().leaseEndsAt();
 
-        List<Optional<ClaimResult>> answers = store.run((connection, dialect) ->
-                new RecordTable(connection, dialect, false, new Expiries()).claimTogether(List.of(repeated, claimOf(2))));
+        List<Optional<ClaimResult>> answers =
+                store.run((connection, dialect) -> new RecordTable(connection, dialect, false, new Expiries())
+                        .claimTogether(List.of(repeated, claimOf(2))));
 
         assertThat(answers.get(0)).isEmpty();
         assertThat(answers.get(1)).map(ClaimResult::kind).hasValue(ClaimResult.Kind.STARTED);

@@ -1,7 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.Outcome;
-import dev.onceguard.store.IdempotencyStore.Stage;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,10 +7,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceguard.IdempotencyEvent;
 import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.Outcome;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.ForwardingIdempotencyStore;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import dev.onceguard.testservers.Threads;

@@ -1,8 +1,5 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.Outcome;
-import java.nio.ByteBuffer;
-import dev.onceguard.store.IdempotencyStore.Stage;
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,16 +7,19 @@ import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
+import dev.onceguard.Outcome;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.jdbc.internal.record.Chunks;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.StoredRecord;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.Threads;
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -70,7 +70,8 @@ class ScansTest extends OrdersTest {
             byte[] id = ByteBuffer.allocate(32).putInt(i << 16).array();
             byte[] scope = new byte[1500];
             new Random(i).nextBytes(scope);
-            claims.add(Claim.of(Ownership.of(RecordId.of(id), 1, Duration.ofHours(1), Duration.ofHours(1)), scope, id, id));
+            claims.add(Claim.of(
+                    Ownership.of(RecordId.of(id), 1, Duration.ofHours(1), Duration.ofHours(1)), scope, id, id));
         }
         store.claimAll(claims);
 
@@ -84,7 +85,8 @@ class ScansTest extends OrdersTest {
         IdempotencyGuard narrow =
                 IdempotencyGuard.of(JdbcIdempotencyStore.create(database.pool(config -> config.setMaximumPoolSize(1))));
         IdempotencyGuard listening = narrow.toBuilder()
-                .listener(event -> event.stage().ifPresent(stage -> seen.add(narrow.findById(event.id()).isPresent())))
+                .listener(event -> event.stage()
+                        .ifPresent(stage -> seen.add(narrow.findById(event.id()).isPresent())))
                 .build();
         for (String key : List.of("claimed", "purged")) {
             guard.fail(((Outcome.Started) Fixture.begin(guard, key)).reservation());

@@ -1,6 +1,5 @@
 package dev.onceguard.testkit;
 
-import java.util.stream.Stream;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
@@ -18,6 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A small store that passes the whole contract. */
@@ -107,7 +107,10 @@ class MapStore implements IdempotencyStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return Stream.of(this, expiries).filter(type::isInstance).map(type::cast).findFirst();
+        return Stream.of(this, expiries)
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst();
     }
 
     /** Writes only over the record that the decision was made on, and otherwise decides again. */

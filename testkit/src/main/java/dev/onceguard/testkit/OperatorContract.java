@@ -1,27 +1,27 @@
 package dev.onceguard.testkit;
 
-import java.util.function.Supplier;
-import java.util.Collections;
-import java.util.stream.Stream;
-import java.util.function.Consumer;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.Optional;
-import java.util.ArrayList;
-import dev.onceguard.store.IdempotencyStore.Expiries;
-import dev.onceguard.store.IdempotencyStore.Stage;
-import dev.onceguard.store.IdempotencyStore.Backlog;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.onceguard.store.Claim;
+import dev.onceguard.store.IdempotencyStore.Backlog;
+import dev.onceguard.store.IdempotencyStore.Expiries;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.store.Rule;
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 

@@ -30,7 +30,8 @@ public record Counts(long token, @Nullable Backlog backlog) {
                 .putLong(token);
         if (backlog != null) {
             for (Stage stage : ORDER) {
-                bytes.putLong(backlog.count(stage)).putLong(backlog.oldest(stage).toMillis());
+                bytes.putLong(backlog.count(stage))
+                        .putLong(backlog.oldest(stage).toMillis());
             }
         }
         return bytes.array();

@@ -47,11 +47,14 @@ public final class BacklogBenchmark {
 
     static void measure(String store, IdempotencyGuard guard) {
         for (int i = 1; i <= UNFINISHED; i++) {
-            Outcome outcome = guard.begin(Workload.SCOPE, IdempotencyKey.of(Workload.key(i)), PayloadFingerprint.none());
+            Outcome outcome =
+                    guard.begin(Workload.SCOPE, IdempotencyKey.of(Workload.key(i)), PayloadFingerprint.none());
             guard.fail(((Outcome.Started) outcome).reservation());
         }
         time(store + ", a count", () -> guard.store().backlog().count(Stage.FAILED) == UNFINISHED);
-        time(store + ", a list of 100", () -> guard.unfinished(Duration.ZERO, 100).size() == 100);
+        time(
+                store + ", a list of 100",
+                () -> guard.unfinished(Duration.ZERO, 100).size() == 100);
         time(store + ", a count that stands", () -> guard.backlog().count(Stage.FAILED) == UNFINISHED);
     }
 
@@ -64,7 +67,8 @@ public final class BacklogBenchmark {
                 })
                 .sorted()
                 .toArray();
-        System.out.printf(Locale.ROOT, "%s: %.1f ms (%.1f to %.1f)%n", work, nanos[2] / 1e6, nanos[0] / 1e6, nanos[4] / 1e6);
+        System.out.printf(
+                Locale.ROOT, "%s: %.1f ms (%.1f to %.1f)%n", work, nanos[2] / 1e6, nanos[0] / 1e6, nanos[4] / 1e6);
     }
 
     /** Copies one real record under scattered ids. */

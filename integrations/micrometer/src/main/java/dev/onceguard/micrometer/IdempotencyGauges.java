@@ -65,7 +65,8 @@ public final class IdempotencyGauges implements MeterBinder, AutoCloseable {
                             .register(registry),
                     TimeGauge.builder(
                                     "onceguard.unfinished.oldest",
-                                    () -> read(backlog -> (double) backlog.oldest(stage).toMillis()),
+                                    () -> read(backlog ->
+                                            (double) backlog.oldest(stage).toMillis()),
                                     TimeUnit.MILLISECONDS)
                             .description("How long ago the oldest unfinished record first started")
                             .tags(tags.and(tagOf(stage)))

@@ -1,23 +1,23 @@
 package dev.onceguard.micrometer;
 
-import java.util.WeakHashMap;
-import java.util.Set;
-import java.util.HashSet;
-import java.util.Collections;
-import io.micrometer.core.instrument.Tags;
-import dev.onceguard.store.IdempotencyStore.Stage;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyEvent;
 import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.IdempotencyListener;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.WeakHashMap;
 
 /**
  * Reports how a guard's calls end. No tag holds a key or a caller. Thread-safe.
@@ -39,7 +39,8 @@ public final class IdempotencyMetrics implements IdempotencyListener {
     /** All are registered at once, since an alert cannot see the first increment of a meter that was absent. */
     private IdempotencyMetrics(MeterRegistry registry) {
         this.registry = registry;
-        for (Kind kind : EnumSet.complementOf(EnumSet.of(Kind.RECORDED_LATE, Kind.ABANDONED, Kind.RESOLVED, Kind.EXPIRED_UNFINISHED))) {
+        for (Kind kind : EnumSet.complementOf(
+                EnumSet.of(Kind.RECORDED_LATE, Kind.ABANDONED, Kind.RESOLVED, Kind.EXPIRED_UNFINISHED))) {
             calls.put(
                     kind,
                     Timer.builder("onceguard.calls")
@@ -80,7 +81,8 @@ public final class IdempotencyMetrics implements IdempotencyListener {
             counter.increment();
         }
         Counter expired = event.stage().map(expiries::get).orElse(null);
-        if (expired != null && COUNTED.computeIfAbsent(event, unused -> new HashSet<>()).add(expired)) {
+        if (expired != null
+                && COUNTED.computeIfAbsent(event, unused -> new HashSet<>()).add(expired)) {
             expired.increment();
         }
     }

@@ -11,6 +11,7 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
+import dev.onceguard.store.Completion;
 import dev.onceguard.store.ForwardingIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
@@ -20,7 +21,6 @@ import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import dev.onceguard.store.Completion;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -38,7 +38,8 @@ class IdempotencyGaugesTest {
     private volatile boolean takesResults = true;
 
     private final IdempotencyStore store =
-            new ForwardingIdempotencyStore(CaffeineIdempotencyStore.builder().clock(now::get).build()) {
+            new ForwardingIdempotencyStore(
+                    CaffeineIdempotencyStore.builder().clock(now::get).build()) {
                 @Override
                 public Backlog backlog() {
                     beforeCount.run();
@@ -55,13 +56,16 @@ class IdempotencyGaugesTest {
 
                 @Override
                 public List<Boolean> completeAll(List<Completion> completions) {
-                    return completions.stream().map(each -> complete(each.owner(), each.result())).toList();
+                    return completions.stream()
+                            .map(each -> complete(each.owner(), each.result()))
+                            .toList();
                 }
             };
     private final IdempotencyGuard guard = IdempotencyGuard.of(store);
 
     @AutoClose
-    private final IdempotencyGauges gauges = new IdempotencyGauges(guard, Tags.empty(), Duration.ofMillis(5), nanos::get);
+    private final IdempotencyGauges gauges =
+            new IdempotencyGauges(guard, Tags.empty(), Duration.ofMillis(5), nanos::get);
 
     @BeforeEach
     void bind() {
@@ -77,7 +81,10 @@ class IdempotencyGaugesTest {
 
             assertThat(count("running")).isOne();
             assertThat(count("half_done")).isZero();
-            assertThat(registry.get("onceguard.unfinished.oldest").tag("stage", "stalled").timeGauge().value(TimeUnit.SECONDS))
+            assertThat(registry.get("onceguard.unfinished.oldest")
+                            .tag("stage", "stalled")
+                            .timeGauge()
+                            .value(TimeUnit.SECONDS))
                     .isEqualTo(90);
         }
     }
@@ -130,7 +137,8 @@ class IdempotencyGaugesTest {
 
     @Test
     void aPendingResultOfADerivedGuardShowsUntilTheStoreTakesIt() {
-        IdempotencyGuard derived = guard.toBuilder().lease(Duration.ofSeconds(1)).build();
+        IdempotencyGuard derived =
+                guard.toBuilder().lease(Duration.ofSeconds(1)).build();
         takesResults = false;
         derived.complete(begin(derived, "k"), ResultCodec.string(), "done");
         assertThat(registry.get("onceguard.results.pending").gauge().value()).isOne();
@@ -141,15 +149,21 @@ class IdempotencyGaugesTest {
 
     @Test
     void anExpiryInAnIdleStoreIsCountedOnceThoughTwoListenersFeedTheCounter() {
-        IdempotencyGuard first = guard.toBuilder().listener(IdempotencyMetrics.of(registry)).build();
-        IdempotencyGuard second = guard.toBuilder().listener(IdempotencyMetrics.of(registry)).build();
+        IdempotencyGuard first =
+                guard.toBuilder().listener(IdempotencyMetrics.of(registry)).build();
+        IdempotencyGuard second =
+                guard.toBuilder().listener(IdempotencyMetrics.of(registry)).build();
         first.fail(begin(first, "k1"));
         second.fail(begin(second, "k2"));
         pass(Duration.ofDays(2));
 
         second.backlog();
 
-        assertThat(registry.get("onceguard.unfinished.expired").tag("stage", "failed").counter().count()).isEqualTo(2);
+        assertThat(registry.get("onceguard.unfinished.expired")
+                        .tag("stage", "failed")
+                        .counter()
+                        .count())
+                .isEqualTo(2);
     }
 
     private void pass(Duration span) {
@@ -161,7 +175,8 @@ class IdempotencyGaugesTest {
     }
 
     private static Reservation begin(IdempotencyGuard guard, String key) {
-        return ((Outcome.Started) guard.begin(IdempotencyScope.of("pay"), IdempotencyKey.of(key), PayloadFingerprint.none()))
+        return ((Outcome.Started)
+                        guard.begin(IdempotencyScope.of("pay"), IdempotencyKey.of(key), PayloadFingerprint.none()))
                 .reservation();
     }
 }

@@ -1,7 +1,5 @@
 package dev.onceguard.jdbc.internal.record;
 
-import java.util.Collection;
-import dev.onceguard.store.IdempotencyStore.Expiries;
 import static dev.onceguard.store.RecordState.COMPLETED;
 import static dev.onceguard.store.RecordState.FAILED;
 import static dev.onceguard.store.RecordState.IN_PROGRESS;
@@ -12,6 +10,7 @@ import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore.Expiries;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
@@ -24,6 +23,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -319,7 +319,8 @@ public final class RecordTable {
             List<RecordId> unlocked = ids.isEmpty() ? ids : ids(sql.selectUnlockedIds(ids));
             int deleted = unlocked.isEmpty() ? 0 : update(sql.deleteIfExpired(unlocked, /* completed= */ true));
             if (deleted < unlocked.size()) {
-                deleted += dropUnfinished(read(sql.select(unlocked, dialect.firstBytes("result", 1))).values());
+                deleted += dropUnfinished(read(sql.select(unlocked, dialect.firstBytes("result", 1)))
+                        .values());
             }
             purged += deleted;
             // If none of them was left, another node is purging, and it will go on to the end.

@@ -1,20 +1,20 @@
 package dev.onceguard.jdbc.internal.record;
 
 import static java.util.Objects.requireNonNull;
-import java.util.concurrent.atomic.AtomicReference;
-import java.time.temporal.ChronoUnit;
-import java.util.TreeSet;
-import dev.onceguard.store.IdempotencyStore.Stage;
-import dev.onceguard.store.IdempotencyStore.Backlog;
+
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.store.IdempotencyStore.Backlog;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import dev.onceguard.store.StoredRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
 /**
@@ -56,18 +56,20 @@ public record Scans(Work.Runner store) {
         AtomicReference<Backlog> sum = new AtomicReference<>(Backlog.empty());
         Slices.read(
                 store,
-                (connection, dialect, inSlice) -> Sql.of(
-                                "SELECT stage, COUNT(*), " + dialect.now() + " - MIN(started_at) FROM (SELECT started_at,"
-                                        + " CASE WHEN state = " + Row.IN_PROGRESS + " THEN CASE WHEN lease_ends_at > "
-                                        + dialect.now() + " THEN 0 ELSE 1 END"
-                                        + " WHEN result IS NOT NULL THEN 2 ELSE 3 END AS stage FROM ")
+                (connection, dialect, inSlice) -> Sql.of("SELECT stage, COUNT(*), " + dialect.now()
+                                + " - MIN(started_at) FROM (SELECT started_at,"
+                                + " CASE WHEN state = " + Row.IN_PROGRESS + " THEN CASE WHEN lease_ends_at > "
+                                + dialect.now() + " THEN 0 ELSE 1 END"
+                                + " WHEN result IS NOT NULL THEN 2 ELSE 3 END AS stage FROM ")
                         .add(unfinishedIn(dialect, inSlice))
                         .add(") AS unfinished GROUP BY stage")
-                        .query(connection, row -> Backlog.empty()
-                                .plus(
-                                        STAGES.get(row.getInt(1)),
-                                        row.getLong(2),
-                                        Duration.of(row.getLong(3), ChronoUnit.MICROS))),
+                        .query(
+                                connection,
+                                row -> Backlog.empty()
+                                        .plus(
+                                                STAGES.get(row.getInt(1)),
+                                                row.getLong(2),
+                                                Duration.of(row.getLong(3), ChronoUnit.MICROS))),
                 stages -> stages.forEach(stage -> sum.accumulateAndGet(stage, Backlog::plus)));
         return requireNonNull(sum.get());
     }

@@ -1,9 +1,7 @@
 package dev.onceguard.redis.internal.store;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
-import java.util.stream.IntStream;
-import java.util.Arrays;
-import java.time.Duration;
+
 import dev.onceguard.redis.internal.client.Client;
 import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Command;
@@ -11,9 +9,12 @@ import dev.onceguard.redis.internal.client.Deadline;
 import dev.onceguard.redis.internal.client.Deadline.Priority;
 import dev.onceguard.redis.internal.client.Session;
 import dev.onceguard.store.RecordId;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /** Visits the records of every primary, a page at a time. */
 record RecordScan(Client client, Keys keys, ScriptRunner runner) {
@@ -62,7 +63,8 @@ record RecordScan(Client client, Keys keys, ScriptRunner runner) {
 
     private Page firstPage(Node primary, boolean skipCompleted) {
         Deadline deadline = new Deadline(Priority.CALLERS);
-        return Failover.resending(client, deadline, () -> page(primary, START_AND_END, skipCompleted, deadline), () -> {});
+        return Failover.resending(
+                client, deadline, () -> page(primary, START_AND_END, skipCompleted, deadline), () -> {});
     }
 
     /** A cursor means nothing to a server that has restarted or taken over: going on there would skip records. */
@@ -81,7 +83,8 @@ record RecordScan(Client client, Keys keys, ScriptRunner runner) {
             List<Object> replies = server.sendWith(scan, List.of(ServerInfo.REPLICATION));
             List<?> parts = (List<?>) Replies.orThrow(replies.get(0));
             Failover.requirePrimary(server);
-            List<byte[]> found = ((List<?>) parts.get(1)).stream().map(byte[].class::cast).toList();
+            List<byte[]> found =
+                    ((List<?>) parts.get(1)).stream().map(byte[].class::cast).toList();
             List<RecordId> ids = (skipCompleted && !found.isEmpty() ? uncompleted(session, found) : found)
                     .stream().map(keys::idOf).toList();
             return new Page(Replies.text(parts, 0), ids, server.replication("master_replid"));
@@ -91,7 +94,10 @@ record RecordScan(Client client, Keys keys, ScriptRunner runner) {
     /** An error, such as a redirection, keeps its key: the script meets it again, and follows or explains it. */
     private static List<byte[]> uncompleted(Session session, List<byte[]> found) {
         List<Object> states = session.send(
-                found.stream().map(key -> new Command(List.of(HGET, key, STATE))).toList(), Duration.ZERO);
+                found.stream()
+                        .map(key -> new Command(List.of(HGET, key, STATE)))
+                        .toList(),
+                Duration.ZERO);
         return IntStream.range(0, found.size())
                 .filter(i -> !(states.get(i) instanceof byte[] state && Arrays.equals(state, COMPLETED)))
                 .mapToObj(found::get)

@@ -1,10 +1,10 @@
 package dev.onceguard.redis.internal.store;
 
-import dev.onceguard.store.IdempotencyStore.Backlog;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.IdempotencyStore.Backlog;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.store.Removal;

@@ -1,8 +1,7 @@
 package dev.onceguard.redis.internal.store;
 
-import static java.util.Objects.requireNonNull;
-import java.util.concurrent.atomic.AtomicReference;
 import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.redis.internal.client.Client;
 import dev.onceguard.store.Claim;
@@ -19,6 +18,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 

@@ -1,12 +1,12 @@
 package dev.onceguard.jdbc.internal.database.postgres;
 
-import dev.onceguard.jdbc.internal.record.Slices;
 import dev.onceguard.jdbc.internal.Deadline;
 import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.record.ClaimUpsert;
 import dev.onceguard.jdbc.internal.record.Row;
+import dev.onceguard.jdbc.internal.record.Slices;
 import dev.onceguard.jdbc.internal.record.StoreDialect;
 import dev.onceguard.jdbc.internal.schema.TableName;
 import dev.onceguard.store.Claim;
