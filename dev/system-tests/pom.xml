@@ -20,6 +20,11 @@
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-outbox</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-jdbc</artifactId>
     </dependency>
     <dependency>
@@ -114,6 +119,17 @@
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-registry-prometheus</artifactId>
       <version>1.18.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.dataformat</groupId>
+      <artifactId>jackson-dataformat-yaml</artifactId>
+      <version>${jackson2.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-outbox</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
