@@ -81,6 +81,10 @@
       <artifactId>onceguard-spring-boot-starter</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-outbox</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-web</artifactId>
     </dependency>

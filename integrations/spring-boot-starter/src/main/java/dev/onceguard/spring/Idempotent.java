@@ -49,4 +49,14 @@ public @interface Idempotent {
 
     /** Whether a call without a key is refused, or runs unguarded. */
     boolean keyRequired() default true;
+
+    /**
+     * Whether a call finishes although its process dies and its caller never comes back. The arguments are stored before the method
+     * runs, and another node calls it with them, skipping each {@link RecoveryPoint} that is done. That call has no request, no user and
+     * no thread-local of the first. It needs {@code onceguard-outbox}, and a method that is no controller's or listener's and runs
+     * outside any transaction.
+     *
+     * <p>A call that throws is tried again too, so return a final refusal, such as a declined card, as a value.
+     */
+    boolean resumable() default false;
 }

@@ -24,8 +24,7 @@ final class Tables {
                     .warn(
                             "Onceguard keeps its records in an in-memory database. After a restart, or on a second instance, a retry runs again.");
         }
-        if (settings.initializeSchema() == OnceguardProperties.InitializeSchema.ALWAYS
-                || (settings.initializeSchema() == OnceguardProperties.InitializeSchema.EMBEDDED && embedded)) {
+        if (areCreated(embedded, settings)) {
             store.migrate();
             return;
         }
@@ -42,8 +41,13 @@ final class Tables {
         }
     }
 
+    static boolean areCreated(boolean embedded, OnceguardProperties.Jdbc settings) {
+        return settings.initializeSchema() == OnceguardProperties.InitializeSchema.ALWAYS
+                || (settings.initializeSchema() == OnceguardProperties.InitializeSchema.EMBEDDED && embedded);
+    }
+
     /** In memory, as Boot has it. Boot 4 keeps its own test in a module that an application with a DataSource may lack. */
-    private static boolean isEmbedded(@Nullable DataSource source) {
+    static boolean isEmbedded(@Nullable DataSource source) {
         if (source == null) {
             return false;
         }

@@ -28,6 +28,9 @@ public final class BeanEntryPoint implements EntryPoint {
 
     @Override
     public @Nullable Object invoke(GuardedMethod method, MethodInvocation invocation) throws Exception {
+        if (method.declaration.resumable) {
+            return method.resumables().invoke(method, invocation);
+        }
         @Nullable Object[] arguments = invocation.getArguments();
         IdempotencyKey key = method.key(arguments, null, () -> null);
         return key == null

@@ -37,6 +37,7 @@ public final class Declaration {
     public final boolean keyRequired;
     public final boolean transactional;
     public final boolean named;
+    public final boolean resumable;
 
     Declaration(Class<?> type, Method method, Idempotent annotation, ConfigurableListableBeanFactory beans) {
         this.type = type;
@@ -44,6 +45,7 @@ public final class Declaration {
         this.name = annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name();
         this.keyRequired = annotation.keyRequired();
         this.named = !annotation.name().isEmpty();
+        this.resumable = annotation.resumable();
         this.transactional = Methods.isTransactional(type, method);
         this.handler = hasAny(HANDLERS);
         try {

@@ -40,11 +40,16 @@ public final class GuardedMethod {
     private final boolean safeToRepeat;
     private final Supplier<Tools> tools;
     private final Supplier<Scopes> scopes;
+    private final Supplier<Resumables> resumables;
 
     GuardedMethod(Declaration declaration, EntryPoint entryPoint, BeanFactory beans) {
         this.declaration = declaration;
         this.entryPoint = entryPoint;
         this.scopes = SingletonSupplier.of(() -> beans.getBean(Scopes.class));
+        this.resumables = SingletonSupplier.of(() -> beans.getBeanProvider(Resumables.class)
+                .getIfAvailable(() -> {
+                    throw declaration.mistake("is resumable, but the application has no outbox", Resumables.NO_OUTBOX);
+                }));
         this.returned = Returned.of(declaration);
         this.safeToRepeat = declaration.hasAny(List.of(SafeToRepeat.class.getName()));
         this.tools = SingletonSupplier.of(() -> {
@@ -75,6 +80,18 @@ public final class GuardedMethod {
                 throw declaration.mistake(problem, Returned.REMEDY);
             });
         }
+        if (declaration.resumable) {
+            resumables().prepare(this);
+        }
+    }
+
+    Resumables resumables() {
+        return resumables.get();
+    }
+
+    /** A short name for the arguments, whatever the annotation's fingerprint says. */
+    public String digestOf(@Nullable Object[] arguments) {
+        return tools.get().arguments().digest(arguments);
     }
 
     public IdempotencyGuard guard() {

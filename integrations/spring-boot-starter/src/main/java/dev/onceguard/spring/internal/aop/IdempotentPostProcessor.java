@@ -54,6 +54,13 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
         }
     }
 
+    /** Of the proxies around a bean, the one that guards its methods. */
+    public Advised guardingProxyOf(Object bean) {
+        return bean instanceof Advised proxy && proxy.indexOf(requireNonNull(advisor)) >= 0
+                ? proxy
+                : guardingProxyOf(requireNonNull(AopProxyUtils.getSingletonTarget(bean), "The bean has lost its proxy"));
+    }
+
     /** For a bean that is injected into itself, or is in a cycle. */
     @Override
     public Object getEarlyBeanReference(Object bean, String name) {

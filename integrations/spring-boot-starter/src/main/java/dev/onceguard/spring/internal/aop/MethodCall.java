@@ -11,6 +11,7 @@ import dev.onceguard.Run;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,8 @@ public final class MethodCall {
     private final Predicate<@Nullable Object> isSuccess;
     private final Runnable onReplay;
     private Runnable onRun = () -> {};
+    private Consumer<Reservation> onStart = reservation -> {};
+    private Runnable onRecorded = () -> {};
 
     /** A value that is no success still reaches the caller, but is not stored. */
     public MethodCall(
@@ -34,6 +37,13 @@ public final class MethodCall {
         this.invocation = invocation;
         this.isSuccess = isSuccess;
         this.onReplay = onReplay;
+    }
+
+    /** {@code onStart} runs just before the method, and {@code onRecorded} once its result is in the store. */
+    public MethodCall telling(Consumer<Reservation> onStart, Runnable onRecorded) {
+        this.onStart = onStart;
+        this.onRecorded = onRecorded;
+        return this;
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The future is what the method returns.
@@ -50,7 +60,7 @@ public final class MethodCall {
                             key,
                             fingerprint,
                             method.codec(),
-                            reservation -> stored(method.proceed(invocation, reservation))));
+                            reservation -> stored(proceed(reservation))));
         } catch (NotStored e) {
             return e.value;
         }
@@ -78,12 +88,17 @@ public final class MethodCall {
     private CompletableFuture<Object> start(Reservation reservation) {
         try {
             return ((CompletionStage<Object>) requireNonNull(
-                            method.proceed(invocation, reservation), "The method returned null, not a future"))
+                            proceed(reservation), "The method returned null, not a future"))
                     .toCompletableFuture()
                     .thenApply(this::stored);
         } catch (Exception e) {
             return CompletableFuture.failedFuture(e);
         }
+    }
+
+    private @Nullable Object proceed(Reservation reservation) throws Exception {
+        onStart.accept(reservation);
+        return method.proceed(invocation, reservation);
     }
 
     /** The transaction ends when the method returns. A failure after that would free the key and keep the writes. */
@@ -109,6 +124,9 @@ public final class MethodCall {
     }
 
     private Object answer(Run<Object> run) {
+        if (run.recorded()) {
+            onRecorded.run();
+        }
         if (run.replayed()) {
             onReplay.run();
             if (SpringTransactions.isBegunFor(invocation)) {

@@ -85,10 +85,23 @@ public final class Operations {
                 .orElse(null);
     }
 
+    /** The name of the first bean that has this method. */
+    public String beanOf(Declaration declaration) {
+        return requireNonNull(beanByName.get(declaration.name));
+    }
+
     private void requireOneBean(String beanName, Declaration declaration) {
         String bean = beanName.replaceFirst("^scopedTarget\\.", "");
         String first = beanByName.putIfAbsent(declaration.name, bean);
-        if (first != null && !first.equals(bean) && !declaration.named) {
+        boolean hasTwin = first != null && !first.equals(bean);
+        boolean isSingleton = beans.containsBeanDefinition(beanName)
+                && beans.getMergedBeanDefinition(beanName).isSingleton();
+        if (declaration.resumable && (hasTwin || !isSingleton)) {
+            throw declaration.mistake(
+                    "is resumable, but another node could not tell which object of its class to call",
+                    "Put it on a class that has one singleton bean.");
+        }
+        if (hasTwin && !declaration.named) {
             throw declaration.mistake(
                     "is on the beans " + first + " and " + bean + ", so each would replay the other's results",
                     "Give each bean a subclass of its own. If they are meant to share their records, set the annotation's name.");
@@ -105,6 +118,9 @@ public final class Operations {
                 .filter(each -> each.receives(declaration))
                 .findFirst()
                 .orElseThrow();
+        if (declaration.resumable) {
+            Resumables.check(declaration, entryPoint);
+        }
         entryPoint.check(declaration);
         Declaration namesake = byName.putIfAbsent(declaration.name, declaration);
         if (namesake != null && !(namesake.method.equals(method) && namesake.type.equals(type))) {

@@ -78,7 +78,7 @@ public final class ReplayCodec implements ResultCodec<Object> {
         return new FirstAnswer(value, declared, json).hasUnloadedAssociation();
     }
 
-    private byte[] faithful(Object value) throws Exception {
+    byte[] faithful(Object value) throws Exception {
         // First, since the mapper loads the lazy associations that it shows.
         byte[] written = attempt(() -> mapper.encode(value));
         Object read = written == null ? null : attempt(() -> mapper.decode(written));

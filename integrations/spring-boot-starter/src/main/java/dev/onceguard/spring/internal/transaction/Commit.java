@@ -179,7 +179,7 @@ final class Commit {
         }
     }
 
-    private static @Nullable ConnectionHolder holderOf(DefaultTransactionStatus status) {
+    static @Nullable ConnectionHolder holderOf(DefaultTransactionStatus status) {
         return status.getTransaction() instanceof JdbcTransactionObjectSupport jdbc && jdbc.hasConnectionHolder()
                 ? jdbc.getConnectionHolder()
                 : null;

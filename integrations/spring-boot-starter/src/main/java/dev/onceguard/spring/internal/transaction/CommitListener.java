@@ -26,12 +26,11 @@ public final class CommitListener implements TransactionExecutionListener, BeanP
 
     @Override
     public void afterBegin(TransactionExecution transaction, @Nullable Throwable failure) {
-        Attempt attempt = Attempt.current().orElse(null);
-        if (attempt != null
-                && failure == null
-                && transaction instanceof DefaultTransactionStatus status
-                && mayWrite(status)) {
-            Participation.current().commit().beginsIn(attempt, status);
+        if (failure == null && transaction instanceof DefaultTransactionStatus status && mayWrite(status)) {
+            // From its begin, so that it hears of the commit before any callback of the application's.
+            Participation participation = Participation.current();
+            participation.begins(status);
+            Attempt.current().ifPresent(attempt -> participation.commit().beginsIn(attempt, status));
         }
     }
 

@@ -52,7 +52,11 @@ public final class Participation implements TransactionSynchronization {
     /** Joined since the transaction began to complete, and so from a callback after its commit. */
     private @Nullable Connection joinedLate;
 
+    /** Null if its manager is no bean, or does not say. */
+    private @Nullable ConnectionHolder own;
+
     private boolean commitForbidden;
+    private boolean committed;
 
     private Participation() {}
 
@@ -71,6 +75,15 @@ public final class Participation implements TransactionSynchronization {
             }
         }
         return Optional.empty();
+    }
+
+    void begins(DefaultTransactionStatus status) {
+        own = Commit.holderOf(status);
+    }
+
+    /** Whether a write on this connection would still commit or roll back with this transaction. */
+    boolean takesWritesOn(ConnectionHolder holder) {
+        return !committed && (own == null || own.equals(holder));
     }
 
     Commit commit() {
@@ -147,6 +160,11 @@ public final class Participation implements TransactionSynchronization {
     @Override
     public void beforeCompletion() {
         joinedLate = null;
+    }
+
+    @Override
+    public void afterCommit() {
+        committed = true;
     }
 
     /** An unknown status counts as a rollback. The commit's mark stays, and keeps a retry from running. */

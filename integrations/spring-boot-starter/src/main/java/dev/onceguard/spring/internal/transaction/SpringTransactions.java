@@ -9,6 +9,7 @@ import dev.onceguard.TransactionSupport;
 import dev.onceguard.spring.internal.Sessions;
 import dev.onceguard.spring.internal.StandIn;
 import dev.onceguard.store.IdempotencyStore;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
@@ -69,6 +70,13 @@ public final class SpringTransactions implements TransactionSupport {
                 .flatMap(SpringTransactions::transactionOn)
                 .map(holder -> Participation.current().join(store, holder.getConnection()))
                 .orElse(store);
+    }
+
+    /** The connection of the innermost transaction, if that is on this source, may write, and has yet to commit. */
+    public static Optional<Connection> openOn(DataSource source) {
+        return (isActive() ? transactionOn(source) : Optional.<ConnectionHolder>empty())
+                .filter(holder -> Participation.current().takesWritesOn(holder))
+                .map(ConnectionHolder::getConnection);
     }
 
     /** The transaction manager may know the source with more of Spring's proxies around it, or with fewer wrappers. */

@@ -1,0 +1,135 @@
+package dev.onceguard.spring.internal.outbox;
+
+import java.util.Arrays;
+import org.springframework.util.ClassUtils;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import dev.onceguard.httpcontract.Connection;
+import javax.sql.DataSource;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyScope;
+import org.springframework.transaction.IllegalTransactionStateException;
+import dev.onceguard.spring.internal.json.Json;
+import java.util.Map;
+import dev.onceguard.spring.Outbox;
+import dev.onceguard.spring.internal.transaction.Participation;
+import dev.onceguard.spring.internal.result.PayloadCodec;
+import dev.onceguard.spring.internal.names.Scopes;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
+import java.util.function.Supplier;
+import java.util.TreeMap;
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.outbox.Effect;
+
+/** Adds effects to Spring's transactions, and gives them to the annotated methods. */
+public final class SpringOutbox implements Outbox, SmartInitializingSingleton {
+
+    private record Declared(HandlerMethod handler, PayloadCodec payloads, Effect<byte[]> effect) {}
+
+    private final dev.onceguard.outbox.Outbox outbox;
+    private final DataSource source;
+    private final Entries entries;
+    private final ConfigurableListableBeanFactory beans;
+
+    /** A bean may add an effect while the context is still starting. */
+    private final Supplier<Map<String, Declared>> effects = SingletonSupplier.of(this::declareAll);
+
+    public SpringOutbox(
+            dev.onceguard.outbox.Outbox outbox,
+            DataSource source,
+            Entries entries,
+            ConfigurableListableBeanFactory beans) {
+        this.outbox = outbox;
+        this.source = source;
+        this.entries = entries;
+        this.beans = beans;
+    }
+
+    @Override
+    public void add(String name, Object payload) {
+        byte[] stored = encode(name, payload);
+        declared(name).effect().add(joinTransaction(name), stored);
+    }
+
+    @Override
+    public void add(String name, IdempotencyScope scope, Object payload) {
+        byte[] stored = encode(name, payload);
+        declared(name).effect().add(joinTransaction(name), scope, stored);
+    }
+
+    private byte[] encode(String name, Object payload) {
+        Declared declared = declared(name);
+        Class<?> expected = declared.handler().payloadType().toClass();
+        if (!ClassUtils.isAssignableValue(expected, requireNonNull(payload, "payload"))) {
+            throw new IllegalArgumentException("The handler of the effect " + name + " takes a " + expected.getName()
+                    + ", and this payload is a " + payload.getClass().getName() + ".");
+        }
+        return declared.payloads().encode(payload);
+    }
+
+    private Declared declared(String name) {
+        Declared declared = effects.get().get(name);
+        if (declared == null) {
+            throw new IllegalArgumentException("The effect " + name + " would never run, since there are only handlers for "
+                    + effects.get().keySet() + ". Correct the name, or put @EffectHandler(\"" + name + "\") on a method.");
+        }
+        return declared;
+    }
+
+    private Connection joinTransaction(String name) {
+        Connection connection = SpringTransactions.openOn(source)
+                .orElseThrow(() -> new IllegalTransactionStateException("The effect " + name
+                        + " was not added, since it would not commit with your writes. Add it in a @Transactional method"
+                        + " that is on the outbox's DataSource and not read-only, and not in a callback after the commit."));
+        var unused = Participation.current().outcome().thenAccept(committed -> {
+            if (committed) {
+                outbox.wakeUp();
+            }
+        });
+        return connection;
+    }
+
+    @Override
+    public void afterSingletonsInstantiated() {
+        Scopes scopes = beans.getBean(Scopes.class);
+        for (Declared declared : effects.get().values()) {
+            HandlerMethod handler = declared.handler();
+            if (Proxies.checksUser(beans.getBean(handler.bean()), handler.type(), handler.method())) {
+                throw handler.mistake(
+                        "is under method security, but runs with no user",
+                        "Move it to a bean that has none, and check the method that adds the effect.");
+            }
+            // Another service with a handler of this name, on this table, would take some of these effects.
+            var unused = scopes.guarding(
+                    "effect:" + handler.name(), handler.type(), handler.method(), beans.getBean(IdempotencyGuard.class));
+        }
+        if (!effects.get().isEmpty()) {
+            scopes.registerNames();
+        }
+    }
+
+    private Map<String, Declared> declareAll() {
+        Json json = new Json(beans);
+        Map<String, Declared> all = new TreeMap<>();
+        HandlerMethod.findAll(beans).forEach((name, handler) -> all.put(name, declare(handler, json)));
+        return all;
+    }
+
+    private Declared declare(HandlerMethod handler, Json json) {
+        PayloadCodec payloads = new PayloadCodec("The payload of the effect " + handler.name(), handler.payloadType(), json);
+        payloads.unreadableType().ifPresent(type -> {
+            throw handler.mistake("could never run, since a " + type.getName() + " cannot be read back", PayloadCodec.REMEDY);
+        });
+        Effect.Handler<byte[]> call = (stored, key) -> Proxies.call(
+                beans.getBean(handler.bean()),
+                handler.method(),
+                Arrays.copyOf(new Object[] {payloads.decode(stored), key}, handler.method().getParameterCount()));
+        try {
+            return new Declared(handler, payloads, outbox.effect(entries.effect(handler.name()), entries.codec(), call));
+        } catch (IllegalArgumentException e) {
+            throw handler.mistake("is not valid: " + e.getMessage(), "Give it another name.");
+        }
+    }
+}
