@@ -138,6 +138,11 @@ public final class Outbox implements AutoCloseable {
         dispatcher.start();
     }
 
+    /** Stops running entries as {@link #close} does, until the next {@link #start}. */
+    public void stop() {
+        dispatcher.stop();
+    }
+
     /** Looks for due entries now, for a framework that knows when a transaction has committed. It does not block. */
     public void wakeUp() {
         dispatcher.wakeUp();

@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -114,6 +115,20 @@ public final class StoredRequest<T> {
     /** The request. */
     public T value() {
         return value;
+    }
+
+    /**
+     * The fingerprint that it was stored with, for a resumer: its record's, or if it has none yet, the one that is taken again.
+     *
+     * @throws IllegalStateException if that is another, and so would refuse the caller's own retry
+     */
+    public PayloadFingerprint fingerprint(Supplier<PayloadFingerprint> takenAgain) {
+        PayloadFingerprint fingerprint = recordsFingerprint().orElseGet(takenAgain);
+        if (!Fingerprints.tagOf(fingerprint).equals(envelope.call.get(1))) {
+            throw new IllegalStateException("A request of " + requests.name
+                    + " has no record, and its fingerprint cannot be taken again. Drop its entry.");
+        }
+        return fingerprint;
     }
 
     /**

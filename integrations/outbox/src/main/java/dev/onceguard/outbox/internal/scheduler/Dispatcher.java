@@ -44,7 +44,7 @@ public final class Dispatcher {
     private final Duration takeover;
     private final Consumer<Entry> whenDead;
     private final Map<String, Consumer<Entry>> handlers = new ConcurrentHashMap<>();
-    private final ThreadPoolExecutor workers;
+    private volatile ThreadPoolExecutor workers;
     private final Pace pace;
     private @Nullable Scheduler scheduler;
 
@@ -130,6 +130,20 @@ public final class Dispatcher {
                 .shutdownMaxWait(WAIT_AT_CLOSE)
                 .build();
         scheduler.start();
+    }
+
+    /** db-scheduler ends its workers as it stops, so the next start needs others. */
+    public synchronized void stop() {
+        if (scheduler != null) {
+            close();
+            workers = new ThreadPoolExecutor(
+                    workers.getCorePoolSize(),
+                    workers.getCorePoolSize(),
+                    0,
+                    TimeUnit.SECONDS,
+                    workers.getQueue(),
+                    workers.getThreadFactory());
+        }
     }
 
     public synchronized void close() {
