@@ -1,5 +1,6 @@
 package dev.onceguard.shop;
 
+import dev.onceguard.spring.Outbox;
 import dev.onceguard.spring.RecoveryPoint;
 import java.util.UUID;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -10,9 +11,11 @@ import org.springframework.transaction.annotation.Transactional;
 class Orders {
 
     private final JdbcTemplate jdbc;
+    private final Outbox outbox;
 
-    Orders(JdbcTemplate jdbc) {
+    Orders(JdbcTemplate jdbc, Outbox outbox) {
         this.jdbc = jdbc;
+        this.outbox = outbox;
     }
 
     @Transactional
@@ -20,6 +23,8 @@ class Orders {
     Order save(String customer, String item, long cents, String charge) {
         String id = UUID.randomUUID().toString();
         jdbc.update("INSERT INTO orders VALUES (?, ?, ?, ?, ?, 0)", id, customer, item, cents, charge);
-        return new Order(id, item, cents, charge);
+        Order order = new Order(id, item, cents, charge);
+        outbox.add("receipt", order);
+        return order;
     }
 }

@@ -10,7 +10,7 @@ import org.springframework.security.core.userdetails.UserDetailsService;
 import org.springframework.security.provisioning.InMemoryUserDetailsManager;
 import org.springframework.security.web.SecurityFilterChain;
 
-/** Nothing here is for Onceguard. The beans stand in for a real provider and a real login. */
+/** Nothing here is for Onceguard. The beans stand in for a real provider, mailer and login. */
 @SpringBootApplication
 public class Shop {
 
@@ -22,6 +22,11 @@ public class Shop {
     @Bean
     Provider demoProvider() {
         return (key, cents) -> "charge-" + key;
+    }
+
+    @Bean
+    Mailer demoMailer() {
+        return (key, order) -> System.out.println("Sent the receipt " + key);
     }
 
     @Bean

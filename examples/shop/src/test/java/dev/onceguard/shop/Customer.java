@@ -14,8 +14,12 @@ record Customer(int port, String name) {
     private static final HttpClient CLIENT = HttpClient.newHttpClient();
 
     HttpResponse<String> order(String key, String json) throws Exception {
+        return post("/orders", key, json);
+    }
+
+    HttpResponse<String> post(String path, String key, String json) throws Exception {
         return CLIENT.send(
-                HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + "/orders"))
+                HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path))
                         .header(
                                 "Authorization",
                                 "Basic " + Base64.getEncoder().encodeToString((name + ":" + name).getBytes(UTF_8)))

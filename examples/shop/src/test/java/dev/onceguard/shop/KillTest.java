@@ -1,5 +1,12 @@
 package dev.onceguard.shop;
 
+import static org.awaitility.Awaitility.await;
+import java.time.Duration;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Timeout;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceguard.testservers.ChildJvm;
@@ -11,47 +18,112 @@ import org.junit.jupiter.api.Test;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.jdbc.core.JdbcTemplate;
 
-/** A shop is killed with one request at each point of an order, and another shop gets the retries. */
+/**
+ * A shop is killed with requests at each point of an order, and another goes on. The customers of /orders try again, and those of
+ * /checkouts never do.
+ */
+@Timeout(120)
 class KillTest {
 
-    @Test
-    void eachLeavesOneChargeAndOneOrderAndGetsItsFirstAnswer() throws Exception {
-        try (TestDatabase database = Database.MYSQL_9.create();
-                ConfigurableApplicationContext survivor =
-                        Stops.start(database.url(), "--onceguard.wait-for-result=30s")) {
-            database.execute(Stops.BOOKS);
-            try (ChildJvm doomed = ChildJvm.start(Stops.class, database.url())) {
-                Customer customer =
-                        new Customer(Integer.parseInt(doomed.awaitLine("port ").substring(5)), "demo");
-                for (Stops.Point point : Stops.Point.values()) {
-                    var unused = Threads.start(() -> customer.order(point.name(), orderFor(point)));
-                    doomed.awaitLine("stopped at " + point);
-                }
-                doomed.kill();
-            }
-            JdbcTemplate jdbc = survivor.getBean(JdbcTemplate.class);
-            assertThat(jdbc.queryForList("SELECT item FROM orders", String.class))
-                    .containsExactlyInAnyOrder("ORDER_COMMITTED", "ANSWER_STORED");
+    /** Its item is its key, and its price tells it in the provider's books. */
+    private record Purchase(String path, Stops.Point point) {
 
-            for (Stops.Point point : Stops.Point.values()) {
-                String answer = new Customer(Stops.portOf(survivor), "demo")
-                        .order(point.name(), orderFor(point))
-                        .body();
+        String item() {
+            return path + "/" + point;
+        }
 
-                List<String> keys = jdbc.queryForList(
-                        "SELECT idempotency_key FROM requests_to_provider WHERE point = ?", String.class, point.name());
-                String id = jdbc.queryForObject("SELECT id FROM orders WHERE item = ?", String.class, point.name());
-                // Only a kill between the charge and its record asks the provider again, with the same key.
-                assertThat(keys)
-                        .as("%s", point)
-                        .hasSize(point == Stops.Point.CHARGED ? 2 : 1)
-                        .containsOnly(keys.get(0));
-                assertThat(answer).as("%s", point).contains(id, "charge-" + keys.get(0));
-            }
+        String cents() {
+            return String.valueOf(100 * path.length() + point.ordinal());
+        }
+
+        String send(int port) throws Exception {
+            return new Customer(port, "demo")
+                    .post(path, item(), "{\"item\":\"" + item() + "\",\"cents\":" + cents() + "}")
+                    .body();
         }
     }
 
-    private static String orderFor(Stops.Point point) {
-        return "{\"item\":\"" + point + "\",\"cents\":450}";
+    private final List<Purchase> retried = atEachPoint("/orders");
+    private final List<Purchase> abandoned = atEachPoint("/checkouts");
+    private JdbcTemplate jdbc;
+
+    @ParameterizedTest
+    @EnumSource(names = {"MYSQL_9", "POSTGRES"})
+    void eachLeavesOneChargeOneOrderAndOneReceipt(Database kind) throws Exception {
+        try (TestDatabase database = kind.create();
+                ConfigurableApplicationContext survivor = Stops.start(database.url())) {
+            jdbc = survivor.getBean(JdbcTemplate.class);
+            database.execute(Stops.BOOKS);
+            killAtEachPoint(database);
+            assertThat(jdbc.queryForList("SELECT item FROM orders", String.class))
+                    .hasSize(8)
+                    .allMatch(item -> item.matches(".*/(ORDER_COMMITTED|ANSWER_STORED|RECEIPT_.*)"));
+
+            survivor.start();
+            awaitEmptyOutbox(database);
+            abandoned.forEach(this::assertDoneOnce);
+            // The kill rolled back the orders at ORDER_INSERTED, and their receipts with them.
+            assertThat(jdbc.queryForList("SELECT DISTINCT subject FROM requests WHERE service = 'mailer'", String.class))
+                    .hasSize(abandoned.size() + 4)
+                    .containsExactlyInAnyOrderElementsOf(jdbc.queryForList("SELECT id FROM orders", String.class));
+
+            for (Purchase purchase : all()) {
+                String answer = purchase.send(Stops.portOf(survivor));
+                assertThat(answer)
+                        .contains(idOf(purchase), "charge-" + keysAt("provider", purchase.cents()).get(0));
+            }
+            awaitEmptyOutbox(database);
+            all().forEach(this::assertDoneOnce);
+        }
+    }
+
+    private void killAtEachPoint(TestDatabase database) throws Exception {
+        try (ChildJvm doomed = ChildJvm.start(Stops.class, database.url())) {
+            int port = Integer.parseInt(doomed.awaitLine("port ").substring(5));
+            for (Purchase purchase : all()) {
+                var unused = Threads.start(() -> purchase.send(port));
+                doomed.awaitLine("stopped at " + purchase.item());
+            }
+            doomed.kill();
+        }
+    }
+
+    private void assertDoneOnce(Purchase purchase) {
+        List<String> charges = keysAt("provider", purchase.cents());
+        List<String> receipts = keysAt("mailer", idOf(purchase));
+        // Only a kill between the charge and its record asks the provider again, with the same key.
+        assertThat(charges)
+                .as(purchase.item())
+                .hasSize(purchase.point() == Stops.Point.CHARGED ? 2 : 1)
+                .containsOnly(charges.get(0));
+        assertThat(receipts)
+                .as(purchase.item())
+                .hasSizeGreaterThanOrEqualTo(purchase.point() == Stops.Point.RECEIPT_SENT ? 2 : 1)
+                .containsOnly(receipts.get(0));
+    }
+
+    /** Throws unless there is exactly one order. */
+    private String idOf(Purchase purchase) {
+        return jdbc.queryForObject("SELECT id FROM orders WHERE item = ?", String.class, purchase.item());
+    }
+
+    private List<String> keysAt(String service, String subject) {
+        return jdbc.queryForList(
+                "SELECT idempotency_key FROM requests WHERE service = ? AND subject = ?", String.class, service, subject);
+    }
+
+    private static void awaitEmptyOutbox(TestDatabase database) {
+        await().atMost(Duration.ofSeconds(30))
+                .until(() -> database.queryLong("SELECT COUNT(*) FROM onceguard_outbox") == 0);
+    }
+
+    private List<Purchase> all() {
+        return Stream.concat(retried.stream(), abandoned.stream()).toList();
+    }
+
+    private static List<Purchase> atEachPoint(String path) {
+        return Stream.of(Stops.Point.values())
+                .map(point -> new Purchase(path, point))
+                .toList();
     }
 }

@@ -33,6 +33,9 @@ class ShopCrashTest {
     PaymentListener listener;
 
     @Autowired
+    Checkout checkout;
+
+    @Autowired
     FakeProvider provider;
 
     @TestFactory
@@ -49,6 +52,23 @@ class ShopCrashTest {
                         .content("{\"item\":\"tea\",\"cents\":450}")))
                 .observe(() ->
                         List.of(jdbc.queryForList("SELECT customer, item FROM orders"), provider.charges.values()))
+                .build()
+                .tests();
+    }
+
+    @TestFactory
+    Stream<DynamicTest> aCheckoutLeavesOneReceiptToSend() {
+        return CrashCheck.builder()
+                .setUp(() -> {
+                    jdbc.update("DELETE FROM orders");
+                    jdbc.update("DELETE FROM onceguard_outbox");
+                    provider.charges.clear();
+                })
+                .call(node -> checkout.place("alice", "order-1", "tea", 450))
+                .observe(() -> List.of(
+                        jdbc.queryForList("SELECT customer, item FROM orders"),
+                        jdbc.queryForList("SELECT name FROM onceguard_outbox WHERE name = 'receipt'"),
+                        provider.charges.values()))
                 .build()
                 .tests();
     }

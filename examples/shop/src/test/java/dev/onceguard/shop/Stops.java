@@ -13,8 +13,8 @@ import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 
-/** Gives the shop a provider with books of its own, and stops each request for good at the point that its key names. */
-class Stops implements IdempotencyListener, TransactionExecutionListener, Provider {
+/** Gives the shop a provider and a mailer with books of their own, and stops each order for good at the point that ends its name. */
+class Stops implements IdempotencyListener, TransactionExecutionListener, Provider, Mailer {
 
     enum Point {
         CLAIMED,
@@ -22,10 +22,13 @@ class Stops implements IdempotencyListener, TransactionExecutionListener, Provid
         CHARGE_STORED,
         ORDER_INSERTED,
         ORDER_COMMITTED,
-        ANSWER_STORED
+        ANSWER_STORED,
+        RECEIPT_DUE,
+        RECEIPT_SENT
     }
 
-    static final String BOOKS = "CREATE TABLE requests_to_provider (idempotency_key VARCHAR(40), point VARCHAR(40))";
+    static final String BOOKS =
+            "CREATE TABLE requests (service VARCHAR(10), idempotency_key VARCHAR(40), subject VARCHAR(40))";
 
     private static volatile boolean stopping;
 
@@ -38,10 +41,10 @@ class Stops implements IdempotencyListener, TransactionExecutionListener, Provid
     /** Takes a JDBC URL, and serves until it is killed. */
     public static void main(String[] args) {
         stopping = true;
-        System.out.println("port " + portOf(start(args[0], "--onceguard.lease=1s")));
+        System.out.println("port " + portOf(start(args[0])));
     }
 
-    static ConfigurableApplicationContext start(String url, String setting) {
+    static ConfigurableApplicationContext start(String url) {
         return new SpringApplicationBuilder(Shop.class)
                 .initializers((GenericApplicationContext shop) ->
                         shop.registerBean(Stops.class, () -> new Stops(url), bean -> bean.setPrimary(true)))
@@ -50,7 +53,13 @@ class Stops implements IdempotencyListener, TransactionExecutionListener, Provid
                         "--logging.level.root=warn",
                         "--spring.datasource.url=" + url,
                         "--onceguard.jdbc.initialize-schema=always",
-                        setting);
+                        "--spring.datasource.hikari.maximum-pool-size=20",
+                        "--onceguard.lease=1s",
+                        "--onceguard.wait-for-result=30s",
+                        "--onceguard.outbox.takeover-after=1s",
+                        "--onceguard.outbox.threads=20",
+                        // So that each receipt meets its stop, the survivor runs none until the kill.
+                        "--onceguard.outbox.auto-startup=" + stopping);
     }
 
     static int portOf(ConfigurableApplicationContext shop) {
@@ -60,10 +69,21 @@ class Stops implements IdempotencyListener, TransactionExecutionListener, Provid
     @Override
     public String charge(String key, long cents) {
         stopAt(Point.CLAIMED);
-        new JdbcTemplate(new DriverManagerDataSource(url))
-                .update("INSERT INTO requests_to_provider VALUES (?, ?)", key, point());
+        book("provider", key, String.valueOf(cents));
         stopAt(Point.CHARGED);
         return "charge-" + key;
+    }
+
+    @Override
+    public void sendReceipt(String key, Order order) {
+        stopAt(Point.RECEIPT_DUE, order.item());
+        book("mailer", key, order.id());
+        stopAt(Point.RECEIPT_SENT, order.item());
+    }
+
+    private void book(String service, String key, String subject) {
+        new JdbcTemplate(new DriverManagerDataSource(url))
+                .update("INSERT INTO requests VALUES (?, ?, ?)", service, key, subject);
     }
 
     @Override
@@ -87,15 +107,15 @@ class Stops implements IdempotencyListener, TransactionExecutionListener, Provid
     }
 
     private static void stopAt(Point point) {
-        if (stopping && point.name().equals(point())) {
-            System.out.println("stopped at " + point);
-            new Semaphore(0).acquireUninterruptibly();
+        if (RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes current) {
+            stopAt(point, current.getRequest().getHeader("Idempotency-Key"));
         }
     }
 
-    private static String point() {
-        return RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes current
-                ? current.getRequest().getHeader("Idempotency-Key")
-                : null;
+    private static void stopAt(Point point, String order) {
+        if (stopping && order.endsWith("/" + point)) {
+            System.out.println("stopped at " + order);
+            new Semaphore(0).acquireUninterruptibly();
+        }
     }
 }

@@ -1,7 +1,9 @@
 package dev.onceguard.spring.test;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import org.springframework.core.env.MapPropertySource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
@@ -20,6 +22,11 @@ final class CheckedContexts implements ContextCustomizerFactory {
 
         @Override
         public void customizeContext(ConfigurableApplicationContext context, MergedContextConfiguration merged) {
+            // The outbox's threads are no node's, and would finish one schedule's work during the next.
+            context.getEnvironment()
+                    .getPropertySources()
+                    .addLast(new MapPropertySource(
+                            EnableCrashCheck.class.getName(), Map.of("onceguard.outbox.auto-startup", false)));
             // Before all others, so that it misses no early bean, and the application's own wrappers go around its
             // proxies.
             context.getBeanFactory().addBeanPostProcessor(new Infrastructure());

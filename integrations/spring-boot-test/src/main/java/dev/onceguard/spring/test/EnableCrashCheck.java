@@ -11,7 +11,7 @@ import java.lang.annotation.Target;
 /**
  * Lets a {@link CrashCheck} in this {@code @SpringBootTest} break the application's own beans: its guards, its data sources and the
  * services that are named here. The check's call is then a MockMvc request, or a call to a bean or a listener, and has no need of
- * its node. Outside a check the beans work as usual.
+ * its node. Outside a check the beans work as usual, except that an outbox runs no entries: observe its table.
  *
  * <p>A call may return what MockMvc or MockMvcTester does. The answer is then the status, the {@code Location} and the body.
  */

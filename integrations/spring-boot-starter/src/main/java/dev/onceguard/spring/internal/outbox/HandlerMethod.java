@@ -1,5 +1,6 @@
 package dev.onceguard.spring.internal.outbox;
 
+import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.util.ClassUtils;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;

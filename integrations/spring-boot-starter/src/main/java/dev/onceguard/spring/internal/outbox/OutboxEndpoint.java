@@ -1,6 +1,6 @@
 package dev.onceguard.spring.internal.outbox;
 
-import dev.onceguard.httpcontract.Endpoint;
+import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
 import org.springframework.core.env.Environment;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -1,10 +1,10 @@
 package dev.onceguard.spring.internal.outbox;
 
 import java.util.concurrent.CompletableFuture;
-import dev.onceguard.httpcontract.Connection;
+import java.sql.Connection;
 import javax.sql.DataSource;
 import java.util.concurrent.Executor;
-import dev.onceguard.internal.Log;
+import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import java.sql.SQLException;
 import dev.onceguard.spring.internal.SetupException;

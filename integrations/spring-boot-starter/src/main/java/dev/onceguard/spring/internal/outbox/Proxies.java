@@ -1,5 +1,6 @@
 package dev.onceguard.spring.internal.outbox;
 
+import org.springframework.aop.PointcutAdvisor;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.support.AopUtils;

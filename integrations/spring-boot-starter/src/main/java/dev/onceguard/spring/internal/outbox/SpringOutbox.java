@@ -3,7 +3,7 @@ package dev.onceguard.spring.internal.outbox;
 import java.util.Arrays;
 import org.springframework.util.ClassUtils;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import dev.onceguard.httpcontract.Connection;
+import java.sql.Connection;
 import javax.sql.DataSource;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyScope;
