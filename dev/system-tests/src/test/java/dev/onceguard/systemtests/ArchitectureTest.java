@@ -55,7 +55,7 @@ class ArchitectureTest {
         "micrometer, ''",
         "messaging, ''",
         "outbox, jdbc",
-        "spring, jdbc cache redis json http servlet micrometer",
+        "spring, jdbc cache redis json http servlet micrometer outbox",
         "spring.test, spring testkit"
     })
     void everyArrowPointsAtCore(String module, String others) {

@@ -9,6 +9,7 @@ import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
+import java.util.stream.Stream;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -24,6 +25,7 @@ final class App implements AutoCloseable {
 
     static final String WITHOUT_JPA =
             "org.springframework.boot.autoconfigure.orm.jpa.HibernateJpaAutoConfiguration,org.springframework.boot.hibernate.autoconfigure.HibernateJpaAutoConfiguration";
+    static final String OUTBOX = "dev.onceguard.spring.autoconfigure.OutboxAutoConfiguration";
     private static final String WITHOUT_BROKERS = "org.springframework.boot.autoconfigure.amqp.RabbitAutoConfiguration";
     private static final HttpClient CLIENT =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
@@ -31,6 +33,8 @@ final class App implements AutoCloseable {
     final ConfigurableApplicationContext context;
 
     App(boolean jpa, List<Class<?>> beans, String... properties) {
+        // Like most applications, one that sets nothing for an outbox has none.
+        boolean outbox = Stream.of(properties).anyMatch(property -> property.startsWith("onceguard.outbox."));
         context = new SpringApplicationBuilder(Base.class)
                 .sources(beans.toArray(Class<?>[]::new))
                 .properties(
@@ -42,7 +46,7 @@ final class App implements AutoCloseable {
                         "server.shutdown=immediate",
                         "spring.sql.init.mode=never",
                         "spring.data.jpa.repositories.enabled=false",
-                        "spring.autoconfigure.exclude=" + WITHOUT_BROKERS + (jpa ? "" : "," + WITHOUT_JPA))
+                        "spring.autoconfigure.exclude=" + WITHOUT_BROKERS + (jpa ? "" : "," + WITHOUT_JPA) + (outbox ? "" : "," + OUTBOX))
                 .properties(properties)
                 .run();
     }

@@ -144,6 +144,12 @@ class OutboxSetupTest {
         }
     }
 
+    /** Public, since its proxy gets another class loader. */
+    public static class Resumed {
+        @Idempotent(key = "#id", scope = "'a'", resumable = true)
+        public void run(String id) {}
+    }
+
     static class Sender {
         @Autowired
         Outbox outbox;
@@ -210,7 +216,7 @@ class OutboxSetupTest {
     }
 
     @ParameterizedTest
-    @ValueSource(classes = {Handler.class, Bank.class, Sender.class})
+    @ValueSource(classes = {Handler.class, Resumed.class, Sender.class})
     void withoutItsModuleAFeatureStopsTheStartUp(Class<?> bean) {
         ApplicationContextRunner bare = application().withClassLoader(new FilteredClassLoader("dev.onceguard.outbox"));
 
@@ -307,7 +313,7 @@ class OutboxSetupTest {
     }
 
     private static ApplicationContextRunner applicationOn(DataSource source) {
-        Class<?> outbox = ClassUtils.resolveClassName("dev.onceguard.spring.autoconfigure.OutboxAutoConfiguration", null);
+        Class<?> outbox = ClassUtils.resolveClassName(App.OUTBOX, null);
         return new ApplicationContextRunner()
                 .withConfiguration(AutoConfigurations.of(OnceguardAutoConfiguration.class, outbox))
                 .withBean(DataSource.class, () -> new DelegatingDataSource(source));
