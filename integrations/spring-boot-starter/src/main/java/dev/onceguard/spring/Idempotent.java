@@ -56,7 +56,8 @@ public @interface Idempotent {
      * no thread-local of the first. It needs {@code onceguard-outbox}, and a method that is no controller's or listener's and runs
      * outside any transaction.
      *
-     * <p>A call that throws is tried again too, so return a final refusal, such as a declined card, as a value.
+     * <p>A call that throws is tried again too, since its charge may have gone through. To refuse for good, return a value, or throw
+     * what has a 4xx status, by {@code @ResponseStatus} or as a {@code ResponseStatusException}.
      */
     boolean resumable() default false;
 }

@@ -1,5 +1,13 @@
 package dev.onceguard.spring;
 
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import java.util.concurrent.CountDownLatch;
+import java.util.Map;
+import java.util.stream.Stream;
+
+import dev.onceguard.spring.internal.outbox.OutboxLifecycle;
+import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
+import org.springframework.context.SmartLifecycle;
 import org.junit.jupiter.api.AfterEach;
 import org.springframework.context.ApplicationContext;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
@@ -150,6 +158,40 @@ class OutboxSetupTest {
         public void run(String id) {}
     }
 
+    /** Stops when Spring's executors do. Its effect goes on until it or the outbox stops. */
+    static class Slow implements SmartLifecycle {
+        final CountDownLatch begun = new CountDownLatch(1);
+        private final Thread closing = Thread.currentThread();
+        private volatile boolean running;
+
+        @EffectHandler("note")
+        void run(String payload) {
+            begun.countDown();
+            await().until(() -> !running || Stream.of(closing.getStackTrace()).anyMatch(frame -> frame.getClassName().equals(OutboxLifecycle.class.getName())));
+            LOG.add(running ? payload : "too late");
+        }
+
+        @Override
+        public void start() {
+            running = true;
+        }
+
+        @Override
+        public void stop() {
+            running = false;
+        }
+
+        @Override
+        public boolean isRunning() {
+            return running;
+        }
+
+        @Override
+        public int getPhase() {
+            return ExecutorConfigurationSupport.DEFAULT_PHASE;
+        }
+    }
+
     static class Sender {
         @Autowired
         Outbox outbox;
@@ -261,6 +303,43 @@ class OutboxSetupTest {
     }
 
     @Test
+    void closingLetsARunningEffectEndBeforeWhatItUsesStops() {
+        application().withBean(Slow.class).run(context -> {
+            add(context, "ended");
+            context.getBean(Slow.class).begun.await();
+        });
+
+        assertThat(LOG).containsExactly("ended");
+        assertThat(entries()).isZero();
+    }
+
+    @Test
+    void whatWouldBeLostInATenantsDatabaseIsRefused() {
+        ThreadLocal<String> tenant = new ThreadLocal<>();
+        AbstractRoutingDataSource router = new AbstractRoutingDataSource() {
+            @Override
+            protected Object determineCurrentLookupKey() {
+                return tenant.get();
+            }
+        };
+        try (TestDatabase south = Database.H2.create()) {
+            router.setDefaultTargetDataSource(database.pool());
+            router.setTargetDataSources(Map.of("south", south.pool()));
+            applicationOn(router)
+                    .withPropertyValues("onceguard.jdbc.initialize-schema=always")
+                    .withBean(Handler.class)
+                    .withBean(SameBank.class)
+                    .run(context -> {
+                        tenant.set("south");
+                        assertThatThrownBy(() -> add(context, "lost")).hasMessageContaining("each tenant's own pool");
+                        assertThatThrownBy(() -> context.getBean(SameBank.class).run("id", "ann", "bob", new Transfer(1)))
+                                .hasMessageContaining("each tenant's own pool");
+                    });
+        }
+        assertThat(LOG).isEmpty();
+    }
+
+    @Test
     void itStartsOnceADatabaseThatWasDownAnswers() {
         application().run(context -> assertThat(context).hasNotFailed());
         AtomicBoolean down = new AtomicBoolean(true);
@@ -309,14 +388,14 @@ class OutboxSetupTest {
     }
 
     private ApplicationContextRunner application() {
-        return applicationOn(database.pool()).withPropertyValues("onceguard.jdbc.initialize-schema=always");
+        return applicationOn(new DelegatingDataSource(database.pool())).withPropertyValues("onceguard.jdbc.initialize-schema=always");
     }
 
     private static ApplicationContextRunner applicationOn(DataSource source) {
         Class<?> outbox = ClassUtils.resolveClassName(App.OUTBOX, null);
         return new ApplicationContextRunner()
                 .withConfiguration(AutoConfigurations.of(OnceguardAutoConfiguration.class, outbox))
-                .withBean(DataSource.class, () -> new DelegatingDataSource(source));
+                .withBean(DataSource.class, () -> source);
     }
 
     private static void add(ApplicationContext context, String note) {

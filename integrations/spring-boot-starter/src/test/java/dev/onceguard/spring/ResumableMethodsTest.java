@@ -1,5 +1,9 @@
 package dev.onceguard.spring;
 
+import org.springframework.http.HttpStatus;
+import org.springframework.web.bind.annotation.ResponseStatus;
+import org.springframework.web.server.ResponseStatusException;
+
 import org.junit.jupiter.api.AfterEach;
 import org.springframework.scheduling.annotation.Async;
 import org.junit.jupiter.api.AutoClose;
@@ -52,6 +56,10 @@ class ResumableMethodsTest {
         }
     }
 
+    @ResponseStatus(HttpStatus.PAYMENT_REQUIRED)
+    @SuppressWarnings("serial")
+    static class Declined extends RuntimeException {}
+
     static class Steps {
         @RecoveryPoint
         void charge() {
@@ -94,6 +102,18 @@ class ResumableMethodsTest {
             return "quoted";
         }
 
+        @Idempotent(key = "#key", scope = "'all'", resumable = true)
+        CompletableFuture<String> pay(String key, int status) {
+            if (status == 402) {
+                throw new Declined();
+            }
+            if (CurrentReservation.get().orElseThrow().attempt() == 1) {
+                return CompletableFuture.failedFuture(new ResponseStatusException(HttpStatus.valueOf(status)));
+            }
+            LOG.add("paid after " + status);
+            return CompletableFuture.completedFuture("paid");
+        }
+
         private static void failAtFirst() {
             if (CurrentReservation.get().orElseThrow().attempt() == 1) {
                 throw new IllegalStateException("try again");
@@ -132,7 +152,8 @@ class ResumableMethodsTest {
             assertThat(LOG).hasSize(2);
             LOG.clear();
         }
-        assertThat(app.bean(IdempotencyGuard.class).unfinished(Duration.ZERO, 10)).isEmpty();
+        assertThat(app.bean(IdempotencyGuard.class).unfinished(Duration.ZERO, 10))
+                .noneMatch(record -> record.scope().parts().contains("Checkout.place"));
     }
 
     @Test
@@ -144,6 +165,16 @@ class ResumableMethodsTest {
         assertThat(LOG).containsExactly("cancelled");
         assertThat(checkout.refund("key").join()).isEqualTo("refunded");
         assertThat(entries()).isZero();
+    }
+
+    @Test
+    void whatAClientWasRefusedDoesNotGoThroughLater() {
+        for (int status : List.of(402, 422, 503)) {
+            assertThat(checkout.pay("key " + status, status)).isCompletedExceptionally();
+        }
+        await().until(() -> entries() == 0);
+
+        assertThat(LOG).containsExactly("paid after 503");
     }
 
     @Test

@@ -11,7 +11,7 @@ import dev.onceguard.Run;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.function.Consumer;
+import java.util.Optional;
 import java.util.function.Predicate;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -19,13 +19,25 @@ import org.jspecify.annotations.Nullable;
 /** One call whose answer is what the method returns, as a value or in a future. */
 public final class MethodCall {
 
+    /** Hears how far a call gets. */
+    public interface Progress {
+
+        /** Just before the method, which does not run if this throws. */
+        default void starts(Reservation reservation) {}
+
+        /** The method or its future has failed, and the key is still held. */
+        default void threw(Throwable failure) {}
+
+        /** The result is in the store, from this call or an earlier one. */
+        default void recorded() {}
+    }
+
     private final GuardedMethod method;
     private final MethodInvocation invocation;
     private final Predicate<@Nullable Object> isSuccess;
     private final Runnable onReplay;
     private Runnable onRun = () -> {};
-    private Consumer<Reservation> onStart = reservation -> {};
-    private Runnable onRecorded = () -> {};
+    private Progress progress = new Progress() {};
 
     /** A value that is no success still reaches the caller, but is not stored. */
     public MethodCall(
@@ -39,10 +51,8 @@ public final class MethodCall {
         this.onReplay = onReplay;
     }
 
-    /** {@code onStart} runs just before the method, and {@code onRecorded} once its result is in the store. */
-    public MethodCall telling(Consumer<Reservation> onStart, Runnable onRecorded) {
-        this.onStart = onStart;
-        this.onRecorded = onRecorded;
+    public MethodCall telling(Progress progress) {
+        this.progress = progress;
         return this;
     }
 
@@ -90,6 +100,7 @@ public final class MethodCall {
             return ((CompletionStage<Object>) requireNonNull(
                             proceed(reservation), "The method returned null, not a future"))
                     .toCompletableFuture()
+                    .whenComplete((value, failure) -> Optional.ofNullable(failure).ifPresent(progress::threw))
                     .thenApply(this::stored);
         } catch (Exception e) {
             return CompletableFuture.failedFuture(e);
@@ -97,8 +108,13 @@ public final class MethodCall {
     }
 
     private @Nullable Object proceed(Reservation reservation) throws Exception {
-        onStart.accept(reservation);
-        return method.proceed(invocation, reservation);
+        progress.starts(reservation);
+        try {
+            return method.proceed(invocation, reservation);
+        } catch (Exception e) {
+            progress.threw(e);
+            throw e;
+        }
     }
 
     /** The transaction ends when the method returns. A failure after that would free the key and keep the writes. */
@@ -125,7 +141,7 @@ public final class MethodCall {
 
     private Object answer(Run<Object> run) {
         if (run.recorded()) {
-            onRecorded.run();
+            progress.recorded();
         }
         if (run.replayed()) {
             onReplay.run();

@@ -1,5 +1,6 @@
 package dev.onceguard.spring.internal.outbox;
 
+import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.util.ClassUtils;
@@ -69,6 +70,20 @@ record HandlerMethod(String name, String bean, Class<?> type, Method method) {
         }
         if (!beans.isSingleton(bean)) {
             throw mistake("is not on a singleton", "Move it to one.");
+        }
+    }
+
+    /** Apart from the other checks, since it needs the bean. */
+    void checkProxy(Object proxy) {
+        try {
+            var unused = AopUtils.selectInvocableMethod(method, proxy.getClass());
+        } catch (IllegalStateException e) {
+            throw mistake("cannot be called through its bean's proxy", "Declare it in the bean's interface.");
+        }
+        if (Proxies.checksUser(proxy, type, method)) {
+            throw mistake(
+                    "is under method security, but runs with no user",
+                    "Move it to a bean that has none, and check the method that adds the effect.");
         }
     }
 

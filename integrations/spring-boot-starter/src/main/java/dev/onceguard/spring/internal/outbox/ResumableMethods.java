@@ -14,6 +14,7 @@ import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import org.springframework.transaction.IllegalTransactionStateException;
 import dev.onceguard.spring.internal.json.Json;
 import java.util.Map;
+import java.util.Optional;
 import dev.onceguard.spring.internal.aop.MethodCall;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -86,25 +87,21 @@ public final class ResumableMethods implements Resumables {
     private static @Nullable Object run(
             GuardedMethod method, MethodInvocation invocation, StoredRequest<byte[]> request, PayloadFingerprint fingerprint)
             throws Exception {
+        CallProgress progress = new CallProgress(request);
         Object answer;
         try {
             answer = new MethodCall(method, invocation, value -> true, () -> {})
-                    .telling(request::started, request::finished)
+                    .telling(progress)
                     .run(request.scope(), request.key(), fingerprint);
         } catch (Exception | Error e) {
-            request.failed(e);
+            progress.failed(e);
             throw e;
         }
-        if (answer instanceof CompletableFuture<?> future) {
-            // Not on the future that the caller gets, whose cancelling ends nothing.
-            return future.whenComplete((value, failure) -> {
-                        if (failure != null) {
-                            request.failed(failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure);
-                        }
-                    })
-                    .copy();
-        }
-        return answer;
+        // The caller gets a copy, whose cancelling skips nothing.
+        return answer instanceof CompletableFuture<?> future
+                ? future.whenComplete((value, failure) -> Optional.ofNullable(failure).ifPresent(progress::failed))
+                        .copy()
+                : answer;
     }
 
     private Declared declared(GuardedMethod method) {

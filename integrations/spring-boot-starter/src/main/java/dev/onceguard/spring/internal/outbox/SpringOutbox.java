@@ -10,6 +10,7 @@ import dev.onceguard.IdempotencyScope;
 import org.springframework.transaction.IllegalTransactionStateException;
 import dev.onceguard.spring.internal.json.Json;
 import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
 import dev.onceguard.spring.Outbox;
 import dev.onceguard.spring.internal.transaction.Participation;
 import dev.onceguard.spring.internal.result.PayloadCodec;
@@ -32,9 +33,8 @@ public final class SpringOutbox implements Outbox, SmartInitializingSingleton {
     private final DataSource source;
     private final Entries entries;
     private final ConfigurableListableBeanFactory beans;
-
-    /** A bean may add an effect while the context is still starting. */
-    private final Supplier<Map<String, Declared>> effects = SingletonSupplier.of(this::declareAll);
+    private final Map<String, Declared> effects = new ConcurrentSkipListMap<>();
+    private volatile boolean allDeclared;
 
     public SpringOutbox(
             dev.onceguard.outbox.Outbox outbox,
@@ -70,10 +70,14 @@ public final class SpringOutbox implements Outbox, SmartInitializingSingleton {
     }
 
     private Declared declared(String name) {
-        Declared declared = effects.get().get(name);
+        // A bean may add an effect while the context is still starting.
+        if (!allDeclared) {
+            declareAll();
+        }
+        Declared declared = effects.get(name);
         if (declared == null) {
             throw new IllegalArgumentException("The effect " + name + " would never run, since there are only handlers for "
-                    + effects.get().keySet() + ". Correct the name, or put @EffectHandler(\"" + name + "\") on a method.");
+                    + effects.keySet() + ". Correct the name, or put @EffectHandler(\"" + name + "\") on a method.");
         }
         return declared;
     }
@@ -93,28 +97,28 @@ public final class SpringOutbox implements Outbox, SmartInitializingSingleton {
 
     @Override
     public void afterSingletonsInstantiated() {
+        declareAll();
+        allDeclared = true;
         Scopes scopes = beans.getBean(Scopes.class);
-        for (Declared declared : effects.get().values()) {
+        for (Declared declared : effects.values()) {
             HandlerMethod handler = declared.handler();
-            if (Proxies.checksUser(beans.getBean(handler.bean()), handler.type(), handler.method())) {
-                throw handler.mistake(
-                        "is under method security, but runs with no user",
-                        "Move it to a bean that has none, and check the method that adds the effect.");
-            }
+            handler.checkProxy(beans.getBean(handler.bean()));
             // Another service with a handler of this name, on this table, would take some of these effects.
             var unused = scopes.guarding(
                     "effect:" + handler.name(), handler.type(), handler.method(), beans.getBean(IdempotencyGuard.class));
         }
-        if (!effects.get().isEmpty()) {
+        if (!effects.isEmpty()) {
             scopes.registerNames();
         }
     }
 
-    private Map<String, Declared> declareAll() {
+    /** Until it is made, a bean may be known only by an interface, so each look may find more. */
+    private void declareAll() {
+        Map<String, HandlerMethod> handlers = HandlerMethod.findAll(beans);
         Json json = new Json(beans);
-        Map<String, Declared> all = new TreeMap<>();
-        HandlerMethod.findAll(beans).forEach((name, handler) -> all.put(name, declare(handler, json)));
-        return all;
+        synchronized (effects) {
+            handlers.forEach((name, handler) -> effects.computeIfAbsent(name, unused -> declare(handler, json)));
+        }
     }
 
     private Declared declare(HandlerMethod handler, Json json) {
