@@ -1,20 +1,18 @@
 package dev.onceguard.shop;
 
-import static org.awaitility.Awaitility.await;
-import java.time.Duration;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Timeout;
-
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.onceguard.testservers.ChildJvm;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import dev.onceguard.testservers.Threads;
+import java.time.Duration;
 import java.util.List;
-import org.junit.jupiter.api.Test;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.jdbc.core.JdbcTemplate;
 
@@ -33,7 +31,7 @@ class KillTest {
         }
 
         String cents() {
-            return String.valueOf(100 * path.length() + point.ordinal());
+            return String.valueOf(Integer.toUnsignedLong(item().hashCode()));
         }
 
         String send(int port) throws Exception {
@@ -63,14 +61,17 @@ class KillTest {
             awaitEmptyOutbox(database);
             abandoned.forEach(this::assertDoneOnce);
             // The kill rolled back the orders at ORDER_INSERTED, and their receipts with them.
-            assertThat(jdbc.queryForList("SELECT DISTINCT subject FROM requests WHERE service = 'mailer'", String.class))
+            assertThat(jdbc.queryForList(
+                            "SELECT DISTINCT subject FROM requests WHERE service = 'mailer'", String.class))
                     .hasSize(abandoned.size() + 4)
                     .containsExactlyInAnyOrderElementsOf(jdbc.queryForList("SELECT id FROM orders", String.class));
 
             for (Purchase purchase : all()) {
                 String answer = purchase.send(Stops.portOf(survivor));
                 assertThat(answer)
-                        .contains(idOf(purchase), "charge-" + keysAt("provider", purchase.cents()).get(0));
+                        .contains(
+                                idOf(purchase),
+                                "charge-" + keysAt("provider", purchase.cents()).get(0));
             }
             awaitEmptyOutbox(database);
             all().forEach(this::assertDoneOnce);
@@ -109,7 +110,10 @@ class KillTest {
 
     private List<String> keysAt(String service, String subject) {
         return jdbc.queryForList(
-                "SELECT idempotency_key FROM requests WHERE service = ? AND subject = ?", String.class, service, subject);
+                "SELECT idempotency_key FROM requests WHERE service = ? AND subject = ?",
+                String.class,
+                service,
+                subject);
     }
 
     private static void awaitEmptyOutbox(TestDatabase database) {

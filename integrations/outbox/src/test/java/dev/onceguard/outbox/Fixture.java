@@ -50,6 +50,7 @@ abstract class Fixture {
 
     @SuppressWarnings("JdkObsolete") // Many threads write it.
     final StringBuffer log = new StringBuffer();
+
     private final List<Outbox> opened = new CopyOnWriteArrayList<>();
     private final Handler reader = new Handler() {
         @Override

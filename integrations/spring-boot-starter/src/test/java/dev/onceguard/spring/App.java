@@ -46,7 +46,8 @@ final class App implements AutoCloseable {
                         "server.shutdown=immediate",
                         "spring.sql.init.mode=never",
                         "spring.data.jpa.repositories.enabled=false",
-                        "spring.autoconfigure.exclude=" + WITHOUT_BROKERS + (jpa ? "" : "," + WITHOUT_JPA) + (outbox ? "" : "," + OUTBOX))
+                        "spring.autoconfigure.exclude=" + WITHOUT_BROKERS + (jpa ? "" : "," + WITHOUT_JPA)
+                                + (outbox ? "" : "," + OUTBOX))
                 .properties(properties)
                 .run();
     }

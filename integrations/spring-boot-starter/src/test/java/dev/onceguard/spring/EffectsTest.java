@@ -1,49 +1,47 @@
 package dev.onceguard.spring;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.context.annotation.Bean;
-import org.junit.jupiter.api.BeforeAll;
-import dev.onceguard.spring.internal.transaction.CommitListener;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
-import org.springframework.jdbc.datasource.DataSourceTransactionManager;
-import org.springframework.jdbc.datasource.DriverManagerDataSource;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
-import java.io.IOException;
-import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.IdempotencyKey;
-import dev.onceguard.IdempotencyScope;
-import java.io.InputStream;
-import org.springframework.jdbc.core.JdbcTemplate;
-import java.util.List;
-import java.time.LocalDate;
-import io.micrometer.core.instrument.MeterRegistry;
-import org.springframework.core.Ordered;
-import org.springframework.transaction.PlatformTransactionManager;
-import org.springframework.web.bind.annotation.PostMapping;
-import org.springframework.web.bind.annotation.RequestBody;
-import org.springframework.web.bind.annotation.RestController;
-import java.util.Set;
-import org.junit.jupiter.api.Test;
-import org.springframework.transaction.support.TransactionSynchronization;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.transaction.support.TransactionTemplate;
-import org.springframework.transaction.annotation.Transactional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
-import org.junit.jupiter.api.TestInstance;
 import static org.awaitility.Awaitility.await;
 
 import dev.onceguard.Encryption;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyKey;
+import dev.onceguard.IdempotencyScope;
+import dev.onceguard.spring.internal.transaction.CommitListener;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
-import java.sql.Connection;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.Ordered;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.transaction.IllegalTransactionStateException;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RestController;
 
 /** An injected outbox follows Spring's transactions, and annotated methods get its effects. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -196,7 +194,8 @@ class EffectsTest {
         Runnable add = () -> outbox.add("receipt", new Receipt("refused"));
         TransactionTemplate readOnly = transaction();
         readOnly.setReadOnly(true);
-        DataSourceTransactionManager other = new DataSourceTransactionManager(new DriverManagerDataSource("jdbc:h2:mem:"));
+        DataSourceTransactionManager other =
+                new DataSourceTransactionManager(new DriverManagerDataSource("jdbc:h2:mem:"));
         other.addListener(app.bean(CommitListener.class));
         TransactionTemplate elsewhere = new TransactionTemplate(other);
 
@@ -204,7 +203,8 @@ class EffectsTest {
                         add,
                         () -> readOnly.executeWithoutResult(status -> add.run()),
                         () -> elsewhere.executeWithoutResult(status -> add.run()),
-                        () -> transaction().executeWithoutResult(ours -> elsewhere.executeWithoutResult(status -> add.run())),
+                        () -> transaction()
+                                .executeWithoutResult(ours -> elsewhere.executeWithoutResult(status -> add.run())),
                         () -> afterCommit(add)))
                 .allSatisfy(attempt -> assertThatThrownBy(attempt::run)
                         .isInstanceOf(IllegalTransactionStateException.class)
@@ -239,7 +239,11 @@ class EffectsTest {
         assertThat(new String(jdbc.queryForObject("SELECT task_data FROM onceguard_outbox", byte[].class), UTF_8))
                 .contains("receipt")
                 .doesNotContain("s3cret");
-        await().until(() -> app.bean(MeterRegistry.class).get("onceguard.outbox.parked").gauge().value() == 1);
+        await().until(() -> app.bean(MeterRegistry.class)
+                        .get("onceguard.outbox.parked")
+                        .gauge()
+                        .value()
+                == 1);
 
         post.failing().clear();
         assertThat(endpoint("POST", "/" + key).statusCode()).isEqualTo(200);
@@ -259,8 +263,11 @@ class EffectsTest {
     @Test
     void erasingACallersResultsErasesTheirEffects() throws Exception {
         parked("ann's", () -> app.post("/receipts", "ann", "key", "{\"id\":\"ann's\"}"));
-        parked("bob's", () -> transaction()
-                .executeWithoutResult(status -> outbox.add("receipt", IdempotencyScope.of("bob"), new Receipt("bob's"))));
+        parked(
+                "bob's",
+                () -> transaction()
+                        .executeWithoutResult(
+                                status -> outbox.add("receipt", IdempotencyScope.of("bob"), new Receipt("bob's"))));
 
         app.bean(IdempotencyGuard.class).eraseResults(IdempotencyScope.of("ann"));
         assertThat(entries()).isEqualTo(1);
@@ -272,7 +279,8 @@ class EffectsTest {
     private String parked(String id, AutoCloseable adding) throws Exception {
         post.failing().add(id);
         adding.close();
-        await().until(() -> app.bean(dev.onceguard.outbox.Outbox.class).backlog().waiting() == 0);
+        await().until(() ->
+                app.bean(dev.onceguard.outbox.Outbox.class).backlog().waiting() == 0);
         return post.triesOf(id).get(0).key();
     }
 
@@ -282,17 +290,19 @@ class EffectsTest {
     }
 
     private void afterCommit(Runnable callback) {
-        transaction().executeWithoutResult(status -> TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
-            @Override
-            public int getOrder() {
-                return Ordered.HIGHEST_PRECEDENCE;
-            }
+        transaction()
+                .executeWithoutResult(status ->
+                        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                            @Override
+                            public int getOrder() {
+                                return Ordered.HIGHEST_PRECEDENCE;
+                            }
 
-            @Override
-            public void afterCommit() {
-                callback.run();
-            }
-        }));
+                            @Override
+                            public void afterCommit() {
+                                callback.run();
+                            }
+                        }));
     }
 
     private TransactionTemplate transaction() {

@@ -1,60 +1,58 @@
 package dev.onceguard.spring;
 
-import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
-import java.util.concurrent.CountDownLatch;
-import java.util.Map;
-import java.util.stream.Stream;
-
-import dev.onceguard.spring.internal.outbox.OutboxLifecycle;
-import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
-import org.springframework.context.SmartLifecycle;
-import org.junit.jupiter.api.AfterEach;
-import org.springframework.context.ApplicationContext;
-import org.springframework.boot.test.context.runner.ApplicationContextRunner;
-import org.springframework.scheduling.annotation.Async;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.AutoClose;
-import org.springframework.boot.autoconfigure.AutoConfigurations;
-import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.util.ClassUtils;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
-import org.junit.jupiter.params.provider.CsvSource;
-import javax.sql.DataSource;
-import org.springframework.jdbc.datasource.DataSourceTransactionManager;
-import org.springframework.jdbc.datasource.DelegatingDataSource;
-import org.springframework.security.config.annotation.method.configuration.EnableMethodSecurity;
-import org.springframework.boot.diagnostics.FailureAnalysis;
-import dev.onceguard.jdbc.JdbcIdempotencyStore;
-import org.springframework.kafka.annotation.KafkaListener;
-import java.util.List;
-import java.util.Optional;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.springframework.web.bind.annotation.PostMapping;
-import org.springframework.security.access.prepost.PreAuthorize;
-import java.sql.SQLException;
-import dev.onceguard.spring.internal.SetupException;
-import org.junit.jupiter.api.Test;
-import dev.onceguard.testservers.TestDatabase;
-import org.springframework.transaction.support.TransactionTemplate;
-import org.springframework.transaction.annotation.Transactional;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
-import dev.onceguard.testservers.Database;
-import com.fasterxml.jackson.databind.DeserializationFeature;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import org.springframework.boot.test.context.assertj.AssertableApplicationContext;
-import org.springframework.context.annotation.Scope;
 import static org.awaitility.Awaitility.await;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.outbox.ParkedEntry;
+import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.spring.internal.outbox.MissingOutbox;
 import dev.onceguard.spring.internal.outbox.OutboxEndpoint;
+import dev.onceguard.spring.internal.outbox.OutboxLifecycle;
+import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.TestDatabase;
 import java.security.Principal;
 import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.diagnostics.FailureAnalysis;
 import org.springframework.boot.test.context.FilteredClassLoader;
+import org.springframework.boot.test.context.assertj.AssertableApplicationContext;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.context.annotation.Scope;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
+import org.springframework.security.access.prepost.PreAuthorize;
+import org.springframework.security.config.annotation.method.configuration.EnableMethodSecurity;
+import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.util.ClassUtils;
+import org.springframework.web.bind.annotation.PostMapping;
 
 /** How the outbox starts and stops with its context, and which mistakes keep that from starting. */
 @SuppressWarnings({"UnusedMethod", "UnusedVariable"})
@@ -167,7 +165,9 @@ class OutboxSetupTest {
         @EffectHandler("note")
         void run(String payload) {
             begun.countDown();
-            await().until(() -> !running || Stream.of(closing.getStackTrace()).anyMatch(frame -> frame.getClassName().equals(OutboxLifecycle.class.getName())));
+            await().until(() -> !running
+                    || Stream.of(closing.getStackTrace())
+                            .anyMatch(frame -> frame.getClassName().equals(OutboxLifecycle.class.getName())));
             LOG.add(running ? payload : "too late");
         }
 
@@ -263,7 +263,8 @@ class OutboxSetupTest {
         ApplicationContextRunner bare = application().withClassLoader(new FilteredClassLoader("dev.onceguard.outbox"));
 
         bare.run(context -> assertThat(context).hasNotFailed());
-        bare.withBean(bean).run(context -> assertThat(reportOf(context)).contains("Add dev.onceguard:onceguard-outbox"));
+        bare.withBean(bean)
+                .run(context -> assertThat(reportOf(context)).contains("Add dev.onceguard:onceguard-outbox"));
     }
 
     @Test
@@ -332,7 +333,8 @@ class OutboxSetupTest {
                     .run(context -> {
                         tenant.set("south");
                         assertThatThrownBy(() -> add(context, "lost")).hasMessageContaining("each tenant's own pool");
-                        assertThatThrownBy(() -> context.getBean(SameBank.class).run("id", "ann", "bob", new Transfer(1)))
+                        assertThatThrownBy(
+                                        () -> context.getBean(SameBank.class).run("id", "ann", "bob", new Transfer(1)))
                                 .hasMessageContaining("each tenant's own pool");
                     });
         }
@@ -364,14 +366,18 @@ class OutboxSetupTest {
     @ValueSource(classes = {SwappedBank.class, RenamedBank.class})
     void aReleaseThatWouldReadOtherArgumentsParksTheCall(Class<?> changed) {
         ApplicationContextRunner release = application()
-                .withBean(ObjectMapper.class, () -> new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES))
+                .withBean(
+                        ObjectMapper.class,
+                        () -> new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES))
                 .withPropertyValues("onceguard.outbox.first-pause=10ms", "onceguard.outbox.max-tries=2");
         release.withBean(Bank.class)
                 .withPropertyValues("onceguard.outbox.auto-startup=false")
-                .run(context -> assertThatThrownBy(() -> context.getBean(Bank.class).run("id", "ann", "bob", new Transfer(450)))
+                .run(context -> assertThatThrownBy(
+                                () -> context.getBean(Bank.class).run("id", "ann", "bob", new Transfer(450)))
                         .hasMessage("try again"));
 
-        release.withBean(changed).run(context -> await().until(() -> !parked(context).isEmpty()));
+        release.withBean(changed)
+                .run(context -> await().until(() -> !parked(context).isEmpty()));
         assertThat(LOG).isEmpty();
 
         release.withBean(SameBank.class).run(context -> {
@@ -388,7 +394,8 @@ class OutboxSetupTest {
     }
 
     private ApplicationContextRunner application() {
-        return applicationOn(new DelegatingDataSource(database.pool())).withPropertyValues("onceguard.jdbc.initialize-schema=always");
+        return applicationOn(new DelegatingDataSource(database.pool()))
+                .withPropertyValues("onceguard.jdbc.initialize-schema=always");
     }
 
     private static ApplicationContextRunner applicationOn(DataSource source) {

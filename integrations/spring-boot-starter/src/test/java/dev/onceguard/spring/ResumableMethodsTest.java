@@ -1,40 +1,38 @@
 package dev.onceguard.spring;
 
-import org.springframework.http.HttpStatus;
-import org.springframework.web.bind.annotation.ResponseStatus;
-import org.springframework.web.server.ResponseStatusException;
-
-import org.junit.jupiter.api.AfterEach;
-import org.springframework.scheduling.annotation.Async;
-import org.junit.jupiter.api.AutoClose;
-import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.context.annotation.Bean;
-import org.junit.jupiter.api.BeforeAll;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.time.Duration;
-import org.springframework.scheduling.annotation.EnableAsync;
-import org.springframework.security.config.annotation.method.configuration.EnableMethodSecurity;
-import dev.onceguard.IdempotencyGuard;
-import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.security.oauth2.jwt.Jwt;
-import org.springframework.security.oauth2.server.resource.authentication.JwtAuthenticationToken;
-import java.util.List;
-import dev.onceguard.PayloadMismatchException;
-import org.springframework.security.access.prepost.PreAuthorize;
-import org.springframework.security.core.context.SecurityContextHolder;
-import java.util.function.Supplier;
-import org.junit.jupiter.api.Test;
-import org.springframework.transaction.support.TransactionTemplate;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
-import org.springframework.security.core.Authentication;
-import org.springframework.security.access.AccessDeniedException;
-import org.springframework.security.core.authority.AuthorityUtils;
 import static org.awaitility.Awaitility.await;
 
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.PayloadMismatchException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.context.annotation.Bean;
+import org.springframework.http.HttpStatus;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.EnableAsync;
+import org.springframework.security.access.AccessDeniedException;
+import org.springframework.security.access.prepost.PreAuthorize;
+import org.springframework.security.config.annotation.method.configuration.EnableMethodSecurity;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.core.authority.AuthorityUtils;
+import org.springframework.security.core.context.SecurityContextHolder;
+import org.springframework.security.oauth2.jwt.Jwt;
+import org.springframework.security.oauth2.server.resource.authentication.JwtAuthenticationToken;
 import org.springframework.transaction.IllegalTransactionStateException;
+import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.web.bind.annotation.ResponseStatus;
+import org.springframework.web.server.ResponseStatusException;
 
 /** A call whose first try fails is finished by the outbox, on a thread that has nothing of its caller's. The shop's KillTest kills. */
 class ResumableMethodsTest {
@@ -186,7 +184,8 @@ class ResumableMethodsTest {
         assertThatThrownBy(() -> checkout.place("denied", basket, "")).isInstanceOf(AccessDeniedException.class);
         assertThatThrownBy(() -> checkout.quote("taken", new Basket(List.of(1L), "")))
                 .isInstanceOf(PayloadMismatchException.class);
-        assertThatThrownBy(() -> app.bean(TransactionTemplate.class).execute(status -> checkout.quote("joined", basket)))
+        assertThatThrownBy(
+                        () -> app.bean(TransactionTemplate.class).execute(status -> checkout.quote("joined", basket)))
                 .isInstanceOf(IllegalTransactionStateException.class);
         assertThat(LOG).containsExactly("quoted");
         assertThat(entries()).isZero();
@@ -205,7 +204,11 @@ class ResumableMethodsTest {
     }
 
     private static void signIn(String issuer, String role) {
-        Jwt token = Jwt.withTokenValue("token").header("alg", "none").issuer(issuer).subject("ann").build();
+        Jwt token = Jwt.withTokenValue("token")
+                .header("alg", "none")
+                .issuer(issuer)
+                .subject("ann")
+                .build();
         SecurityContextHolder.getContext()
                 .setAuthentication(new JwtAuthenticationToken(token, AuthorityUtils.createAuthorityList(role)));
     }

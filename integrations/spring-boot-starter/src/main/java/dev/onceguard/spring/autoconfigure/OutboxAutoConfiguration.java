@@ -1,32 +1,11 @@
 package dev.onceguard.spring.autoconfigure;
 
-import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.AutoConfigureOrder;
-import org.springframework.context.annotation.Bean;
-import org.springframework.beans.factory.BeanFactory;
-import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import org.springframework.context.annotation.Configuration;
-import javax.sql.DataSource;
-import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
-import org.springframework.beans.factory.DisposableBean;
-import org.springframework.boot.context.properties.EnableConfigurationProperties;
-import org.springframework.core.env.Environment;
+import dev.onceguard.Encryption;
 import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
-import org.springframework.beans.factory.ListableBeanFactory;
-import io.micrometer.core.instrument.MeterRegistry;
-import org.springframework.beans.factory.ObjectProvider;
-import dev.onceguard.spring.OnceguardAutoConfiguration;
-import org.springframework.core.Ordered;
-import org.springframework.util.StringUtils;
-
 import dev.onceguard.outbox.Outbox;
 import dev.onceguard.outbox.OutboxMetrics;
-import dev.onceguard.Encryption;
+import dev.onceguard.spring.OnceguardAutoConfiguration;
+import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.aop.Resumables;
 import dev.onceguard.spring.internal.outbox.Entries;
 import dev.onceguard.spring.internal.outbox.MissingOutbox;
@@ -34,8 +13,28 @@ import dev.onceguard.spring.internal.outbox.OutboxEndpoint;
 import dev.onceguard.spring.internal.outbox.OutboxLifecycle;
 import dev.onceguard.spring.internal.outbox.ResumableMethods;
 import dev.onceguard.spring.internal.outbox.SpringOutbox;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.observation.ObservationRegistry;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.AutoConfigureOrder;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnSingleCandidate;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.Ordered;
+import org.springframework.core.env.Environment;
+import org.springframework.util.StringUtils;
 
 /** The outbox, if its module is on the class path and the application has a database. */
 @AutoConfiguration(after = OnceguardAutoConfiguration.class)

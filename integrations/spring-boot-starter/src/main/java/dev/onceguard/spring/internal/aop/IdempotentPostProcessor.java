@@ -58,7 +58,8 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
     public Advised guardingProxyOf(Object bean) {
         return bean instanceof Advised proxy && proxy.indexOf(requireNonNull(advisor)) >= 0
                 ? proxy
-                : guardingProxyOf(requireNonNull(AopProxyUtils.getSingletonTarget(bean), "The bean has lost its proxy"));
+                : guardingProxyOf(
+                        requireNonNull(AopProxyUtils.getSingletonTarget(bean), "The bean has lost its proxy"));
     }
 
     /** For a bean that is injected into itself, or is in a cycle. */

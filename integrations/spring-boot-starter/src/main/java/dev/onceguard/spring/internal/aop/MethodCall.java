@@ -9,9 +9,9 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.Run;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.Optional;
 import java.util.function.Predicate;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -65,12 +65,7 @@ public final class MethodCall {
         }
         try {
             return answer(method.guard()
-                    .run(
-                            scope,
-                            key,
-                            fingerprint,
-                            method.codec(),
-                            reservation -> stored(proceed(reservation))));
+                    .run(scope, key, fingerprint, method.codec(), reservation -> stored(proceed(reservation))));
         } catch (NotStored e) {
             return e.value;
         }
@@ -97,10 +92,11 @@ public final class MethodCall {
     @SuppressWarnings("unchecked") // The method was declared to return one.
     private CompletableFuture<Object> start(Reservation reservation) {
         try {
-            return ((CompletionStage<Object>) requireNonNull(
-                            proceed(reservation), "The method returned null, not a future"))
+            return ((CompletionStage<Object>)
+                            requireNonNull(proceed(reservation), "The method returned null, not a future"))
                     .toCompletableFuture()
-                    .whenComplete((value, failure) -> Optional.ofNullable(failure).ifPresent(progress::threw))
+                    .whenComplete(
+                            (value, failure) -> Optional.ofNullable(failure).ifPresent(progress::threw))
                     .thenApply(this::stored);
         } catch (Exception e) {
             return CompletableFuture.failedFuture(e);

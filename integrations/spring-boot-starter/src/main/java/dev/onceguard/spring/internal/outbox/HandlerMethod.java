@@ -1,18 +1,18 @@
 package dev.onceguard.spring.internal.outbox;
 
-import org.springframework.aop.support.AopUtils;
+import dev.onceguard.spring.EffectHandler;
+import dev.onceguard.spring.internal.SetupException;
+import dev.onceguard.spring.internal.aop.Methods;
+import java.lang.reflect.Method;
+import java.util.Map;
+import java.util.TreeMap;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.core.MethodIntrospector;
+import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.util.ClassUtils;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import dev.onceguard.spring.EffectHandler;
-import java.util.Map;
-import java.lang.reflect.Method;
-import org.springframework.core.MethodIntrospector;
-import dev.onceguard.spring.internal.aop.Methods;
-import org.springframework.core.ResolvableType;
-import dev.onceguard.spring.internal.SetupException;
-import java.util.TreeMap;
 
 /** One {@link EffectHandler} annotation, checked against its method. It needs nothing of the outbox's module. */
 record HandlerMethod(String name, String bean, Class<?> type, Method method) {
@@ -61,7 +61,8 @@ record HandlerMethod(String name, String bean, Class<?> type, Method method) {
         }
         Class<?>[] parameters = method.getParameterTypes();
         if (parameters.length != 1 && !(parameters.length == 2 && parameters[1] == String.class)) {
-            throw mistake("has other parameters than a payload and its key", "Declare them as in (Order order, String key).");
+            throw mistake(
+                    "has other parameters than a payload and its key", "Declare them as in (Order order, String key).");
         }
         if (method.getReturnType() != void.class || Methods.isAsync(type, method)) {
             throw mistake(

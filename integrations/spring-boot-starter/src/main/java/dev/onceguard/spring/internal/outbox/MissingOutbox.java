@@ -1,15 +1,15 @@
 package dev.onceguard.spring.internal.outbox;
 
-import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import org.springframework.boot.diagnostics.FailureAnalysis;
-import org.jspecify.annotations.Nullable;
-import org.springframework.core.annotation.Order;
-import org.springframework.beans.factory.NoSuchBeanDefinitionException;
-import org.springframework.core.Ordered;
 import dev.onceguard.spring.Outbox;
 import dev.onceguard.spring.internal.aop.Resumables;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.NoSuchBeanDefinitionException;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
+import org.springframework.boot.diagnostics.FailureAnalysis;
+import org.springframework.core.Ordered;
+import org.springframework.core.annotation.Order;
 
 /** Stops an application that has handlers of effects, but no outbox to run them. */
 public record MissingOutbox(ConfigurableListableBeanFactory beans) implements SmartInitializingSingleton {

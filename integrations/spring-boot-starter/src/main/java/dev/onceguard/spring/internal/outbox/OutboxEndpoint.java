@@ -1,18 +1,17 @@
 package dev.onceguard.spring.internal.outbox;
 
-import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
-import org.springframework.core.env.Environment;
+import dev.onceguard.outbox.Outbox;
+import dev.onceguard.outbox.ParkedEntry;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Predicate;
-import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
-
-import dev.onceguard.outbox.Outbox;
-import dev.onceguard.outbox.ParkedEntry;
 import org.springframework.boot.actuate.endpoint.InvalidEndpointRequestException;
 import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
+import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
 import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
+import org.springframework.core.env.Environment;
 
 /** Lists the parked entries, the longest-standing first, and retries or drops one. It never shows a payload. */
 @Endpoint(id = "onceguardoutbox")
@@ -31,7 +30,9 @@ public final class OutboxEndpoint {
 
     @ReadOperation
     public Map<String, Object> parked() {
-        return Map.of("parked", outbox.parked(LIMIT).stream().map(OutboxEndpoint::describe).toList());
+        return Map.of(
+                "parked",
+                outbox.parked(LIMIT).stream().map(OutboxEndpoint::describe).toList());
     }
 
     @WriteOperation

@@ -1,19 +1,18 @@
 package dev.onceguard.spring.internal.outbox;
 
-import java.util.concurrent.CompletableFuture;
+import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.outbox.Outbox;
+import dev.onceguard.spring.internal.SetupException;
 import java.sql.Connection;
-import javax.sql.DataSource;
+import java.sql.SQLException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import javax.sql.DataSource;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import java.sql.SQLException;
-import dev.onceguard.spring.internal.SetupException;
-import org.springframework.core.task.SimpleAsyncTaskExecutor;
 import org.springframework.context.SmartLifecycle;
-import dev.onceguard.StoreUnavailableException;
-import java.util.concurrent.TimeUnit;
-
-import dev.onceguard.outbox.Outbox;
+import org.springframework.core.task.SimpleAsyncTaskExecutor;
 
 /** Runs the outbox's threads while the context does. Entries can be added before and after. */
 public final class OutboxLifecycle implements SmartLifecycle {
@@ -21,7 +20,8 @@ public final class OutboxLifecycle implements SmartLifecycle {
     /** It stops after the web server and the listeners, which add entries, and before the executors and clients that handlers use. */
     private static final int PHASE = DEFAULT_PHASE - 4096;
 
-    private static final Executor A_SECOND_LATER = CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, new SimpleAsyncTaskExecutor("onceguard-outbox-start-"));
+    private static final Executor A_SECOND_LATER = CompletableFuture.delayedExecutor(
+            1, TimeUnit.SECONDS, new SimpleAsyncTaskExecutor("onceguard-outbox-start-"));
     private static final Log LOG = LogFactory.getLog(OutboxLifecycle.class);
 
     private final Outbox outbox;

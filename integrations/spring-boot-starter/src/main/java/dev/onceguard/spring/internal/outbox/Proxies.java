@@ -1,18 +1,18 @@
 package dev.onceguard.spring.internal.outbox;
 
-import org.springframework.aop.PointcutAdvisor;
-import org.springframework.aop.framework.Advised;
-import org.springframework.aop.Advisor;
-import org.springframework.aop.support.AopUtils;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.Advisor;
+import org.springframework.aop.PointcutAdvisor;
 import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.framework.Advised;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.util.ReflectionUtils;
-import java.util.stream.Stream;
 
 /** Calls beans from the outbox's threads, which have no user. */
 final class Proxies {
@@ -57,7 +57,9 @@ final class Proxies {
             ((ProxyMethodInvocation) call).setUserAttribute(attribute, value);
             return call.proceed();
         });
-        Stream.of(original.getAdvisors()).filter(advisor -> !isSecurity(advisor)).forEach(copy::addAdvisor);
+        Stream.of(original.getAdvisors())
+                .filter(advisor -> !isSecurity(advisor))
+                .forEach(copy::addAdvisor);
         return copy.getProxy(original.getClass().getClassLoader());
     }
 

@@ -1,34 +1,33 @@
 package dev.onceguard.spring.internal.outbox;
 
-import org.springframework.aop.framework.Advised;
-import org.springframework.beans.factory.BeanFactory;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
-import dev.onceguard.spring.internal.aop.GuardedMethod;
+import static java.util.Objects.requireNonNull;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
-import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
-import org.springframework.transaction.IllegalTransactionStateException;
-import dev.onceguard.spring.internal.json.Json;
-import java.util.Map;
-import java.util.Optional;
-import dev.onceguard.spring.internal.aop.MethodCall;
-import org.aopalliance.intercept.MethodInvocation;
-import org.jspecify.annotations.Nullable;
 import dev.onceguard.PayloadFingerprint;
-import org.springframework.aop.ProxyMethodInvocation;
-import org.springframework.util.ReflectionUtils;
-import dev.onceguard.spring.internal.aop.Resumables;
-import java.util.concurrent.TimeUnit;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import static java.util.Objects.requireNonNull;
-
 import dev.onceguard.outbox.Outbox;
 import dev.onceguard.outbox.ResumableRequests;
 import dev.onceguard.outbox.StoredRequest;
+import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
+import dev.onceguard.spring.internal.aop.MethodCall;
+import dev.onceguard.spring.internal.aop.Resumables;
+import dev.onceguard.spring.internal.json.Json;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.framework.Advised;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.transaction.IllegalTransactionStateException;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.ReflectionUtils;
 
 /**
  * Stores the calls of resumable methods, and makes those that were left unfinished again. A call is stored from the innermost advice, and
@@ -68,7 +67,8 @@ public final class ResumableMethods implements Resumables {
                     + " did not run, since another node would finish it without the rest of its caller's transaction."
                     + " Call it outside that transaction, or from the handler of an effect that the transaction adds.");
         }
-        if (invocation instanceof ProxyMethodInvocation call && call.getUserAttribute(RESUMED) instanceof Resumed resumed) {
+        if (invocation instanceof ProxyMethodInvocation call
+                && call.getUserAttribute(RESUMED) instanceof Resumed resumed) {
             return run(method, invocation, resumed.request(), resumed.fingerprint());
         }
         @Nullable Object[] arguments = invocation.getArguments();
@@ -79,13 +79,16 @@ public final class ResumableMethods implements Resumables {
         IdempotencyScope scope = method.scope(arguments, null, () -> null);
         PayloadFingerprint fingerprint = method.fingerprint(arguments, null);
         Declared declared = declared(method);
-        StoredRequest<byte[]> request =
-                declared.requests().store(scope, key, fingerprint, declared.arguments().write(arguments));
+        StoredRequest<byte[]> request = declared.requests()
+                .store(scope, key, fingerprint, declared.arguments().write(arguments));
         return run(method, invocation, request, fingerprint);
     }
 
     private static @Nullable Object run(
-            GuardedMethod method, MethodInvocation invocation, StoredRequest<byte[]> request, PayloadFingerprint fingerprint)
+            GuardedMethod method,
+            MethodInvocation invocation,
+            StoredRequest<byte[]> request,
+            PayloadFingerprint fingerprint)
             throws Exception {
         CallProgress progress = new CallProgress(request);
         Object answer;
@@ -99,7 +102,8 @@ public final class ResumableMethods implements Resumables {
         }
         // The caller gets a copy, whose cancelling skips nothing.
         return answer instanceof CompletableFuture<?> future
-                ? future.whenComplete((value, failure) -> Optional.ofNullable(failure).ifPresent(progress::failed))
+                ? future.whenComplete(
+                                (value, failure) -> Optional.ofNullable(failure).ifPresent(progress::failed))
                         .copy()
                 : answer;
     }
@@ -127,10 +131,13 @@ public final class ResumableMethods implements Resumables {
         }
     }
 
-    private void resume(GuardedMethod method, @Nullable Object[] arguments, StoredRequest<byte[]> request) throws Exception {
+    private void resume(GuardedMethod method, @Nullable Object[] arguments, StoredRequest<byte[]> request)
+            throws Exception {
         Resumed resumed = new Resumed(request, request.fingerprint(() -> method.fingerprint(arguments, null)));
-        Advised proxy = annotations.guardingProxyOf(beans.getBean(annotations.operations().beanOf(method.declaration)));
-        Object answer = Proxies.call(Proxies.authorizedOnce(proxy, RESUMED, resumed), method.declaration.method, arguments);
+        Advised proxy = annotations.guardingProxyOf(
+                beans.getBean(annotations.operations().beanOf(method.declaration)));
+        Object answer =
+                Proxies.call(Proxies.authorizedOnce(proxy, RESUMED, resumed), method.declaration.method, arguments);
         if (answer instanceof CompletableFuture<?> future) {
             try {
                 IdempotencyGuard guard = method.guard();

@@ -1,28 +1,25 @@
 package dev.onceguard.spring.internal.outbox;
 
-import java.util.Arrays;
-import org.springframework.util.ClassUtils;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import java.sql.Connection;
-import javax.sql.DataSource;
-import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.IdempotencyScope;
-import org.springframework.transaction.IllegalTransactionStateException;
-import dev.onceguard.spring.internal.json.Json;
-import java.util.Map;
-import java.util.concurrent.ConcurrentSkipListMap;
-import dev.onceguard.spring.Outbox;
-import dev.onceguard.spring.internal.transaction.Participation;
-import dev.onceguard.spring.internal.result.PayloadCodec;
-import dev.onceguard.spring.internal.names.Scopes;
-import org.springframework.util.function.SingletonSupplier;
-import org.springframework.beans.factory.SmartInitializingSingleton;
-import dev.onceguard.spring.internal.transaction.SpringTransactions;
-import java.util.function.Supplier;
-import java.util.TreeMap;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyScope;
 import dev.onceguard.outbox.Effect;
+import dev.onceguard.spring.Outbox;
+import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.names.Scopes;
+import dev.onceguard.spring.internal.result.PayloadCodec;
+import dev.onceguard.spring.internal.transaction.Participation;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
+import java.sql.Connection;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.transaction.IllegalTransactionStateException;
+import org.springframework.util.ClassUtils;
 
 /** Adds effects to Spring's transactions, and gives them to the annotated methods. */
 public final class SpringOutbox implements Outbox, SmartInitializingSingleton {
@@ -76,17 +73,20 @@ public final class SpringOutbox implements Outbox, SmartInitializingSingleton {
         }
         Declared declared = effects.get(name);
         if (declared == null) {
-            throw new IllegalArgumentException("The effect " + name + " would never run, since there are only handlers for "
-                    + effects.keySet() + ". Correct the name, or put @EffectHandler(\"" + name + "\") on a method.");
+            throw new IllegalArgumentException(
+                    "The effect " + name + " would never run, since there are only handlers for " + effects.keySet()
+                            + ". Correct the name, or put @EffectHandler(\"" + name + "\") on a method.");
         }
         return declared;
     }
 
     private Connection joinTransaction(String name) {
         Connection connection = SpringTransactions.openOn(source)
-                .orElseThrow(() -> new IllegalTransactionStateException("The effect " + name
-                        + " was not added, since it would not commit with your writes. Add it in a @Transactional method"
-                        + " that is on the outbox's DataSource and not read-only, and not in a callback after the commit."));
+                .orElseThrow(
+                        () -> new IllegalTransactionStateException(
+                                "The effect " + name
+                                        + " was not added, since it would not commit with your writes. Add it in a @Transactional method"
+                                        + " that is on the outbox's DataSource and not read-only, and not in a callback after the commit."));
         var unused = Participation.current().outcome().thenAccept(committed -> {
             if (committed) {
                 outbox.wakeUp();
@@ -105,7 +105,10 @@ public final class SpringOutbox implements Outbox, SmartInitializingSingleton {
             handler.checkProxy(beans.getBean(handler.bean()));
             // Another service with a handler of this name, on this table, would take some of these effects.
             var unused = scopes.guarding(
-                    "effect:" + handler.name(), handler.type(), handler.method(), beans.getBean(IdempotencyGuard.class));
+                    "effect:" + handler.name(),
+                    handler.type(),
+                    handler.method(),
+                    beans.getBean(IdempotencyGuard.class));
         }
         if (!effects.isEmpty()) {
             scopes.registerNames();
@@ -122,16 +125,21 @@ public final class SpringOutbox implements Outbox, SmartInitializingSingleton {
     }
 
     private Declared declare(HandlerMethod handler, Json json) {
-        PayloadCodec payloads = new PayloadCodec("The payload of the effect " + handler.name(), handler.payloadType(), json);
+        PayloadCodec payloads =
+                new PayloadCodec("The payload of the effect " + handler.name(), handler.payloadType(), json);
         payloads.unreadableType().ifPresent(type -> {
-            throw handler.mistake("could never run, since a " + type.getName() + " cannot be read back", PayloadCodec.REMEDY);
+            throw handler.mistake(
+                    "could never run, since a " + type.getName() + " cannot be read back", PayloadCodec.REMEDY);
         });
         Effect.Handler<byte[]> call = (stored, key) -> Proxies.call(
                 beans.getBean(handler.bean()),
                 handler.method(),
-                Arrays.copyOf(new Object[] {payloads.decode(stored), key}, handler.method().getParameterCount()));
+                Arrays.copyOf(
+                        new Object[] {payloads.decode(stored), key},
+                        handler.method().getParameterCount()));
         try {
-            return new Declared(handler, payloads, outbox.effect(entries.effect(handler.name()), entries.codec(), call));
+            return new Declared(
+                    handler, payloads, outbox.effect(entries.effect(handler.name()), entries.codec(), call));
         } catch (IllegalArgumentException e) {
             throw handler.mistake("is not valid: " + e.getMessage(), "Give it another name.");
         }

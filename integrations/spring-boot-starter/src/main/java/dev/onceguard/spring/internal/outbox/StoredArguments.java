@@ -1,18 +1,17 @@
 package dev.onceguard.spring.internal.outbox;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.nio.ByteBuffer;
+import dev.onceguard.internal.format.Bytes;
 import dev.onceguard.spring.internal.aop.Declaration;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.result.PayloadCodec;
+import java.lang.reflect.Parameter;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.onceguard.spring.internal.result.PayloadCodec;
 import org.springframework.core.ResolvableType;
-
-import dev.onceguard.internal.format.Bytes;
-import java.lang.reflect.Parameter;
 
 /**
  * The stored form of a resumable method's arguments: a digest of them all, and then each. A later release may have renamed a field, which
