@@ -55,7 +55,7 @@ class ArchitectureTest {
         "micrometer, ''",
         "messaging, ''",
         "outbox, jdbc",
-        "spring, jdbc cache redis json http servlet micrometer",
+        "spring, jdbc cache redis json http servlet micrometer outbox",
         "spring.test, spring testkit"
     })
     void everyArrowPointsAtCore(String module, String others) {
@@ -134,7 +134,7 @@ class ArchitectureTest {
                 .that(describe("are in " + module, type -> moduleOf(type).equals(module)))
                 .should()
                 .onlyDependOnClassesThat()
-                .resideInAnyPackage("java..", ROOT + "..", "org.jspecify..")
+                .resideInAnyPackage("java..", "javax.crypto..", ROOT + "..", "org.jspecify..")
                 .check(PUBLISHED);
     }
 

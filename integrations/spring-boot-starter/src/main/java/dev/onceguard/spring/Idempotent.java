@@ -49,4 +49,15 @@ public @interface Idempotent {
 
     /** Whether a call without a key is refused, or runs unguarded. */
     boolean keyRequired() default true;
+
+    /**
+     * Whether a call finishes although its process dies and its caller never comes back. The arguments are stored before the method
+     * runs, and another node calls it with them, skipping each {@link RecoveryPoint} that is done. That call has no request, no user and
+     * no thread-local of the first. It needs {@code onceguard-outbox}, and a method that is no controller's or listener's and runs
+     * outside any transaction.
+     *
+     * <p>A call that throws is tried again too, since its charge may have gone through. To refuse for good, return a value, or throw
+     * what has a 4xx status, by {@code @ResponseStatus} or as a {@code ResponseStatusException}.
+     */
+    boolean resumable() default false;
 }

@@ -9,6 +9,7 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.Run;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Predicate;
@@ -18,11 +19,25 @@ import org.jspecify.annotations.Nullable;
 /** One call whose answer is what the method returns, as a value or in a future. */
 public final class MethodCall {
 
+    /** Hears how far a call gets. */
+    public interface Progress {
+
+        /** Just before the method, which does not run if this throws. */
+        default void starts(Reservation reservation) {}
+
+        /** The method or its future has failed, and the key is still held. */
+        default void threw(Throwable failure) {}
+
+        /** The result is in the store, from this call or an earlier one. */
+        default void recorded() {}
+    }
+
     private final GuardedMethod method;
     private final MethodInvocation invocation;
     private final Predicate<@Nullable Object> isSuccess;
     private final Runnable onReplay;
     private Runnable onRun = () -> {};
+    private Progress progress = new Progress() {};
 
     /** A value that is no success still reaches the caller, but is not stored. */
     public MethodCall(
@@ -36,6 +51,11 @@ public final class MethodCall {
         this.onReplay = onReplay;
     }
 
+    public MethodCall telling(Progress progress) {
+        this.progress = progress;
+        return this;
+    }
+
     @SuppressWarnings("FutureReturnValueIgnored") // The future is what the method returns.
     public @Nullable Object run(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint)
             throws Exception {
@@ -45,12 +65,7 @@ public final class MethodCall {
         }
         try {
             return answer(method.guard()
-                    .run(
-                            scope,
-                            key,
-                            fingerprint,
-                            method.codec(),
-                            reservation -> stored(method.proceed(invocation, reservation))));
+                    .run(scope, key, fingerprint, method.codec(), reservation -> stored(proceed(reservation))));
         } catch (NotStored e) {
             return e.value;
         }
@@ -77,12 +92,24 @@ public final class MethodCall {
     @SuppressWarnings("unchecked") // The method was declared to return one.
     private CompletableFuture<Object> start(Reservation reservation) {
         try {
-            return ((CompletionStage<Object>) requireNonNull(
-                            method.proceed(invocation, reservation), "The method returned null, not a future"))
+            return ((CompletionStage<Object>)
+                            requireNonNull(proceed(reservation), "The method returned null, not a future"))
                     .toCompletableFuture()
+                    .whenComplete(
+                            (value, failure) -> Optional.ofNullable(failure).ifPresent(progress::threw))
                     .thenApply(this::stored);
         } catch (Exception e) {
             return CompletableFuture.failedFuture(e);
+        }
+    }
+
+    private @Nullable Object proceed(Reservation reservation) throws Exception {
+        progress.starts(reservation);
+        try {
+            return method.proceed(invocation, reservation);
+        } catch (Exception e) {
+            progress.threw(e);
+            throw e;
         }
     }
 
@@ -109,6 +136,9 @@ public final class MethodCall {
     }
 
     private Object answer(Run<Object> run) {
+        if (run.recorded()) {
+            progress.recorded();
+        }
         if (run.replayed()) {
             onReplay.run();
             if (SpringTransactions.isBegunFor(invocation)) {
