@@ -7,16 +7,19 @@ import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
+import dev.onceguard.Outcome;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.jdbc.internal.record.Chunks;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.StoredRecord;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.Threads;
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -53,8 +56,47 @@ class ScansTest extends OrdersTest {
                 .containsExactlyInAnyOrderElementsOf(
                         claims.stream().skip(RECORDS).map(Claim::id).toList());
         assertThat(store.unfinished(Duration.ZERO, 7)).hasSize(7);
+        assertThat(store.backlog().count(Stage.RUNNING)).isEqualTo(RECORDS);
         assertThat(store.eraseResults(new byte[] {0}, new byte[] {2})).isEqualTo(RECORDS);
         assertThat(store.eraseResults(new byte[] {0}, new byte[] {2})).isZero();
+    }
+
+    @Test
+    void aScanOfManySlicesCountsEachRecordOnce() {
+        int records = 3000;
+        List<Claim> claims = new ArrayList<>();
+        for (int i = 0; i < records; i++) {
+            // The first ids lie on the edges of slices, and the scopes fill several hundred of PostgreSQL's pages.
+            byte[] id = ByteBuffer.allocate(32).putInt(i << 16).array();
+            byte[] scope = new byte[1500];
+            new Random(i).nextBytes(scope);
+            claims.add(Claim.of(
+                    Ownership.of(RecordId.of(id), 1, Duration.ofHours(1), Duration.ofHours(1)), scope, id, id));
+        }
+        store.claimAll(claims);
+
+        assertThat(store.backlog().count(Stage.RUNNING)).isEqualTo(records);
+        assertThat(store.unfinished(Duration.ZERO, records + 1)).hasSize(records);
+    }
+
+    @Test
+    void aListenerThatHearsOfAnExpiryMayUseTheOnlyConnection() {
+        List<Object> seen = new ArrayList<>();
+        IdempotencyGuard narrow =
+                IdempotencyGuard.of(JdbcIdempotencyStore.create(database.pool(config -> config.setMaximumPoolSize(1))));
+        IdempotencyGuard listening = narrow.toBuilder()
+                .listener(event -> event.stage()
+                        .ifPresent(stage -> seen.add(narrow.findById(event.id()).isPresent())))
+                .build();
+        for (String key : List.of("claimed", "purged")) {
+            guard.fail(((Outcome.Started) Fixture.begin(guard, key)).reservation());
+        }
+        database.execute(Fixture.shiftBack(Duration.ofDays(2)));
+
+        run(listening, "claimed", "afresh");
+        listening.purgeExpired();
+
+        assertThat(seen).containsExactly(true, false);
     }
 
     @Test

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.IdempotencyStore.Backlog;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.RecordState;
 import dev.onceguard.store.Removal;
@@ -79,6 +80,12 @@ final class Replies {
                 .expiresAt(Instant.ofEpochMilli(number(parts, 8)))
                 .result((byte[]) parts.get(9))
                 .build());
+    }
+
+    static Backlog backlog(RecordId id, Object reply) {
+        return record(id, reply)
+                .map(found -> Backlog.empty().plus(found, Instant.ofEpochMilli(number((List<?>) reply, 10))))
+                .orElse(Backlog.empty());
     }
 
     private static byte[] bytes(List<?> parts, int index) {

@@ -1,7 +1,10 @@
 package dev.onceguard.spring.internal.result;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JavaType;
 import dev.onceguard.ResultCodec;
+import dev.onceguard.StoredResponse;
 import dev.onceguard.spring.internal.json.Declared;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.json.Opener;
@@ -66,7 +69,28 @@ public final class ReplayCodec implements ResultCodec<Object> {
 
     @Override
     public Object decode(byte[] bytes) throws Exception {
-        return FieldReader.reads(bytes) ? FieldReader.read(bytes, declared, json) : mapper.decode(bytes);
+        if (FieldReader.reads(bytes)) {
+            return FieldReader.read(bytes, declared, json);
+        }
+        try {
+            return mapper.decode(bytes);
+        } catch (Exception e) {
+            StoredResponse resolved = attempt(() -> ResultCodec.response().decode(bytes));
+            if (resolved == null || resolved.status() >= 300) {
+                throw e;
+            }
+            return valueOf(resolved.body());
+        }
+    }
+
+    /** An operator resolves a controller's record with a response, and cannot tell that it is one of those that hold a value. */
+    private Object valueOf(byte[] body) throws Exception {
+        if (declared.hasRawClass(String.class)) {
+            return new String(body, UTF_8);
+        }
+        return declared.hasRawClass(byte[].class)
+                ? body
+                : mapper.decode(body.length == 0 ? "null".getBytes(UTF_8) : body);
     }
 
     /** Returns the declared type, or one of its type arguments, of which no value can be made again. */
@@ -78,7 +102,7 @@ public final class ReplayCodec implements ResultCodec<Object> {
         return new FirstAnswer(value, declared, json).hasUnloadedAssociation();
     }
 
-    private byte[] faithful(Object value) throws Exception {
+    byte[] faithful(Object value) throws Exception {
         // First, since the mapper loads the lazy associations that it shows.
         byte[] written = attempt(() -> mapper.encode(value));
         Object read = written == null ? null : attempt(() -> mapper.decode(written));
