@@ -134,7 +134,7 @@ class ArchitectureTest {
                 .that(describe("are in " + module, type -> moduleOf(type).equals(module)))
                 .should()
                 .onlyDependOnClassesThat()
-                .resideInAnyPackage("java..", ROOT + "..", "org.jspecify..")
+                .resideInAnyPackage("java..", "javax.crypto..", ROOT + "..", "org.jspecify..")
                 .check(PUBLISHED);
     }
 

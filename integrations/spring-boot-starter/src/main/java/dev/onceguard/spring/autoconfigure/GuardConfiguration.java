@@ -4,6 +4,7 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.spring.internal.actuate.Monitoring;
+import dev.onceguard.spring.internal.actuate.OnCall;
 import dev.onceguard.spring.internal.aop.BeanEntryPoint;
 import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
@@ -48,7 +49,8 @@ import org.springframework.util.function.SingletonSupplier;
     Stores.Memory.class,
     WebConfiguration.class,
     Monitoring.class,
-    NamesConfiguration.class
+    NamesConfiguration.class,
+    EncryptionConfiguration.class
 })
 final class GuardConfiguration {
 
@@ -147,6 +149,12 @@ final class GuardConfiguration {
                 .maxResultBytes(Math.toIntExact(properties.maxResultSize().toBytes()));
         listeners.orderedStream().forEach(guard::listener);
         return guard.build();
+    }
+
+    @Bean
+    OnCall.Allowed onceguardActuatorRights(OnceguardProperties properties) {
+        return new OnCall.Allowed(
+                properties.actuator().resultsEnabled(), properties.actuator().writesEnabled());
     }
 
     @Bean

@@ -10,6 +10,7 @@ import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
+import dev.onceguard.store.IdempotencyStore.Expiries;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
@@ -22,6 +23,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -40,9 +42,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RecordTable {
 
-    /** What a read found for a claim: whether it has a row, and the answer, unless that takes a write or a longer read. */
+    /** What a read found for a claim: its row, if any, and the answer, unless that takes a write or a longer read. */
     public record Lookup(
-            boolean hasRow, boolean cutShort, @Nullable ClaimResult answer) {}
+            @Nullable Row row, boolean cutShort, @Nullable ClaimResult answer) {
+        public boolean hasRow() {
+            return row != null;
+        }
+    }
 
     /** No limit on the bytes of a result. */
     public static final int WHOLE = Integer.MAX_VALUE;
@@ -59,8 +65,10 @@ public final class RecordTable {
     private final StoreDialect dialect;
     private final Statements sql;
     private final boolean joined;
+    private final Expiries expiries;
 
-    public RecordTable(Connection connection, StoreDialect dialect, boolean joined) {
+    public RecordTable(Connection connection, StoreDialect dialect, boolean joined, Expiries expiries) {
+        this.expiries = expiries;
         this.joined = joined;
         this.connection = connection;
         this.dialect = dialect;
@@ -81,6 +89,10 @@ public final class RecordTable {
             Map<RecordId, Row> seen = read(idsOf(claims), dialect.onlyIfCommitted());
             List<Claim> open = answer(claims, seen, false, answers);
             try (Undo limit = joined || open.size() < 2 ? () -> {} : dialect.endLockWaitsInTime(connection)) {
+                // A transaction may roll back, and the record would be reported again.
+                if (!joined) {
+                    dropUnfinished(seen.values());
+                }
                 write(open, seen.isEmpty(), answers);
             }
         } catch (SQLException e) {
@@ -118,16 +130,19 @@ public final class RecordTable {
             Row row = rows.get(claim.id());
             byte[] bytes = row == null ? null : row.record().result();
             boolean cutShort = bytes != null && bytes.length > mostBytes;
-            lookups.add(new Lookup(row != null, cutShort, cutShort ? null : settle(claim, row, false)));
+            lookups.add(new Lookup(row, cutShort, cutShort ? null : settle(claim, row, false)));
         }
         return lookups;
     }
 
     /** The second half, for one claim. */
-    public ClaimResult claimByWriting(Claim claim, boolean unseen) throws SQLException {
+    public ClaimResult claimByWriting(Claim claim, @Nullable Row seen) throws SQLException {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
         try {
-            write(List.of(claim), unseen, answers);
+            if (seen != null) {
+                dropUnfinished(List.of(seen));
+            }
+            write(List.of(claim), seen == null, answers);
         } catch (SQLException e) {
             dialect.throwUnless(e, Fault.LOCK_TIMEOUT);
         }
@@ -163,10 +178,10 @@ public final class RecordTable {
                 startAll(open, answers);
                 return;
             }
-            if (open.size() == 1) {
-                // It has most likely lost a race, which a read settles without a second write.
-                open = answer(open, read(idsOf(open), dialect.latest()), false, answers);
-            }
+            // It has most likely lost a race, which a read settles without a second write.
+            Map<RecordId, Row> met = read(idsOf(open), dialect.latest());
+            dropUnfinished(met.values());
+            open = answer(open, met, false, answers);
         }
         for (int round = 0; round < MAX_ROUNDS && !open.isEmpty(); round++) {
             if (joined ? dialect.upsertJoined(connection, open, unseen) : dialect.upsert(connection, open)) {
@@ -302,7 +317,11 @@ public final class RecordTable {
             int wanted = Math.min(limit - purged, Chunks.MAX_ROWS);
             List<RecordId> ids = ids(sql.selectExpiredIds(wanted));
             List<RecordId> unlocked = ids.isEmpty() ? ids : ids(sql.selectUnlockedIds(ids));
-            int deleted = unlocked.isEmpty() ? 0 : update(sql.deleteIfExpired(unlocked));
+            int deleted = unlocked.isEmpty() ? 0 : update(sql.deleteIfExpired(unlocked, /* completed= */ true));
+            if (deleted < unlocked.size()) {
+                deleted += dropUnfinished(read(sql.select(unlocked, dialect.firstBytes("result", 1)))
+                        .values());
+            }
             purged += deleted;
             // If none of them was left, another node is purging, and it will go on to the end.
             if (ids.size() < wanted || deleted == 0) {
@@ -310,6 +329,21 @@ public final class RecordTable {
             }
         }
         return purged;
+    }
+
+    /** Deletes those that have expired unfinished. One by one, since the count is what picks a single node to report each. */
+    private int dropUnfinished(Collection<Row> rows) throws SQLException {
+        int dropped = 0;
+        for (Row row : rows) {
+            StoredRecord found = row.record();
+            if (found.state() != COMPLETED
+                    && Rule.isExpired(found, row.now())
+                    && update(sql.deleteIfExpired(List.of(found.id()), /* completed= */ false)) == 1) {
+                expiries.add(found);
+                dropped++;
+            }
+        }
+        return dropped;
     }
 
     private List<Boolean> confirm(int updated, List<Ownership> owners, RecordState state) throws SQLException {

@@ -1,6 +1,7 @@
 package dev.onceguard.redis.internal.store;
 
 import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.redis.internal.client.Client;
 import dev.onceguard.store.Claim;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -124,13 +126,22 @@ public final class ScriptStore implements IdempotencyStore {
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
         TreeSet<StoredRecord> earliest =
                 new TreeSet<>(comparing(StoredRecord::startedAt).thenComparing(StoredRecord::id));
-        scan.forEach(id -> call(Script.UNFINISHED, id).with(olderThan), (id, reply) -> {
+        scan.forEachUncompleted(id -> call(Script.UNFINISHED, id).with(olderThan), (id, reply) -> {
             Replies.record(id, reply).ifPresent(earliest::add);
             if (earliest.size() > limit) {
                 earliest.pollLast();
             }
         });
         return List.copyOf(earliest);
+    }
+
+    @Override
+    public Backlog backlog() {
+        AtomicReference<Backlog> sum = new AtomicReference<>(Backlog.empty());
+        scan.forEachUncompleted(
+                id -> call(Script.BACKLOG, id),
+                (id, reply) -> sum.accumulateAndGet(Replies.backlog(id, reply), Backlog::plus));
+        return requireNonNull(sum.get());
     }
 
     @Override

@@ -85,6 +85,10 @@ public final class Operations {
                 .orElse(null);
     }
 
+    public List<GuardedMethod> all() {
+        return byMethod.values().stream().flatMap(Optional::stream).toList();
+    }
+
     /** The name of the first bean that has this method. */
     public String beanOf(Declaration declaration) {
         return requireNonNull(beanByName.get(declaration.name));

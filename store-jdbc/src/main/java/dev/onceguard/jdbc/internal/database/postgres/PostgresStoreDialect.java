@@ -6,6 +6,7 @@ import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.record.ClaimUpsert;
 import dev.onceguard.jdbc.internal.record.Row;
+import dev.onceguard.jdbc.internal.record.Slices;
 import dev.onceguard.jdbc.internal.record.StoreDialect;
 import dev.onceguard.jdbc.internal.schema.TableName;
 import dev.onceguard.store.Claim;
@@ -60,6 +61,19 @@ final class PostgresStoreDialect implements StoreDialect {
                         "SELECT set_config('onceguard.seqscan', current_setting('enable_seqscan'), true), " + noScans,
                         "SELECT set_config('enable_seqscan', current_setting('onceguard.seqscan'), true)")
                 : statement.between("SELECT " + noScans + ", " + END_LOCK_WAITS_IN_TIME, "");
+    }
+
+    /**
+     * By page, since the order of ids would fetch each row from another. The pages stand in the text, or a plan that was kept from a
+     * small table could scan all of it for each slice.
+     */
+    @Override
+    public Slices slices(Connection connection) throws SQLException {
+        long pages = Sql.of(
+                        "SELECT pg_relation_size(CAST(? AS regclass)) / CAST(current_setting('block_size') AS int)",
+                        table)
+                .queryLong(connection);
+        return new Slices("ctid", pages, page -> Sql.of("'(" + page + ",0)'"));
     }
 
     @Override
