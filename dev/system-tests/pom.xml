@@ -20,11 +20,6 @@
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>
-      <artifactId>onceguard-outbox</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-jdbc</artifactId>
     </dependency>
     <dependency>
