@@ -1,5 +1,7 @@
 package dev.onceguard;
 
+import dev.onceguard.store.StoredRecord;
+
 import static java.time.Duration.ofDays;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -142,5 +144,40 @@ class OperatorTest extends GuardFixture {
         assertThatIllegalArgumentException().isThrownBy(() -> guard.resolve(SCOPE, KEY, TEXT, "too long"));
 
         assertThat(found().attempt()).isEqualTo(1);
+    }
+
+    @Test
+    void norDoesOneThatRetriesCouldNotRead() {
+        ResultCodec<String> writeOnly = new ResultCodec<>() {
+            @Override
+            public byte[] encode(String value) {
+                return new byte[1];
+            }
+
+            @Override
+            public String decode(byte[] bytes) {
+                throw new IllegalStateException("s3cret has no constructor");
+            }
+        };
+        reserve().close();
+
+        assertThatIllegalArgumentException().isThrownBy(() -> guard.resolve(SCOPE, KEY, writeOnly, "by hand"));
+
+        assertThat(found().attempt()).isEqualTo(1);
+    }
+
+    @Test
+    void aKeyThatWasReleasedIsNotReportedAsExpiredWork() {
+        guard.fail(reserve());
+        StoredRecord failed = stored();
+        guard.forget(SCOPE, KEY);
+        guard.release(reserve());
+        ExpiryReports reports = new ExpiryReports();
+
+        reports.accept(map.all().iterator().next());
+        assertThat(logged("expired unfinished")).isFalse();
+
+        reports.accept(failed);
+        assertThat(logged("expired unfinished")).isTrue();
     }
 }

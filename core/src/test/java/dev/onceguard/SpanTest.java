@@ -1,5 +1,13 @@
 package dev.onceguard;
 
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.ForwardingIdempotencyStore;
+import java.util.stream.IntStream;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
@@ -71,6 +79,41 @@ class SpanTest extends GuardFixture {
         guard.failAll(reserve(2));
 
         assertThat(trace).containsExactly("start", "start", "FAILED", "FAILED");
+    }
+
+    @Test
+    void aBatchThatFailsEndsTheSpansOfTheKeysThatHadTheirAnswer() {
+        Map<IdempotencyKey, PayloadFingerprint> keys = new LinkedHashMap<>();
+        IntStream.range(0, 501).forEach(i -> keys.put(IdempotencyKey.of("k" + i), PAYLOAD));
+        var unused = IdempotencyGuard.of(map, time).begin(SCOPE, IdempotencyKey.of("k0"), PAYLOAD);
+        IdempotencyGuard failingLate = guard.using(new ForwardingIdempotencyStore(map) {
+            @Override
+            public ClaimResult claim(Claim claim) {
+                if (claim.id().equals(SCOPE.idOf(IdempotencyKey.of("k500")))) {
+                    throw new IllegalStateException("down");
+                }
+                return super.claim(claim);
+            }
+        });
+
+        assertThatThrownBy(() -> failingLate.beginAll(SCOPE, keys)).isInstanceOf(StoreUnavailableException.class);
+
+        assertThat(trace).filteredOn(entry -> !entry.equals("start")).hasSize(501);
+    }
+
+    @Test
+    void aCallThatEndsWithNoEventStillEndsItsSpan() {
+        IdempotencyGuard unlinked = guard.using(new ForwardingIdempotencyStore(map) {
+            @Override
+            public ClaimResult claim(Claim claim) {
+                throw new NoClassDefFoundError("a driver");
+            }
+        });
+
+        assertThatThrownBy(() -> unlinked.begin(SCOPE, KEY, PAYLOAD)).isInstanceOf(NoClassDefFoundError.class);
+
+        assertThat(trace).containsExactly("start", "FAILED");
+        assertThat(events).isEmpty();
     }
 
     @Test

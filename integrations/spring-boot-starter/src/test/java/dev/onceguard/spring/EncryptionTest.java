@@ -93,6 +93,18 @@ class EncryptionTest {
         assertThat(results(database)).hasSizeGreaterThan(50).doesNotContain(SECRET);
     }
 
+    @Test
+    void aGuardThatHasKeysOfItsOwnKeepsThem() {
+        store.migrate();
+        ApplicationContextRunner own = node.withBean(
+                IdempotencyGuard.class,
+                () -> IdempotencyGuard.builder(store).encryption(Encryption.withKeys(OLD)).build());
+        own.run(context -> context.getBean(Billing.class).bill("ann", "k1"));
+
+        own.withPropertyValues(KEYS + "=" + NEW)
+                .run(context -> assertThat(replays(context.getBean(Billing.class), "k1")).hasSize(1));
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"keys=" + OLD + ",hunter2", "keys=", "keys=${UNSET}", "key=" + OLD})
     void aBadKeyStopsTheStartUpAndIsNotPrinted(String property) {
