@@ -131,7 +131,12 @@ final class Call {
     }
 
     private List<Verdict> claim(List<Claims.Request> requests, long now) {
-        return Obstacles.get(() -> claims.claim(requests, now));
+        try {
+            return Obstacles.get(() -> claims.claim(requests, now));
+        } catch (Throwable e) {
+            reports.endSpans();
+            throw e;
+        }
     }
 
     private Outcome outcomeOf(Verdict verdict) {

@@ -28,7 +28,7 @@ public interface IdempotencyListener {
         /** Called on the thread that runs the operation. The task is run on that thread too, when the operation has left it. */
         Runnable enter();
 
-        /** Called once, with the call's first event, on any thread. */
+        /** Called once, on any thread, with the call's first event, or one of the kind {@code FAILED} if it threw and has none. */
         void end(IdempotencyEvent event);
     }
 }

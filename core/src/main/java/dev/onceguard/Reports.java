@@ -1,6 +1,7 @@
 package dev.onceguard;
 
 import static java.lang.System.Logger.Level.WARNING;
+import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.IdempotencyListener.Span;
@@ -37,7 +38,7 @@ final class Reports {
         }
     }
 
-    /** From here on an event is sure to come, and to end the spans. */
+    /** An event ends the spans, or else {@link #endSpans} does. */
     void begin(RecordId id) {
         IdempotencyScope scope = scopes.get(id);
         if (scope == null) {
@@ -69,13 +70,25 @@ final class Reports {
     }
 
     void report(RecordId id, Kind kind, int attempt) {
-        IdempotencyScope scope = scopes.get(id);
-        if (scope == null) {
+        if (!scopes.containsKey(id)) {
             return;
         }
-        IdempotencyEvent event =
-                new IdempotencyEvent(kind, id, scope, attempt, Duration.ofNanos(runtime.now() - calledAt));
+        IdempotencyEvent event = eventOf(id, kind, attempt);
         listeners.forEach(listener -> heed(listener, () -> listener.onEvent(event)));
+        end(id, event);
+    }
+
+    /** For a call that has thrown, and so has no event for some of its keys. */
+    void endSpans() {
+        spans.keySet().forEach(id -> end(id, eventOf(id, Kind.FAILED, 0)));
+    }
+
+    private IdempotencyEvent eventOf(RecordId id, Kind kind, int attempt) {
+        return new IdempotencyEvent(
+                kind, id, requireNonNull(scopes.get(id)), attempt, Duration.ofNanos(runtime.now() - calledAt));
+    }
+
+    private void end(RecordId id, IdempotencyEvent event) {
         List<Span> open = spans.remove(id);
         if (open != null) {
             open.forEach(span -> heed(span, () -> span.end(event)));
