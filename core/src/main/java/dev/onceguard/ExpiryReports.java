@@ -5,6 +5,7 @@ import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.internal.Log;
+import dev.onceguard.internal.attempt.Hold;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.IdempotencyStore.Expiries;
 import dev.onceguard.store.IdempotencyStore.Stage;
@@ -34,7 +35,7 @@ final class ExpiryReports implements Consumer<StoredRecord> {
 
     @Override
     public void accept(StoredRecord expired) {
-        if (SharedBacklog.ID.equals(expired.id())) {
+        if (SharedBacklog.ID.equals(expired.id()) || Hold.wasReleased(expired)) {
             return;
         }
         Stage stage = Rule.stage(expired, expired.expiresAt()).orElseThrow();

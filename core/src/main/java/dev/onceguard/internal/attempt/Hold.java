@@ -10,6 +10,7 @@ import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordState;
 import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
 import java.util.List;
@@ -93,6 +94,13 @@ public final class Hold implements Held {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+    }
+
+    /** Whether the record is what {@link #release} leaves, and so stands for no work. */
+    public static boolean wasReleased(StoredRecord found) {
+        return found.state() == RecordState.FAILED
+                && found.result() == null
+                && !found.expiresAt().isAfter(found.leaseEndsAt().plus(INSTANT));
     }
 
     public void completeIn(IdempotencyStore joined, byte[] result) {
