@@ -109,6 +109,11 @@ public final class IdempotencyGuard {
         return settings.retention();
     }
 
+    /** What {@linkplain Builder#encryption encrypts} its results and steps, if anything does. */
+    public Optional<Encryption> encryption() {
+        return Optional.ofNullable(settings.encryption());
+    }
+
     /**
      * Runs the operation if the key is free, or returns its first answer. Once the operation has succeeded, a store that
      * fails costs only {@link Run#recorded()}.
@@ -343,7 +348,7 @@ public final class IdempotencyGuard {
      * @param codec the operation's own, or retries could not read the answer
      * @throws OperationInProgressException while its lease is running
      * @throws IllegalStateException if the key has no record, or has completed
-     * @throws IllegalArgumentException if the answer cannot be stored
+     * @throws IllegalArgumentException if the answer cannot be stored, or read back
      * @throws StoreUnavailableException if the store failed
      */
     public <T extends @Nullable Object> void resolve(
@@ -365,8 +370,8 @@ public final class IdempotencyGuard {
     }
 
     /**
-     * Counts the unfinished work of every tenant. All nodes share one count, which stands for 50 times as long as it took, and for
-     * at least ten seconds. A call waits for a count that is under way.
+     * Counts the unfinished work of every tenant. All nodes share one count, which stands for 50 times as long as it took: from ten
+     * seconds to ten minutes, and never under four times as long. A call waits for a count that is under way.
      *
      * @throws UnsupportedOperationException if the store cannot count
      * @throws StoreUnavailableException if the store failed, now or in the count that stands

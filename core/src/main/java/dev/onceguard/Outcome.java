@@ -65,7 +65,7 @@ public sealed interface Outcome {
         public <T extends @Nullable Object> T value(ResultCodec<T> codec) {
             Objects.requireNonNull(codec, "codec");
             requireCompleted();
-            return Codecs.decode(settings.stored(codec), stored);
+            return Codecs.decode(settings.reading(codec, stored), stored);
         }
 
         void requireCompleted() {

@@ -124,7 +124,7 @@ public final class Reservation implements AutoCloseable {
         String downstreamKey = downstreamKey(name);
         byte[] stored = Obstacles.<byte @Nullable []>get(() -> hold.steps().find(store, name));
         if (stored != null) {
-            return Codecs.decodeStep(settings.stored(codec), stored);
+            return Codecs.decodeStep(settings.reading(codec, stored), stored);
         }
         InStep outer = IN_STEP.get();
         IN_STEP.set(new InStep(this, name, outer));
@@ -179,7 +179,7 @@ public final class Reservation implements AutoCloseable {
         ResultCodec<?> replays = codecOfReplays;
         try {
             if (replays != null && Results.isAvailable(result)) {
-                var unused = Codecs.decode(settings.stored(replays), result);
+                var unused = Codecs.decode(settings.reading(replays, result), result);
             }
         } catch (ResultUnavailableException e) {
             throw new IllegalArgumentException("Retries could not read what completeIn() was given. Pass the codec of"

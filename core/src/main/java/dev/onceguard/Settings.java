@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.format.Results;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +51,11 @@ record Settings(
     /** The codec as the guard stores with it. */
     <T extends @Nullable Object> ResultCodec<T> stored(ResultCodec<T> codec) {
         return encryption == null || Encryption.isUsedBy(codec) ? codec : encryption.codec(codec);
+    }
+
+    /** Only the tag says whether the guard encrypted them. A codec's own bytes may be a ciphertext too, under other keys. */
+    <T extends @Nullable Object> ResultCodec<T> reading(ResultCodec<T> codec, byte @Nullable [] bytes) {
+        return Results.isAvailable(bytes) && Results.isEncrypted(bytes) ? stored(codec) : codec;
     }
 
     static void checkSpan(String name, @Nullable Duration span, Duration shortest) {

@@ -46,14 +46,20 @@ class EncryptionTest extends GuardFixture {
         try (Reservation first = reserve()) {
             first.step("charge", ResultCodec.bytes(), key -> own);
         }
-        IdempotencyGuard encrypting = guard.toBuilder().encryption(Encryption.withKeys(newKey)).build();
+        IdempotencyGuard encrypting =
+                guard.toBuilder().encryption(Encryption.withKeys(newKey)).build();
         try (Reservation second = ((Outcome.Started) encrypting.begin(SCOPE, KEY, PAYLOAD)).reservation()) {
-            assertThat(second.step("charge", ResultCodec.bytes(), key -> new byte[0])).isEqualTo(own);
+            assertThat(second.step("charge", ResultCodec.bytes(), key -> new byte[0]))
+                    .isEqualTo(own);
         }
         guard.complete(reserve(), ResultCodec.bytes(), own);
 
-        assertThat(encrypting.run(SCOPE, KEY, PAYLOAD, ResultCodec.bytes(), reservation -> new byte[0]).value()).isEqualTo(own);
-        assertThat(encrypting.find(SCOPE, KEY).orElseThrow().decodeResult(ResultCodec.bytes())).isEqualTo(own);
+        assertThat(encrypting
+                        .run(SCOPE, KEY, PAYLOAD, ResultCodec.bytes(), reservation -> new byte[0])
+                        .value())
+                .isEqualTo(own);
+        assertThat(encrypting.find(SCOPE, KEY).orElseThrow().decodeResult(ResultCodec.bytes()))
+                .isEqualTo(own);
     }
 
     @Test

@@ -98,11 +98,14 @@ class EncryptionTest {
         store.migrate();
         ApplicationContextRunner own = node.withBean(
                 IdempotencyGuard.class,
-                () -> IdempotencyGuard.builder(store).encryption(Encryption.withKeys(OLD)).build());
+                () -> IdempotencyGuard.builder(store)
+                        .encryption(Encryption.withKeys(OLD))
+                        .build());
         own.run(context -> context.getBean(Billing.class).bill("ann", "k1"));
 
         own.withPropertyValues(KEYS + "=" + NEW)
-                .run(context -> assertThat(replays(context.getBean(Billing.class), "k1")).hasSize(1));
+                .run(context -> assertThat(replays(context.getBean(Billing.class), "k1"))
+                        .hasSize(1));
     }
 
     @ParameterizedTest

@@ -18,7 +18,7 @@ import org.springframework.context.annotation.Role;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 
-/** Makes the {@link Encryption} of {@code onceguard.encryption.keys}, and gives it, or the application's own, to every guard bean. */
+/** Makes the {@link Encryption} of {@code onceguard.encryption.keys}, and gives it, or the application's own, to every guard bean that has none. */
 @Configuration(proxyBeanMethods = false)
 final class EncryptionConfiguration {
 
@@ -55,7 +55,8 @@ final class EncryptionConfiguration {
     record Encrypter(BeanFactory beans) implements BeanPostProcessor, PriorityOrdered {
         @Override
         public Object postProcessAfterInitialization(Object bean, String name) {
-            if (!(bean instanceof IdempotencyGuard guard)) {
+            // Other keys could not read the records of a guard that has its own.
+            if (!(bean instanceof IdempotencyGuard guard) || guard.encryption().isPresent()) {
                 return bean;
             }
             Encryption encryption = beans.getBeanProvider(Encryption.class).getIfAvailable();
