@@ -32,11 +32,14 @@ final class SharedBacklog {
     private static final Duration SHORTEST_LIFE = Duration.ofSeconds(10);
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(10);
 
-    /** A count stands this many times as long as it took, so a store of any size spends 2% of its time on counts. */
+    /** A count stands this many times as long as it took, so a store spends 2% of its time on counts. */
     private static final int LIFE_PER_WORK = 50;
 
-    /** A failure stands too, but must not blind the gauges for long after an outage. */
-    private static final int LIFE_PER_FAILED_WORK = 4;
+    /** One count that met a stall must not freeze the gauges for an hour. */
+    private static final Duration LONGEST_LIFE = Duration.ofMinutes(10);
+
+    /** For the slowest counts, and for a failure, which must not blind the gauges for long after an outage. */
+    private static final int LEAST_LIFE_PER_WORK = 4;
 
     private SharedBacklog() {}
 
@@ -83,12 +86,17 @@ final class SharedBacklog {
             } catch (RuntimeException e) {
                 Log.write(WARNING, "The unfinished work could not be counted", e);
             }
-            Duration life = Duration.ofNanos(scheduler.now() - began)
-                    .multipliedBy(backlog != null ? LIFE_PER_WORK : LIFE_PER_FAILED_WORK);
+            Duration work = Duration.ofNanos(scheduler.now() - began);
+            Duration life = Collections.max(List.of(
+                    SHORTEST_LIFE,
+                    work.multipliedBy(LEAST_LIFE_PER_WORK),
+                    backlog == null
+                            ? Duration.ZERO
+                            : Collections.min(List.of(work.multipliedBy(LIFE_PER_WORK), LONGEST_LIFE))));
             Counts counts = new Counts(owner.token(), backlog);
             // Only the port takes a retention that is known this late. The guard's completion is then a repeat.
             database.complete(
-                    Ownership.of(ID, owner.token(), owner.lease(), Collections.max(List.of(life, SHORTEST_LIFE))),
+                    Ownership.of(ID, owner.token(), owner.lease(), life),
                     reservation.encode(ResultCodec.bytes(), counts.write()));
             guard.complete(reservation, ResultCodec.bytes(), counts.write());
             return counts;

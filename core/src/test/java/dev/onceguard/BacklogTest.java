@@ -20,6 +20,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class BacklogTest extends GuardFixture {
 
@@ -64,12 +66,13 @@ class BacklogTest extends GuardFixture {
         assertThat(events).isEmpty();
     }
 
-    @Test
-    void aCountStandsFiftyTimesAsLongAsItTookAlsoIfThatIsOverALease() {
-        duringScan = () -> time.pass(ofSeconds(40));
+    @ParameterizedTest
+    @CsvSource({"2, 100", "40, 600", "200, 800"})
+    void aCountStandsLongerTheLongerItTookButAStallDoesNotFreezeIt(int took, int stands) {
+        duringScan = () -> time.pass(ofSeconds(took));
         node().backlog();
 
-        time.pass(ofSeconds(1999));
+        time.pass(ofSeconds(stands - 1));
         node().backlog();
         assertThat(scans).hasValue(1);
 
