@@ -64,7 +64,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Work that began {{ $value | humanizeDuration }} ago is {{ $labels.stage }}, and no retry has finished it."
-          description: "List it with unfinished. Send its request again, or finish it by hand and resolve it, before it expires."
+          description: "List it with /actuator/onceguard?stage={{ $labels.stage }}, or guard.unfinished. Send its request again, or finish it by hand and resolve it, before it expires."
       - alert: OnceguardFailureNotRetried
         expr: max by (job) (onceguard_unfinished_oldest_seconds{stage="failed"}) > 3600
         for: 5m

@@ -7,7 +7,6 @@ import dev.onceguard.internal.Log;
 import dev.onceguard.internal.attempt.Claims;
 import dev.onceguard.internal.attempt.Marks;
 import dev.onceguard.internal.attempt.Obstacle;
-import dev.onceguard.internal.format.Results;
 import dev.onceguard.internal.format.StoredSteps;
 import dev.onceguard.internal.runtime.GuardRuntime;
 import dev.onceguard.store.Claim;
@@ -62,9 +61,12 @@ record Housekeeping(IdempotencyStore store, GuardRuntime runtime, Settings setti
     <T extends @Nullable Object> void resolve(IdempotencyScope scope, RecordId id, ResultCodec<T> codec, T value) {
         long calledAt = runtime.now();
         byte[] result = Codecs.encode(settings.stored(codec), value, settings.maxResultBytes());
-        if (!Results.isAvailable(result)) {
+        try {
+            var unused = Codecs.decode(settings.reading(codec, result), result);
+        } catch (ResultUnavailableException e) {
             throw new IllegalArgumentException(
-                    "Nothing was resolved: the answer is over maxResultBytes, or the codec cannot encode it");
+                    "Nothing was resolved: the answer is over maxResultBytes, or the codec cannot encode and decode it",
+                    e.getCause());
         }
         IdempotencyStore pinned = call(NOT_RESOLVED, store::pinned);
         StoredRecord found = call(NOT_RESOLVED, () -> pinned.find(id))

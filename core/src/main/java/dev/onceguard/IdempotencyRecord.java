@@ -4,12 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.internal.format.Bytes;
 import dev.onceguard.internal.format.StoredSteps;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import dev.onceguard.store.RecordState;
+import dev.onceguard.store.Rule;
 import dev.onceguard.store.StoredRecord;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** An operator's view of what the store holds for one key. No property has the owner's token or a result. Immutable. */
@@ -98,10 +101,15 @@ public final class IdempotencyRecord {
         return Reservation.downstreamKey(stored.id(), stored.fingerprint(), name);
     }
 
+    /** Where the work stands, as the gauges count it, or empty if it has completed. This process's clock judges the lease. */
+    public Optional<Stage> stage() {
+        return Rule.stage(stored, Instant.now());
+    }
+
     /** What is known of the operation's writes. */
     public Writes writes() {
         if (stored.state() == RecordState.COMPLETED) {
-            return Writes.ALL;
+            return Writes.ANSWERED;
         }
         if (markedBeside || (entries != null && !entries.isEmpty() && StoredSteps.hasTransactions(stored.result()))) {
             return Writes.SOME;
@@ -119,17 +127,20 @@ public final class IdempotencyRecord {
         if (stored.state() != RecordState.COMPLETED) {
             throw new IllegalStateException("The operation has not completed, so it has no result");
         }
-        return Codecs.decode(settings.stored(requireNonNull(codec, "codec")), stored.result());
+        return Codecs.decode(settings.reading(requireNonNull(codec, "codec"), stored.result()), stored.result());
     }
 
     /** How far an operation's transactions got. */
     public enum Writes {
-        /** None has committed with a step or a commit mark. One that the guard was not told of may have. */
+        /**
+         * The record tells of none. One may have committed in the background, in a guarded call with its own record, or where the guard
+         * was not told.
+         */
         NONE_RECORDED,
-        /** At least one has committed, and the operation has not completed. */
+        /** At least one has committed, or was about to, and the operation has not completed. */
         SOME,
-        /** The operation has completed. */
-        ALL,
+        /** The operation has completed, and only its answer tells. That may be a refusal that wrote nothing, or an operator's. */
+        ANSWERED,
         /** What would tell was erased, or cannot be read. */
         ERASED
     }

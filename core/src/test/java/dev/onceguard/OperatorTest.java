@@ -1,7 +1,5 @@
 package dev.onceguard;
 
-import dev.onceguard.store.StoredRecord;
-
 import static java.time.Duration.ofDays;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -13,6 +11,7 @@ import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.IdempotencyRecord.Writes;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.Rule;
+import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
 import java.util.Locale;
 import org.junit.jupiter.api.Test;
@@ -61,7 +60,7 @@ class OperatorTest extends GuardFixture {
         assertThat(found().steps()).containsOnlyKeys("charge");
 
         guard.complete(reservation, TEXT, "done");
-        assertThat(found().writes()).isEqualTo(Writes.ALL);
+        assertThat(found().writes()).isEqualTo(Writes.ANSWERED);
     }
 
     @Test

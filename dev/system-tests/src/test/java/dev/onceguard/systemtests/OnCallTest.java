@@ -94,7 +94,7 @@ class OnCallTest {
 
             IdempotencyRecord done = guard.findById(events.get(0).id()).orElseThrow();
             assertThat(done.key()).isEqualTo(key("done"));
-            assertThat(done.writes()).isEqualTo(Writes.ALL);
+            assertThat(done.writes()).isEqualTo(Writes.ANSWERED);
             assertThat(done.decodeResult(TEXT)).isEqualTo("ch_1");
             assertShown("declined", Map.of(), Writes.NONE_RECORDED);
             assertShown("charged", Map.of("charge", sentKey), Writes.NONE_RECORDED);

@@ -105,10 +105,11 @@ class OnCallTest {
         String id = stuckPayment("order-1");
         int charges = CHARGES.size();
         List<MatchResult> commands = blocks("```sh\\R(.*?)```\\s*```json\\R(.*?)```");
-        assertThat(commands).hasSameSizeAs(blocks("```sh")).hasSize(6);
+        assertThat(commands).hasSameSizeAs(blocks("```sh")).hasSize(7);
 
         assertThat(run(commands.get(0), id).at("/records/0/downstreamKey").asText())
                 .isEqualTo(CHARGES.get(charges - 1));
+        assertThat(run(commands.get(6), id).at("/unfinished/0/id").asText()).isEqualTo(id);
         for (MatchResult command : commands.subList(1, 4)) {
             run(command, id);
         }
@@ -138,11 +139,12 @@ class OnCallTest {
         IdempotencyScope scope = IdempotencyScope.of("ann", "Orders.place");
         IdempotencyKey key = IdempotencyKey.of("order-1");
         IdempotencyRecord record = guard.find(scope, key).orElseThrow();
-        boolean charged = !record.steps().isEmpty();
-        boolean done = record.state() == RecordState.COMPLETED;
+        boolean answered = record.state() == RecordState.COMPLETED;
+        Map<String, String> stepsSoFar = record.steps();
         String keyAtProvider = record.downstreamKey("charge");
 
-        assertThat(List.of(charged, done, keyAtProvider)).containsExactly(true, false, CHARGES.get(CHARGES.size() - 1));
+        assertThat(List.of(answered, stepsSoFar.size(), keyAtProvider))
+                .containsExactly(false, 1, CHARGES.get(CHARGES.size() - 1));
         refund(id);
         HttpResponse<String> retry = app.post("/orders", "ann", "order-1", ORDER);
         assertThat(retry.statusCode() + " " + retry.body()).isEqualTo("402 Refunded");
@@ -170,6 +172,22 @@ class OnCallTest {
     }
 
     @Test
+    void aStuckPaymentIsFoundBehindAHundredPlainFailures() throws Exception {
+        IntStream.range(0, 100).forEach(i -> stick(() -> billing.count(key + i)));
+        String id = stuckPayment(key);
+        try {
+            assertThat(send(app, "GET", "", "")).doesNotContain(id);
+
+            assertThat(send(app, "GET", "?stage=half_done", "")).contains(id).doesNotContain("Billing.count");
+            assertThat(jmx("on-call", "unfinishedAt", "HALF_DONE")).contains(id);
+            assertThat(send(app, "GET", "?stage=stuck", "")).startsWith("400").contains("half_done");
+            assertThat(send(app, "GET", "?stage=failed&key=" + key, "")).startsWith("400");
+        } finally {
+            forgetWhatIsLeft();
+        }
+    }
+
+    @Test
     void oneKeyIsFoundUnderEveryNameAndForNoOtherCaller() throws Exception {
         app.post("/orders", "ann", key, ORDER);
         billing.count(key);
@@ -179,7 +197,7 @@ class OnCallTest {
 
         assertThat(find(app, "ann", key).findValuesAsText("operation"))
                 .containsExactly("Billing.count", "Orders.place");
-        assertThat(find(app, "ann", key).findValuesAsText("writes")).containsOnly("ALL");
+        assertThat(find(app, "ann", key).findValuesAsText("writes")).containsOnly("ANSWERED");
         assertThat(find(app, "onceguard.message", key).findValuesAsText("operation"))
                 .containsExactly("Billing.on");
         assertThat(find(byDefault, "ann", key).findValue("scope"))

@@ -18,6 +18,11 @@ final class JmxOperations {
     }
 
     @ReadOperation
+    public Map<String, Object> unfinishedAt(String stage) {
+        return Refused.by(() -> onCall.unfinishedAt(stage));
+    }
+
+    @ReadOperation
     public Map<String, Object> find(
             String caller, String key, @Nullable String operation, @Nullable String downstream) {
         return Refused.by(() -> onCall.find(caller, key, given(operation), given(downstream)));

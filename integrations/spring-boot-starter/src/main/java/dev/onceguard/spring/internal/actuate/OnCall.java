@@ -3,8 +3,12 @@ package dev.onceguard.spring.internal.actuate;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyRecord;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.store.IdempotencyStore.Stage;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +20,7 @@ public final class OnCall {
     public record Allowed(boolean results, boolean writes) {}
 
     private static final Log LOG = LogFactory.getLog(OnCall.class);
+    private static final int MOST_SEARCHED = 10_000;
 
     private final Records records;
     private final Answers answers;
@@ -42,6 +47,25 @@ public final class OnCall {
                         .toList(),
                 "searched",
                 names);
+    }
+
+    /** For an alert, whose record may be far behind the oldest, most of which have merely failed. */
+    Map<String, Object> unfinishedAt(String stage) {
+        Stage wanted = Stream.of(Stage.values())
+                .filter(each -> each.name().equalsIgnoreCase(stage))
+                .findAny()
+                .orElseThrow(() -> Refused.badInput("stage must be one of "
+                        + Stream.of(Stage.values()).map(RecordFields::nameOf).toList() + "."));
+        List<IdempotencyRecord> oldest = records.guard().unfinished(Duration.ZERO, MOST_SEARCHED);
+        return Map.of(
+                "unfinished",
+                oldest.stream()
+                        .filter(record -> record.stage().equals(Optional.of(wanted)))
+                        .limit(UnfinishedEndpoint.LIMIT)
+                        .map(record -> details(record, null))
+                        .toList(),
+                "searchedAll",
+                oldest.size() < MOST_SEARCHED);
     }
 
     Map<String, Object> show(String id, @Nullable String downstream, @Nullable String result) {

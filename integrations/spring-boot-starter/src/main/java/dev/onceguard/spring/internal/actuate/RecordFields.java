@@ -1,7 +1,9 @@
 package dev.onceguard.spring.internal.actuate;
 
 import dev.onceguard.IdempotencyRecord;
+import dev.onceguard.store.IdempotencyStore.Stage;
 import java.util.LinkedHashMap;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +18,7 @@ final class RecordFields {
         fields.put("scope", record.scope().parts());
         fields.put("key", record.key().value());
         fields.put("state", record.state().name());
+        record.stage().ifPresent(stage -> fields.put("stage", nameOf(stage)));
         fields.put("attempt", record.attempt());
         fields.put("startedAt", record.startedAt().toString());
         fields.put("leaseEndsAt", record.leaseEndsAt().toString());
@@ -36,5 +39,10 @@ final class RecordFields {
             fields.put("downstreamKey", record.downstreamKey(downstream));
         }
         return fields;
+    }
+
+    /** As the gauges and the alerts spell it. */
+    static String nameOf(Stage stage) {
+        return stage.name().toLowerCase(Locale.ROOT);
     }
 }

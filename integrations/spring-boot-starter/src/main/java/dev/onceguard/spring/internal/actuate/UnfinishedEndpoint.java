@@ -10,7 +10,7 @@ import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 @Endpoint(id = "onceguard")
 final class UnfinishedEndpoint {
 
-    private static final int LIMIT = 100;
+    static final int LIMIT = 100;
 
     private final IdempotencyGuard guard;
 

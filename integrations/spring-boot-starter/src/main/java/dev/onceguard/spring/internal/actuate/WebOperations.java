@@ -28,10 +28,20 @@ final class WebOperations {
     /** In the query, since a server refuses or rewrites a slash, a semicolon or a dot in a path. */
     @ReadOperation
     public WebEndpointResponse<Map<String, Object>> find(
-            @Nullable String caller, @Nullable String key, @Nullable String operation, @Nullable String downstream) {
-        return respond(() -> caller == null && key == null && operation == null && downstream == null
-                ? endpoint.unfinished()
-                : onCall.find(caller, key, operation, downstream));
+            @Nullable String caller,
+            @Nullable String key,
+            @Nullable String operation,
+            @Nullable String downstream,
+            @Nullable String stage) {
+        return respond(() -> {
+            if (caller == null && key == null && operation == null && downstream == null) {
+                return stage == null ? endpoint.unfinished() : onCall.unfinishedAt(stage);
+            }
+            if (stage != null) {
+                throw Refused.badInput("Give stage alone, or caller and key.");
+            }
+            return onCall.find(caller, key, operation, downstream);
+        });
     }
 
     @ReadOperation
