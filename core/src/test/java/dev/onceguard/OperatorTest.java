@@ -11,6 +11,7 @@ import dev.onceguard.IdempotencyEvent.Kind;
 import dev.onceguard.IdempotencyRecord.Writes;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.Rule;
+import dev.onceguard.store.StoredRecord;
 import java.time.Duration;
 import java.util.Locale;
 import org.junit.jupiter.api.Test;
@@ -59,7 +60,7 @@ class OperatorTest extends GuardFixture {
         assertThat(found().steps()).containsOnlyKeys("charge");
 
         guard.complete(reservation, TEXT, "done");
-        assertThat(found().writes()).isEqualTo(Writes.ALL);
+        assertThat(found().writes()).isEqualTo(Writes.ANSWERED);
     }
 
     @Test
@@ -142,5 +143,40 @@ class OperatorTest extends GuardFixture {
         assertThatIllegalArgumentException().isThrownBy(() -> guard.resolve(SCOPE, KEY, TEXT, "too long"));
 
         assertThat(found().attempt()).isEqualTo(1);
+    }
+
+    @Test
+    void norDoesOneThatRetriesCouldNotRead() {
+        ResultCodec<String> writeOnly = new ResultCodec<>() {
+            @Override
+            public byte[] encode(String value) {
+                return new byte[1];
+            }
+
+            @Override
+            public String decode(byte[] bytes) {
+                throw new IllegalStateException("s3cret has no constructor");
+            }
+        };
+        reserve().close();
+
+        assertThatIllegalArgumentException().isThrownBy(() -> guard.resolve(SCOPE, KEY, writeOnly, "by hand"));
+
+        assertThat(found().attempt()).isEqualTo(1);
+    }
+
+    @Test
+    void aKeyThatWasReleasedIsNotReportedAsExpiredWork() {
+        guard.fail(reserve());
+        StoredRecord failed = stored();
+        guard.forget(SCOPE, KEY);
+        guard.release(reserve());
+        ExpiryReports reports = new ExpiryReports();
+
+        reports.accept(map.all().iterator().next());
+        assertThat(logged("expired unfinished")).isFalse();
+
+        reports.accept(failed);
+        assertThat(logged("expired unfinished")).isTrue();
     }
 }
