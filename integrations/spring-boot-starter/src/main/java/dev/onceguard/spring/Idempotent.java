@@ -57,7 +57,7 @@ public @interface Idempotent {
      * outside any transaction.
      *
      * <p>A call that throws is tried again too, since its charge may have gone through. To refuse for good, return a value, or throw
-     * what has a 4xx status, by {@code @ResponseStatus} or as a {@code ResponseStatusException}.
+     * what has a 4xx status, or what Spring MVC or Spring Security answers with one.
      */
     boolean resumable() default false;
 }
