@@ -72,7 +72,10 @@ public final class StoredRequest<T> {
         this.record = record;
     }
 
-    /** The id covers the fingerprint, so a retry finds the first call's row, and a mismatch cannot touch it. */
+    /**
+     * The id covers the fingerprint, so a retry finds the first call's row, and a mismatch cannot touch it. It covers the scope's note,
+     * by which a resolver may tell two tenants apart.
+     */
     static <T> StoredRequest<T> store(
             ResumableRequests<T> requests,
             IdempotencyScope scope,
@@ -81,12 +84,11 @@ public final class StoredRequest<T> {
             T value) {
         String tag = Fingerprints.tagOf(fingerprint);
         byte[] framed = Envelope.frame(scope.parts());
-        byte[] digest = Bytes.sha256()
-                .digest(Bytes.frame(List.of(framed, Envelope.frame(List.of(requests.name, key.value(), tag)))));
-        String id = HexFormat.of().formatHex(digest, 0, 16);
         List<String> call =
                 new ArrayList<>(List.of(key.value(), tag, scope.note().orElse("")));
         call.addAll(scope.parts());
+        byte[] digest = Bytes.sha256().digest(Bytes.frame(List.of(Bytes.utf8(requests.name), Envelope.frame(call))));
+        String id = HexFormat.of().formatHex(digest, 0, 16);
         Envelope envelope = requests.parts.pack(requests.name, requests.codec, value, call);
         boolean isFirst = requests.parts.table().addRequest(id, framed, envelope, requests.guard.lease());
         return new StoredRequest<>(requests, id, envelope, value, isFirst ? Origin.FIRST_CALL : Origin.RETRY, null);
