@@ -77,7 +77,8 @@ final class Resumption<T> implements Consumer<Entry> {
         } else if (state.parkedAt() != null) {
             // It was due only so that it goes once an operator has resolved its record.
             table.move(state.id(), Next.lookAfter(guard.lease().multipliedBy(2)));
-        } else if (record.isEmpty() && state.recordId() != null) {
+        } else if ((record.isEmpty() && state.recordId() != null) || RECORD_GONE.equals(state.failure())) {
+            // A resumption that was stopped after its claim has left a new record, which has none of the steps.
             park(state, 0, RECORD_GONE, null);
         } else if (state.now().plus(margin).isAfter(expiry)) {
             park(state, 0, record.isEmpty() ? RECORD_GONE : RECORD_EXPIRING, null);

@@ -89,7 +89,7 @@ public final class OutboxTable {
     public boolean markClaimed(String id, String recordId, byte[] scope, Duration dueAfter) {
         return update(dialect -> Sql.of(
                 "UPDATE " + dialect.table() + UNPICKED + after(dialect, dueAfter) + ", record_id = ?, scope = ?,"
-                        + " parked_at = NULL, consecutive_failures = consecutive_failures + 1" + BY_ID,
+                        + " parked_at = NULL, failure = NULL, consecutive_failures = consecutive_failures + 1" + BY_ID,
                 recordId,
                 scope,
                 id));
