@@ -256,7 +256,7 @@ public final class Outbox implements AutoCloseable {
         private final DataSource dataSource;
         private final List<IdempotencyStore> erasedWith = new ArrayList<>();
         private String table = OutboxDatabase.DEFAULT_TABLE;
-        private int threads = 10;
+        private int threads = 5;
         private int maxTries = 20;
         private Duration firstPause = Duration.ofSeconds(1);
         private Duration longestPause = Duration.ofHours(1);
@@ -274,7 +274,7 @@ public final class Outbox implements AutoCloseable {
             return this;
         }
 
-        /** Sets how many entries this node runs at once. The default is 10. */
+        /** Sets how many entries this node runs at once. Each may hold a connection, so the default is 5, half of HikariCP's pool. */
         public Builder threads(int threads) {
             this.threads = threads;
             return this;

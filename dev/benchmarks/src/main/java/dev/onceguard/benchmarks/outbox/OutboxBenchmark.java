@@ -126,7 +126,7 @@ public final class OutboxBenchmark {
 
     private double ours() throws Exception {
         CountDownLatch left = new CountDownLatch(BACKLOG);
-        try (Outbox outbox = Outbox.create(pool)) {
+        try (Outbox outbox = Outbox.builder(pool).threads(10).build()) {
             Effect<String> effect = outbox.effect("receipt", ResultCodec.string(), (payload, key) -> left.countDown());
             outbox.migrate();
             database.execute("TRUNCATE TABLE onceguard_outbox");

@@ -27,7 +27,7 @@ final class BusyNode {
         HikariDataSource pool = new HikariDataSource();
         pool.setJdbcUrl(args[0]);
         Outbox outbox =
-                Outbox.builder(pool).takeoverAfter(Duration.ofSeconds(3)).build();
+                Outbox.builder(pool).threads(10).takeoverAfter(Duration.ofSeconds(3)).build();
         Effect<String> effect = outbox.effect(
                 "count",
                 ResultCodec.string(),

@@ -75,7 +75,7 @@ final class ShopNode {
                 })
                 .lease(LEASE)
                 .build();
-        outbox = Outbox.builder(pool).takeoverAfter(LEASE).build();
+        outbox = Outbox.builder(pool).threads(10).takeoverAfter(LEASE).build();
         receipt = outbox.effect("receipt", TEXT, (order, key) -> {
             reach(Point.BEFORE_THE_RECEIPT, order);
             call("receipts", order, key);

@@ -21,7 +21,7 @@ import org.springframework.util.unit.DataSize;
 record OutboxProperties(
         @DefaultValue("onceguard_outbox") String table,
         @DefaultValue("true") boolean autoStartup,
-        @DefaultValue("10") int threads,
+        @DefaultValue("5") int threads,
         @DefaultValue("20") int maxTries,
         @DefaultValue("1s") Duration firstPause,
         @DefaultValue("1h") Duration longestPause,
