@@ -18,7 +18,8 @@ class SharedOutboxTest extends Fixture {
     @Test
     void namesakesOfTwoTenantsWithOneKeyAndOnePayloadAreBothFinished() {
         IdempotencyGuard guard = guard().toBuilder()
-                .scopeResolver((store, scope, key) -> IdempotencyScope.of(scope.note().orElseThrow(), "alice"))
+                .scopeResolver(
+                        (store, scope, key) -> IdempotencyScope.of(scope.note().orElseThrow(), "alice"))
                 .build();
         Outbox outbox = outbox();
         Resumable<String, String> place = outbox.resumable("place", guard, TEXT, TEXT, (order, reservation) -> {

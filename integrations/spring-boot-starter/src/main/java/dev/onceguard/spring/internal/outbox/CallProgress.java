@@ -60,7 +60,8 @@ final class CallProgress implements MethodCall.Progress {
     /** For whatever the guard throws, the method's own exceptions included. */
     void failed(Throwable failure) {
         Runnable tryAgain = () -> request.failed(unwrapped(failure));
-        // Only the response shows what an exception handler makes of it. Until then the request waits, as after a crash.
+        // Only the response shows what an exception handler makes of it. Until then the request waits, as after a
+        // crash.
         if (!(mayBeRefusal && HAS_SERVLETS && HttpAnswer.await(request::finished, tryAgain))) {
             tryAgain.run();
         }

@@ -70,7 +70,8 @@ public final class ResumableMethods implements Resumables {
         if (invocation instanceof ProxyMethodInvocation call
                 && call.getUserAttribute(RESUMED) instanceof Resumed resumed) {
             // They were stored as the other advice had left them, and it may now have changed them a second time.
-            call.setArguments(declared(method).arguments().read(resumed.request().value()));
+            call.setArguments(
+                    declared(method).arguments().read(resumed.request().value()));
             return run(method, invocation, resumed.request(), resumed.fingerprint());
         }
         @Nullable Object[] arguments = invocation.getArguments();
