@@ -1,8 +1,8 @@
 package dev.onceguard.systemtests;
 
-import java.util.Iterator;
 import dev.onceguard.cache.CachePool;
 import java.time.Duration;
+import java.util.Iterator;
 import java.util.Map;
 
 /** A cache whose bytes a test can set. */

@@ -73,9 +73,12 @@ class MonitoringTest {
 
     @Test
     void everyMeterAndLabelOfTheDashboardExists() throws IOException {
-        JsonNode dashboard = new ObjectMapper().readTree(ROOT.resolve("monitoring/dashboard.json").toFile());
+        JsonNode dashboard = new ObjectMapper()
+                .readTree(ROOT.resolve("monitoring/dashboard.json").toFile());
 
-        assertThat(dashboard.findParents("expr")).isNotEmpty().allSatisfy(target -> assertExists(target, "\\{\\{(\\w+)"));
+        assertThat(dashboard.findParents("expr"))
+                .isNotEmpty()
+                .allSatisfy(target -> assertExists(target, "\\{\\{(\\w+)"));
         assertThat(labelsOf(dashboard.get("templating").toString())).isNotEmpty();
     }
 
@@ -92,10 +95,12 @@ class MonitoringTest {
     private static void assertExists(JsonNode query, String labelInText) {
         String expression = query.get("expr").asText();
         List<String> kept = new ArrayList<>();
-        all("by \\((.*?)\\)", expression).forEach(by -> kept.addAll(List.of(by.group(1).split(", ", -1))));
+        all("by \\((.*?)\\)", expression)
+                .forEach(by -> kept.addAll(List.of(by.group(1).split(", ", -1))));
 
         assertThat(labelsOf(expression)).as(expression).containsAll(kept);
-        all(labelInText, query.toString()).forEach(shown -> assertThat(kept).as(expression).contains(shown.group(1)));
+        all(labelInText, query.toString())
+                .forEach(shown -> assertThat(kept).as(expression).contains(shown.group(1)));
     }
 
     /** Checks each meter with each value that it asks for, and returns the labels that they have. */

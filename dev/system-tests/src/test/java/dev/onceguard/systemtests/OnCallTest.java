@@ -10,6 +10,7 @@ import dev.onceguard.IdempotencyEvent;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyRecord;
+import dev.onceguard.IdempotencyRecord.Writes;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.OperationInProgressException;
 import dev.onceguard.Outcome;
@@ -17,9 +18,7 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ReservationLostException;
 import dev.onceguard.ResultCodec;
-import dev.onceguard.IdempotencyRecord.Writes;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
-import dev.onceguard.cache.JCachePool;
 import dev.onceguard.cache.KeyLock;
 import dev.onceguard.cache.LockedCacheStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
@@ -38,10 +37,8 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -101,7 +98,8 @@ class OnCallTest {
             assertShown("ordered", Map.of(), Writes.SOME);
             assertShown("beside", Map.of(), Writes.SOME);
             Backlog backlog = guard.backlog();
-            assertThat(Stream.of(Stage.RUNNING, Stage.STALLED, Stage.HALF_DONE, Stage.FAILED).map(backlog::count))
+            assertThat(Stream.of(Stage.RUNNING, Stage.STALLED, Stage.HALF_DONE, Stage.FAILED)
+                            .map(backlog::count))
                     .containsExactly(1L, 1L, 2L, 2L);
 
             assertThatThrownBy(() -> guard.resolve(SCOPE, key("running"), TEXT, "too soon"))
@@ -113,9 +111,11 @@ class OnCallTest {
             guard.resolve(SCOPE, key(stuck), TEXT, "by hand");
         }
 
-        assertThatThrownBy(() -> unrenewed.complete(paused, TEXT, "woke up")).isInstanceOf(ReservationLostException.class);
+        assertThatThrownBy(() -> unrenewed.complete(paused, TEXT, "woke up"))
+                .isInstanceOf(ReservationLostException.class);
         assertThat(Stream.of("done", "running", "declined", "charged", "ordered", "paused")
-                        .map(key -> guard.run(SCOPE, key(key), PAYLOAD, TEXT, reservation -> "again").value()))
+                        .map(key -> guard.run(SCOPE, key(key), PAYLOAD, TEXT, reservation -> "again")
+                                .value()))
                 .containsExactly("ch_1", "its own", "by hand", "by hand", "by hand", "by hand");
         assertThat(guard.unfinished(Duration.ZERO, 10)).isEmpty();
     }
@@ -137,8 +137,12 @@ class OnCallTest {
         return switch (store) {
             case "caffeine" -> CaffeineIdempotencyStore.create();
             case "cache" -> LockedCacheStore.create(new MapPool(new ConcurrentHashMap<>()), KeyLock.inProcess());
-            case "valkey" -> RedisIdempotencyStore.create(kept(RedisClient.create(at(kept(Valkey.start()).address()))));
-            case "cluster" -> RedisIdempotencyStore.create(kept(RedisClusterClient.create(Set.of(at(kept(ValkeyCluster.start(3, 0)).addresses().get(0))))));
+            case "valkey" ->
+                RedisIdempotencyStore.create(
+                        kept(RedisClient.create(at(kept(Valkey.start()).address()))));
+            case "cluster" ->
+                RedisIdempotencyStore.create(kept(RedisClusterClient.create(
+                        Set.of(at(kept(ValkeyCluster.start(3, 0)).addresses().get(0))))));
             default -> {
                 TestDatabase database = kept(Database.valueOf(store).create());
                 JdbcIdempotencyStore sql = JdbcIdempotencyStore.create(database.pool());

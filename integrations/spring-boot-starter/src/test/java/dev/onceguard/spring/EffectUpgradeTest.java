@@ -36,19 +36,19 @@ class EffectUpgradeTest {
     }
 
     static class Renamed {
-        record Refund(long amount) {}
+        record RenamedRefund(long amount) {}
 
         @EffectHandler("refund")
-        void run(Refund refund) {
+        void run(RenamedRefund refund) {
             LOG.add("refunded " + refund.amount());
         }
     }
 
     static class Migrated {
-        record Refund(@JsonAlias("cents") long amount, String note) {}
+        record MigratedRefund(@JsonAlias("cents") long amount, String note) {}
 
         @EffectHandler("refund")
-        void run(Refund refund) {
+        void run(MigratedRefund refund) {
             LOG.add("refunded " + refund.amount());
         }
     }

@@ -26,8 +26,10 @@ final class BusyNode {
     public static void main(String[] args) throws Exception {
         HikariDataSource pool = new HikariDataSource();
         pool.setJdbcUrl(args[0]);
-        Outbox outbox =
-                Outbox.builder(pool).threads(10).takeoverAfter(Duration.ofSeconds(3)).build();
+        Outbox outbox = Outbox.builder(pool)
+                .threads(10)
+                .takeoverAfter(Duration.ofSeconds(3))
+                .build();
         Effect<String> effect = outbox.effect(
                 "count",
                 ResultCodec.string(),
