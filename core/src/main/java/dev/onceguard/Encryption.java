@@ -69,6 +69,11 @@ public final class Encryption {
         return new Encrypting<>(this, requireNonNull(codec, "codec"));
     }
 
+    /** Returns the codec that one from {@link #codec} wraps, and any other as it is. A ciphertext differs each time, so fingerprint with this. */
+    public static <T extends @Nullable Object> ResultCodec<T> removedFrom(ResultCodec<T> codec) {
+        return codec instanceof Encrypting<T> encrypting ? removedFrom(encrypting.codec()) : codec;
+    }
+
     static boolean isUsedBy(ResultCodec<?> codec) {
         return codec instanceof Encrypting<?>;
     }

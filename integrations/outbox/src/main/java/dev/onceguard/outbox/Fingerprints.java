@@ -17,7 +17,7 @@ final class Fingerprints {
 
     /** Of the request's encoded form, before any encryption. */
     static <T> Function<T, PayloadFingerprint> by(String name, ResultCodec<T> codec) {
-        ResultCodec<T> plain = beforeEncryption(codec);
+        ResultCodec<T> plain = Encryption.removedFrom(codec);
         return request -> {
             byte[] bytes = Parts.encode(name, plain, request);
             if (!Arrays.equals(bytes, Parts.encode(name, plain, request))) {
@@ -27,13 +27,6 @@ final class Fingerprints {
             }
             return PayloadFingerprint.of(bytes);
         };
-    }
-
-    @SuppressWarnings("unchecked") // An encrypting codec has the type of the one that it wraps.
-    private static <T> ResultCodec<T> beforeEncryption(ResultCodec<T> codec) {
-        return codec.getClass().getEnclosingClass() == Encryption.class
-                ? Reflection.onlyField(codec, ResultCodec.class).orElse(codec)
-                : codec;
     }
 
     /** 128 bits that stand for a fingerprint, which does not show its own. */

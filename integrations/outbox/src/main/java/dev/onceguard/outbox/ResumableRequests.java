@@ -2,6 +2,7 @@ package dev.onceguard.outbox;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.Encryption;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
@@ -50,7 +51,9 @@ public final class ResumableRequests<T> {
         this.parts = parts;
         this.name = name;
         this.guard = guard;
-        this.codec = requireNonNull(codec, "codec");
+        // A guard that hides its results must not have its requests beside them in the clear.
+        boolean isClear = Encryption.removedFrom(requireNonNull(codec, "codec")).equals(codec);
+        this.codec = guard.encryption().filter(unused -> isClear).map(keys -> keys.codec(codec)).orElse(codec);
         this.resumption = new Resumption<>(this, requireNonNull(resumer, "resumer"));
     }
 

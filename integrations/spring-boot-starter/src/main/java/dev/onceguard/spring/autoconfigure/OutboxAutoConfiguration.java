@@ -15,6 +15,7 @@ import dev.onceguard.spring.internal.outbox.ResumableMethods;
 import dev.onceguard.spring.internal.outbox.SpringOutbox;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.observation.ObservationRegistry;
+import java.util.Optional;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.DisposableBean;
@@ -103,9 +104,9 @@ final class OutboxAutoConfiguration {
         }
 
         @Bean
-        Entries onceguardOutboxEntries(NameProperties names, ObjectProvider<Encryption> encryption) {
+        Entries onceguardOutboxEntries(NameProperties names, ObjectProvider<Encryption> encryption, IdempotencyGuard guard) {
             return new Entries(
-                    StringUtils.hasText(names.namespace()) ? names.namespace() : null, encryption.getIfAvailable());
+                    StringUtils.hasText(names.namespace()) ? names.namespace() : null, Optional.ofNullable(encryption.getIfAvailable()).or(guard::encryption).orElse(null));
         }
 
         @Bean
