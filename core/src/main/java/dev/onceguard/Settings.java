@@ -55,7 +55,7 @@ record Settings(
 
     /** Only the tag says whether the guard encrypted them. A codec's own bytes may be a ciphertext too, under other keys. */
     <T extends @Nullable Object> ResultCodec<T> reading(ResultCodec<T> codec, byte @Nullable [] bytes) {
-        return Results.isAvailable(bytes) && Results.isEncrypted(bytes) ? stored(codec) : codec;
+        return bytes != null && Results.isAvailable(bytes) && Results.isEncrypted(bytes) ? stored(codec) : codec;
     }
 
     static void checkSpan(String name, @Nullable Duration span, Duration shortest) {

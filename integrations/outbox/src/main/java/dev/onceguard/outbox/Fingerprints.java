@@ -3,7 +3,6 @@ package dev.onceguard.outbox;
 import dev.onceguard.Encryption;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
-import dev.onceguard.jdbc.internal.pool.Reflection;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.function.Function;

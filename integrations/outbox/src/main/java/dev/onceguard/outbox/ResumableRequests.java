@@ -53,7 +53,10 @@ public final class ResumableRequests<T> {
         this.guard = guard;
         // A guard that hides its results must not have its requests beside them in the clear.
         boolean isClear = Encryption.removedFrom(requireNonNull(codec, "codec")).equals(codec);
-        this.codec = guard.encryption().filter(unused -> isClear).map(keys -> keys.codec(codec)).orElse(codec);
+        this.codec = guard.encryption()
+                .filter(unused -> isClear)
+                .map(keys -> keys.codec(codec))
+                .orElse(codec);
         this.resumption = new Resumption<>(this, requireNonNull(resumer, "resumer"));
     }
 

@@ -310,9 +310,12 @@ class ResumableTest extends Fixture {
     void aGuardThatEncryptsHasItsRequestsEncryptedToo() throws Exception {
         Encryption encryption = Encryption.withKeys(Base64.getEncoder().encodeToString(new byte[32]));
         Outbox outbox = outbox();
-        Resumable<String, String> place = outbox.resumable("place", guard().toBuilder().encryption(encryption).build(), TEXT, TEXT, this::place);
+        Resumable<String, String> place = outbox.resumable(
+                "place", guard().toBuilder().encryption(encryption).build(), TEXT, TEXT, this::place);
         assertThatThrownBy(() -> place.run(ALICE, KEY, "4111")).isInstanceOf(IllegalStateException.class);
-        assertThat(database.queryLong("SELECT COUNT(*) FROM onceguard_outbox WHERE RAWTOHEX(task_data) NOT LIKE '%34313131%'")).isOne();
+        assertThat(database.queryLong(
+                        "SELECT COUNT(*) FROM onceguard_outbox WHERE RAWTOHEX(task_data) NOT LIKE '%34313131%'"))
+                .isOne();
 
         failing = false;
         outbox.start();

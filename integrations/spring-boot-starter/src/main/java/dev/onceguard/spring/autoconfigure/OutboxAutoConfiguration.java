@@ -104,9 +104,13 @@ final class OutboxAutoConfiguration {
         }
 
         @Bean
-        Entries onceguardOutboxEntries(NameProperties names, ObjectProvider<Encryption> encryption, IdempotencyGuard guard) {
+        Entries onceguardOutboxEntries(
+                NameProperties names, ObjectProvider<Encryption> encryption, IdempotencyGuard guard) {
             return new Entries(
-                    StringUtils.hasText(names.namespace()) ? names.namespace() : null, Optional.ofNullable(encryption.getIfAvailable()).or(guard::encryption).orElse(null));
+                    StringUtils.hasText(names.namespace()) ? names.namespace() : null,
+                    Optional.ofNullable(encryption.getIfAvailable())
+                            .or(guard::encryption)
+                            .orElse(null));
         }
 
         @Bean
