@@ -503,6 +503,8 @@
                 <skipXmlReport>true</skipXmlReport>
                 <excludes>
                   <exclude>*.internal</exclude>
+                  <!-- No break: it has a default, but japicmp takes an annotation's new element for an abstract method. -->
+                  <exclude>dev.onceguard.spring.Idempotent#resumable()</exclude>
                   <!-- The breaks that we mean, each with the heading of its upgrade step in CHANGELOG.md. None so far. -->
                 </excludes>
               </parameter>
