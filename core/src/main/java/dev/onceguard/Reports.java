@@ -44,10 +44,11 @@ final class Reports {
         if (scope == null) {
             return;
         }
+        String hex = id.toString();
         List<Span> begun = new ArrayList<>();
         for (IdempotencyListener listener : listeners) {
             heed(listener, () -> {
-                Span span = listener.onCall(scope, id.toString());
+                Span span = listener.onCall(scope, hex);
                 if (span != null) {
                     begun.add(span);
                 }
