@@ -23,7 +23,10 @@
     <module>store-cache</module>
     <module>dev/test-servers</module>
     <module>store-jdbc</module>
-    <module>store-redis</module>
+    <module>store-redis/scripts</module>
+    <module>store-redis/jedis</module>
+    <module>store-redis/lettuce</module>
+    <module>store-redis/spring-data</module>
     <module>integrations/json</module>
     <module>dev/http-contract</module>
     <module>integrations/http</module>
@@ -52,6 +55,7 @@
     <junit.version>6.1.3</junit.version>
     <artemis.version>2.57.0</artemis.version>
     <kafka.version>4.4.0</kafka.version>
+    <lettuce.version>7.9.0.RELEASE</lettuce.version>
     <netty.version>4.2.21.Final</netty.version>
     <spring-boot3.version>3.5.16</spring-boot3.version>
     <spring-boot4.version>4.2.0</spring-boot4.version>
@@ -84,6 +88,21 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-store-redis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-store-lettuce</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-store-spring-data-redis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-redis-scripts</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -207,6 +226,11 @@
         <groupId>redis.clients</groupId>
         <artifactId>jedis</artifactId>
         <version>8.0.2</version>
+      </dependency>
+      <dependency>
+        <groupId>io.lettuce</groupId>
+        <artifactId>lettuce-core</artifactId>
+        <version>${lettuce.version}</version>
       </dependency>
       <dependency>
         <groupId>org.apache.kafka</groupId>

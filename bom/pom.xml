@@ -41,6 +41,21 @@
       </dependency>
       <dependency>
         <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-store-lettuce</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-store-spring-data-redis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-redis-scripts</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-testkit</artifactId>
         <version>${project.version}</version>
       </dependency>

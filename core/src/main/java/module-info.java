@@ -10,15 +10,21 @@ module dev.onceguard {
             dev.onceguard.cache,
             dev.onceguard.http,
             dev.onceguard.jdbc,
+            dev.onceguard.lettuce,
             dev.onceguard.messaging,
             dev.onceguard.outbox,
             dev.onceguard.redis,
-            dev.onceguard.servlet;
+            dev.onceguard.redis.scripts,
+            dev.onceguard.servlet,
+            dev.onceguard.springdata;
     exports dev.onceguard.internal.concurrent to
             dev.onceguard.jdbc,
+            dev.onceguard.lettuce,
             dev.onceguard.messaging,
             dev.onceguard.outbox,
-            dev.onceguard.redis;
+            dev.onceguard.redis,
+            dev.onceguard.redis.scripts,
+            dev.onceguard.springdata;
     exports dev.onceguard.internal.format to
             dev.onceguard.jdbc,
             dev.onceguard.json,

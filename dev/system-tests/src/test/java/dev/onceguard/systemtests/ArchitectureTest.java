@@ -19,6 +19,7 @@ import com.tngtech.archunit.lang.SimpleConditionEvent;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.testkit.CrashCheck;
 import java.io.IOException;
 import java.lang.module.ModuleDescriptor;
@@ -77,7 +78,11 @@ class ArchitectureTest {
     @Test
     void aModulesInternalsAreUsedOnlyWhereItExportsThem() {
         List<ModuleDescriptor.Exports> exports = Stream.of(
-                        IdempotencyGuard.class, JdbcIdempotencyStore.class, HttpRules.class, CrashCheck.class)
+                        IdempotencyGuard.class,
+                        JdbcIdempotencyStore.class,
+                        ScriptStore.class,
+                        HttpRules.class,
+                        CrashCheck.class)
                 .flatMap(type -> ModuleFinder.of(jarOf(type)).findAll().stream())
                 .flatMap(module -> module.descriptor().exports().stream())
                 .toList();

@@ -1,6 +1,6 @@
 package dev.onceguard.systemtests.faults;
 
-import dev.onceguard.redis.RedisIdempotencyStore;
+import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.Valkey;
 import java.io.IOException;
@@ -22,8 +22,8 @@ final class ValkeyServer implements Server {
 
     /** A request names its script by this. */
     private static String sha1Of(String script) {
-        try (InputStream prelude = RedisIdempotencyStore.class.getResourceAsStream("prelude.lua");
-                InputStream body = RedisIdempotencyStore.class.getResourceAsStream(script + ".lua")) {
+        try (InputStream prelude = ScriptStore.class.getResourceAsStream("prelude.lua");
+                InputStream body = ScriptStore.class.getResourceAsStream(script + ".lua")) {
             MessageDigest digest = MessageDigest.getInstance("SHA-1");
             digest.update(prelude.readAllBytes());
             return HexFormat.of().formatHex(digest.digest(body.readAllBytes()));

@@ -5,11 +5,12 @@
     <groupId>dev.onceguard</groupId>
     <artifactId>onceguard-parent</artifactId>
     <version>0.1.0-SNAPSHOT</version>
+    <relativePath>../../pom.xml</relativePath>
   </parent>
 
   <artifactId>onceguard-store-redis</artifactId>
   <name>Onceguard Redis store</name>
-  <description>Keeps idempotency records in Redis or Valkey, on one node or a cluster.</description>
+  <description>Keeps idempotency records in Redis or Valkey, through Jedis.</description>
 
   <properties>
     <!-- One test JVM leaves a core idle while it waits for its servers. -->
@@ -19,7 +20,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.onceguard</groupId>
-      <artifactId>onceguard-core</artifactId>
+      <artifactId>onceguard-redis-scripts</artifactId>
     </dependency>
     <dependency>
       <groupId>redis.clients</groupId>

@@ -22,8 +22,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The store on any {@link Client}: each method is one script for each record. */
-public final class ScriptStore implements IdempotencyStore {
+/** The store on any {@link Client}, which each client's public store extends. Each method is one script for each record. */
+public class ScriptStore implements IdempotencyStore {
 
     private final Keys keys;
     private final EvictionCheck evictionCheck;
@@ -37,6 +37,21 @@ public final class ScriptStore implements IdempotencyStore {
         this.scan = new RecordScan(client, keys, runner);
     }
 
+    /**
+     * Takes the builder's settings as they are now.
+     *
+     * @throws IllegalArgumentException if a setting is out of its range, or does not go with another
+     */
+    protected ScriptStore(Client client, StoreBuilder<?> settings) {
+        this(client, settings.keyPrefix, !settings.rerunsAfterEviction, settings.replicaWait());
+    }
+
+    /**
+     * Asks the servers now what the first claim would, so that an application can refuse to start. A server that is out
+     * of reach is no error: claims check their server anyway.
+     *
+     * @throws IllegalStateException if a server may evict records, or does not say
+     */
     public void checkEviction() {
         evictionCheck.atStartUp();
     }
@@ -67,6 +82,7 @@ public final class ScriptStore implements IdempotencyStore {
         return Replies.accepted(runner.run(steps == null ? call : call.with(steps)));
     }
 
+    /** Sends all the steps only if the record lacks earlier ones, as it may after a failover. */
     @Override
     public boolean extendSteps(Ownership owner, byte[] steps, int stored) {
         Object reply = runner.run(extendCall(owner, steps, stored));
@@ -83,6 +99,7 @@ public final class ScriptStore implements IdempotencyStore {
         return Replies.removal(runner.run(call(Script.REMOVE, id)));
     }
 
+    /** Returns 0, since the server drops expired records by itself. */
     @Override
     public int purgeExpired(int limit) {
         return 0;
@@ -122,6 +139,7 @@ public final class ScriptStore implements IdempotencyStore {
                 .toList();
     }
 
+    /** Scans every primary, so it takes time in proportion to all their keys. Steps are left out. */
     @Override
     public List<StoredRecord> unfinished(Duration olderThan, int limit) {
         TreeSet<StoredRecord> earliest =
@@ -135,6 +153,7 @@ public final class ScriptStore implements IdempotencyStore {
         return List.copyOf(earliest);
     }
 
+    /** Scans every primary, so it takes time in proportion to all their keys. */
     @Override
     public Backlog backlog() {
         AtomicReference<Backlog> sum = new AtomicReference<>(Backlog.empty());
@@ -144,6 +163,7 @@ public final class ScriptStore implements IdempotencyStore {
         return requireNonNull(sum.get());
     }
 
+    /** Scans every primary, so it takes time in proportion to all their keys. */
     @Override
     public long eraseResults(byte[] scopePrefix, byte[] replacement) {
         AtomicLong erased = new AtomicLong();

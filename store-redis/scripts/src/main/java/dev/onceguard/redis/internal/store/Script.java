@@ -39,7 +39,7 @@ enum Script {
     }
 
     private static String resource(String name) {
-        try (InputStream in = Script.class.getResourceAsStream("/dev/onceguard/redis/" + name + ".lua")) {
+        try (InputStream in = Script.class.getResourceAsStream(name + ".lua")) {
             return new String(
                     requireNonNull(in, name + ".lua is missing from the jar").readAllBytes(), UTF_8);
         } catch (IOException e) {
