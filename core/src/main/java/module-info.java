@@ -18,13 +18,15 @@ module dev.onceguard {
             dev.onceguard.servlet,
             dev.onceguard.springdata;
     exports dev.onceguard.internal.concurrent to
+            dev.onceguard.http,
             dev.onceguard.jdbc,
             dev.onceguard.lettuce,
             dev.onceguard.messaging,
             dev.onceguard.outbox,
             dev.onceguard.redis,
             dev.onceguard.redis.scripts,
-            dev.onceguard.springdata;
+            dev.onceguard.springdata,
+            dev.onceguard.testkit;
     exports dev.onceguard.internal.format to
             dev.onceguard.jdbc,
             dev.onceguard.json,

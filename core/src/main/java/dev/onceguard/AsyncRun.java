@@ -2,7 +2,7 @@ package dev.onceguard;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.onceguard.internal.attempt.Claims;
+import dev.onceguard.internal.concurrent.EventLoops;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
@@ -23,15 +23,16 @@ final class AsyncRun<T extends @Nullable Object> {
         this.operation = requireNonNull(operation, "operation");
     }
 
-    CompletableFuture<Run<T>> start(Call call, Claims.Request request) {
-        call.claimAndResume(request, answer, outcome -> {
-            if (outcome instanceof Outcome.Started started) {
-                execute(started.reservation());
-            } else {
+    CompletableFuture<Run<T>> start(AsyncCall claim) {
+        claim.start(answer, (call, request, outcome) -> {
+            if (!(outcome instanceof Outcome.Started started)) {
                 answer.complete(call.answer(request, outcome, codec));
+            } else if (answer.isDone()) {
+                started.reservation().release();
+            } else {
+                execute(started.reservation());
             }
         });
-        call.transaction.callerHasLeft();
         return answer;
     }
 
@@ -43,13 +44,13 @@ final class AsyncRun<T extends @Nullable Object> {
         } catch (Throwable e) {
             stage = CompletableFuture.failedStage(e);
         }
-        var unused = stage.whenComplete((value, thrown) -> {
+        var unused = stage.whenComplete((value, thrown) -> EventLoops.runOffLoop(() -> {
             try {
                 finish(reservation, value, thrown);
             } catch (Throwable e) {
                 answer.completeExceptionally(e);
             }
-        });
+        }));
     }
 
     private void finish(Reservation reservation, T value, @Nullable Throwable thrown) {

@@ -171,6 +171,15 @@ final class Call {
                 : new PayloadMismatchException();
     }
 
+    /** For a caller that acts on the outcome by itself. */
+    Outcome handOver(Claims.Request request, Outcome outcome) {
+        report(request, outcome);
+        if (outcome instanceof Outcome.Replay replay) {
+            replay.requireCompleted();
+        }
+        return outcome;
+    }
+
     /** Reports an outcome that ends the call. A started call is reported when its attempt ends. */
     void report(Claims.Request request, Outcome outcome) {
         if (outcome instanceof Outcome.Replay replay) {

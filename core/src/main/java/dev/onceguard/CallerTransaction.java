@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A call's {@link Transaction}, as its {@link TransactionSupport} tells of it. */
@@ -53,10 +54,21 @@ final class CallerTransaction implements Transaction {
     static CallerTransaction captureForAsync(IdempotencyStore origin, TransactionSupport transactions) {
         CallerTransaction captured = new CallerTransaction(origin, pin(origin), transactions, true);
         if (captured.atCall == null) {
-            // With nothing to join, this only lets the store refuse a transaction that it sees and nobody follows.
-            origin.unwrap(TransactionSupport.class).ifPresent(own -> own.join(origin));
+            refuseUnfollowed(origin);
         }
         return captured;
+    }
+
+    /** For an event loop that has no transaction. It chooses the database, and leaves what blocks to another thread. */
+    static Supplier<CallerTransaction> captureOnLoop(IdempotencyStore origin, TransactionSupport transactions) {
+        refuseUnfollowed(origin);
+        Supplier<IdempotencyStore> pinned = StoreCalls.call(StoreCalls.DID_NOT_RUN, origin::pinLater);
+        return () -> new CallerTransaction(origin, StoreCalls.call(StoreCalls.DID_NOT_RUN, pinned), transactions, true);
+    }
+
+    /** With nothing to join, this only lets the store refuse a transaction that it sees and nobody follows. */
+    private static void refuseUnfollowed(IdempotencyStore origin) {
+        origin.unwrap(TransactionSupport.class).ifPresent(own -> own.join(origin));
     }
 
     private static IdempotencyStore pin(IdempotencyStore store) {

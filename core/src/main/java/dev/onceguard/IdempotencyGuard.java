@@ -20,7 +20,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -186,11 +185,11 @@ public final class IdempotencyGuard {
 
     /**
      * Runs an operation that ends when its stage does. The future fails with whatever {@code run} would throw.
-     * Cancelling it stops neither a started operation nor its recording.
+     * Cancelling it frees the key of an operation that has yet to start, and stops neither a started one nor its recording.
      *
-     * <p>Calls to the store block. The claim is made on the calling thread, and the result is stored on the thread that
-     * completes the stage. A call that has to {@linkplain Builder#waitForResult wait} goes on on a thread of the guard.
-     * Whichever thread ends it, the call belongs to the database and the transaction of the thread that made it.
+     * <p>The claim is made on the calling thread, and the result is stored on the thread that completes the stage. If one
+     * of them is an event loop of Netty's or Reactor's, the call goes on on a thread of the guard instead, as does one that has
+     * to {@linkplain Builder#waitForResult wait}. It belongs to the database and the transaction of the thread that made it.
      *
      * @throws IllegalStateException if the store has joined a transaction
      */
@@ -201,12 +200,7 @@ public final class IdempotencyGuard {
             ResultCodec<T> codec,
             Function<? super Reservation, ? extends CompletionStage<T>> operation) {
         Obstacles.requireOwnTransactions(store, "runAsync()");
-        try {
-            Call call = call(scope, List.of(requireNonNull(key, "key")), CallerTransaction::captureForAsync);
-            return new AsyncRun<>(codec, operation).start(call, call.request(key, fingerprint));
-        } catch (StoreUnavailableException | OperationInProgressException e) {
-            return CompletableFuture.failedFuture(e);
-        }
+        return new AsyncRun<>(codec, operation).start(asyncCall(scope, key, fingerprint));
     }
 
     /**
@@ -219,12 +213,7 @@ public final class IdempotencyGuard {
     public Outcome begin(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
         Call call = call(scope, List.of(requireNonNull(key, "key")));
         Claims.Request request = call.request(key, fingerprint);
-        Outcome outcome = call.claimAndWait(request);
-        call.report(request, outcome);
-        if (outcome instanceof Outcome.Replay replay) {
-            replay.requireCompleted();
-        }
-        return outcome;
+        return call.handOver(request, call.claimAndWait(request));
     }
 
     /**
@@ -239,6 +228,28 @@ public final class IdempotencyGuard {
             started.reservation().replaysWith(codecOfReplays);
         }
         return outcome;
+    }
+
+    /**
+     * Like {@link #begin(IdempotencyScope, IdempotencyKey, PayloadFingerprint, ResultCodec)}, on the threads of {@link #runAsync}.
+     * Cancelling the future frees the key. Ending the reservation blocks, so an application is better served by {@code runAsync}.
+     *
+     * @throws IllegalStateException if the store has joined a transaction
+     */
+    public CompletableFuture<Outcome> beginAsync(
+            IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint, ResultCodec<?> codecOfReplays) {
+        requireNonNull(codecOfReplays, "codecOfReplays");
+        Obstacles.requireOwnTransactions(store, "beginAsync()");
+        CompletableFuture<Outcome> answer = new CompletableFuture<>();
+        asyncCall(scope, key, fingerprint).start(answer, (call, request, outcome) -> {
+            if (outcome instanceof Outcome.Started started) {
+                started.reservation().replaysWith(codecOfReplays);
+            }
+            if (!answer.complete(call.handOver(request, outcome)) && outcome instanceof Outcome.Started unwanted) {
+                unwanted.reservation().release();
+            }
+        });
+        return answer;
     }
 
     /**
@@ -268,7 +279,7 @@ public final class IdempotencyGuard {
      * use the key, unless an earlier attempt or a step has.
      */
     public void release(Reservation reservation) {
-        Obstacles.run(reservation.hold()::release);
+        reservation.release();
     }
 
     /**
@@ -460,15 +471,14 @@ public final class IdempotencyGuard {
     }
 
     private Call call(IdempotencyScope scope, Collection<IdempotencyKey> keys) {
-        return call(scope, keys, CallerTransaction::capture);
+        GuardRuntime current = simulation.inPlaceOf(runtime);
+        return new Call(
+                settings, current, scope, keys, () -> CallerTransaction.capture(current.linkTo(store), transactions));
     }
 
-    private Call call(
-            IdempotencyScope scope,
-            Collection<IdempotencyKey> keys,
-            BiFunction<IdempotencyStore, TransactionSupport, CallerTransaction> capture) {
+    private AsyncCall asyncCall(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
         GuardRuntime current = simulation.inPlaceOf(runtime);
-        return new Call(settings, current, scope, keys, () -> capture.apply(current.linkTo(store), transactions));
+        return new AsyncCall(settings, current, current.linkTo(store), transactions, scope, key, fingerprint);
     }
 
     private static List<Hold> holdsOf(Collection<Reservation> reservations) {

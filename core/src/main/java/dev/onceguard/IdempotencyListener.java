@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Hears how each guarded call ended, for metrics and logs. */
@@ -21,6 +22,14 @@ public interface IdempotencyListener {
      */
     default @Nullable Span onCall(IdempotencyScope scope, String id) {
         return null;
+    }
+
+    /**
+     * Called on an event loop, whose call goes on to {@link #onCall} on a thread of the guard. That thread enters the calling
+     * thread's context by getting from what this returns, and leaves it by running what it got. The default carries nothing.
+     */
+    default Supplier<Runnable> captureContext() {
+        return () -> () -> {};
     }
 
     /** One key's part in one call. */

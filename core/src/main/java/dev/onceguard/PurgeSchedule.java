@@ -3,6 +3,7 @@ package dev.onceguard;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.internal.Log;
+import dev.onceguard.internal.concurrent.Job;
 import dev.onceguard.internal.runtime.Scheduler;
 import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
@@ -20,7 +21,7 @@ public final class PurgeSchedule implements AutoCloseable {
         // The random first wait keeps nodes that start together from purging together.
         long first = scheduler.now() + ThreadLocalRandom.current().nextLong(interval.toNanos());
         scheduler
-                .alarmFor(new Scheduler.Job() {
+                .alarmFor(new Job() {
                     private long dueAt = first;
 
                     @Override

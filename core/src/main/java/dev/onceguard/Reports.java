@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 
 /** Tells the listeners of one call. With none, it keeps nothing. */
 final class Reports {
@@ -36,6 +37,20 @@ final class Reports {
         if (!listeners.isEmpty()) {
             scopes.put(id, scope);
         }
+    }
+
+    /** Returns the task in what the listeners know of the calling thread, for another thread to run. */
+    Runnable carry(Runnable task) {
+        List<Supplier<Runnable>> contexts = new ArrayList<>();
+        listeners.forEach(listener -> heed(listener, () -> contexts.add(listener.captureContext())));
+        return () -> {
+            Runnable leave = enterAll(contexts);
+            try {
+                task.run();
+            } finally {
+                leave.run();
+            }
+        };
     }
 
     /** An event ends the spans, or else {@link #endSpans} does. */
@@ -62,11 +77,16 @@ final class Reports {
     /** Returns the task that leaves the spans again. */
     Runnable enter(RecordId id) {
         List<Span> open = spans.get(id);
-        if (open == null) {
-            return () -> {};
-        }
+        return open == null
+                ? () -> {}
+                : enterAll(open.stream()
+                        .<Supplier<Runnable>>map(span -> span::enter)
+                        .toList());
+    }
+
+    private static Runnable enterAll(List<Supplier<Runnable>> contexts) {
         List<Runnable> exits = new ArrayList<>();
-        open.forEach(span -> heed(span, () -> exits.add(0, span.enter())));
+        contexts.forEach(context -> heed(context, () -> exits.add(0, context.get())));
         return () -> exits.forEach(exit -> heed(exit, exit));
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.internal.RunningOperation;
 import dev.onceguard.internal.attempt.Ending;
 import dev.onceguard.internal.attempt.Hold;
+import dev.onceguard.internal.concurrent.EventLoops;
 import dev.onceguard.internal.format.Bytes;
 import dev.onceguard.internal.format.Names;
 import dev.onceguard.internal.format.Results;
@@ -15,6 +16,8 @@ import dev.onceguard.store.RecordId;
 import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -117,23 +120,58 @@ public final class Reservation implements AutoCloseable {
         return value;
     }
 
+    /**
+     * Like {@link #step}, for one that ends when its stage does. It blocks no event loop, and so may start the step on a thread of
+     * the guard. The future fails with whatever {@code step} would throw. Cancelling it stops neither the step nor its recording.
+     */
+    public <T extends @Nullable Object> CompletableFuture<T> stepAsync(
+            String name, ResultCodec<T> codec, Function<String, ? extends CompletionStage<T>> step) {
+        requireNonNull(codec, "codec");
+        requireNonNull(step, "step");
+        Obstacles.requireOwnTransactions(hold.store(), "stepAsync()");
+        String downstreamKey = downstreamKey(name);
+        return EventLoops.offLoop(() -> {
+                    byte[] stored = storedStep(hold.store(), name);
+                    return stored != null
+                            ? CompletableFuture.completedStage(decodeStep(codec, stored))
+                            : requireNonNull(inStep(name, downstreamKey, step::apply), "The step returned null")
+                                    .thenCompose(value ->
+                                            EventLoops.offLoop(() -> addStep(hold.store(), name, codec, value)));
+                })
+                .thenCompose(stage -> stage);
+    }
+
     private <T extends @Nullable Object, X extends Exception> T runStep(
             IdempotencyStore store, String name, ResultCodec<T> codec, Step<T, X> step) throws X {
         requireNonNull(codec, "codec");
         requireNonNull(step, "step");
         String downstreamKey = downstreamKey(name);
-        byte[] stored = Obstacles.<byte @Nullable []>get(() -> hold.steps().find(store, name));
-        if (stored != null) {
-            return Codecs.decodeStep(settings.reading(codec, stored), stored);
-        }
+        byte[] stored = storedStep(store, name);
+        return stored != null
+                ? decodeStep(codec, stored)
+                : addStep(store, name, codec, inStep(name, downstreamKey, step));
+    }
+
+    private byte @Nullable [] storedStep(IdempotencyStore store, String name) {
+        return Obstacles.<byte @Nullable []>get(() -> hold.steps().find(store, name));
+    }
+
+    private <T extends @Nullable Object> T decodeStep(ResultCodec<T> codec, byte[] stored) {
+        return Codecs.decodeStep(settings.reading(codec, stored), stored);
+    }
+
+    private <T extends @Nullable Object, X extends Exception> T inStep(
+            String name, String downstreamKey, Step<T, X> step) throws X {
         InStep outer = IN_STEP.get();
         IN_STEP.set(new InStep(this, name, outer));
-        T value;
         try {
-            value = step.run(downstreamKey);
+            return step.run(downstreamKey);
         } finally {
             IN_STEP.set(outer);
         }
+    }
+
+    private <T extends @Nullable Object> T addStep(IdempotencyStore store, String name, ResultCodec<T> codec, T value) {
         Obstacles.run(() -> hold.steps()
                 .add(
                         store,
@@ -209,6 +247,10 @@ public final class Reservation implements AutoCloseable {
     Hold hold() {
         requireOutsideRun();
         return hold;
+    }
+
+    void release() {
+        Obstacles.run(hold()::release);
     }
 
     /** Makes the calling thread the operation's, until the returned task is run. */

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import dev.onceguard.internal.concurrent.Job;
 import dev.onceguard.internal.runtime.Scheduler;
 import java.time.Duration;
 import java.util.Comparator;
@@ -100,7 +101,7 @@ final class ManualScheduler implements Scheduler {
     }
 
     @Override
-    public Alarm alarmFor(Job job) {
+    public Job.Alarm alarmFor(Job job) {
         return time -> alarms.merge(job, time, (one, other) -> one - other < 0 ? one : other);
     }
 

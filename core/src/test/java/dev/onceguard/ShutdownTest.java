@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import dev.onceguard.internal.runtime.Scheduler;
+import dev.onceguard.internal.concurrent.Job;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -125,7 +125,7 @@ class ShutdownTest extends GuardFixture {
     void runningOperationMayMakeGuardedCallsAndNoOtherThreadMay() {
         Reservation running = reserve(1).get(0);
         List<Object> answers = new ArrayList<>();
-        time.alarmFor(new Scheduler.Job() {
+        time.alarmFor(new Job() {
                     @Override
                     public long run() {
                         answers.add(CompletableFuture.supplyAsync(() -> catchThrowable(ShutdownTest.this::retry))

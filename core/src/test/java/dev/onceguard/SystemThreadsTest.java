@@ -4,6 +4,7 @@ import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.internal.concurrent.Job;
 import dev.onceguard.internal.runtime.Scheduler;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,7 +42,7 @@ class SystemThreadsTest extends GuardFixture {
     void jobOutlivesAnyThrowable() {
         AtomicInteger runs = new AtomicInteger();
         Scheduler.system()
-                .alarmFor(new Scheduler.Job() {
+                .alarmFor(new Job() {
                     @Override
                     public long run() {
                         runs.incrementAndGet();

@@ -132,6 +132,12 @@ public abstract class ForwardingIdempotencyStore implements IdempotencyStore {
     }
 
     @Override
+    public final Supplier<IdempotencyStore> pinLater() {
+        Supplier<IdempotencyStore> pinned = delegate.pinLater();
+        return () -> around(pinned.get());
+    }
+
+    @Override
     public final List<IdempotencyStore> databases() {
         return delegate.databases().stream().map(this::around).toList();
     }

@@ -155,6 +155,15 @@ public interface IdempotencyStore {
         return this;
     }
 
+    /**
+     * Like {@link #pinned}, for an event loop. It chooses the calling thread's database without blocking, and another thread
+     * gets the pinned store from what it returns. Override it if {@code pinned}, which the default calls at once, can block.
+     */
+    default Supplier<IdempotencyStore> pinLater() {
+        IdempotencyStore pinned = pinned();
+        return () -> pinned;
+    }
+
     /** Returns a {@linkplain #pinned pinned} store for each database that a purge would cover. The default returns the one. */
     default List<IdempotencyStore> databases() {
         return List.of(pinned());

@@ -10,12 +10,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ForwardingIdempotencyStoreTest {
 
-    private static final Set<String> VIEWS = Set.of("pinned", "databases", "tryJoining", "unwrap");
+    private static final Set<String> VIEWS = Set.of("pinned", "pinLater", "databases", "tryJoining", "unwrap");
 
     private final List<String> calls = new ArrayList<>();
     private final IdempotencyStore joined = recording("joined", null);
@@ -59,6 +60,7 @@ class ForwardingIdempotencyStoreTest {
 
         assertThat(calls).containsExactly("decorator", "tenant.fail", "decorator", "store.fail");
         assertThat(decorated.pinned()).isSameAs(decorated.pinned());
+        assertThat(decorated.pinLater().get()).isSameAs(decorated.pinned());
         assertThat(decorated.databases()).containsExactly(decorated.pinned());
     }
 
@@ -68,6 +70,7 @@ class ForwardingIdempotencyStoreTest {
                 new Class<?>[] {IdempotencyStore.class},
                 (proxy, method, arguments) -> switch (method.getName()) {
                     case "pinned" -> pinned;
+                    case "pinLater" -> (Supplier<IdempotencyStore>) () -> pinned;
                     case "databases" -> List.of(pinned);
                     case "tryJoining" -> Optional.of(joined);
                     case "hashCode" -> System.identityHashCode(proxy);

@@ -2,6 +2,7 @@ package dev.onceguard.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.function.Supplier;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.connection.Source;
 import dev.onceguard.jdbc.internal.connection.SourceTransactions;
@@ -93,6 +94,11 @@ public final class JdbcIdempotencyStore extends SqlStore {
     @Override
     public IdempotencyStore pinned() {
         return tables.current();
+    }
+
+    @Override
+    public Supplier<IdempotencyStore> pinLater() {
+        return tables.currentLater()::get;
     }
 
     @Override

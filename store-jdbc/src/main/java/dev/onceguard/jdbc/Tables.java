@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import java.util.function.Supplier;
 import java.sql.Connection;
 import java.util.List;
 
@@ -8,6 +9,11 @@ interface Tables {
 
     /** The calling thread's. */
     TableStore current();
+
+    /** Like {@link #current}, for a thread that must leave what blocks to another. */
+    default Supplier<TableStore> currentLater() {
+        return this::current;
+    }
 
     /** Like {@link #current}, for a caller that will come back on other threads and cannot say where it has been. */
     default TableStore currentIfEveryThreads() {

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import java.util.function.Supplier;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Deadline;
 import dev.onceguard.jdbc.internal.connection.Diagnosis;
@@ -98,6 +99,12 @@ final class TenantTables implements Tables {
     }
 
     @Override
+    public Supplier<TableStore> currentLater() {
+        Source chosen = ask(source::chosenWithoutAsking);
+        return () -> reach(chosen).table;
+    }
+
+    @Override
     public TableStore currentIfEveryThreads() {
         Tenant tenant = reach();
         if (!tenant.everyThreads) {
@@ -178,7 +185,11 @@ final class TenantTables implements Tables {
     }
 
     private Tenant reach() {
-        Tenant tenant = tenantAt(ask(() -> Route.current(source, table)));
+        return reach(source);
+    }
+
+    private Tenant reach(Source by) {
+        Tenant tenant = tenantAt(ask(() -> Route.current(by, table)));
         if (!tenant.reachable || (migrating && !tenant.migrated)) {
             tenant.inTurn(() -> prepare(tenant));
         }

@@ -1,5 +1,6 @@
 package dev.onceguard.testkit;
 
+import dev.onceguard.internal.concurrent.Job;
 import dev.onceguard.internal.runtime.LeaseKeeper;
 import dev.onceguard.internal.runtime.Scheduler;
 import java.util.concurrent.atomic.AtomicLong;
@@ -21,11 +22,11 @@ final class MovedScheduler implements Scheduler {
     }
 
     @Override
-    public Alarm alarmFor(Job job) {
+    public Job.Alarm alarmFor(Job job) {
         if (job instanceof LeaseKeeper) {
             return time -> {};
         }
-        Alarm alarm = system.alarmFor(new Job() {
+        Job.Alarm alarm = system.alarmFor(new Job() {
             @Override
             public long run() {
                 return job.run() - moved.get();

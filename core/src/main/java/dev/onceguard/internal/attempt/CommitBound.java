@@ -3,6 +3,7 @@ package dev.onceguard.internal.attempt;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.internal.Log;
+import dev.onceguard.internal.concurrent.EventLoops;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -29,7 +30,7 @@ enum CommitBound implements Attempt {
         }
         hold.mustMove(Leased.RUNNING, WAITING);
         hold.transaction().shareUntilCommit(hold.owner().id(), result);
-        var unused = commit.thenAccept(committed -> end(hold, committed, result));
+        var unused = commit.thenAccept(committed -> EventLoops.runOffLoop(() -> end(hold, committed, result)));
         return commit.getNow(true) ? StoreCalls.endingOf(result) : Ending.FAILED;
     }
 

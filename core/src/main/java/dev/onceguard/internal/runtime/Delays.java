@@ -1,17 +1,18 @@
 package dev.onceguard.internal.runtime;
 
+import dev.onceguard.internal.concurrent.Job;
 import java.util.Queue;
 import java.util.concurrent.PriorityBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Resumes calls after a pause. The JDK's delayed executor would do, but its thread lives, with its class loader, for ever. */
-public final class Delays implements Scheduler.Job {
+public final class Delays implements Job {
 
     private record Delayed(long dueAt, Runnable call) {}
 
     private final Scheduler scheduler;
-    private final Scheduler.Alarm alarm;
+    private final Job.Alarm alarm;
     private final Queue<Delayed> queue =
             new PriorityBlockingQueue<>(11, (one, other) -> Long.signum(one.dueAt() - other.dueAt()));
 

@@ -23,6 +23,7 @@ public final class GuardRuntime {
     private final PendingResults pending;
     private final LeaseKeeper keeper;
     private final Delays delays;
+    private final ClaimQueue claimQueue;
 
     /** Claims under way, running operations and pending results. */
     private final AtomicInteger open = new AtomicInteger();
@@ -43,6 +44,7 @@ public final class GuardRuntime {
         this.pending = new PendingResults(scheduler);
         this.keeper = new LeaseKeeper(scheduler, pending);
         this.delays = new Delays(scheduler);
+        this.claimQueue = new ClaimQueue(scheduler);
     }
 
     /** Returns why no claim may be made, or else counts one, which {@link #leave} ends. */
@@ -112,6 +114,10 @@ public final class GuardRuntime {
 
     public void resumeAfter(long pause, Runnable call) {
         delays.add(pause, call);
+    }
+
+    public ClaimQueue claimQueue() {
+        return claimQueue;
     }
 
     public IdempotencyStore linkTo(IdempotencyStore store) {

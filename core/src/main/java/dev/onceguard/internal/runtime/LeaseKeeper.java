@@ -4,6 +4,7 @@ import static java.lang.System.Logger.Level.DEBUG;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.internal.Log;
+import dev.onceguard.internal.concurrent.Job;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.RecordId;
@@ -24,7 +25,7 @@ import java.util.concurrent.TimeUnit;
  * that set. Each store is called on a lane of its own, so one that hangs costs no lease of another. A lane has one worker,
  * and gains another whenever none has made progress for a renewal's interval.
  */
-public final class LeaseKeeper implements Scheduler.Job {
+public final class LeaseKeeper implements Job {
 
     private static final int CHUNK = 500;
     private static final int MOST_WORKERS = 8;
@@ -37,7 +38,7 @@ public final class LeaseKeeper implements Scheduler.Job {
     private record Due(Held lease, long timeLeft) {}
 
     private final Scheduler scheduler;
-    private final Scheduler.Alarm alarm;
+    private final Job.Alarm alarm;
     private final PendingResults pending;
     private final Set<Held> running = ConcurrentHashMap.newKeySet();
 

@@ -1,20 +1,9 @@
 package dev.onceguard.internal.runtime;
 
+import dev.onceguard.internal.concurrent.Job;
+
 /** A guard's only source of time and threads, so that a test can supply both. Times are nanoseconds, as of nanoTime. */
 public interface Scheduler {
-
-    /** Work that recurs. It runs on one thread at a time, may run early, and runs again whatever it throws. */
-    interface Job {
-        /** Returns the time by which it has to run again. */
-        long run();
-
-        /** An idle job is not run, and holds no thread, until its alarm is set. It must not throw, or allocate. */
-        boolean isIdle();
-    }
-
-    interface Alarm {
-        void ringBy(long time);
-    }
 
     static Scheduler system() {
         return SystemScheduler.INSTANCE;
@@ -24,7 +13,7 @@ public interface Scheduler {
 
     void sleep(long nanos) throws InterruptedException;
 
-    Alarm alarmFor(Job job);
+    Job.Alarm alarmFor(Job job);
 
     /** Starts a renewal or a recording at once, on a thread that no caller's work can take. False if none is to be had. */
     boolean tryStart(Runnable upkeep);

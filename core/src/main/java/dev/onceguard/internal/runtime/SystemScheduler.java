@@ -3,7 +3,10 @@ package dev.onceguard.internal.runtime;
 import static java.lang.System.Logger.Level.ERROR;
 
 import dev.onceguard.internal.Log;
+import dev.onceguard.internal.concurrent.CallThreads;
 import dev.onceguard.internal.concurrent.DaemonThreads;
+import dev.onceguard.internal.concurrent.Job;
+import dev.onceguard.internal.concurrent.ThreadAlarm;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -33,7 +36,7 @@ final class SystemScheduler implements Scheduler {
     }
 
     @Override
-    public Alarm alarmFor(Job job) {
+    public Job.Alarm alarmFor(Job job) {
         return new ThreadAlarm(job, threads);
     }
 

@@ -3,6 +3,8 @@ package dev.onceguard.http;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.concurrent.CompletableFuture;
+import dev.onceguard.internal.concurrent.EventLoops;
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
@@ -131,27 +133,60 @@ public record HttpRules(
     /** Claims the key. It blocks on the store. */
     public Decision decide(IdempotencyScope caller, IdempotencyKey key, PayloadFingerprint fingerprint) throws Refusal {
         try {
-            Outcome outcome = claim(caller, key, fingerprint);
-            return outcome instanceof Outcome.Started started
-                    ? new Decision.Run(started.reservation())
-                    : Decision.Replay.of((Outcome.Replay) outcome);
+            return decisionOn(claim(caller, key, fingerprint));
         } catch (IdempotencyException e) {
-            if (e instanceof StoreUnavailableException) {
-                Log.write(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
-            }
-            throw Refusal.of(e);
+            throw refusalFor(e);
         }
+    }
+
+    /**
+     * Like {@link #decide}, and blocks no event loop. The future fails with the refusal. Cancelling it leaves the key free.
+     */
+    public CompletableFuture<Decision> decideAsync(
+            IdempotencyScope caller, IdempotencyKey key, PayloadFingerprint fingerprint) {
+        CompletableFuture<Outcome> claim = guard.beginAsync(caller, key, fingerprint, ResultCodec.response());
+        CompletableFuture<Decision> decision = new CompletableFuture<>();
+        var unused = claim.thenAccept(outcome -> {
+                    if (!decision.complete(decisionOn(startOrReplay(outcome)))
+                            && outcome instanceof Outcome.Started unwanted) {
+                        EventLoops.runOffLoop(() -> guard.release(unwanted.reservation()));
+                    }
+                })
+                .whenComplete((nothing, thrown) -> {
+                    if (thrown != null) {
+                        Throwable cause = requireNonNullElse(thrown.getCause(), thrown);
+                        decision.completeExceptionally(cause instanceof IdempotencyException e ? refusalFor(e) : cause);
+                    }
+                });
+        var alsoUnused = decision.whenComplete((made, thrown) -> claim.cancel(false));
+        return decision;
     }
 
     /** Like {@link #decide}, for a framework that answers exceptions itself. Returns a start or a replay, and throws the rest. */
     public Outcome claim(IdempotencyScope caller, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        Outcome outcome = guard.begin(caller, key, fingerprint, ResultCodec.response());
+        return startOrReplay(guard.begin(caller, key, fingerprint, ResultCodec.response()));
+    }
+
+    private static Outcome startOrReplay(Outcome outcome) {
         if (outcome instanceof Outcome.InProgress busy) {
             throw new OperationInProgressException(busy.retryAfter(), busy.age());
         } else if (outcome instanceof Outcome.Mismatch) {
             throw new PayloadMismatchException();
         }
         return outcome;
+    }
+
+    private static Decision decisionOn(Outcome startOrReplay) {
+        return startOrReplay instanceof Outcome.Started started
+                ? new Decision.Run(started.reservation())
+                : Decision.Replay.of((Outcome.Replay) startOrReplay);
+    }
+
+    private static Refusal refusalFor(IdempotencyException e) {
+        if (e instanceof StoreUnavailableException) {
+            Log.write(System.Logger.Level.WARNING, "A request is refused with 503, since the store failed", e);
+        }
+        return Refusal.of(e);
     }
 
     /** Stores a whole answer or frees its key, before it is sent. An exception counts as 500. A refusal takes its place. */
@@ -161,6 +196,20 @@ public record HttpRules(
         boolean streams = ContentTypes.isEventStream(String.join(",", headers.getOrDefault("Content-Type", List.of())));
         StoredResponse kept = StoredResponse.of(answer.status(), policy.storedHeaders(headers), answer.body());
         end(reservation, !stores, streams ? null : kept);
+    }
+
+    /** Like {@link #finish}, and blocks no event loop. The future fails with the refusal. */
+    public CompletableFuture<@Nullable Void> finishAsync(Reservation reservation, StoredResponse answer) {
+        CompletableFuture<@Nullable Void> finished = new CompletableFuture<>();
+        EventLoops.runOffLoop(() -> {
+            try {
+                finish(reservation, answer);
+                finished.complete(null);
+            } catch (Throwable e) {
+                finished.completeExceptionally(e);
+            }
+        });
+        return finished;
     }
 
     /** Like {@link #finish}, for an entry point that applies the {@link #policy} itself. Without an answer, retries get 410. */

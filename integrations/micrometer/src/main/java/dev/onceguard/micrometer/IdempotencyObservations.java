@@ -2,6 +2,7 @@ package dev.onceguard.micrometer;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.function.Supplier;
 import dev.onceguard.IdempotencyEvent;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.IdempotencyScope;
@@ -54,6 +55,12 @@ public final class IdempotencyObservations implements IdempotencyListener {
                 .lowCardinalityKeyValue(OUTCOME, "unknown")
                 .highCardinalityKeyValue("onceguard.id", id)
                 .start());
+    }
+
+    @Override
+    public Supplier<Runnable> captureContext() {
+        Observation parent = registry.getCurrentObservation();
+        return () -> parent == null ? () -> {} : parent.openScope()::close;
     }
 
     @Override

@@ -3,6 +3,9 @@ package dev.onceguard.micrometer;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import java.util.concurrent.CompletableFuture;
+import io.netty.channel.EventLoop;
+import io.netty.channel.DefaultEventLoop;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
@@ -59,6 +62,26 @@ class IdempotencyObservationsTest {
                                 : each.getParentObservation().getContextView().getName()))
                 .containsExactly("charge in onceguard.call", "onceguard.call in request", "request in nothing");
         assertThat(registry.getCurrentObservation()).isNull();
+    }
+
+    @Test
+    void aCallThatLeavesAnEventLoopKeepsItsParent() throws Exception {
+        EventLoop loop = new DefaultEventLoop();
+        Observation request = Observation.start("request", registry);
+        try {
+            loop.submit(() -> request.scoped(() -> guard.runAsync(
+                            SCOPE,
+                            KEY,
+                            PayloadFingerprint.of("10"),
+                            ResultCodec.string(),
+                            reservation -> CompletableFuture.completedFuture("paid"))))
+                    .get()
+                    .join();
+        } finally {
+            var unused = loop.shutdownGracefully();
+        }
+
+        assertThat(stopped).map(Observation.Context::getParentObservation).containsExactly(request);
     }
 
     @Test

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc.internal.connection;
 
+import java.sql.DriverManager;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.pool.Loan;
 import dev.onceguard.jdbc.internal.pool.OwnerLane;
@@ -129,6 +130,29 @@ public final class Source implements Lender {
         return routed.isPresent()
                 ? of(routed.get()).innermost()
                 : of(Pools.behind(dataSource).orElse(dataSource));
+    }
+
+    /** A source that leads any thread where this one leads the calling thread, found without a connection. */
+    public Source chosenWithoutAsking() {
+        if (dataSource != null && Spring.isRouter(dataSource)) {
+            return of(Spring.currentTarget(dataSource).orElseThrow()).chosenWithoutAsking();
+        } else if (dataSource != null && (Pools.isKnown(dataSource) || isUnpooled(dataSource))) {
+            return this;
+        }
+        throw new StoreUnavailableException(
+                "The call was made on an event loop, where the store cannot ask its source which database is this"
+                        + " thread's. If that is the same for every thread, build the store with mergeCalls(true), or set"
+                        + " onceguard.jdbc.merge-calls=true. Otherwise choose the tenant with Spring's AbstractRoutingDataSource,"
+                        + " or with guard.using(store).",
+                null);
+    }
+
+    /** One that only passes its settings to a driver: Spring's, or the driver's own. */
+    private static boolean isUnpooled(DataSource source) {
+        return Spring.callsDriver(source)
+                || DriverManager.drivers()
+                        .anyMatch(driver -> driver.getClass().getProtectionDomain()
+                                == source.getClass().getProtectionDomain());
     }
 
     /** The sources among which this one is known to choose. */

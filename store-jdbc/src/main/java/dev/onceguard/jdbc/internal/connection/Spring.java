@@ -40,6 +40,18 @@ final class Spring {
                 .map(router -> (DataSource) Reflection.call(ROUTER.orElseThrow(), router, "determineTargetDataSource"));
     }
 
+    /** Itself, and not behind a wrapper. */
+    static boolean isRouter(DataSource source) {
+        return ROUTER.filter(type -> type.isInstance(source)).isPresent();
+    }
+
+    static boolean callsDriver(DataSource source) {
+        String name = source.getClass().getName();
+        return name.equals(SOURCES + "DriverManagerDataSource")
+                || name.equals(SOURCES + "SimpleDriverDataSource")
+                || name.startsWith(SOURCES + "embedded.");
+    }
+
     static List<DataSource> allTargets(DataSource source) {
         return router(source).stream()
                 .flatMap(router -> Stream.concat(

@@ -1,5 +1,6 @@
 package dev.onceguard.testkit.internal.node;
 
+import dev.onceguard.internal.concurrent.Job;
 import dev.onceguard.internal.runtime.Delays;
 import dev.onceguard.internal.runtime.Scheduler;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -22,7 +23,7 @@ public final class StillScheduler implements Scheduler {
 
     /** Only calls that wait go on, and their wait is over at once. */
     @Override
-    public Alarm alarmFor(Job job) {
+    public Job.Alarm alarmFor(Job job) {
         if (!(job instanceof Delays)) {
             return time -> {};
         }

@@ -26,6 +26,11 @@ record Observer(ConfigurableListableBeanFactory beans) implements BeanPostProces
         }
 
         @Override
+        public Supplier<Runnable> captureContext() {
+            return observations.get().captureContext();
+        }
+
+        @Override
         public void onEvent(IdempotencyEvent event) {
             observations.get().onEvent(event);
         }

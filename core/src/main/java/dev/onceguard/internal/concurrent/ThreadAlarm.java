@@ -1,4 +1,4 @@
-package dev.onceguard.internal.runtime;
+package dev.onceguard.internal.concurrent;
 
 import static java.lang.System.Logger.Level.WARNING;
 
@@ -15,18 +15,18 @@ import org.jspecify.annotations.Nullable;
  * <p>The loop allocates nothing, so a full heap cannot end it, as it can a thread of the JDK's executors. It naps briefly, so
  * that an alarm for much later, as nearly every lease sets, costs its caller two reads.
  */
-final class ThreadAlarm implements Scheduler.Alarm {
+public final class ThreadAlarm implements Job.Alarm {
 
     private static final long LONGEST_NAP = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long NAP_AFTER_FAILURE = TimeUnit.MILLISECONDS.toNanos(50);
 
-    private final Scheduler.Job job;
+    private final Job job;
     private final ThreadFactory threads;
     private final AtomicBoolean running = new AtomicBoolean();
     private volatile @Nullable Thread thread;
     private volatile long wakeAt;
 
-    ThreadAlarm(Scheduler.Job job, ThreadFactory threads) {
+    public ThreadAlarm(Job job, ThreadFactory threads) {
         this.job = job;
         this.threads = threads;
     }

@@ -1,4 +1,4 @@
-package dev.onceguard.internal.runtime;
+package dev.onceguard.internal.concurrent;
 
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadFactory;
@@ -6,7 +6,7 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
 /** The few threads on which waiting calls go on. They also run callers' code, so there are more while all of them are blocked. */
-final class CallThreads implements Scheduler.Job {
+public final class CallThreads implements Job {
 
     private static final int FEW = 16;
     private static final int MOST = 256;
@@ -15,17 +15,17 @@ final class CallThreads implements Scheduler.Job {
     /** Its queue has at most one entry for each future that a caller holds. */
     private final ThreadPoolExecutor pool;
 
-    private final Scheduler.Alarm alarm;
+    private final Job.Alarm alarm;
     private volatile long movedAt;
 
-    CallThreads(ThreadFactory threads, long idleMillis) {
+    public CallThreads(ThreadFactory threads, long idleMillis) {
         pool = new ThreadPoolExecutor(
                 FEW, FEW, idleMillis, TimeUnit.MILLISECONDS, new LinkedBlockingQueue<>(), threads);
         pool.allowCoreThreadTimeOut(true);
         alarm = new ThreadAlarm(this, threads);
     }
 
-    void execute(Runnable call) {
+    public void execute(Runnable call) {
         pool.execute(() -> {
             movedAt = System.nanoTime();
             call.run();
