@@ -91,6 +91,7 @@ class EventLoopTest {
         assertThat(handlesOnLoop).hasValue(0);
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // Both futures are awaited.
     private String runOnLoop(IdempotencyGuard guard, String tenant) throws Exception {
         return loop.submit(() -> tenancy.as(
                         tenant,

@@ -65,6 +65,7 @@ class IdempotencyObservationsTest {
     }
 
     @Test
+    @SuppressWarnings("FutureReturnValueIgnored") // Both futures are awaited.
     void aCallThatLeavesAnEventLoopKeepsItsParent() throws Exception {
         EventLoop loop = new DefaultEventLoop();
         Observation request = Observation.start("request", registry);
