@@ -66,7 +66,8 @@ class EventLoopTest extends GuardFixture {
     void aThreadOfNettysForBlockingWorkKeepsItsOperation() throws Exception {
         var worker = new DefaultEventExecutor();
         var run = worker.submit(() -> guard.runAsync(
-                        SCOPE, KEY, PAYLOAD, TEXT, reservation -> completedFuture("" + worker.inEventLoop())).getNow(null))
+                                SCOPE, KEY, PAYLOAD, TEXT, reservation -> completedFuture("" + worker.inEventLoop()))
+                        .getNow(null))
                 .get();
         var unused = worker.shutdownGracefully(0, 1, TimeUnit.SECONDS);
 

@@ -2,7 +2,6 @@ package dev.onceguard.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.function.Supplier;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.connection.Source;
 import dev.onceguard.jdbc.internal.connection.SourceTransactions;
@@ -17,6 +16,7 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.jspecify.annotations.Nullable;

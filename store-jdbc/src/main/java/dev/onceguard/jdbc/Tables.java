@@ -1,8 +1,8 @@
 package dev.onceguard.jdbc;
 
-import java.util.function.Supplier;
 import java.sql.Connection;
 import java.util.List;
+import java.util.function.Supplier;
 
 /** The tables that a store's source leads to: {@linkplain TableStore one}, or {@linkplain TenantTables one for each tenant}. */
 interface Tables {

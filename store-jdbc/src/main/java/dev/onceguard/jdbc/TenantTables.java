@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc;
 
-import java.util.function.Supplier;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Deadline;
 import dev.onceguard.jdbc.internal.connection.Diagnosis;
@@ -19,6 +18,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The tables behind a source that may pick a database by thread. Each call asks the source where it leads. */

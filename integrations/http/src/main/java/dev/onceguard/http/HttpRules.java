@@ -3,8 +3,6 @@ package dev.onceguard.http;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import java.util.concurrent.CompletableFuture;
-import dev.onceguard.internal.concurrent.EventLoops;
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
@@ -21,12 +19,14 @@ import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.StoredResponse;
 import dev.onceguard.http.internal.format.ContentTypes;
 import dev.onceguard.internal.Log;
+import dev.onceguard.internal.concurrent.EventLoops;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
@@ -158,7 +158,7 @@ public record HttpRules(
                         decision.completeExceptionally(cause instanceof IdempotencyException e ? refusalFor(e) : cause);
                     }
                 });
-        var alsoUnused = decision.whenComplete((made, thrown) -> claim.cancel(false));
+        var unusedToo = decision.whenComplete((made, thrown) -> claim.cancel(false));
         return decision;
     }
 

@@ -2,13 +2,13 @@ package dev.onceguard.micrometer;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.function.Supplier;
 import dev.onceguard.IdempotencyEvent;
 import dev.onceguard.IdempotencyListener;
 import dev.onceguard.IdempotencyScope;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
 import java.util.Locale;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**

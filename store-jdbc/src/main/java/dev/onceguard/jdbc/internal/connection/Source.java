@@ -1,6 +1,5 @@
 package dev.onceguard.jdbc.internal.connection;
 
-import java.sql.DriverManager;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.pool.Loan;
 import dev.onceguard.jdbc.internal.pool.OwnerLane;
@@ -8,6 +7,7 @@ import dev.onceguard.jdbc.internal.pool.Place;
 import dev.onceguard.jdbc.internal.pool.Pools;
 import dev.onceguard.jdbc.internal.pool.Reflection;
 import java.sql.Connection;
+import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
