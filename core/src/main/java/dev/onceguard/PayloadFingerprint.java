@@ -106,6 +106,11 @@ public final class PayloadFingerprint {
         return digest;
     }
 
+    /** Returns the digest as 64 lower-case hex digits, which are the same in every release. */
+    public String toHex() {
+        return HexFormat.of().formatHex(digest);
+    }
+
     byte[] digest() {
         return digest;
     }

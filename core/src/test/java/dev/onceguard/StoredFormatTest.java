@@ -27,8 +27,8 @@ class StoredFormatTest extends GuardFixture {
 
     @Test
     void fingerprintsAreDigestsOfBytesOrFramedFields() {
-        assertThat(PayloadFingerprint.of(ABC).digest())
-                .isEqualTo(HEX.parseHex("ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"));
+        assertThat(PayloadFingerprint.of(ABC).toHex())
+                .isEqualTo("ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
         assertThat(PayloadFingerprint.of("ab", "c").digest())
                 .isEqualTo(HEX.parseHex("f2939f903016e5bb29b1e4a61cdbd376220ca03a24180b39995f2d50f2e0a647"));
         assertThat(PayloadFingerprint.ofRequest("POST", "/a?b", ABC).digest())

@@ -4,10 +4,7 @@ import dev.onceguard.Encryption;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.ResultCodec;
 import java.util.Arrays;
-import java.util.HexFormat;
 import java.util.function.Function;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** The fingerprints of requests. */
 final class Fingerprints {
@@ -26,13 +23,5 @@ final class Fingerprints {
             }
             return PayloadFingerprint.of(bytes);
         };
-    }
-
-    /** 128 bits that stand for a fingerprint, which does not show its own. */
-    static String tagOf(PayloadFingerprint fingerprint) {
-        return Stream.of("1", "2", "3", "4")
-                .map(salt -> fingerprint.and(PayloadFingerprint.of(salt)).hashCode())
-                .map(HexFormat.of()::toHexDigits)
-                .collect(Collectors.joining());
     }
 }

@@ -82,10 +82,9 @@ public final class StoredRequest<T> {
             IdempotencyKey key,
             PayloadFingerprint fingerprint,
             T value) {
-        String tag = Fingerprints.tagOf(fingerprint);
         byte[] framed = Envelope.frame(scope.parts());
         List<String> call =
-                new ArrayList<>(List.of(key.value(), tag, scope.note().orElse("")));
+                new ArrayList<>(List.of(key.value(), fingerprint.toHex(), scope.note().orElse("")));
         call.addAll(scope.parts());
         byte[] digest = Bytes.sha256().digest(Bytes.frame(List.of(Bytes.utf8(requests.name), Envelope.frame(call))));
         String id = HexFormat.of().formatHex(digest, 0, 16);
@@ -127,7 +126,7 @@ public final class StoredRequest<T> {
      */
     public PayloadFingerprint fingerprint(Supplier<PayloadFingerprint> takenAgain) {
         PayloadFingerprint fingerprint = recordsFingerprint().orElseGet(takenAgain);
-        if (!Fingerprints.tagOf(fingerprint).equals(envelope.call.get(1))) {
+        if (!fingerprint.toHex().equals(envelope.call.get(1))) {
             throw new IllegalStateException("A request of " + requests.name
                     + " has no record, and its fingerprint cannot be taken again. Drop its entry.");
         }
@@ -198,7 +197,7 @@ public final class StoredRequest<T> {
 
     private Optional<PayloadFingerprint> recordsFingerprint(Optional<IdempotencyRecord> found) {
         return found.map(IdempotencyRecord::fingerprint)
-                .filter(fingerprint -> Fingerprints.tagOf(fingerprint).equals(envelope.call.get(1)));
+                .filter(fingerprint -> fingerprint.toHex().equals(envelope.call.get(1)));
     }
 
     private boolean isResumed() {
