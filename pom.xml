@@ -38,6 +38,7 @@
     <module>integrations/spring-boot-test</module>
     <module>examples</module>
     <module>examples/shop</module>
+    <module>examples/kotlin</module>
     <module>dev/spring-listeners</module>
     <module>dev/spring-boot-4</module>
     <module>dev/benchmarks</module>

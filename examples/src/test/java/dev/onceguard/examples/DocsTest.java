@@ -12,17 +12,19 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class DocsTest {
 
     private static final Path ROOT = Path.of(System.getProperty("onceguard.root"));
-    private static final Pattern JAVA_BLOCK = Pattern.compile("```java\\R(.*?)```", Pattern.DOTALL);
 
-    @Test
-    void everyJavaBlockIsCodeOfTheRepository() throws IOException {
+    @ParameterizedTest
+    @CsvSource({"java, .java", "kotlin, .kt"})
+    void everyBlockIsCodeOfTheRepository(String language, String suffix) throws IOException {
+        Pattern fenced = Pattern.compile("```" + language + "\\R(.*?)```", Pattern.DOTALL);
         List<String> sources = new ArrayList<>();
-        for (Path source : filesUnder(ROOT, ".java")) {
+        for (Path source : filesUnder(ROOT, suffix)) {
             sources.add(normalized(Files.readString(source)));
         }
         List<Path> pages = new ArrayList<>(filesUnder(ROOT.resolve("docs"), ".md"));
@@ -30,8 +32,7 @@ class DocsTest {
 
         Map<String, Path> blocks = new LinkedHashMap<>();
         for (Path page : pages) {
-            JAVA_BLOCK
-                    .matcher(Files.readString(page))
+            fenced.matcher(Files.readString(page))
                     .results()
                     .forEach(block -> blocks.put(normalized(block.group(1)), ROOT.relativize(page)));
         }
@@ -39,7 +40,7 @@ class DocsTest {
         assertThat(blocks).isNotEmpty();
         blocks.keySet().removeIf(block -> sources.stream().anyMatch(source -> source.contains(block)));
         assertThat(blocks)
-                .as("Java blocks that are in no .java file, and their pages")
+                .as("Blocks that are in no %s file, and their pages", suffix)
                 .isEmpty();
     }
 

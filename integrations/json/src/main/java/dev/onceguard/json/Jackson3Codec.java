@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.ResultCodec;
 import java.lang.reflect.Type;
 import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.core.type.TypeReference;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.JavaType;
@@ -35,12 +36,12 @@ public final class Jackson3Codec {
     }
 
     /** Returns a codec for a generic type, such as {@code new TypeReference<List<Order>>() {}}. */
-    public static <T> ResultCodec<T> of(ObjectMapper mapper, TypeReference<T> type) {
+    public static <T extends @Nullable Object> ResultCodec<T> of(ObjectMapper mapper, TypeReference<T> type) {
         return of(mapper, requireNonNull(type, "type").getType());
     }
 
     /** Returns a codec for a type found by reflection. The caller sees to it that {@code T} is that type. */
-    public static <T> ResultCodec<T> of(ObjectMapper mapper, Type type) {
+    public static <T extends @Nullable Object> ResultCodec<T> of(ObjectMapper mapper, Type type) {
         JavaType declared = requireNonNull(mapper, "mapper").constructType(requireNonNull(type, "type"));
         // Jackson writes a reference as its bare content, and as it would write a field: with the declared type's
         // type id and the actual class's properties. A root value gets only one or the other.
@@ -58,7 +59,7 @@ public final class Jackson3Codec {
         return new Codec<>(writer, reader);
     }
 
-    private record Codec<T>(ObjectWriter writer, ObjectReader reader) implements ResultCodec<T> {
+    private record Codec<T extends @Nullable Object>(ObjectWriter writer, ObjectReader reader) implements ResultCodec<T> {
 
         @Override
         public byte[] encode(T value) {

@@ -3,6 +3,7 @@ package dev.onceguard.spring.internal.expression;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.spring.internal.json.KotlinClass;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.security.Principal;
@@ -153,17 +154,19 @@ public final class Spel {
     }
 
     /** Of an abstract type, the actual argument may have more. */
-    private static void checkProperty(Class<?> type, String name) {
+    private void checkProperty(Class<?> type, String name) {
         if (type != Object.class
                 && !Modifier.isAbstract(type.getModifiers())
                 && ReflectionUtils.findField(type, name) == null
+                && KotlinClass.getterOf(type, name).isEmpty()
                 && Stream.of(
                                 name,
                                 "get" + StringUtils.capitalize(name),
                                 "get" + name,
                                 "is" + StringUtils.capitalize(name))
                         .allMatch(getter -> ReflectionUtils.findMethod(type, getter) == null)) {
-            throw new IllegalArgumentException(type.getSimpleName() + " has no property \"" + name + "\"");
+            throw new IllegalArgumentException(type.getSimpleName() + " has no property \"" + name + "\""
+                    + (method.getName().contains("-") ? ". A value class arrives as its content, so leave its property out" : ""));
         }
     }
 

@@ -92,8 +92,8 @@ public final class Arguments {
             // A library's class may have such a field and never fill it.
             if (seen.add(raw) && raw.getName().startsWith(ownPackage) && !raw.isEnum() && Opener.of(raw) == null) {
                 Fields.of(raw).members().stream()
-                        .filter(member -> !member.reference())
-                        .forEach(member -> left.add(Declared.typeOf(member.field(), type)));
+                        .filter(member -> !member.reference() && !member.isLazy())
+                        .forEach(member -> left.add(Declared.typeOf(member, type)));
             }
         }
         return Optional.empty();

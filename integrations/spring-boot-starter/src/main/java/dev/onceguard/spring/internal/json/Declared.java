@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JavaType;
 import com.fasterxml.jackson.databind.type.TypeFactory;
-import java.lang.reflect.Field;
 import java.util.regex.Pattern;
 import org.springframework.core.ResolvableType;
 
@@ -40,9 +39,9 @@ public final class Declared {
         }
     }
 
-    public static JavaType typeOf(Field field, JavaType owner) {
-        JavaType declaring = requireNonNullElse(owner.findSuperType(field.getDeclaringClass()), owner);
-        return TYPES.resolveMemberType(field.getGenericType(), declaring.getBindings());
+    public static JavaType typeOf(Fields.Member member, JavaType owner) {
+        JavaType declaring = requireNonNullElse(owner.findSuperType(member.field().getDeclaringClass()), owner);
+        return TYPES.resolveMemberType(member.type(), declaring.getBindings());
     }
 
     /** Says only what the declared type does not, so that the name outlasts most renamings and moves. */

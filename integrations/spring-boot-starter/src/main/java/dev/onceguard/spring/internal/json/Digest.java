@@ -50,6 +50,11 @@ public abstract class Digest {
             "jakarta.persistence.EntityManager",
             "jakarta.servlet.http.Part",
             "kotlin.Function",
+            "kotlin.coroutines.Continuation",
+            "kotlin.sequences.Sequence",
+            "kotlinx.coroutines.Job",
+            "kotlinx.coroutines.channels.ReceiveChannel",
+            "kotlinx.coroutines.flow.Flow",
             "org.reactivestreams.Publisher");
 
     private static final ClassValue<Boolean> IS_DATA = new ClassValue<>() {
@@ -188,7 +193,7 @@ public abstract class Digest {
         JavaType owner = Declared.narrowed(declared, value.getClass());
         List<Part> parts = new ArrayList<>();
         for (Fields.Member member : Fields.of(value.getClass()).members()) {
-            Part part = partFor(value, member, Declared.typeOf(member.field(), owner));
+            Part part = partFor(value, member, Declared.typeOf(member, owner));
             if (part != null) {
                 parts.add(part);
             }

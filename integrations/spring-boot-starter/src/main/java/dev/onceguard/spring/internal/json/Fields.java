@@ -9,8 +9,10 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
+import java.lang.reflect.Type;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -31,21 +33,55 @@ public record Fields(List<Member> members, boolean closed, boolean needsConstruc
     /**
      * One field of a class.
      *
-     * @param getter set if the field is transient, and so may be filled only when it is asked for
+     * @param getter set if the field is transient, and so may be filled only when it is asked for, or holds a Kotlin delegate
      * @param ignored whether the mapper is told to ignore it
      * @param reference whether it points to entities that are not saved with their owner
      */
     public record Member(String name, Field field, @Nullable Method getter, boolean ignored, boolean reference) {
         public @Nullable Object of(Object owner) {
-            return getter == null
-                    ? ReflectionUtils.getField(field, owner)
-                    : ReflectionUtils.invokeMethod(getter, owner);
+            if (getter == null) {
+                return ReflectionUtils.getField(field, owner);
+            }
+            try {
+                return ReflectionUtils.invokeMethod(getter, owner);
+            } catch (RuntimeException e) {
+                if (isDelegated()) {
+                    // It has no value yet, or none in this object.
+                    return null;
+                }
+                throw e;
+            }
+        }
+
+        public void set(Object owner, @Nullable Object value) throws ReflectiveOperationException {
+            if (!isDelegated()) {
+                field.set(owner, value);
+            } else if (isLazy() && value != null) {
+                field.set(owner, KotlinClass.lazyOf(value, field.getType()));
+            } else if (!isLazy() && !Objects.equals(value, of(owner))) {
+                KotlinClass.setterOf(field.getDeclaringClass(), name).orElseThrow().invoke(owner, value);
+            }
+        }
+
+        /** It follows from the rest of a request. In an answer it may be a time or a random id, which a replay must repeat. */
+        boolean isLazy() {
+            return field.getType().getName().equals(LAZY);
+        }
+
+        Type type() {
+            return getter != null && isDelegated() ? getter.getGenericReturnType() : field.getGenericType();
+        }
+
+        private boolean isDelegated() {
+            return getter != null && field.getName().endsWith(DELEGATE);
         }
     }
 
     private static final Pattern CACHED_HASH = Pattern.compile("(?i)_*(cached|memoized)?_?hash_?(code)?(cache|value)?");
     private static final Pattern CACHED_TEXT = Pattern.compile("(?i)_*(cached_?(to)?|to)_?string_?(cache|value)?");
-    private static final Set<String> DERIVED = Set.of("kotlin.Lazy", "org.slf4j.Logger", "groovy.lang.MetaClass");
+    private static final String LAZY = "kotlin.Lazy";
+    private static final String DELEGATE = "$delegate";
+    private static final Set<String> DERIVED = Set.of(LAZY, "org.slf4j.Logger", "groovy.lang.MetaClass");
 
     private static final ClassValue<Fields> BY_CLASS = new ClassValue<>() {
         @Override
@@ -77,6 +113,7 @@ public record Fields(List<Member> members, boolean closed, boolean needsConstruc
                 if (member == null) {
                     needsConstructor |= !field.getType().isPrimitive();
                 } else {
+                    needsConstructor |= member.isDelegated();
                     members.put(member.name(), member);
                 }
             }
@@ -91,6 +128,10 @@ public record Fields(List<Member> members, boolean closed, boolean needsConstruc
     private static @Nullable Member memberFor(Field field, boolean shadowed) {
         Class<?> owner = field.getDeclaringClass();
         String name = field.getName();
+        Member delegated = shadowed ? null : delegatedMember(field);
+        if (delegated != null) {
+            return delegated;
+        }
         Method getter = getterOf(field);
         if (name.startsWith("this$")
                 || name.startsWith("$$_")
@@ -117,6 +158,27 @@ public record Fields(List<Member> members, boolean closed, boolean needsConstruc
                 Entities.isReference(field) || (getter != null && Entities.isReference(getter)));
     }
 
+    /** A property of Kotlin's {@code by lazy} or {@code Delegates}. Its value is the data, and not the code that its field holds. */
+    private static @Nullable Member delegatedMember(Field field) {
+        if (!field.getName().endsWith(DELEGATE)) {
+            return null;
+        }
+        Class<?> owner = field.getDeclaringClass();
+        String name = field.getName().replace(DELEGATE, "");
+        Method getter = KotlinClass.getterOf(owner, name).orElse(null);
+        if (getter == null) {
+            return null;
+        }
+        Class<?> type = getter.getReturnType();
+        boolean counts = switch (field.getType().getName()) {
+            // One of its own class would go on for ever.
+            case LAZY -> !isIgnored(getter) && Digest.isData(type) && !Types.isAny(type, DERIVED) && !type.isAssignableFrom(owner);
+            case "kotlin.properties.ReadWriteProperty" -> KotlinClass.setterOf(owner, name).isPresent();
+            default -> false;
+        };
+        return counts ? new Member(name, field, getter, isIgnored(getter), false) : null;
+    }
+
     private static @Nullable Method getterOf(Field field) {
         return Stream.of("get", "is")
                 .map(verb -> ClassUtils.getMethodIfAvailable(
@@ -124,6 +186,8 @@ public record Fields(List<Member> members, boolean closed, boolean needsConstruc
                 .filter(method ->
                         method != null && method.getReturnType().equals(field.getType()) && method.trySetAccessible())
                 .findFirst()
+                .or(() -> KotlinClass.getterOf(field.getDeclaringClass(), field.getName())
+                        .filter(method -> method.getReturnType().equals(field.getType())))
                 .orElse(null);
     }
 
@@ -144,6 +208,9 @@ public record Fields(List<Member> members, boolean closed, boolean needsConstruc
         return (hash ? CACHED_HASH : CACHED_TEXT).matcher(field.getName()).matches()
                 && Modifier.isPrivate(field.getModifiers())
                 && !field.getDeclaringClass().isRecord()
+                && KotlinClass.primaryOf(field.getDeclaringClass())
+                        .filter(primary -> primary.parameters().contains(field.getName()))
+                        .isEmpty()
                 && !isSettable(field)
                 && declaresAny(field.getDeclaringClass(), Set.of(hash ? "hashCode" : "toString"));
     }

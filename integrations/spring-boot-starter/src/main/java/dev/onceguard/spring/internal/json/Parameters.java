@@ -41,6 +41,7 @@ final class Parameters {
             "jakarta.servlet.ServletRequest",
             "jakarta.servlet.ServletResponse",
             "jakarta.servlet.http.HttpSession",
+            "kotlin.coroutines.Continuation",
             "org.apache.kafka.clients.consumer.Consumer",
             "org.springframework.amqp.core.MessageProperties",
             "org.springframework.http.HttpHeaders",

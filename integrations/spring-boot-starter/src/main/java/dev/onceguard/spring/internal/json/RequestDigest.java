@@ -41,8 +41,8 @@ final class RequestDigest extends Digest {
 
     @Override
     protected @Nullable Part partFor(Object owner, Fields.Member member, JavaType declared) {
-        Object value = member.of(owner);
-        if (value == null || isUnset(value, member.field().getType()) || selfFilled.has(owner, member)) {
+        Object value = member.isLazy() ? null : member.of(owner);
+        if (value == null || isUnset(value, declared.getRawClass()) || selfFilled.has(owner, member)) {
             return null;
         }
         // Whether other entities have been loaded, and what has become of them since, is no part of the request.

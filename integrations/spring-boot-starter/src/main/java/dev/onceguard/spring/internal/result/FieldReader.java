@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.onceguard.spring.internal.json.Declared;
 import dev.onceguard.spring.internal.json.Fields;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.KotlinClass;
 import dev.onceguard.spring.internal.json.Scalar;
 import dev.onceguard.spring.internal.json.UnfitValueException;
 import java.lang.reflect.Array;
@@ -61,7 +62,7 @@ final class FieldReader {
         Fields fields = Fields.of(type);
         return !Modifier.isAbstract(type.getModifiers())
                 && !fields.closed()
-                && (!fields.needsConstructor() || type.isRecord() || hasPlainConstructor(type));
+                && (!fields.needsConstructor() || type.isRecord() || hasPlainConstructor(type) || primaryOf(type).isPresent());
     }
 
     private @Nullable Object value(JsonNode node, JavaType declared) throws Exception {
@@ -86,6 +87,7 @@ final class FieldReader {
             case "optional" -> Optional.ofNullable(value(content, Declared.elementOf(declared)));
             case "enum" -> constant(type, content.asText());
             case "object" -> object(content, Declared.narrowed(declared, type));
+            case "singleton" -> KotlinClass.singletonOf(type).orElseThrow();
             case "protobuf" -> type.getMethod("parseFrom", byte[].class).invoke(null, (Object) content.binaryValue());
             case "mapped" -> json.codec(declared.getRawClass()).decode(content.binaryValue());
             case "seen" -> requireNonNull(seen.get(content.intValue()));
@@ -143,7 +145,11 @@ final class FieldReader {
             throw new UnfitValueException(type.getName() + " has no constructor without parameters");
         }
         int number = seen.size();
-        Object object = type.isRecord() ? null : blank(type);
+        KotlinClass.Primary primary = primaryOf(type)
+                .filter(each -> Fields.of(type).needsConstructor()
+                        || !each.parameters().stream().allMatch(nodes::has))
+                .orElse(null);
+        Object object = type.isRecord() || primary != null ? null : blank(type);
         seen.add(object);
         Map<String, Fields.Member> unread = new HashMap<>();
         Fields.of(type).members().forEach(member -> unread.put(member.name(), member));
@@ -155,19 +161,40 @@ final class FieldReader {
                 lost |= !node.getValue().isNull();
                 skip(node.getValue());
             } else if (!node.getValue().path(0).asText().equals("unloaded")) {
-                Object value = value(node.getValue(), Declared.typeOf(member.field(), declared));
+                Object value = value(node.getValue(), Declared.typeOf(member, declared));
                 if (object == null) {
                     components.put(member.name(), value);
                 } else {
-                    member.field().set(object, value);
+                    member.set(object, value);
                 }
             }
         }
         if (lost && !unread.isEmpty()) {
             throw new UnfitValueException("a field of " + type.getName() + " may have been renamed");
         }
-        object = object == null ? record(type, components) : object;
+        if (object == null) {
+            object = primary == null || type.isRecord() ? record(type, components) : constructed(primary, components);
+        }
         seen.set(number, object);
+        return object;
+    }
+
+    /** Only a Kotlin class's constructor makes its delegates, and knows the default of a property that is new in this release. */
+    private static Optional<KotlinClass.Primary> primaryOf(Class<?> type) {
+        List<String> members =
+                Fields.of(type).members().stream().map(Fields.Member::name).toList();
+        return KotlinClass.primaryOf(type)
+                .filter(primary -> !primary.parameters().isEmpty() && members.containsAll(primary.parameters()));
+    }
+
+    private static Object constructed(KotlinClass.Primary primary, Map<String, @Nullable Object> values)
+            throws ReflectiveOperationException {
+        Object object = primary.call(values);
+        for (Fields.Member member : Fields.of(object.getClass()).members()) {
+            if (values.containsKey(member.name())) {
+                member.set(object, values.get(member.name()));
+            }
+        }
         return object;
     }
 

@@ -9,6 +9,7 @@ import dev.onceguard.spring.internal.json.Declared;
 import dev.onceguard.spring.internal.json.Entities;
 import dev.onceguard.spring.internal.json.Fields;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.KotlinClass;
 import dev.onceguard.spring.internal.json.Opener;
 import dev.onceguard.spring.internal.json.Scalar;
 import java.io.ByteArrayOutputStream;
@@ -38,6 +39,7 @@ import org.springframework.util.ObjectUtils;
  * ["optional", value]
  * ["enum", constant, class]          a class is named by {@link Declared#nameOf}
  * ["object", {field: value}, class]
+ * ["singleton", null, class]         a Kotlin object
  * ["protobuf", base64, class]
  * ["mapped", base64]                 what the mapper writes, where the fields are closed
  * ["seen", n]                        the n-th object again, counted from 0
@@ -83,6 +85,8 @@ final class FieldWriter {
             return List.of(value instanceof Set<?> ? "set" : "list", nodes(elements, declared));
         } else if (value instanceof Map<?, ?> map) {
             return List.of("map", entries(map, declared));
+        } else if (KotlinClass.singletonOf(type).isPresent()) {
+            return Arrays.asList("singleton", null, Declared.nameOf(type, declared));
         } else if (opener != null && opener.type().equals(Opener.PROTOBUF)) {
             Object bytes = requireNonNull(Types.call(value, Opener.PROTOBUF, "toByteArray"));
             return List.of("protobuf", bytes, Declared.nameOf(type, declared));
@@ -125,7 +129,7 @@ final class FieldWriter {
                     member.name(),
                     Entities.isUnloaded(value)
                             ? List.of("unloaded")
-                            : node(value, Declared.typeOf(member.field(), type)));
+                            : node(value, Declared.typeOf(member, type)));
         }
         return nodes;
     }

@@ -6,6 +6,7 @@ import dev.onceguard.spring.internal.json.Entities;
 import dev.onceguard.spring.internal.json.Fields;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.json.Opener;
+import dev.onceguard.spring.internal.json.KotlinClass;
 import dev.onceguard.spring.internal.json.Part;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -21,6 +22,9 @@ import org.springframework.util.ObjectUtils;
 
 /** A result as its first caller gets it, to compare a replay with. Here a number's class and scale count. */
 final class FirstAnswer extends Digest {
+
+    /** Stands for a Kotlin {@code object}. Code knows one by its identity, so a mapper's copy of it is another value. */
+    private record Singleton(String type) {}
 
     private final JavaType declared;
     private final byte[] expected;
@@ -61,7 +65,8 @@ final class FirstAnswer extends Digest {
 
     @Override
     protected @Nullable Object normal(@Nullable Object value) {
-        return value;
+        boolean singleton = value != null && value == KotlinClass.singletonOf(value.getClass()).orElse(null);
+        return value != null && singleton ? new Singleton(value.getClass().getName()) : value;
     }
 
     @Override

@@ -7,6 +7,7 @@ import dev.onceguard.ResultCodec;
 import dev.onceguard.StoredResponse;
 import dev.onceguard.spring.internal.json.Declared;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.json.KotlinClass;
 import dev.onceguard.spring.internal.json.Opener;
 import dev.onceguard.spring.internal.json.Scalar;
 import dev.onceguard.spring.internal.json.UnfitValueException;
@@ -146,6 +147,7 @@ public final class ReplayCodec implements ResultCodec<Object> {
                 || type == Optional.class
                 || Scalar.of(type) != null
                 || PAGES.contains(type.getName())
+                || KotlinClass.singletonOf(type).isPresent()
                 || FieldReader.canMake(type)
                 || (type.isSealed() && Stream.of(type.getPermittedSubclasses()).anyMatch(this::isReadable))
                 || (Opener.of(type) != null && !Modifier.isAbstract(type.getModifiers()))

@@ -1,0 +1,10 @@
+<configuration>
+  <appender name="out" class="ch.qos.logback.core.ConsoleAppender">
+    <encoder>
+      <pattern>%level %logger{0} %message%n%exception{3}</pattern>
+    </encoder>
+  </appender>
+  <root level="warn">
+    <appender-ref ref="out"/>
+  </root>
+</configuration>
