@@ -31,6 +31,7 @@
     <module>dev/http-contract</module>
     <module>integrations/http</module>
     <module>integrations/servlet</module>
+    <module>integrations/webflux</module>
     <module>integrations/messaging</module>
     <module>integrations/micrometer</module>
     <module>integrations/outbox</module>
@@ -50,6 +51,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <awaitility.version>4.3.0</awaitility.version>
     <avro.version>1.12.1</avro.version>
+    <blockhound.version>1.0.13.RELEASE</blockhound.version>
     <protobuf.version>4.31.1</protobuf.version>
     <jackson2.version>2.22.4</jackson2.version>
     <jackson3.version>3.3.0</jackson3.version>
@@ -129,6 +131,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-servlet</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-webflux</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

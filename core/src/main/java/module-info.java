@@ -16,7 +16,8 @@ module dev.onceguard {
             dev.onceguard.redis,
             dev.onceguard.redis.scripts,
             dev.onceguard.servlet,
-            dev.onceguard.springdata;
+            dev.onceguard.springdata,
+            dev.onceguard.webflux;
     exports dev.onceguard.internal.concurrent to
             dev.onceguard.http,
             dev.onceguard.jdbc,
@@ -26,7 +27,8 @@ module dev.onceguard {
             dev.onceguard.redis,
             dev.onceguard.redis.scripts,
             dev.onceguard.springdata,
-            dev.onceguard.testkit;
+            dev.onceguard.testkit,
+            dev.onceguard.webflux;
     exports dev.onceguard.internal.format to
             dev.onceguard.jdbc,
             dev.onceguard.json,

@@ -6,7 +6,9 @@ module dev.onceguard.http {
 
     exports dev.onceguard.http;
     exports dev.onceguard.http.internal.body to
-            dev.onceguard.servlet;
+            dev.onceguard.servlet,
+            dev.onceguard.webflux;
     exports dev.onceguard.http.internal.format to
-            dev.onceguard.servlet;
+            dev.onceguard.servlet,
+            dev.onceguard.webflux;
 }

@@ -22,6 +22,7 @@ import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.testkit.CrashCheck;
 import java.io.IOException;
+import dev.onceguard.webflux.internal.request.Identity;
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleFinder;
 import java.net.URI;
@@ -53,10 +54,11 @@ class ArchitectureTest {
         "json, ''",
         "http, ''",
         "servlet, http",
+        "webflux, http",
         "micrometer, ''",
         "messaging, ''",
         "outbox, jdbc",
-        "spring, jdbc cache redis json http servlet micrometer outbox",
+        "spring, jdbc cache redis json http servlet webflux micrometer outbox",
         "spring.test, spring testkit"
     })
     void everyArrowPointsAtCore(String module, String others) {
@@ -82,6 +84,7 @@ class ArchitectureTest {
                         JdbcIdempotencyStore.class,
                         ScriptStore.class,
                         HttpRules.class,
+                        Identity.class,
                         CrashCheck.class)
                 .flatMap(type -> ModuleFinder.of(jarOf(type)).findAll().stream())
                 .flatMap(module -> module.descriptor().exports().stream())

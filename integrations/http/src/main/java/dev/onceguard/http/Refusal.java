@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** An answer that takes the place of the application's. Nothing in it tells of the store. */
 public final class Refusal extends Exception {
@@ -53,6 +54,7 @@ public final class Refusal extends Exception {
     private final Kind kind;
 
     private final Duration wait;
+    private transient @Nullable IdempotencyException origin;
 
     private Refusal(Kind kind, String detail, Duration wait) {
         super(detail, null, false, false);
@@ -68,6 +70,12 @@ public final class Refusal extends Exception {
                 return refusal;
             }
         }
+        Refusal refusal = answerTo(exception);
+        refusal.origin = exception;
+        return refusal;
+    }
+
+    private static Refusal answerTo(IdempotencyException exception) {
         if (exception instanceof InvalidKeyException) {
             return Kind.INVALID_KEY.because(String.valueOf(exception.getMessage()));
         } else if (exception instanceof OperationInProgressException busy) {
@@ -94,8 +102,11 @@ public final class Refusal extends Exception {
         return new Refusal(Kind.NO_ROOM, "The request did not run. Retry with the same key.", Duration.ofSeconds(5));
     }
 
-    /** For a framework's handlers, where a request is refused before its claim. This rides along, for {@link #of}. */
+    /** For a framework's handlers: the guard's own exception, or else one on which this rides along, for {@link #of}. */
     public IdempotencyException toException() {
+        if (origin != null) {
+            return origin;
+        }
         IdempotencyException exception = kind.status == 400
                 ? new InvalidKeyException(String.valueOf(getMessage()))
                 : new StoreUnavailableException(kind.title + ". " + getMessage(), null);

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class Spool implements AutoCloseable {
 
     /** A body up to this size is neither counted nor spilled. A container's own buffers for a request are as large. */
-    static final int SMALL = 16 << 10;
+    public static final int SMALL = 16 << 10;
 
     /** The heap that is left for bodies while their requests last, in all entry points. Nobody waits for it. */
     public static final AtomicLong SHARED_BUDGET =
