@@ -19,6 +19,7 @@ import com.tngtech.archunit.lang.SimpleConditionEvent;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.lettuce.LettuceIdempotencyStore;
 import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.testkit.CrashCheck;
 import java.io.IOException;
@@ -50,6 +51,7 @@ class ArchitectureTest {
         "testkit, ''",
         "cache, ''",
         "redis, ''",
+        "lettuce, redis",
         "jdbc, ''",
         "json, ''",
         "http, ''",
@@ -83,6 +85,7 @@ class ArchitectureTest {
                         IdempotencyGuard.class,
                         JdbcIdempotencyStore.class,
                         ScriptStore.class,
+                        LettuceIdempotencyStore.class,
                         HttpRules.class,
                         Identity.class,
                         CrashCheck.class)
@@ -147,13 +150,14 @@ class ArchitectureTest {
     }
 
     @Test
-    void theRedisScriptsAndTheirPortKnowNoClient() {
+    void neitherTheRedisScriptsNorTheStoreOnLettuceKnowJedis() {
         noClasses()
                 .that()
-                .resideInAnyPackage(ROOT + ".redis.internal.store", ROOT + ".redis.internal.client")
+                .resideInAnyPackage(
+                        ROOT + ".redis.internal.store", ROOT + ".redis.internal.client", ROOT + ".lettuce..")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("redis.clients..", ROOT + ".redis.internal.jedis")
+                .resideInAnyPackage("redis.clients.jedis..", ROOT + ".redis", ROOT + ".redis.internal.jedis")
                 .check(PUBLISHED);
     }
 

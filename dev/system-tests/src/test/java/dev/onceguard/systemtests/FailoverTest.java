@@ -1,5 +1,6 @@
 package dev.onceguard.systemtests;
 
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
@@ -7,23 +8,28 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
-import dev.onceguard.redis.RedisIdempotencyStore;
+import dev.onceguard.redis.internal.store.StoreBuilder;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.systemtests.redis.Clients;
+import dev.onceguard.systemtests.redis.ConnectedClient;
+import dev.onceguard.systemtests.redis.Endpoint;
+import dev.onceguard.systemtests.redis.RedisLibrary;
 import dev.onceguard.testservers.Valkey;
 import dev.onceguard.testservers.ValkeyCluster;
 import java.time.Duration;
+import java.util.Collection;
+import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.Jedis;
-import redis.clients.jedis.RedisClusterClient;
 import redis.clients.jedis.args.ClientPauseMode;
 
-/** Kills a cluster's primary under two loads at once, of which one accepts reruns, and prints the figures. */
+/** Kills a cluster's primary under two loads on each client, of which one accepts reruns, and prints the figures. */
 class FailoverTest {
 
     private static final Duration STALL = Duration.ofMillis(500);
@@ -36,50 +42,63 @@ class FailoverTest {
     @ParameterizedTest
     @EnumSource
     void noKeyRunsTwiceByDefault(Replication replication) throws InterruptedException {
+        Map<RedisLibrary, Load> plain = new EnumMap<>(RedisLibrary.class);
+        Map<RedisLibrary, Load> waiting = new EnumMap<>(RedisLibrary.class);
         try (ValkeyCluster cluster = ValkeyCluster.start(3, 1);
-                RedisClusterClient client = connect(cluster);
-                RedisClusterClient plainClient = connect(cluster);
-                Load plain = new Load("plain", plainStore(plainClient));
-                Load waiting = new Load("waiting", RedisIdempotencyStore.create(client))) {
-            assertThat(plain.awaitWarmUp()).isTrue();
-            assertThat(waiting.awaitWarmUp()).isTrue();
-
-            failOver(cluster, replication, plain);
-            plain.stop();
-            waiting.stop();
-            client.refreshClusterTopology();
-
-            // Without waiting, so that no refusal can stop a second run and hide a loss.
-            IdempotencyStore store = plainStore(client);
-            retryEveryKey(replication + ", not waiting", plain, store);
-            retryEveryKey(replication + ", waiting", waiting, store);
-
-            assertThat(waiting.keysThatRanTwice()).isZero();
-            if (replication == Replication.STALLED) {
-                assertThat(plain.keysThatRanTwice())
-                        .as("second runs without waiting, which show that a loss is seen")
-                        .isPositive();
+                Clients clients = new Clients(Endpoint.of(cluster));
+                Clients plainClients = new Clients(Endpoint.of(cluster))) {
+            plainClients.forEach((library, client) -> plain.put(library, new Load("plain " + library, plainStore(client))));
+            clients.forEach((library, client) -> waiting.put(library, new Load("waiting " + library, client.store())));
+            List<Load> loads = Stream.concat(plain.values().stream(), waiting.values().stream()).toList();
+            try {
+                for (Load load : loads) {
+                    assertThat(load.awaitWarmUp()).isTrue();
+                }
+                failOver(cluster, replication, plain.values());
+            } finally {
+                loads.forEach(Load::stop);
             }
-            assertThat(endingsOfNewKeys("default", RedisIdempotencyStore.create(client)))
-                    .as("by default, where the promoted node has no replica")
-                    .containsOnlyKeys("ran");
-            assertThat(endingsOfNewKeys("fixed", fixedWaitStore(client)))
-                    .as("with a fixed number of replicas")
-                    .containsOnlyKeys("ran", "StoreUnavailableException");
+
+            // The store on Lettuce may wait the whole failover out.
+            assertThat(plain.get(RedisLibrary.JEDIS).stop()).containsKey("StoreUnavailableException");
+            assertThat(waiting.get(RedisLibrary.JEDIS).stop()).containsKey("StoreUnavailableException");
+            clients.forEach((library, client) ->
+                    assertOutcome(replication, library, client, plain.get(library), waiting.get(library)));
         }
     }
 
-    private static void failOver(ValkeyCluster cluster, Replication replication, Load load)
+    private static void assertOutcome(
+            Replication replication, RedisLibrary library, ConnectedClient client, Load plain, Load waiting) {
+        // Without waiting, so that no refusal can stop a second run and hide a loss.
+        IdempotencyStore store = plainStore(client);
+        retryEveryKey(replication + ", " + library + ", not waiting", plain, store);
+        retryEveryKey(replication + ", " + library + ", waiting", waiting, store);
+
+        assertThat(waiting.keysThatRanTwice()).as("second runs on %s", library).isZero();
+        if (replication == Replication.STALLED) {
+            assertThat(plain.keysThatRanTwice())
+                    .as("second runs on %s without waiting, which show that a loss is seen", library)
+                    .isPositive();
+        }
+        assertThat(endingsOfNewKeys("default " + library, client.store()))
+                .as("by default on %s, where the promoted node has no replica", library)
+                .containsOnlyKeys("ran");
+        assertThat(endingsOfNewKeys("fixed " + library, fixedWaitStore(client)))
+                .as("with a fixed number of replicas on %s", library)
+                .containsOnlyKeys("ran", "StoreUnavailableException");
+    }
+
+    private static void failOver(ValkeyCluster cluster, Replication replication, Collection<Load> loads)
             throws InterruptedException {
         Valkey primary = cluster.primaries().get(0);
         Valkey replica = cluster.replicasOf(primary).get(0);
         if (replication == Replication.STALLED) {
             // Not SIGSTOP: the kernel would keep the primary's writes and hand them over later.
             replica.ask(node -> node.clientPause(Duration.ofMinutes(1).toMillis(), ClientPauseMode.WRITE));
-            int enough = load.keys() + 50;
+            Map<Load, Integer> enough = loads.stream().collect(toMap(load -> load, load -> load.keys() + 50));
             do {
                 Thread.sleep(STALL.toMillis());
-            } while (load.keys() < enough);
+            } while (loads.stream().anyMatch(load -> load.keys() < enough.get(load)));
         }
         primary.kill();
         replica.await("the link to drop", node -> !node.info("replication").contains("master_link_status:up"));
@@ -104,7 +123,7 @@ class FailoverTest {
                 "Failover %s: %d of %d keys ran twice. Calls %s, retries %s%n",
                 title, load.keysThatRanTwice(), load.keys(), calls, retries);
 
-        assertThat(calls).as("calls, %s", title).containsKeys("ran", "StoreUnavailableException");
+        assertThat(calls).as("calls, %s", title).containsKey("ran");
         assertThat(retries.keySet())
                 .as("retries, %s", title)
                 .contains("replayed")
@@ -124,23 +143,11 @@ class FailoverTest {
         return endings;
     }
 
-    private static IdempotencyStore plainStore(RedisClusterClient client) {
-        return RedisIdempotencyStore.builder(client).acceptRerunsAfterFailover().build();
+    private static IdempotencyStore plainStore(ConnectedClient client) {
+        return client.store(StoreBuilder::acceptRerunsAfterFailover);
     }
 
-    private static IdempotencyStore fixedWaitStore(RedisClusterClient client) {
-        return RedisIdempotencyStore.builder(client)
-                .waitForReplicas(1, Duration.ofMillis(200))
-                .build();
-    }
-
-    /** Gives up sooner than a failover ends, so that callers meet the outage. */
-    private static RedisClusterClient connect(ValkeyCluster cluster) {
-        return RedisClusterClient.builder()
-                .nodes(cluster.addresses().stream()
-                        .map(address -> new HostAndPort(address.getAddress().getHostAddress(), address.getPort()))
-                        .collect(Collectors.toSet()))
-                .maxTotalRetriesDuration(Duration.ofMillis(500))
-                .build();
+    private static IdempotencyStore fixedWaitStore(ConnectedClient client) {
+        return client.store(builder -> builder.waitForReplicas(1, Duration.ofMillis(200)));
     }
 }

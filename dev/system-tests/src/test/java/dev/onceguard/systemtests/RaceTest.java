@@ -2,6 +2,7 @@ package dev.onceguard.systemtests;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.systemtests.redis.RedisLibrary;
 import dev.onceguard.testservers.ChildJvm;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
@@ -26,23 +27,27 @@ class RaceTest {
     @Test
     void threeJvmsOfSixteenThreadsRunEachKeyOnce() {
         try (TestDatabase database = Database.MYSQL_9.create()) {
-            assertEachKeyRunsOnce(database.url(), database);
+            assertEachKeyRunsOnce(List.of(database.url()), database);
         }
     }
 
     @Test
-    void threeJvmsOfSixteenThreadsRunEachKeyOnceOnValkey() {
+    void threeJvmsOfSixteenThreadsRunEachKeyOnceOnValkeyThroughDifferentClients() {
         try (Valkey valkey = Valkey.start();
                 TestDatabase ledger = Database.MYSQL_9.create()) {
-            assertEachKeyRunsOnce("redis://127.0.0.1:" + valkey.address().getPort(), ledger);
+            List<String> urls = Stream.of(RedisLibrary.values())
+                    .map(library -> Stores.urlOf(valkey, library))
+                    .toList();
+            assertEachKeyRunsOnce(urls, ledger);
         }
     }
 
-    private static void assertEachKeyRunsOnce(String storeUrl, TestDatabase ledger) {
+    private static void assertEachKeyRunsOnce(List<String> storeUrls, TestDatabase ledger) {
+        assertThat(JVMS).as("a JVM for each store").hasSizeGreaterThanOrEqualTo(storeUrls.size());
         // No unique index: a second execution has to show.
         ledger.execute("CREATE TABLE executions (race_key VARCHAR(20), answer VARCHAR(60))");
 
-        Map<String, List<String>> outputs = race(storeUrl, ledger.url());
+        Map<String, List<String>> outputs = race(storeUrls, ledger.url());
 
         assertThat(ledger.queryLong("SELECT COUNT(*) FROM executions")).isEqualTo(KEYS);
         Map<String, String> executed = executions(ledger);
@@ -60,10 +65,13 @@ class RaceTest {
         });
     }
 
-    private static Map<String, List<String>> race(String storeUrl, String ledgerUrl) {
+    private static Map<String, List<String>> race(List<String> storeUrls, String ledgerUrl) {
         Map<String, ChildJvm> racers = new HashMap<>();
         try {
-            JVMS.forEach(jvm -> racers.put(jvm, ChildJvm.start(Racer.class, jvm, storeUrl, ledgerUrl)));
+            for (String jvm : JVMS) {
+                String storeUrl = storeUrls.get(racers.size() % storeUrls.size());
+                racers.put(jvm, ChildJvm.start(Racer.class, jvm, storeUrl, ledgerUrl));
+            }
             racers.values().forEach(racer -> racer.awaitLine("ready"));
             for (int first = 0; first < KEYS; first += KEYS_PER_ROUND) {
                 String keys = IntStream.range(first, first + KEYS_PER_ROUND)

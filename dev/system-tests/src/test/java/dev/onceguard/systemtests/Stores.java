@@ -3,20 +3,30 @@ package dev.onceguard.systemtests;
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
-import dev.onceguard.redis.RedisIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.systemtests.redis.Endpoint;
+import dev.onceguard.systemtests.redis.RedisLibrary;
+import dev.onceguard.testservers.Valkey;
 import java.time.Duration;
-import redis.clients.jedis.RedisClient;
 
 /** The one place where a child JVM turns a URL into a store. */
 final class Stores {
 
+    private static final String REDIS = "redis:";
+
     private Stores() {}
+
+    static String urlOf(Valkey server, RedisLibrary library) {
+        return REDIS + library + ":" + server.address().getPort();
+    }
 
     /** The store lives as long as the JVM. A JDBC call fails once it has waited {@code patience} for a connection. */
     static IdempotencyStore open(String url, Duration patience) {
-        if (url.startsWith("redis:")) {
-            return RedisIdempotencyStore.create(RedisClient.create(url));
+        if (url.startsWith(REDIS)) {
+            String[] parts = url.split(":", -1);
+            return RedisLibrary.valueOf(parts[1])
+                    .connect(new Endpoint(Endpoint.Kind.SERVER, Integer.parseInt(parts[2])))
+                    .store();
         }
         HikariConfig pool = new HikariConfig();
         pool.setJdbcUrl(url);
