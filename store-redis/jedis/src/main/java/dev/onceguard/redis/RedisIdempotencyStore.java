@@ -7,11 +7,10 @@ import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.redis.internal.store.StoreBuilder;
 import dev.onceguard.store.IdempotencyStore;
 import java.time.Duration;
-import redis.clients.jedis.MultiDbClient;
 import redis.clients.jedis.UnifiedJedis;
 
 /**
- * Keeps records in Redis or Valkey, on one node or a cluster, through Jedis. Thread-safe.
+ * Keeps records in Redis or Valkey, on one node or a cluster, through Jedis 6, 7 or 8. Thread-safe.
  *
  * <p>Each record is one key, and each step is one Lua script on the server's clock. The server drops expired records by
  * itself. No operation starts on a server that may evict, or before the primary's replicas have its claim. What a restart
@@ -66,7 +65,7 @@ public final class RedisIdempotencyStore extends ScriptStore implements Idempote
          * @throws IllegalArgumentException if a setting is out of its range, or does not go with another or the client
          */
         public RedisIdempotencyStore build() {
-            if (jedis instanceof MultiDbClient && !acceptsRerunsAfterFailover()) {
+            if (JedisClient.switchesDatabases(jedis) && !acceptsRerunsAfterFailover()) {
                 throw new IllegalArgumentException("A MultiDbClient switches to a database that may lack the latest"
                         + " records, so their operations could run again. Give the store a client of one database, or"
                         + " build it with acceptRerunsAfterFailover().");

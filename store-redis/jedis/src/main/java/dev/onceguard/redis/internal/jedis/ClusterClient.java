@@ -15,17 +15,16 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.BuilderFactory;
-import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.ConnectionPool;
 import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.exceptions.JedisAskDataException;
 import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisException;
 import redis.clients.jedis.exceptions.JedisRedirectionException;
+import redis.clients.jedis.providers.ClusterConnectionProvider;
 
 /**
  * A cluster, reached one connection at a time.
@@ -37,18 +36,15 @@ import redis.clients.jedis.exceptions.JedisRedirectionException;
 final class ClusterClient extends JedisClient {
 
     private final UnifiedJedis jedis;
-    private final Supplier<Map<String, ConnectionPool>> pools;
-    private final Runnable refresh;
+    private final ClusterConnectionProvider provider;
     private final SingleFlight lookups = new SingleFlight();
     private final Map<String, PooledNode> nodeByAddress = new ConcurrentHashMap<>();
     private volatile NavigableMap<Integer, String> addressByFirstSlot = new TreeMap<>();
     private volatile boolean slotsAreStale = true;
 
-    /** Takes methods, because the two cluster clients of Jedis share no type that declares them. */
-    ClusterClient(UnifiedJedis jedis, Supplier<Map<String, ConnectionPool>> pools, Runnable refresh) {
+    ClusterClient(UnifiedJedis jedis, ClusterConnectionProvider provider) {
         this.jedis = jedis;
-        this.pools = pools;
-        this.refresh = refresh;
+        this.provider = provider;
     }
 
     @Override
@@ -80,7 +76,7 @@ final class ClusterClient extends JedisClient {
     }
 
     private void letClientReach(byte[] key, String what, Deadline deadline) {
-        lookups.await(what, deadline, () -> jedis.executeCommand(new CommandArguments(EXISTS).key(key)));
+        lookups.await(what, deadline, () -> jedis.sendCommand(key, EXISTS, key));
     }
 
     @Override
@@ -98,7 +94,7 @@ final class ClusterClient extends JedisClient {
     /** Those that failed last come last, so that one that hangs does not use up the deadline of each question. */
     @Override
     public List<Node> nodes() {
-        List<String> addresses = new ArrayList<>(pools.get().keySet());
+        List<String> addresses = new ArrayList<>(provider.getNodes().keySet());
         Collections.shuffle(addresses);
         List<Node> inOrder = new ArrayList<>();
         addresses.stream()
@@ -110,7 +106,7 @@ final class ClusterClient extends JedisClient {
     @Override
     public void reconnect() {
         slotsAreStale = true;
-        pools.get().values().forEach(ConnectionPool::clear);
+        provider.getNodes().values().forEach(ConnectionPool::clear);
     }
 
     private Node at(String address) {
@@ -120,7 +116,7 @@ final class ClusterClient extends JedisClient {
     private Session open(String address, Deadline deadline) {
         PooledNode node = nodeAt(address);
         if (node == null) {
-            lookups.await("the cluster's nodes", deadline, refresh);
+            lookups.await("the cluster's nodes", deadline, provider::renewSlotCache);
             node = nodeAt(address);
         }
         if (node == null) {
@@ -135,7 +131,7 @@ final class ClusterClient extends JedisClient {
             return known;
         }
         nodeByAddress.values().removeIf(node -> node.pool().isClosed());
-        ConnectionPool pool = pools.get().get(address);
+        ConnectionPool pool = provider.getNodes().get(address);
         return pool == null ? null : nodeByAddress.computeIfAbsent(address, unused -> new PooledNode(pool));
     }
 
@@ -165,7 +161,7 @@ final class ClusterClient extends JedisClient {
                 readSlots();
             } catch (JedisException e) {
                 // The names that the client was given may lead to nodes that it has not seen.
-                refresh.run();
+                provider.renewSlotCache();
                 readSlots();
             }
         });

@@ -6,24 +6,29 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import redis.clients.jedis.CommandArguments;
-import redis.clients.jedis.JedisCluster;
-import redis.clients.jedis.RedisClusterClient;
 import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisException;
+import redis.clients.jedis.providers.ClusterConnectionProvider;
+import redis.clients.jedis.providers.ConnectionProvider;
 
 /** The adapter's entry, and the translation to and from the types of Jedis. */
 public abstract class JedisClient implements Client {
 
-    @SuppressWarnings("deprecation") // JedisCluster is still what many applications have.
     public static Client of(UnifiedJedis jedis) {
-        if (jedis instanceof RedisClusterClient client) {
-            return new ClusterClient(jedis, client::getClusterNodes, client::refreshClusterTopology);
+        ConnectionProvider provider = JedisVersions.providerOf(jedis);
+        if (JedisVersions.shardsByItself(provider)) {
+            throw new IllegalArgumentException("A JedisSharding spreads keys by its list of servers, and would lose"
+                    + " records when that changes. Give the store a client of one server, or of a cluster.");
         }
-        if (jedis instanceof JedisCluster client) {
-            return new ClusterClient(jedis, client::getClusterNodes, client::refreshClusterTopology);
-        }
-        return new SinglePrimaryClient(jedis);
+        return provider instanceof ClusterConnectionProvider cluster
+                ? new ClusterClient(jedis, cluster)
+                : new SinglePrimaryClient(jedis, provider);
+    }
+
+    /** Whether the client turns to another database when its own fails. */
+    public static boolean switchesDatabases(UnifiedJedis jedis) {
+        return JedisVersions.switchesDatabases(JedisVersions.providerOf(jedis));
     }
 
     @Override

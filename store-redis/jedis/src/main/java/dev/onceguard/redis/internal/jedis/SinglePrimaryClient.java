@@ -8,20 +8,23 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.Connection;
-import redis.clients.jedis.RedisClient;
-import redis.clients.jedis.RedisSentinelClient;
 import redis.clients.jedis.UnifiedJedis;
+import redis.clients.jedis.providers.ConnectionProvider;
+import redis.clients.jedis.providers.PooledConnectionProvider;
+import redis.clients.jedis.providers.SentineledConnectionProvider;
 import redis.clients.jedis.util.Pool;
 
 /** One primary that holds every key, named by its address or found through Sentinel. */
 final class SinglePrimaryClient extends JedisClient {
 
     private final UnifiedJedis jedis;
+    private final @Nullable ConnectionProvider provider;
     private final Node server = this::open;
     private final AtomicReference<@Nullable PooledNode> current = new AtomicReference<>();
 
-    SinglePrimaryClient(UnifiedJedis jedis) {
+    SinglePrimaryClient(UnifiedJedis jedis, @Nullable ConnectionProvider provider) {
         this.jedis = jedis;
+        this.provider = provider;
     }
 
     @Override
@@ -32,7 +35,9 @@ final class SinglePrimaryClient extends JedisClient {
     @Override
     public Node follow(RuntimeException redirection, byte[] key, Deadline deadline) {
         throw new IllegalStateException(
-                "The server is part of a cluster, so it needs a RedisClusterClient", redirection);
+                "The server is part of a cluster, so it needs a RedisClusterClient or a JedisCluster. In Spring Boot, set"
+                        + " spring.data.redis.cluster.nodes.",
+                redirection);
     }
 
     @Override
@@ -52,7 +57,7 @@ final class SinglePrimaryClient extends JedisClient {
     private Session open(Deadline deadline) {
         Pool<Connection> pool = pool();
         if (pool == null) {
-            return new PipelineSession(jedis.pipelined());
+            return new PipelineSession(JedisVersions.pipelineOf(jedis));
         }
         PooledNode node = current.updateAndGet(
                 known -> known != null && known.pool().equals(pool) ? known : new PooledNode(pool));
@@ -60,14 +65,9 @@ final class SinglePrimaryClient extends JedisClient {
     }
 
     private @Nullable Pool<Connection> pool() {
-        try {
-            if (jedis instanceof RedisSentinelClient client) {
-                return client.getPrimaryNodesConnectionMap().values().iterator().next();
-            }
-            return jedis instanceof RedisClient client ? client.getPool() : null;
-        } catch (ClassCastException e) {
-            // How these clients say that they were built on a connection provider of the application's own.
-            return null;
+        if (provider instanceof SentineledConnectionProvider sentinels) {
+            return JedisVersions.poolOf(sentinels);
         }
+        return provider instanceof PooledConnectionProvider pooled ? pooled.getPool() : null;
     }
 }

@@ -98,7 +98,7 @@ final class TimedSession implements Session {
     }
 
     private boolean disconnect() throws IOException {
-        connection.forceDisconnect();
+        JedisVersions.closeSocket(connection);
         return true;
     }
 
