@@ -18,6 +18,8 @@
     <maven.install.skip>true</maven.install.skip>
     <!-- Boot's own, to match the rest of Jackson 3 that it brings. -->
     <jackson3.version>3.1.8</jackson3.version>
+    <!-- Boot's own. -->
+    <lettuce.version>7.8.0.RELEASE</lettuce.version>
   </properties>
 
   <dependencyManagement>
@@ -74,8 +76,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>dev.onceguard</groupId>
-      <artifactId>onceguard-store-redis</artifactId>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-data-redis</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -14,10 +14,22 @@
 
   <properties>
     <maven.compiler.parameters>true</maven.compiler.parameters>
+    <jedis.version>6.0.0</jedis.version>
   </properties>
 
   <dependencyManagement>
     <dependencies>
+      <!-- Boot's own, in place of the newer ones of the rest of the build. -->
+      <dependency>
+        <groupId>io.lettuce</groupId>
+        <artifactId>lettuce-core</artifactId>
+        <version>6.6.0.RELEASE</version>
+      </dependency>
+      <dependency>
+        <groupId>redis.clients</groupId>
+        <artifactId>jedis</artifactId>
+        <version>${jedis.version}</version>
+      </dependency>
       <!-- These come before Boot's, to keep the versions of the rest of the build. -->
       <dependency>
         <groupId>org.junit</groupId>
@@ -75,9 +87,30 @@
       <artifactId>onceguard-outbox</artifactId>
       <optional>true</optional>
     </dependency>
+    <!-- Brings the adapters for Spring Data Redis, Lettuce and Jedis, and none of the three. -->
     <dependency>
       <groupId>dev.onceguard</groupId>
-      <artifactId>onceguard-store-redis</artifactId>
+      <artifactId>onceguard-store-spring-data-redis</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>org.springframework.data</groupId>
+          <artifactId>spring-data-redis</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.data</groupId>
+      <artifactId>spring-data-redis</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.lettuce</groupId>
+      <artifactId>lettuce-core</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
       <optional>true</optional>
     </dependency>
     <dependency>

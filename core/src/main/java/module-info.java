@@ -15,8 +15,8 @@ module dev.onceguard {
             dev.onceguard.outbox,
             dev.onceguard.redis,
             dev.onceguard.redis.scripts,
+            dev.onceguard.redis.spring,
             dev.onceguard.servlet,
-            dev.onceguard.springdata,
             dev.onceguard.webflux;
     exports dev.onceguard.internal.concurrent to
             dev.onceguard.http,
@@ -26,7 +26,6 @@ module dev.onceguard {
             dev.onceguard.outbox,
             dev.onceguard.redis,
             dev.onceguard.redis.scripts,
-            dev.onceguard.springdata,
             dev.onceguard.testkit,
             dev.onceguard.webflux;
     exports dev.onceguard.internal.format to

@@ -1,4 +1,5 @@
 /** Keeps idempotency records in Redis or Valkey, through Jedis. */
+@SuppressWarnings("module") // The store on Spring Data is built later.
 module dev.onceguard.redis {
     requires transitive dev.onceguard;
     requires transitive dev.onceguard.redis.scripts;
@@ -7,4 +8,6 @@ module dev.onceguard.redis {
     requires static org.jspecify;
 
     exports dev.onceguard.redis;
+    exports dev.onceguard.redis.internal.jedis to
+            dev.onceguard.redis.spring;
 }

@@ -8,5 +8,5 @@ module dev.onceguard.lettuce {
 
     exports dev.onceguard.lettuce;
     exports dev.onceguard.lettuce.internal to
-            dev.onceguard.springdata;
+            dev.onceguard.redis.spring;
 }

@@ -7,9 +7,10 @@ module dev.onceguard.redis.scripts {
     exports dev.onceguard.redis.internal.client to
             dev.onceguard.lettuce,
             dev.onceguard.redis,
-            dev.onceguard.springdata;
+            dev.onceguard.redis.spring;
     exports dev.onceguard.redis.internal.store to
             dev.onceguard.lettuce,
             dev.onceguard.redis,
-            dev.onceguard.springdata;
+            dev.onceguard.redis.spring,
+            dev.onceguard.spring;
 }

@@ -13,11 +13,11 @@ import dev.onceguard.Run;
 import dev.onceguard.TransactionSupport;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
-import dev.onceguard.redis.RedisIdempotencyStore;
 import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.store.ForwardingIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.Ports;
 import dev.onceguard.testservers.TestDatabase;
 import dev.onceguard.testservers.Valkey;
 import java.io.ByteArrayOutputStream;
@@ -46,8 +46,9 @@ import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.ReflectionUtils;
-import redis.clients.jedis.RedisClient;
+import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.UnifiedJedis;
+import redis.clients.jedis.providers.PooledConnectionProvider;
 
 class StoresTest {
 
@@ -186,8 +187,7 @@ class StoresTest {
                 Valkey records = Valkey.start()) {
             runner.withBean(
                             UnifiedJedis.class,
-                            () -> RedisClient.create(
-                                    "127.0.0.1", cache.address().getPort()))
+                            () -> clientOf(cache))
                     .withPropertyValues(
                             hasUrl
                                     ? "onceguard.redis.url=redis://127.0.0.1:"
@@ -255,8 +255,8 @@ class StoresTest {
         assertFails(runner.withPropertyValues("onceguard.store=jdbc"), "no DataSource");
         assertFails(runner.withPropertyValues("onceguard.store=redis"), "no Redis client");
         assertFails(
-                runner.withClassLoader(new FilteredClassLoader(RedisIdempotencyStore.class))
-                        .withPropertyValues("onceguard.redis.url=redis://127.0.0.1"),
+                runner.withClassLoader(new FilteredClassLoader("redis.clients", "io.lettuce"))
+                        .withPropertyValues("onceguard.redis.url=redis://127.0.0.1:" + Ports.reserve()),
                 "will not use memory");
         assertFails(
                 runner.withBean("one", DataSource.class, StoresTest::inMemory)
@@ -309,6 +309,12 @@ class StoresTest {
                 PayloadFingerprint.none(),
                 ResultCodec.string(),
                 reservation -> "done");
+    }
+
+    @SuppressWarnings("deprecation") // The only way that Jedis 6 and 8 share.
+    private static UnifiedJedis clientOf(Valkey server) {
+        HostAndPort address = new HostAndPort("127.0.0.1", server.address().getPort());
+        return new UnifiedJedis(new PooledConnectionProvider(address), 1, Duration.ZERO);
     }
 
     private static DataSource inMemory() {

@@ -67,7 +67,7 @@ record OnceguardProperties(
     /**
      * The Redis store.
      *
-     * @param url Server to connect to, such as redis://localhost:6379. By default the application's UnifiedJedis bean is used.
+     * @param url Server to connect to, such as redis://localhost:6379. By default it is that of the application's UnifiedJedis or RedisConnectionFactory bean.
      * @param keyPrefix Start of every record's key.
      * @param acceptRerunsAfterEviction Whether to use a server that may evict. A key whose record is evicted runs again.
      * @param acceptRerunsAfterFailover Whether to wait for no replica. A key that the new primary lacks runs again.

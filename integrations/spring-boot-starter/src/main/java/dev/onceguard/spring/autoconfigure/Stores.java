@@ -1,11 +1,8 @@
 package dev.onceguard.spring.autoconfigure;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
-import dev.onceguard.redis.RedisIdempotencyStore;
 import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.store.IdempotencyStore;
@@ -13,7 +10,6 @@ import javax.sql.DataSource;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.context.annotation.Bean;
@@ -21,17 +17,16 @@ import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.util.unit.DataSize;
-import redis.clients.jedis.RedisClient;
-import redis.clients.jedis.UnifiedJedis;
 
 /** The stores that the starter can create, in the order in which they are tried. */
 final class Stores {
 
     private static final String PROPERTY = "onceguard.store";
-    private static final String REDIS_ADVICE =
-            "Add dev.onceguard:onceguard-store-redis, and set onceguard.redis.url or define a UnifiedJedis bean.";
+    static final String REDIS_ADVICE =
+            "Add spring-boot-starter-data-redis, and configure spring.data.redis or onceguard.redis.url.";
 
     private Stores() {}
 
@@ -68,52 +63,16 @@ final class Stores {
         }
     }
 
+    /** A URL is for Onceguard alone, and so comes before the application's clients. */
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(RedisIdempotencyStore.class)
-    @ConditionalOnMissingBean({IdempotencyStore.class, IdempotencyGuard.class})
     @ConditionalOnProperty(name = PROPERTY, havingValue = "redis", matchIfMissing = true)
-    static class Redis {
-
-        /** Not a UnifiedJedis bean, which the application would take for its own. */
-        record Client(UnifiedJedis jedis, Runnable closer) implements AutoCloseable {
-            @Override
-            public void close() {
-                closer.run();
-            }
-        }
-
-        @Bean
-        @ConditionalOnProperty("onceguard.redis.url")
-        Client onceguardRedisAtUrl(OnceguardProperties properties) {
-            UnifiedJedis own =
-                    RedisClient.create(requireNonNull(properties.redis().url()));
-            return new Client(own, own::close);
-        }
-
-        @Bean
-        @ConditionalOnBean(UnifiedJedis.class)
-        @ConditionalOnMissingBean
-        Client onceguardRedisOfApplication(UnifiedJedis jedis) {
-            return new Client(jedis, () -> {});
-        }
-
-        @Bean
-        @ConditionalOnBean(Client.class)
-        RedisIdempotencyStore idempotencyStore(Client client, OnceguardProperties properties) {
-            OnceguardProperties.Redis settings = properties.redis();
-            RedisIdempotencyStore.Builder builder =
-                    RedisIdempotencyStore.builder(client.jedis()).keyPrefix(settings.keyPrefix());
-            if (settings.acceptRerunsAfterEviction()) {
-                builder.acceptRerunsAfterEviction();
-            }
-            if (settings.acceptRerunsAfterFailover()) {
-                builder.acceptRerunsAfterFailover();
-            }
-            RedisIdempotencyStore store = builder.build();
-            store.checkEviction();
-            return store;
-        }
-    }
+    @Import({
+        RedisStores.JedisAtUrl.class,
+        RedisStores.LettuceAtUrl.class,
+        RedisStores.JedisBean.class,
+        RedisStores.SpringData.class
+    })
+    static class Redis {}
 
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnMissingBean({IdempotencyStore.class, IdempotencyGuard.class})
@@ -132,7 +91,7 @@ final class Stores {
                 }
                 throw new SetupException(
                         "Onceguard found no DataSource and no Redis client. In memory, a retry would run again after a restart, or on a second instance.",
-                        "Configure spring.datasource or onceguard.redis.url. If memory is meant, set onceguard.store=memory.");
+                        "Configure spring.datasource, or spring.data.redis with spring-boot-starter-data-redis. If memory is meant, set onceguard.store=memory.");
             }
             CaffeineIdempotencyStore.Builder store = CaffeineIdempotencyStore.builder();
             DataSize size = properties.memory().maxSize();
