@@ -52,6 +52,7 @@ class ArchitectureTest {
         "cache, ''",
         "redis, ''",
         "lettuce, redis",
+        "redis.spring, redis lettuce",
         "jdbc, ''",
         "json, ''",
         "http, ''",
@@ -60,7 +61,7 @@ class ArchitectureTest {
         "micrometer, ''",
         "messaging, ''",
         "outbox, jdbc",
-        "spring, jdbc cache redis json http servlet webflux micrometer outbox",
+        "spring, jdbc cache redis lettuce redis.spring json http servlet webflux micrometer outbox",
         "spring.test, spring testkit"
     })
     void everyArrowPointsAtCore(String module, String others) {
@@ -216,6 +217,7 @@ class ArchitectureTest {
         return switch (first) {
             case "", "store", "message", "internal" -> "core";
             case "spring" -> type.getPackageName().startsWith(ROOT + ".spring.test") ? "spring.test" : first;
+            case "redis" -> type.getPackageName().equals(ROOT + ".redis.spring") ? "redis.spring" : first;
             case "upsert" -> "jdbc";
             default -> first;
         };
