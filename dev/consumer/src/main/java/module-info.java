@@ -3,5 +3,6 @@ open module consumer {
     requires dev.onceguard.http;
     requires dev.onceguard.jdbc;
     requires dev.onceguard.json;
+    requires dev.onceguard.lettuce;
     requires tools.jackson.databind;
 }

@@ -4,6 +4,9 @@ module dev.onceguard.lettuce {
     requires transitive dev.onceguard;
     requires transitive dev.onceguard.redis.scripts;
     requires transitive lettuce.core;
+    // Lettuce needs these, but as an automatic module it cannot say so.
+    requires io.netty.handler;
+    requires io.netty.resolver.dns;
     requires static org.jspecify;
 
     exports dev.onceguard.lettuce;

@@ -8,7 +8,9 @@ import dev.onceguard.http.HttpRules;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.json.Jackson3Codec;
 import dev.onceguard.json.JsonFingerprint;
+import dev.onceguard.lettuce.LettuceIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
+import io.lettuce.core.RedisClient;
 import java.util.List;
 import org.jdbi.v3.core.Jdbi;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -34,7 +36,19 @@ public final class Main {
                 throw new AssertionError("A POST is not guarded");
             }
         }
+        buildOnLettuce();
         System.out.println("Paid once on Java " + Runtime.version().feature() + ", with core in " + IdempotencyGuard.class.getModule());
+    }
+
+    /** Needs no server: a store connects only for a record. */
+    private static void buildOnLettuce() {
+        try (RedisClient client = RedisClient.create("redis://127.0.0.1")) {
+            LettuceIdempotencyStore store = LettuceIdempotencyStore.builder(client).keyPrefix("shop:").build();
+            store.purgeExpired(1);
+        }
+        if (Main.class.getClassLoader().getResource("redis/clients/jedis/Jedis.class") != null) {
+            throw new AssertionError("The store on Lettuce has brought Jedis");
+        }
     }
 
     private static Receipt pay(IdempotencyGuard guard, String json, int number) {

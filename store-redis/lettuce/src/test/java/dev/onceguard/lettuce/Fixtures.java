@@ -30,7 +30,7 @@ final class Fixtures {
         return RedisURI.create("127.0.0.1", server.address().getPort());
     }
 
-    static Claim newClaim() {
+    static synchronized Claim newClaim() {
         byte[] id = new byte[32];
         RANDOM.nextBytes(id);
         Ownership owner = Ownership.of(RecordId.of(id), RANDOM.nextLong(), Duration.ofHours(1), Duration.ofHours(2));

@@ -1,6 +1,7 @@
 package dev.onceguard.lettuce;
 
 import static dev.onceguard.lettuce.Fixtures.RESULT;
+import static dev.onceguard.lettuce.Fixtures.claimOn;
 import static dev.onceguard.lettuce.Fixtures.claims;
 import static dev.onceguard.lettuce.Fixtures.keyOf;
 import static dev.onceguard.lettuce.Fixtures.newClaim;
@@ -14,6 +15,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult.Kind;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.ResultTooLargeException;
 import dev.onceguard.testservers.Ports;
 import dev.onceguard.testservers.TcpProxy;
@@ -26,6 +28,7 @@ import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.resource.ClientResources;
 import io.lettuce.core.resource.SocketAddressResolver;
 import java.net.SocketAddress;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
@@ -98,6 +101,26 @@ class OutageTest {
     }
 
     @Test
+    void whileOnePrimaryHangsTheOthersTakeNewConnectionsAndRenewLeases() {
+        try (ValkeyCluster cluster = ValkeyCluster.start(3, 0);
+                RedisClusterClient seededWithIt =
+                        RedisClusterClient.create(uriOf(cluster.primaries().get(0)))) {
+            cluster.nodes().forEach(node -> node.ask(admin -> admin.configSet("cluster-require-full-coverage", "no")));
+            IdempotencyStore onCluster = LettuceIdempotencyStore.create(seededWithIt);
+            Claim stranded = claimOn(0, 3);
+            Claim healthy = claimOn(1, 3);
+            onCluster.claimAll(List.of(stranded, healthy));
+            cluster.primaries().get(0).pause();
+
+            var renewals = start(1, () -> onCluster.renewAll(List.of(stranded.owner(), healthy.owner())));
+            var callers = start(32, () -> onCluster.claim(claimOn(2, 3)).kind());
+
+            assertThat(outcomesOf(callers)).containsOnly(Kind.STARTED);
+            assertThat(outcomesOf(renewals)).containsExactly(List.of(Renewal.SKIPPED, Renewal.RENEWED));
+        }
+    }
+
+    @Test
     void aCallOnASilentConnectionGoesThroughAnother() {
         try (TcpProxy proxy = TcpProxy.to(server.address());
                 RedisClient proxied = RedisClient.create(RedisURI.create("127.0.0.1", proxy.port()))) {
@@ -141,6 +164,13 @@ class OutageTest {
 
         assertThatThrownBy(() -> store.complete(claim.owner(), new byte[2 << 20]))
                 .isInstanceOf(ResultTooLargeException.class);
+    }
+
+    @Test
+    void aMissingPasswordIsNamed() {
+        server.ask(admin -> admin.configSet("requirepass", "secret"));
+
+        assertThatThrownBy(() -> store.claim(newClaim())).hasMessageContaining("NOAUTH");
     }
 
     @Test

@@ -1,5 +1,6 @@
 package dev.onceguard.lettuce.internal;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -196,7 +197,8 @@ final class ConnectionPool {
             return new RedisConnectionException(
                     "No connection to Redis opened within " + Deadline.LONGEST_SILENCE.toMillis() + " ms");
         }
-        String message = "Could not connect to Redis: " + failure.getMessage();
+        // Lettuce's own message names only the address, also for a wrong password.
+        String message = "Could not connect to Redis: " + requireNonNullElse(failure.getCause(), failure);
         return failure instanceof RedisException
                 ? new RedisConnectionException(message, failure)
                 : new RedisException(message, failure);
