@@ -41,6 +41,7 @@
     <module>examples/shop</module>
     <module>examples/kotlin</module>
     <module>dev/spring-listeners</module>
+    <module>dev/spring-reactive</module>
     <module>dev/spring-boot-4</module>
     <module>dev/benchmarks</module>
     <module>dev/system-tests</module>

@@ -169,6 +169,16 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-r2dbc</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>r2dbc-postgresql</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-rabbitmq</artifactId>
       <scope>test</scope>
@@ -254,6 +264,7 @@
                 <root>${project.basedir}/../../examples/shop/src/main/java</root>
                 <root>${project.basedir}/../../examples/shop/src/test/java</root>
                 <root>${project.basedir}/../spring-listeners/src/test/java</root>
+                <root>${project.basedir}/../spring-reactive/src/test/java</root>
               </compileSourceRoots>
             </configuration>
           </execution>

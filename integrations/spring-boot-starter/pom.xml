@@ -150,6 +150,12 @@
       <artifactId>spring-boot-starter-actuator</artifactId>
       <optional>true</optional>
     </dependency>
+    <!-- It brings Reactor too. -->
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-r2dbc</artifactId>
+      <optional>true</optional>
+    </dependency>
     <!-- Where Boot 4 keeps HealthIndicator. -->
     <dependency>
       <groupId>org.springframework.boot</groupId>

@@ -26,6 +26,7 @@ module dev.onceguard {
             dev.onceguard.outbox,
             dev.onceguard.redis,
             dev.onceguard.redis.scripts,
+            dev.onceguard.spring,
             dev.onceguard.testkit,
             dev.onceguard.webflux;
     exports dev.onceguard.internal.format to

@@ -36,6 +36,8 @@ import org.springframework.messaging.Message;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.handler.annotation.Payload;
 import org.springframework.transaction.annotation.Transactional;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /** Listeners of each form, none of which says how errors are to be handled. */
 final class Listeners {
@@ -56,7 +58,7 @@ final class Listeners {
             "rabbitClass",
             "rabbitDirect");
 
-    static final List<String> ALL = Stream.concat(IN_TRANSACTIONS.stream(), Stream.of("kafkaFuture", "rabbitFuture"))
+    static final List<String> ALL = Stream.concat(IN_TRANSACTIONS.stream(), Stream.of("kafkaFuture", "rabbitFuture", "kafkaMono", "rabbitMono"))
             .toList();
 
     private Listeners() {}
@@ -104,6 +106,25 @@ final class Listeners {
                 @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
             work.on("kafkaFuture", key, payload);
             return CompletableFuture.completedFuture(null);
+        }
+
+        @KafkaListener(id = "kafkaMono", topics = "kafkaMono")
+        @Idempotent(key = "#key", name = "kafkaMono")
+        Mono<Void> kafkaMono(
+                @Header(name = KafkaHeaders.RECEIVED_KEY, required = false) String key, @Payload String payload) {
+            return later(() -> work.on("kafkaMono", key, payload));
+        }
+
+        @RabbitListener(queues = "rabbitMono")
+        @Idempotent(key = "#key", name = "rabbitMono")
+        Mono<Void> rabbitMono(@Header(required = false) String key, @Payload String payload) {
+            return later(() -> work.on("rabbitMono", key, payload));
+        }
+
+        private static Mono<Void> later(Runnable work) {
+            return Mono.delay(Duration.ofMillis(5))
+                    .publishOn(Schedulers.boundedElastic())
+                    .then(Mono.fromRunnable(work));
         }
 
         @JmsListener(destination = "jms")
@@ -221,6 +242,10 @@ final class Listeners {
                     QueueBuilder.durable("rabbitClass")
                             .deadLetterExchange("")
                             .deadLetterRoutingKey("dead")
+                            .build(),
+                    QueueBuilder.durable("rabbitMono")
+                            .quorum()
+                            .deliveryLimit(Servers.DELIVERIES - 1)
                             .build(),
                     new Queue("rabbitBatch"),
                     new Queue("rabbitFuture"),

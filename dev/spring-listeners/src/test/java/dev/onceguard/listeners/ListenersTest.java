@@ -193,7 +193,7 @@ class ListenersTest {
                     .isOne();
         }
         assertThat(on("kafka", IN_TRANSACTIONS)).allMatch(lane -> work.tries(lane) == 3);
-        for (String lane : List.of("rabbit", "rabbitBatch", "rabbitDirect", "rabbitFuture")) {
+        for (String lane : List.of("rabbit", "rabbitBatch", "rabbitDirect", "rabbitFuture", "rabbitMono")) {
             var copy = app.getBean(RabbitTemplate.class).receive(lane + ".rejected");
             assertThat(copy.getBody()).asString(UTF_8).isEqualTo("secret-other");
             assertThat(copy.getMessageProperties().getHeaders()).containsEntry("key", "secret-used");
@@ -245,7 +245,7 @@ class ListenersTest {
     @Test
     @Order(6)
     void aListenersOwnExceptionAndAnUnguardedListenerAreLeftToTheFramework() throws Exception {
-        List<String> failing = List.of("kafka", "kafkaBatch", "kafkaTransacted", "jms", "rabbit");
+        List<String> failing = List.of("kafka", "kafkaBatch", "kafkaTransacted", "kafkaMono", "jms", "rabbit", "rabbitMono");
         send(failing, "secret-fails", Work.FAILS);
         send(List.of("kafkaUnguarded", "jmsSibling"), "secret-unguarded", BODY);
         await("a batch of its own", () -> work.runs("kafkaBatch", "secret-fails") > 0);

@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.Reservation;
 import dev.onceguard.spring.internal.Reservations;
+import dev.onceguard.spring.internal.reactive.Place;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
 
 /** Gives an {@link Idempotent} method its reservation, for {@link Reservation#downstreamKey} and its attempt. */
 public final class CurrentReservation {
@@ -19,6 +21,14 @@ public final class CurrentReservation {
      */
     public static Optional<Reservation> get() {
         return Reservations.current();
+    }
+
+    /**
+     * Like {@link #get}, for the operators of a {@code Mono}, which run on any thread. It reads the Reactor context, where the
+     * reservation stands under the key {@code Reservation.class}. A unit test can put one there.
+     */
+    public static Mono<Reservation> mono() {
+        return Place.currentReservation();
     }
 
     /**

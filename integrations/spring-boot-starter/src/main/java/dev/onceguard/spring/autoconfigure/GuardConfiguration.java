@@ -5,14 +5,15 @@ import dev.onceguard.IdempotencyListener;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.spring.internal.actuate.Monitoring;
 import dev.onceguard.spring.internal.actuate.OnCall;
+import dev.onceguard.spring.internal.advice.OuterAdvice;
 import dev.onceguard.spring.internal.aop.BeanEntryPoint;
 import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.aop.Operations;
-import dev.onceguard.spring.internal.aop.OuterAdvice;
-import dev.onceguard.spring.internal.aop.StepPostProcessor;
 import dev.onceguard.spring.internal.messaging.ListenerEntryPoint;
 import dev.onceguard.spring.internal.messaging.container.ListenerSupport;
+import dev.onceguard.spring.internal.reactive.ReactiveCommits;
+import dev.onceguard.spring.internal.step.StepPostProcessor;
 import dev.onceguard.spring.internal.transaction.CommitListener;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import dev.onceguard.spring.internal.web.ControllerEntryPoint;
@@ -28,6 +29,7 @@ import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
@@ -102,6 +104,13 @@ final class GuardConfiguration {
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static CommitListener onceguardCommits() {
         return new CommitListener();
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    @ConditionalOnClass(name = "reactor.core.publisher.Mono")
+    static BeanPostProcessor onceguardReactiveCommits() {
+        return new ReactiveCommits();
     }
 
     @Bean

@@ -24,6 +24,11 @@ import org.springframework.util.unit.DataSize;
 /** The stores that the starter can create, in the order in which they are tried. */
 final class Stores {
 
+    /** Not a DataSource bean, whose transaction manager would compete with the reactive one. */
+    private static final String R2DBC_ADVICE =
+            "Add spring-boot-starter-jdbc and your JDBC driver, and define a bean that returns"
+                    + " JdbcIdempotencyStore.create(DataSourceBuilder.create().url(jdbcUrl).build()).";
+
     private static final String PROPERTY = "onceguard.store";
     static final String REDIS_ADVICE =
             "Add spring-boot-starter-data-redis, and configure spring.data.redis or onceguard.redis.url.";
@@ -34,7 +39,7 @@ final class Stores {
         return properties.store() == OnceguardProperties.Store.JDBC
                 ? new SetupException(
                         "onceguard.store is jdbc, but the application has no DataSource.",
-                        "Configure spring.datasource.")
+                        "Configure spring.datasource. With R2DBC: " + R2DBC_ADVICE)
                 : new SetupException("Onceguard has no Redis client to keep its records with.", REDIS_ADVICE);
     }
 
@@ -88,6 +93,11 @@ final class Stores {
                     throw new SetupException(
                             "The application uses Redis, but Onceguard cannot reach it, and will not use memory in its place.",
                             REDIS_ADVICE + " Or set onceguard.store=memory.");
+                }
+                if (Types.hasBean(beans, "io.r2dbc.spi.ConnectionFactory")) {
+                    throw new SetupException(
+                            "Onceguard keeps its records over JDBC, and beside R2DBC, Boot makes no DataSource from spring.datasource.",
+                            R2DBC_ADVICE + " Or use Redis. If memory is meant, set onceguard.store=memory.");
                 }
                 throw new SetupException(
                         "Onceguard found no DataSource and no Redis client. In memory, a retry would run again after a restart, or on a second instance.",

@@ -1,6 +1,5 @@
 package dev.onceguard.spring.internal.aop;
 
-import dev.onceguard.IdempotencyKey;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 
@@ -32,10 +31,6 @@ public final class BeanEntryPoint implements EntryPoint {
             return method.resumables().invoke(method, invocation);
         }
         @Nullable Object[] arguments = invocation.getArguments();
-        IdempotencyKey key = method.key(arguments, null, () -> null);
-        return key == null
-                ? method.proceed(invocation, null)
-                : new MethodCall(method, invocation, value -> true, () -> {})
-                        .run(method.scope(arguments, null, () -> null), key, method.fingerprint(arguments, null));
+        return MethodCall.of(method, invocation).run(() -> method.identify(arguments, null));
     }
 }

@@ -112,10 +112,11 @@ public final class Declaration {
                     "cannot follow a suspend function past its first suspension",
                     "Return a CompletableFuture, as future { } does.");
         }
-        if (!Returned.of(this).canBeStored()) {
+        Returned returned = Returned.of(this);
+        if (!returned.canBeStored()) {
             throw mistake(
-                    "cannot store a " + method.getReturnType().getSimpleName(),
-                    "Return a value, void or a CompletableFuture.");
+                    "cannot store a " + returned.type().toClass().getSimpleName(),
+                    "Return a value, void, a CompletableFuture or a Mono. Gather a stream of values into a list first, as collectList() does.");
         }
     }
 

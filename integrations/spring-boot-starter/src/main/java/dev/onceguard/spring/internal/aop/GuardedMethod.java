@@ -14,6 +14,7 @@ import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
 import dev.onceguard.spring.internal.json.ReleasedFingerprints;
 import dev.onceguard.spring.internal.names.Scopes;
+import dev.onceguard.spring.internal.reactive.Place;
 import dev.onceguard.spring.internal.transaction.Attempt;
 import java.util.List;
 import java.util.function.Supplier;
@@ -67,7 +68,7 @@ public final class GuardedMethod {
         });
     }
 
-    void prepare() {
+    void prepare(BeanFactory beans) {
         declaration.checkBeans();
         Tools ready = tools.get();
         if (declaration.fingerprint == null && !isRawRequest()) {
@@ -79,6 +80,9 @@ public final class GuardedMethod {
             returned.whyNeverReplayed(ready.json()).ifPresent(problem -> {
                 throw declaration.mistake(problem, Returned.REMEDY);
             });
+        }
+        if (!declaration.handler && Methods.commitsBeforeItsMono(declaration.type, declaration.method, beans)) {
+            throw declaration.mistake(Methods.COMMITS_TOO_SOON, Methods.COMMITS_TOO_SOON_REMEDY);
         }
         if (declaration.resumable) {
             resumables().prepare(this);
@@ -116,6 +120,15 @@ public final class GuardedMethod {
             throw new InvalidKeyException("The idempotency key is missing");
         }
         return key;
+    }
+
+    /** For a call that is no request. Returns null for one that may run without a key. */
+    public MethodCall.@Nullable Identity identify(@Nullable Object[] arguments, @Nullable String callerByDefault) {
+        IdempotencyKey key = key(arguments, null, () -> null);
+        return key == null
+                ? null
+                : new MethodCall.Identity(
+                        scope(arguments, null, () -> callerByDefault), key, fingerprint(arguments, null));
     }
 
     public IdempotencyScope scope(
@@ -159,6 +172,12 @@ public final class GuardedMethod {
 
     /** Calls the method itself. {@code reservation} is null if it runs unguarded. */
     public @Nullable Object proceed(MethodInvocation invocation, @Nullable Reservation reservation) throws Exception {
+        Object result = proceedOnThisThread(invocation, reservation);
+        return returned.isMono() ? Place.show(result, reservation, declaration.name, safeToRepeat) : result;
+    }
+
+    private @Nullable Object proceedOnThisThread(MethodInvocation invocation, @Nullable Reservation reservation)
+            throws Exception {
         Attempt attempt = reservation == null ? null : Attempt.of(reservation).orElse(null);
         if (attempt == null) {
             return Reservations.proceed(invocation, reservation);

@@ -4,15 +4,18 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.spring.Idempotent;
+import dev.onceguard.spring.internal.reactive.Resubscription;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.Advisor;
+import org.springframework.aop.Pointcut;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.autoproxy.AbstractBeanFactoryAwareAdvisingPostProcessor;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.aop.support.annotation.AnnotationMatchingPointcut;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -28,6 +31,7 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
 
     private final Operations operations;
     private final Advisor entrance;
+    private final Pointcut monos = Methods.returningMono(new AnnotationMatchingPointcut(null, Idempotent.class, true));
     private final Set<String> advisedEarly = ConcurrentHashMap.newKeySet();
 
     public IdempotentPostProcessor(Operations operations) {
@@ -80,6 +84,9 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
     private Object advise(Object bean, String name) {
         operations.register(name, AopProxyUtils.ultimateTargetClass(bean));
         Object advised = super.postProcessAfterInitialization(bean, name);
+        if (advised instanceof Advised proxy && !proxy.isFrozen() && AopUtils.canApply(monos, AopProxyUtils.ultimateTargetClass(bean))) {
+            Resubscription.install(proxy, monos);
+        }
         moveInnermost(advised);
         return advised;
     }

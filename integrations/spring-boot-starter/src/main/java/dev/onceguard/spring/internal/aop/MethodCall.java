@@ -1,25 +1,23 @@
 package dev.onceguard.spring.internal.aop;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.Run;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 
-/** One call whose answer is what the method returns, as a value or in a future. */
-public final class MethodCall {
+/** One call whose answer is what the method returns. Each {@link Returned.Shape} has its own kind. */
+public abstract sealed class MethodCall permits ValueCall, FutureCall, MonoCall {
 
-    /** Hears how far a call gets. */
+    /** What makes a call a repeat of another. */
+    public record Identity(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {}
+
+    /** Hears how far a call gets, unless that is a {@code Mono}. */
     public interface Progress {
 
         /** Just before the method, which does not run if this throws. */
@@ -32,23 +30,35 @@ public final class MethodCall {
         default void recorded() {}
     }
 
-    private final GuardedMethod method;
-    private final MethodInvocation invocation;
-    private final Predicate<@Nullable Object> isSuccess;
-    private final Runnable onReplay;
+    final GuardedMethod method;
+    final MethodInvocation invocation;
+    Progress progress = new Progress() {};
+    private Predicate<@Nullable Object> isSuccess = value -> true;
+    private Runnable onReplay = () -> {};
     private Runnable onRun = () -> {};
-    private Progress progress = new Progress() {};
 
-    /** A value that is no success still reaches the caller, but is not stored. */
-    public MethodCall(
-            GuardedMethod method,
-            MethodInvocation invocation,
-            Predicate<@Nullable Object> isSuccess,
-            Runnable onReplay) {
+    MethodCall(GuardedMethod method, MethodInvocation invocation) {
         this.method = method;
         this.invocation = invocation;
+    }
+
+    public static MethodCall of(GuardedMethod method, MethodInvocation invocation) {
+        return switch (method.returned.shape()) {
+            case VALUE -> new ValueCall(method, invocation);
+            case FUTURE -> new FutureCall(method, invocation);
+            case MONO -> new MonoCall(method, invocation);
+        };
+    }
+
+    /** Any other value still reaches the caller, but is not stored. */
+    public MethodCall storing(Predicate<@Nullable Object> isSuccess) {
         this.isSuccess = isSuccess;
+        return this;
+    }
+
+    public MethodCall onReplay(Runnable onReplay) {
         this.onReplay = onReplay;
+        return this;
     }
 
     public MethodCall telling(Progress progress) {
@@ -56,54 +66,22 @@ public final class MethodCall {
         return this;
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // The future is what the method returns.
+    /** Runs the method unguarded if {@code identify} gives null. */
+    public @Nullable Object run(Supplier<@Nullable Identity> identify) throws Exception {
+        Identity identity = identify.get();
+        return identity == null ? method.proceed(invocation, null) : run(identity.scope, identity.key, identity.fingerprint);
+    }
+
     public @Nullable Object run(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint)
             throws Exception {
         onRun = SpringTransactions.coveredByOwnRecord(invocation, method.declaration.name);
-        if (method.returned.async()) {
-            return runAsync(scope, key, fingerprint);
-        }
-        try {
-            return answer(method.guard()
-                    .run(scope, key, fingerprint, method.codec(), reservation -> stored(proceed(reservation))));
-        } catch (NotStored e) {
-            return e.value;
-        }
+        return guarded(scope, key, fingerprint);
     }
 
-    private CompletableFuture<Object> runAsync(
-            IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint) {
-        IdempotencyGuard guard = method.guard();
-        CompletableFuture<Run<Object>> run;
-        try {
-            run = method.declaration.transactional && SpringTransactions.isActive()
-                    ? CompletableFuture.completedFuture(guard.run(
-                            scope, key, fingerprint, method.codec(), reservation -> valueNow(start(reservation))))
-                    : guard.runAsync(scope, key, fingerprint, method.codec(), this::start);
-        } catch (RuntimeException e) {
-            run = CompletableFuture.failedFuture(e);
-        }
-        return run.thenApply(this::answer)
-                .exceptionallyCompose(e -> e.getCause() instanceof NotStored refused
-                        ? CompletableFuture.completedFuture(refused.value)
-                        : CompletableFuture.failedFuture(e));
-    }
+    abstract @Nullable Object guarded(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint)
+            throws Exception;
 
-    @SuppressWarnings("unchecked") // The method was declared to return one.
-    private CompletableFuture<Object> start(Reservation reservation) {
-        try {
-            return ((CompletionStage<Object>)
-                            requireNonNull(proceed(reservation), "The method returned null, not a future"))
-                    .toCompletableFuture()
-                    .whenComplete(
-                            (value, failure) -> Optional.ofNullable(failure).ifPresent(progress::threw))
-                    .thenApply(this::stored);
-        } catch (Exception e) {
-            return CompletableFuture.failedFuture(e);
-        }
-    }
-
-    private @Nullable Object proceed(Reservation reservation) throws Exception {
+    final @Nullable Object callMethod(Reservation reservation) throws Exception {
         progress.starts(reservation);
         try {
             return method.proceed(invocation, reservation);
@@ -113,21 +91,20 @@ public final class MethodCall {
         }
     }
 
-    /** The transaction ends when the method returns. A failure after that would free the key and keep the writes. */
-    private Object valueNow(CompletableFuture<Object> future) {
-        if (!future.isDone()) {
-            throw method.declaration.mistake(
-                    "returned a future that outlasts its transaction",
-                    "Finish the work before returning, as under @Async, or move @Transactional to a method that it calls.");
-        }
-        return future.join();
-    }
-
-    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
-    private Object stored(@Nullable Object value) {
+    final void requireSuccess(@Nullable Object value) {
         if (!isSuccess.test(value)) {
             throw new NotStored(value);
         }
+    }
+
+    final void tellOfReplay() {
+        onReplay.run();
+    }
+
+    /** Readies the thread's transaction for a value that is about to be stored. */
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    final Object stored(@Nullable Object value) {
+        requireSuccess(value);
         onRun.run();
         if (value != null && method.declaration.transactional) {
             SpringTransactions.flushIfOwn();
@@ -135,12 +112,12 @@ public final class MethodCall {
         return value;
     }
 
-    private Object answer(Run<Object> run) {
+    final Object answer(Run<Object> run) {
         if (run.recorded()) {
             progress.recorded();
         }
         if (run.replayed()) {
-            onReplay.run();
+            tellOfReplay();
             if (SpringTransactions.isBegunFor(invocation)) {
                 SpringTransactions.skipped();
             }

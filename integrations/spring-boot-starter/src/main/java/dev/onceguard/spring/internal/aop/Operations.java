@@ -68,7 +68,7 @@ public final class Operations {
                 register(name, type);
             }
         }
-        byMethod.values().forEach(method -> method.ifPresent(GuardedMethod::prepare));
+        byMethod.values().forEach(found -> found.ifPresent(method -> method.prepare(beans)));
         beans.getBean(Scopes.class).registerNames();
         // So they, and the beans that call them, finish their work before the guard shuts down.
         for (String guard : beans.getBeanNamesForType(IdempotencyGuard.class, false, false)) {

@@ -27,6 +27,11 @@ public interface Resumables {
             throw declaration.mistake(
                     "needs no resuming, since its broker delivers an unfinished message again", "Remove resumable.");
         }
+        if (Returned.of(declaration).isMono()) {
+            throw declaration.mistake(
+                    "cannot be resumed, since another node would have neither its subscriber nor its context",
+                    "Return a value or a CompletableFuture, or remove resumable.");
+        }
         if (Methods.alwaysHasTransaction(declaration.type, declaration.method)) {
             throw declaration.mistake(
                     "cannot be resumed, since a crash would roll back its record and its steps with its transaction",

@@ -18,11 +18,26 @@ import org.springframework.core.ResolvableType;
 /**
  * What an annotated method returns.
  *
- * @param type the value's, inside the future if there is one
+ * @param type the value's, inside the future or {@code Mono} if there is one
  * @param owner the method, for messages
  * @param rendered whether it is a controller's, of which only what the mapper writes is ever seen
  */
-public record Returned(ResolvableType type, boolean async, String owner, boolean rendered) {
+public record Returned(ResolvableType type, Shape shape, String owner, boolean rendered) {
+
+    /** How the value comes. */
+    public enum Shape {
+        VALUE,
+        FUTURE,
+        MONO;
+
+        public static Shape of(Class<?> beanType, Method method) {
+            Class<?> type = ResolvableType.forMethodReturnType(method, beanType).toClass();
+            if (type == CompletableFuture.class || type == CompletionStage.class) {
+                return FUTURE;
+            }
+            return type.getName().equals("reactor.core.publisher.Mono") ? MONO : VALUE;
+        }
+    }
 
     public static final String REMEDY = ReplayCodec.REMEDY;
 
@@ -35,6 +50,7 @@ public record Returned(ResolvableType type, boolean async, String owner, boolean
             "java.util.Iterator",
             "java.io.InputStream",
             "jakarta.jms.Message",
+            "kotlinx.coroutines.flow.Flow",
             "org.reactivestreams.Publisher",
             "org.springframework.amqp.core.Message",
             "org.springframework.core.io.InputStreamSource",
@@ -61,9 +77,17 @@ public record Returned(ResolvableType type, boolean async, String owner, boolean
 
     private static Returned of(Class<?> beanType, Method method, boolean rendered) {
         ResolvableType returned = ResolvableType.forMethodReturnType(method, beanType);
-        boolean async = returned.toClass() == CompletableFuture.class || returned.toClass() == CompletionStage.class;
+        Shape shape = Shape.of(beanType, method);
         String owner = beanType.getName() + "." + method.getName() + "()";
-        return new Returned(async ? returned.getGeneric(0) : returned, async, owner, rendered);
+        return new Returned(shape == Shape.VALUE ? returned : returned.getGeneric(0), shape, owner, rendered);
+    }
+
+    public boolean async() {
+        return shape != Shape.VALUE;
+    }
+
+    public boolean isMono() {
+        return shape == Shape.MONO;
     }
 
     public boolean canBeStored() {
@@ -82,7 +106,7 @@ public record Returned(ResolvableType type, boolean async, String owner, boolean
         return isEntity() ? new ResponseEntityCodec(valueCodec(json)) : valueCodec(json);
     }
 
-    ResultCodec<Object> recoveryCodec(Json json) {
+    public ResultCodec<Object> recoveryCodec(Json json) {
         return isEntity() ? codec(json) : new RecoveryCodec(valueCodec(json), owner);
     }
 

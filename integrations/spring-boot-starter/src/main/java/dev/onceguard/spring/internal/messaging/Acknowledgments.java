@@ -54,27 +54,26 @@ final class Acknowledgments {
         }
     }
 
-    /** What the listener has told its container on its own thread, in order. */
+    /** What the listener has told its container before its call ended, in order. */
     static final class Deferred implements MethodInterceptor {
 
-        private final Thread thread = Thread.currentThread();
         private final List<MethodInvocation> calls = new ArrayList<>();
         private boolean sent;
 
         @Override
-        public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-            if (Thread.currentThread() != thread || sent || call.getMethod().getReturnType() != void.class) {
+        public synchronized @Nullable Object invoke(MethodInvocation call) throws Throwable {
+            if (sent || call.getMethod().getReturnType() != void.class) {
                 return call.proceed();
             }
             calls.add(call);
             return null;
         }
 
-        void drop() {
+        synchronized void drop() {
             calls.clear();
         }
 
-        void send() throws Throwable {
+        synchronized void send() throws Throwable {
             sent = true;
             for (MethodInvocation call : calls) {
                 call.proceed();

@@ -19,9 +19,9 @@ final class Delivery {
     private final Thread thread = Thread.currentThread();
     private boolean interruptible = true;
     private boolean interrupted;
-    private boolean identified = true;
-    private boolean ran;
-    private @Nullable Throwable thrownByMethod;
+    private volatile boolean identified = true;
+    private volatile boolean ran;
+    private volatile @Nullable Throwable thrownByMethod;
 
     Delivery(String listener) {
         this.listener = listener;

@@ -8,13 +8,14 @@ import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.spring.internal.aop.Declaration;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.aop.Returned;
 import java.lang.reflect.Method;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -23,7 +24,6 @@ import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.AopProxyUtils;
-import org.springframework.core.ResolvableType;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.backoff.BackOffExecution;
 
@@ -31,6 +31,10 @@ import org.springframework.util.backoff.BackOffExecution;
 public final class ListenerAdvice implements MethodInterceptor {
 
     private static final long WARN_EVERY_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+    private static final List<String> RABBIT = List.of(
+            "org.springframework.amqp.rabbit.annotation.RabbitListener",
+            "org.springframework.amqp.rabbit.annotation.RabbitListeners");
 
     /** Set on the threads of the containers that do the waiting. */
     private static final ThreadLocal<@Nullable Boolean> CONTAINER_WAITS = new ThreadLocal<>();
@@ -71,6 +75,9 @@ public final class ListenerAdvice implements MethodInterceptor {
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
         Class<?> type = AopProxyUtils.ultimateTargetClass(requireNonNull(call.getThis()));
         Declaration listener = requireNonNull(declarationOf(type, call.getMethod()));
+        if (isMono(listener) && !MonoListeners.isCalledByContainer()) {
+            return call.proceed();
+        }
         BackOffExecution pauses = Pauses.growing().start();
         for (long start = System.nanoTime(); ; ) {
             Delivery delivery = new Delivery(listener.name);
@@ -98,13 +105,16 @@ public final class ListenerAdvice implements MethodInterceptor {
         Acknowledgments.Deferred acknowledgments = Acknowledgments.defer(arguments);
         delivery.attachTo(call);
         try {
-            return proceed(delivery, call.invocableClone(arguments));
+            return proceed(listener, delivery, call.invocableClone(arguments));
         } catch (Exception e) {
             if (e instanceof ResultUnavailableException gone
                     && gone.completed()
                     && !delivery.ran()
                     && hasNoReply(listener)) {
                 Acknowledgments.acknowledge(arguments);
+                if (isMono(listener)) {
+                    return MonoListeners.empty();
+                }
                 return call.getMethod().getReturnType() == void.class ? null : CompletableFuture.completedFuture(null);
             }
             Setback setback = delivery.setbackOf(e);
@@ -114,6 +124,9 @@ public final class ListenerAdvice implements MethodInterceptor {
             if (setback != null) {
                 setback.remember();
                 warnNowAndThen(setback);
+            } else if (isMono(listener) && (listener.hasAny(RABBIT) || listener.typeHasAny(RABBIT))) {
+                // Its container is in manual mode, where it would leave the message of a thrown exception unsettled.
+                return MonoListeners.failed(e);
             }
             throw e;
         } finally {
@@ -121,7 +134,7 @@ public final class ListenerAdvice implements MethodInterceptor {
         }
     }
 
-    private @Nullable Object proceed(Delivery delivery, MethodInvocation call) throws Throwable {
+    private @Nullable Object proceed(Declaration listener, Delivery delivery, MethodInvocation call) throws Throwable {
         if (CONTAINER_WAITS.get() != null) {
             running.add(delivery);
         }
@@ -131,6 +144,9 @@ public final class ListenerAdvice implements MethodInterceptor {
         } finally {
             running.remove(delivery);
             delivery.refuseInterrupts();
+        }
+        if (result != null && isMono(listener)) {
+            return MonoListeners.await(result);
         }
         // For a failed future, Kafka's container acknowledges the record and RabbitMQ's requeues at once.
         if (result instanceof CompletableFuture<?> future && future.isCompletedExceptionally()) {
@@ -146,9 +162,12 @@ public final class ListenerAdvice implements MethodInterceptor {
     }
 
     private static boolean hasNoReply(Declaration listener) {
-        ResolvableType returned = ResolvableType.forMethodReturnType(listener.method, listener.type);
-        return returned.toClass() == void.class
-                || returned.as(CompletionStage.class).getGeneric(0).toClass() == Void.class;
+        Returned returned = Returned.of(listener);
+        return returned.type().toClass() == (returned.async() ? Void.class : void.class);
+    }
+
+    private static boolean isMono(Declaration listener) {
+        return Returned.Shape.of(listener.type, listener.method) == Returned.Shape.MONO;
     }
 
     private void warnNowAndThen(Setback setback) {

@@ -1,13 +1,11 @@
 package dev.onceguard.spring.internal.messaging;
 
 import dev.onceguard.IdempotencyGuard;
-import dev.onceguard.IdempotencyKey;
-import dev.onceguard.IdempotencyScope;
-import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.spring.internal.aop.Declaration;
 import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.aop.MethodCall;
+import dev.onceguard.spring.internal.aop.Returned;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -23,6 +21,9 @@ public final class ListenerEntryPoint implements EntryPoint {
             "org.springframework.kafka.annotation.KafkaListeners",
             "org.springframework.jms.annotation.JmsListeners",
             "org.springframework.amqp.rabbit.annotation.RabbitListeners");
+
+    private static final List<String> JMS =
+            List.of("org.springframework.jms.annotation.JmsListener", "org.springframework.jms.annotation.JmsListeners");
 
     /** The same annotation marks what a WebSocket's users send, and their keys are not to be shared. */
     private static final String CONTROLLER = "org.springframework.stereotype.Controller";
@@ -43,6 +44,11 @@ public final class ListenerEntryPoint implements EntryPoint {
                     "cannot follow what a listener does on its Channel",
                     "Let the container acknowledge, or use RabbitDeliverCallback.");
         }
+        if (declaration.hasAny(JMS) && Returned.of(declaration).isMono()) {
+            throw declaration.mistake(
+                    "would never run, since Spring's JMS container does not subscribe to a Mono",
+                    "Return a value or void, and call block() inside the method.");
+        }
         declaration.requireKey();
         declaration.requireStorableResult();
     }
@@ -58,18 +64,10 @@ public final class ListenerEntryPoint implements EntryPoint {
         @Nullable Object[] arguments = invocation.getArguments();
         Delivery delivery = Delivery.of(invocation);
         delivery.refuseInterrupts();
-        IdempotencyKey key = delivery.identifying(() -> method.key(arguments, null, () -> null));
-        if (key == null) {
-            return method.proceed(delivery.noting(invocation), null);
-        }
-        IdempotencyScope scope = delivery.identifying(() -> method.scope(arguments, null, () -> "onceguard.message"));
-        PayloadFingerprint fingerprint = delivery.identifying(() -> method.fingerprint(arguments, null));
         BooleanSupplier nacked = Acknowledgments.watchForNack(arguments);
-        return new MethodCall(
-                        method,
-                        delivery.noting(invocation),
-                        value -> !nacked.getAsBoolean(),
-                        () -> Acknowledgments.acknowledge(arguments))
-                .run(scope, key, fingerprint);
+        return MethodCall.of(method, delivery.noting(invocation))
+                .storing(value -> !nacked.getAsBoolean())
+                .onReplay(() -> Acknowledgments.acknowledge(arguments))
+                .run(() -> delivery.identifying(() -> method.identify(arguments, "onceguard.message")));
     }
 }

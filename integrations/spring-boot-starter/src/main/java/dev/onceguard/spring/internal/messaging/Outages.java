@@ -2,6 +2,7 @@ package dev.onceguard.spring.internal.messaging;
 
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.connection.Diagnosis;
+import dev.onceguard.spring.internal.Types;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
 import java.util.Objects;
@@ -12,6 +13,7 @@ import org.springframework.transaction.CannotCreateTransactionException;
 final class Outages {
 
     private static final int MAX_CAUSES = 20;
+    private static final String R2DBC = "io.r2dbc.spi.R2dbcException";
 
     private Outages() {}
 
@@ -20,7 +22,14 @@ final class Outages {
         boolean atBegin = failure instanceof CannotCreateTransactionException;
         return causesOf(failure)
                 .anyMatch(cause -> cause instanceof StoreUnavailableException
-                        || (cause instanceof SQLException sql && (atBegin || isOutage(sql))));
+                        || (cause instanceof SQLException sql && (atBegin || isOutage(sql)))
+                        || (Types.is(cause, R2DBC) && (atBegin || isR2dbcOutage(cause))));
+    }
+
+    /** Its classes say little: a driver files a trigger's own error under a failed resource too. */
+    private static boolean isR2dbcOutage(Throwable error) {
+        return Types.is(error, "io.r2dbc.spi.R2dbcTimeoutException")
+                || String.valueOf(Types.call(error, R2DBC, "getSqlState")).matches("08.*|25006|57P0.");
     }
 
     static Stream<Throwable> causesOf(Throwable failure) {

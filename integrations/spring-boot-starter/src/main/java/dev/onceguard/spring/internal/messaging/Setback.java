@@ -24,10 +24,6 @@ public record Setback(String listener, Exception failure, boolean passes, boolea
         return last != null && Outages.causesOf(caught).anyMatch(cause -> cause == last.failure) ? last : null;
     }
 
-    public static boolean endedLastCall() {
-        return LAST.get() != null;
-    }
-
     static void forget() {
         LAST.remove();
     }

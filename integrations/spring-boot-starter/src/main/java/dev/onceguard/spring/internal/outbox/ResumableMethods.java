@@ -96,7 +96,7 @@ public final class ResumableMethods implements Resumables {
         CallProgress progress = new CallProgress(request);
         Object answer;
         try {
-            answer = new MethodCall(method, invocation, value -> true, () -> {})
+            answer = MethodCall.of(method, invocation)
                     .telling(progress)
                     .run(request.scope(), request.key(), fingerprint);
         } catch (Exception | Error e) {

@@ -90,6 +90,10 @@ public final class Attempt {
         };
     }
 
+    public CommitMarks marks() {
+        return marks;
+    }
+
     /** Counts a call, from 1. */
     int count(String name) {
         return calls.merge(name, 1, Integer::sum);

@@ -86,7 +86,11 @@ public final class Recovery {
         if (attempt.isWrappedInTransaction()) {
             return method.call();
         }
-        throw new SetupException(
+        throw refusal(point);
+    }
+
+    public static SetupException refusal(String point) {
+        return new SetupException(
                 "The @RecoveryPoint " + point
                         + " did not run, since its result would not survive a rollback of its caller's transaction.",
                 "Call it outside that transaction. If it only writes in that transaction, put @Transactional on the method itself.");

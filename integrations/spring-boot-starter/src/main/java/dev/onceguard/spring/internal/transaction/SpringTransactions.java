@@ -141,9 +141,13 @@ public final class SpringTransactions implements TransactionSupport {
                 && annotationsTransaction()
                         .filter(DefaultTransactionStatus::isNewTransaction)
                         .map(DefaultTransactionStatus::getTransactionName)
-                        .filter(ClassUtils.getQualifiedMethodName(
-                                call.getMethod(), AopUtils.getTargetClass(requireNonNull(call.getThis())))::equals)
+                        .filter(nameOfOwn(call)::equals)
                         .isPresent();
+    }
+
+    /** What Spring calls a transaction that the method's annotation begins. */
+    public static String nameOfOwn(MethodInvocation call) {
+        return ClassUtils.getQualifiedMethodName(call.getMethod(), AopUtils.getTargetClass(requireNonNull(call.getThis())));
     }
 
     /**

@@ -16,7 +16,7 @@ import org.apache.commons.logging.LogFactory;
  * <p>Calls are told apart by their arguments. Those of a method's only call may differ in a retry, as a fresh id does. Where there are
  * several calls and none matches, another item and a fresh id look alike, so the retry is refused.
  */
-final class StepNames {
+public final class StepNames {
 
     private static final String SEVERAL = "several";
 
@@ -31,12 +31,12 @@ final class StepNames {
     /** The paths of the methods whose only call has stood for one with other arguments. */
     private final Set<String> guessed = new HashSet<>();
 
-    StepNames(List<String> inherited) {
+    public StepNames(List<String> inherited) {
         this.inherited = inherited;
     }
 
     /** {@code note} stores a step with no result, before the call runs. */
-    String next(String enclosing, String method, String arguments, Consumer<String> note) {
+    public String next(String enclosing, String method, String arguments, Consumer<String> note) {
         String path = (enclosing.isEmpty() ? "" : enclosing + "/") + method + "#";
         // A step that is not done shows through those inside it.
         List<String> earlier = inherited.stream()
@@ -70,7 +70,7 @@ final class StepNames {
     }
 
     /** A repeat of the call is then the same step, and skips those inside it. */
-    void failed(String name) {
+    public void failed(String name) {
         used.removeIf(each -> each.equals(name) || each.startsWith(name + "/"));
     }
 

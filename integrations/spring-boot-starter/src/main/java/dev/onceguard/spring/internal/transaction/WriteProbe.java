@@ -17,14 +17,18 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * Asks the database whether a transaction has written. Many that only read are not declared read-only, and a mark on one would
  * turn a passing failure into a lasting one. A database that cannot say counts as written to.
  */
-final class WriteProbe {
+public final class WriteProbe {
 
     /** InnoDB shows a transaction's changes only to administrators, but anyone may count a session's statements. */
     private static final String WRITING_STATEMENTS = "SHOW SESSION STATUS WHERE Variable_name IN ('Com_insert',"
             + " 'Com_insert_select', 'Com_update', 'Com_update_multi', 'Com_delete', 'Com_delete_multi', 'Com_replace',"
             + " 'Com_replace_select', 'Com_load')";
 
-    private static final Map<String, String> TRANSACTION_IDS =
+    /** PostgreSQL has aborted the transaction, and will turn its commit into a rollback. */
+    public static final String ABORTED = "25P02";
+
+    /** By product, the query that gives null until the transaction has written. */
+    public static final Map<String, String> TRANSACTION_IDS =
             Map.of("PostgreSQL", "SELECT txid_current_if_assigned()", "H2", "SELECT TRANSACTION_ID()");
 
     private final ConnectionHolder holder;
@@ -77,8 +81,8 @@ final class WriteProbe {
                 return !id.next() || id.getString(1) != null;
             }
         } catch (SQLException e) {
-            if ("25P02".equals(e.getSQLState())) {
-                return false; // PostgreSQL has aborted the transaction, and will turn its commit into a rollback.
+            if (ABORTED.equals(e.getSQLState())) {
+                return false;
             }
             throw e;
         }

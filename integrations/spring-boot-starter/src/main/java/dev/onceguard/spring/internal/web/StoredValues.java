@@ -57,7 +57,7 @@ final class StoredValues {
                 declaration.hasAny(VIEW) && isUntyped(Returned.of(declaration).type(), new HashSet<>())
                         ? StoredValues::refuse
                         : Requests.replayMarker();
-        return new MethodCall(method, invocation, Requests.finalAnswers(), onReplay)
+        return MethodCall.of(method, invocation).storing(Requests.finalAnswers()).onReplay(onReplay)
                 .run(
                         ControllerEntryPoint.scope(method, arguments, request),
                         key,

@@ -49,7 +49,7 @@ final class KafkaErrors implements CommonErrorHandler {
     /** A container that acknowledges out of order fetches nothing while a record is open, so it has to keep that record. */
     @Override
     public boolean seeksAfterHandling() {
-        return !(outOfOrder && Setback.endedLastCall());
+        return !outOfOrder;
     }
 
     @Override

@@ -1,8 +1,11 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal.advice;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.spring.Idempotent;
+import dev.onceguard.spring.internal.aop.Declaration;
+import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.aop.Returned;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -89,6 +92,7 @@ final class DuplicateQueue implements MethodInterceptor {
                 .declaration;
         if (declaration.handler
                 || !declaration.transactional
+                || Returned.Shape.of(declaration.type, declaration.method) == Returned.Shape.MONO
                 || TransactionSynchronizationManager.isActualTransactionActive()
                 || !recordsJoin.getAsBoolean()) {
             return null;

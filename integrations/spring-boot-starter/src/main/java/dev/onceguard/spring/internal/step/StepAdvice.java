@@ -1,27 +1,37 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal.step;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.ResultCodec;
+import dev.onceguard.internal.concurrent.EventLoops;
 import dev.onceguard.spring.RecoveryPoint;
 import dev.onceguard.spring.SafeToRepeat;
 import dev.onceguard.spring.internal.Reservations;
 import dev.onceguard.spring.internal.SetupException;
+import dev.onceguard.spring.internal.aop.Methods;
+import dev.onceguard.spring.internal.aop.Returned;
 import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.reactive.MonoRecovery;
+import dev.onceguard.spring.internal.reactive.Place;
 import dev.onceguard.spring.internal.transaction.Attempt;
 import dev.onceguard.spring.internal.transaction.Recovery;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.lang.reflect.Method;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.Pointcut;
+import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.ComposablePointcut;
@@ -37,17 +47,24 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.function.SingletonSupplier;
 
-/** The advice of {@link RecoveryPoint} and {@link SafeToRepeat}. It runs inside the method's transaction. */
+/** The advice of {@link RecoveryPoint} and {@link SafeToRepeat}. It runs inside a blocking transaction of the method's, and outside a reactive one. */
 final class StepAdvice implements MethodInterceptor {
 
     private record Point(
-            String name, boolean writes, Supplier<ResultCodec<Object>> codec, Supplier<Arguments> arguments) {}
+            String name, boolean writes, boolean joinsCaller, Supplier<ResultCodec<Object>> codec, Supplier<Arguments> arguments) {}
+
+    /** @param point null for a method that is safe to repeat */
+    private record Annotated(@Nullable Point point, boolean reactive, boolean transactional) {}
+
+    private static final String ADVISED = StepAdvice.class.getName();
 
     private final BeanFactory beans;
-    private final Map<MethodClassKey, Optional<Point>> points = new ConcurrentHashMap<>();
+    private final Supplier<Duration> lease;
+    private final Map<MethodClassKey, Annotated> methods = new ConcurrentHashMap<>();
 
     StepAdvice(BeanFactory beans) {
         this.beans = beans;
+        this.lease = SingletonSupplier.of(() -> beans.getBean(IdempotencyGuard.class).lease());
     }
 
     static Pointcut pointcut() {
@@ -55,44 +72,93 @@ final class StepAdvice implements MethodInterceptor {
                 .union(new AnnotationMatchingPointcut(null, SafeToRepeat.class, true));
     }
 
-    /** Throws the mistakes of a bean's annotations. */
-    void register(Class<?> type) {
-        if (AnnotationUtils.isCandidateClass(type, RecoveryPoint.class)) {
+    /** Throws the mistakes of a bean's annotations, and says whether it has any. */
+    boolean register(Class<?> type) {
+        if (!AnnotationUtils.isCandidateClass(type, RecoveryPoint.class)) {
+            return false;
+        }
             ReflectionUtils.MethodFilter annotated =
                     method -> AnnotatedElementUtils.hasAnnotation(method, RecoveryPoint.class)
                             || AnnotatedElementUtils.hasAnnotation(method, SafeToRepeat.class);
-            MethodIntrospector.selectMethods(type, annotated).forEach(method -> find(type, method));
-        }
+        Set<Method> found = MethodIntrospector.selectMethods(type, annotated);
+        found.forEach(method -> find(type, method));
+        return !found.isEmpty();
     }
 
     /** Brings out the mistakes that show only once the mapper exists. */
     void prepareAll() {
-        points.values().stream().flatMap(Optional::stream).forEach(point -> {
+        methods.values().stream().flatMap(method -> Stream.ofNullable(method.point())).forEach(point -> {
             var unused = point.codec().get();
         });
     }
 
+    @Nullable
+    Object beforeTransaction(MethodInvocation call) throws Exception {
+        Annotated method = find(call);
+        if (!method.reactive() || !method.transactional()) {
+            return Reservations.proceed(call);
+        }
+        ((ProxyMethodInvocation) call).setUserAttribute(ADVISED, true);
+        return reactive(call, method.point());
+    }
+
     @Override
-    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
     public @Nullable Object invoke(MethodInvocation call) throws Exception {
+        Annotated method = find(call);
+        if (!method.reactive()) {
+            return blocking(call, method.point());
+        }
+        return ((ProxyMethodInvocation) call).getUserAttribute(ADVISED) != null
+                ? Reservations.proceed(call)
+                : reactive(call, method.point());
+    }
+
+    private @Nullable Object reactive(MethodInvocation call, @Nullable Point point) throws Exception {
+        if (point == null) {
+            return Place.repeatably(blocking(call, null));
+        }
+        return new MonoRecovery(
+                        point.name(),
+                        SingletonSupplier.of(() -> point.arguments().get().digest(call.getArguments())),
+                        point.codec().get(),
+                        point.joinsCaller(),
+                        point.writes(),
+                        lease,
+                        () -> Reservations.proceed(((ProxyMethodInvocation) call).invocableClone()))
+                .toMono();
+    }
+
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    private static @Nullable Object blocking(MethodInvocation call, @Nullable Point point) throws Exception {
         Attempt attempt = Attempt.current().orElse(null);
         if (attempt == null) {
             return Reservations.proceed(call);
         }
-        Point point = find(AopProxyUtils.ultimateTargetClass(requireNonNull(call.getThis())), call.getMethod())
-                .orElse(null);
         if (point == null) {
             SpringTransactions.safeToRepeat(call);
             return attempt.repeatably(() -> Reservations.proceed(call));
+        }
+        if (EventLoops.isCurrent()) {
+            throw new SetupException(
+                    "The @RecoveryPoint " + point.name() + " did not run, since it would block an event loop.",
+                    "Let it return a Mono.");
         }
         return new Recovery(attempt, point.codec().get(), () -> Reservations.proceed(call))
                 .run(call, point.name(), () -> point.arguments().get().digest(call.getArguments()), point.writes());
     }
 
-    private Optional<Point> find(Class<?> beanType, Method called) {
+    private Annotated find(MethodInvocation call) {
+        return find(AopProxyUtils.ultimateTargetClass(requireNonNull(call.getThis())), call.getMethod());
+    }
+
+    private Annotated find(Class<?> beanType, Method called) {
         Class<?> type = ClassUtils.getUserClass(beanType);
-        return points.computeIfAbsent(
-                new MethodClassKey(called, type), key -> describe(type, AopUtils.getMostSpecificMethod(called, type)));
+        return methods.computeIfAbsent(new MethodClassKey(called, type), key -> {
+            Method method = AopUtils.getMostSpecificMethod(called, type);
+            boolean reactive = Returned.of(type, method).isMono()
+                    || method.getReturnType().getName().equals("reactor.core.publisher.Flux");
+            return new Annotated(describe(type, method).orElse(null), reactive, Methods.isTransactional(type, method));
+        });
     }
 
     private Optional<Point> describe(Class<?> type, Method method) {
@@ -113,18 +179,22 @@ final class StepAdvice implements MethodInterceptor {
                     subject + "stands beside @SafeToRepeat, which says the opposite.", "Remove one of them.");
         }
         Returned returned = Returned.of(type, method);
-        if (returned.async()
+        if (returned.shape() == Returned.Shape.FUTURE
                 || AnnotatedElementUtils.hasAnnotation(method, Async.class)
                 || !returned.canBeStored()
                 || KotlinDetector.isSuspendingFunction(method)) {
             throw new SetupException(
                     subject + "cannot store work that goes on after the method has returned.",
-                    "Put it on a method that returns a value or void, and is not @Async.");
+                    "Put it on a method that returns a value, void or a Mono, and is not @Async.");
         }
         return Optional.of(new Point(
                 annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name(),
                 Methods.isItselfTransactional(method),
+                Methods.joinsCaller(type, method),
                 SingletonSupplier.of(() -> {
+                    if (Methods.commitsBeforeItsMono(type, method, beans)) {
+                        throw new SetupException(subject + Methods.COMMITS_TOO_SOON + ".", Methods.COMMITS_TOO_SOON_REMEDY);
+                    }
                     Json json = new Json(beans);
                     returned.whyNeverReplayed(json).ifPresent(problem -> {
                         throw new SetupException(subject + problem + ".", Returned.REMEDY);

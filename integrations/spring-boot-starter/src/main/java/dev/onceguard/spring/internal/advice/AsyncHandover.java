@@ -1,4 +1,4 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal.advice;
 
 import dev.onceguard.spring.internal.transaction.Attempt;
 import java.lang.reflect.Method;

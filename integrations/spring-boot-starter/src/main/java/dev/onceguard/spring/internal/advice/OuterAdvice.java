@@ -1,5 +1,6 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal.advice;
 
+import dev.onceguard.spring.internal.aop.Operations;
 import java.util.function.BooleanSupplier;
 import org.springframework.aop.framework.Advised;
 import org.springframework.beans.factory.config.BeanPostProcessor;

@@ -1,13 +1,21 @@
-package dev.onceguard.spring.internal.aop;
+package dev.onceguard.spring.internal.step;
 
+import dev.onceguard.spring.internal.aop.Methods;
+import dev.onceguard.spring.internal.reactive.Resubscription;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.springframework.aop.Advisor;
+import org.springframework.aop.Pointcut;
+import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.autoproxy.AbstractBeanFactoryAwareAdvisingPostProcessor;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.core.Ordered;
+import org.springframework.transaction.interceptor.TransactionInterceptor;
 
 /** Puts the {@link StepAdvice} at the end of any proxy that a bean has, and so inside its transactions. */
 @SuppressWarnings("serial") // Spring's base class is serializable, but no post-processor is ever serialized.
@@ -37,8 +45,27 @@ public final class StepPostProcessor extends AbstractBeanFactoryAwareAdvisingPos
     }
 
     private Object advise(Object bean, String name) {
-        advice.register(AopProxyUtils.ultimateTargetClass(bean));
-        return super.postProcessAfterInitialization(bean, name);
+        Class<?> type = AopProxyUtils.ultimateTargetClass(bean);
+        boolean hasSteps = advice.register(type);
+        Object advised = super.postProcessAfterInitialization(bean, name);
+        if (hasSteps && advised instanceof Advised proxy && !proxy.isFrozen()) {
+            adviseBeforeTransaction(proxy);
+            Pointcut monos = Methods.returningMono(StepAdvice.pointcut());
+            if (AopUtils.canApply(monos, type)) {
+                Resubscription.install(proxy, monos);
+            }
+        }
+        return advised;
+    }
+
+    private void adviseBeforeTransaction(Advised proxy) {
+        Advisor[] advisors = proxy.getAdvisors();
+        for (int i = 0; i < advisors.length; i++) {
+            if (advisors[i].getAdvice() instanceof TransactionInterceptor) {
+                proxy.addAdvisor(i, new DefaultPointcutAdvisor(StepAdvice.pointcut(), (MethodInterceptor) advice::beforeTransaction));
+                return;
+            }
+        }
     }
 
     @Override

@@ -1,0 +1,90 @@
+package dev.onceguard.spring.internal.reactive;
+
+import dev.onceguard.ResultCodec;
+import dev.onceguard.internal.concurrent.EventLoops;
+import dev.onceguard.spring.internal.Reservations;
+import dev.onceguard.spring.internal.transaction.Attempt;
+import dev.onceguard.spring.internal.transaction.Recovery;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/**
+ * Runs a method that returns a {@code Mono} as a step of the attempt in its subscriber's context. It stands outside the method's
+ * transaction, whose commit is then marked as the step's until the result is stored.
+ *
+ * @param arguments a digest of them
+ * @param joinsCaller whether the method takes part in a transaction that its caller has open
+ * @param writes whether the method itself is annotated as transactional
+ * @param lease how long the work may go on after its subscriber has cancelled
+ */
+public record MonoRecovery(
+        String point,
+        Supplier<String> arguments,
+        ResultCodec<Object> codec,
+        boolean joinsCaller,
+        boolean writes,
+        Supplier<Duration> lease,
+        Callable<@Nullable Object> method) {
+
+    /** Blocking code that calls the method in a guarded call has no context, so its thread's attempt stands in. */
+    public Mono<Object> toMono() {
+        Optional<Place> ofThread = Attempt.current()
+                .map(Attempt::marks)
+                .map(marks -> new Place(marks.reservation(), marks.currentStep(), false, null));
+        return Mono.deferContextual(context -> Place.in(context)
+                .or(() -> ofThread)
+                .map(place -> ReactiveParticipation.active().hasElement().flatMap(open -> at(place, open)))
+                .orElseGet(() -> Monos.from(method)));
+    }
+
+    private Mono<Object> at(Place place, boolean inTransaction) {
+        if (inTransaction && joinsCaller) {
+            // A retry gets here only if that transaction, and so this method, has left nothing.
+            return writes && !place.safeToRepeat() ? Monos.from(method) : Mono.error(Recovery.refusal(point));
+        }
+        String digest = arguments.get();
+        Object identity = List.of(place.reservation(), place.step(), point, digest);
+        return Execution.afterAbandoned(identity, lease.get()).then(Mono.defer(() -> {
+            // The caller's transaction is suspended meanwhile, and could neither end nor go on.
+            Execution execution = new Execution(identity, () -> inTransaction ? Duration.ZERO : lease.get());
+            place.attempt().runs(execution);
+            return execution.shield(Mono.defer(() -> step(place, digest, execution)));
+        }));
+    }
+
+    private Mono<Object> step(Place place, String digest, Execution execution) {
+        return execution
+                .<String>ask(operation -> EventLoops.offLoop(() -> name(place, digest))
+                        .thenCompose(name -> place.reservation()
+                                .stepAsync(name, codec, downstreamKey -> operation.apply(name))
+                                .whenComplete((value, failure) -> {
+                                    if (failure != null) {
+                                        place.attempt().willRepeat(name);
+                                    } else {
+                                        execution.ifAbandoned(() -> place.attempt().willRepeat(name));
+                                    }
+                                })))
+                .flatMap(name -> execution
+                        .work(() -> Monos.from(method).contextWrite(place.inStep(name)::into), () -> show(place))
+                        .doOnSuccess(execution::succeed)
+                        .doOnError(execution::fail)
+                        .onErrorComplete())
+                .then(execution.answer());
+    }
+
+    private static Runnable show(Place place) {
+        return Reservations.show(place.reservation());
+    }
+
+    @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.
+    private String name(Place place, String digest) {
+        return place.attempt().nameStep(place, point, digest, note -> {
+            var unused = place.reservation().step(note, codec, key -> null);
+        });
+    }
+}

@@ -1,0 +1,71 @@
+package dev.onceguard.spring.internal.reactive;
+
+import dev.onceguard.Reservation;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
+import reactor.util.context.ContextView;
+
+/**
+ * Where in an attempt a subscriber is. A context that has only a reservation, as a request's has, is at the top of that attempt.
+ *
+ * @param step the enclosing recovery point's, or an empty text
+ * @param method the annotated one, for messages
+ */
+public record Place(Reservation reservation, String step, boolean safeToRepeat, @Nullable String method) {
+
+    /** Puts a method's reservation in the context of its {@code Mono}. With none, the attempt around it still sees its commits. */
+    public static @Nullable Object show(
+            @Nullable Object returned, @Nullable Reservation reservation, String method, boolean safeToRepeat) {
+        return within(
+                returned,
+                context -> reservation == null
+                        ? in(context).map(outer -> context.put(Place.class, outer)).orElse(context).delete(Reservation.class)
+                        : new Place(reservation, "", safeToRepeat, method).into(context));
+    }
+
+    /** For a publisher whose transactions need no mark. */
+    public static @Nullable Object repeatably(@Nullable Object returned) {
+        return within(returned, context -> in(context)
+                .map(place -> context.put(Place.class, new Place(place.reservation, place.step, true, place.method)))
+                .orElse(context));
+    }
+
+    public static Mono<Reservation> currentReservation() {
+        return Mono.deferContextual(context -> Mono.justOrEmpty(context.<Reservation>getOrEmpty(Reservation.class)));
+    }
+
+    static Optional<Place> in(ContextView context) {
+        Optional<Reservation> shown = context.getOrEmpty(Reservation.class);
+        return context.<Place>getOrEmpty(Place.class)
+                .filter(place -> shown.map(place.reservation::equals).orElse(true))
+                .or(() -> shown.map(reservation -> new Place(reservation, "", false, null)));
+    }
+
+    Context into(Context context) {
+        return context.put(Place.class, this).put(Reservation.class, reservation);
+    }
+
+    Place inStep(String name) {
+        return new Place(reservation, name, safeToRepeat, method);
+    }
+
+    ReactiveAttempt attempt() {
+        return ReactiveAttempt.of(reservation);
+    }
+
+    String nameOf(@Nullable String transaction) {
+        return (transaction == null || transaction.isEmpty() ? "a TransactionalOperator" : transaction)
+                + (method == null ? "" : ", in " + method);
+    }
+
+    private static @Nullable Object within(@Nullable Object returned, UnaryOperator<Context> change) {
+        if (returned instanceof Mono<?> mono) {
+            return mono.contextWrite(change);
+        }
+        return returned instanceof Flux<?> flux ? flux.contextWrite(change) : returned;
+    }
+}

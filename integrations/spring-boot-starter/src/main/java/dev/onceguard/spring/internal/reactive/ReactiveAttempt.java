@@ -1,0 +1,96 @@
+package dev.onceguard.spring.internal.reactive;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.onceguard.CommitMarks;
+import dev.onceguard.Reservation;
+import dev.onceguard.spring.internal.transaction.StepNames;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What the subscribers of one attempt share. They may run at once, as under {@code zip}. */
+final class ReactiveAttempt {
+
+    /** Beside the context, which a request enters with nothing but its reservation. No value refers to its key. */
+    private static final Map<Reservation, ReactiveAttempt> ALL = Collections.synchronizedMap(new WeakHashMap<>());
+
+    /** One step's mark, which stays while any transaction that relies on it may have committed. */
+    private static final class SharedMark {
+        private final Runnable takeBack;
+        private int transactions;
+
+        SharedMark(Runnable takeBack) {
+            this.takeBack = takeBack;
+        }
+    }
+
+    private final Set<Execution> runningSteps = ConcurrentHashMap.newKeySet();
+    private final Set<String> guardedCalls = ConcurrentHashMap.newKeySet();
+    private final Queue<String> repeatedSteps = new ConcurrentLinkedQueue<>();
+    private final Map<String, SharedMark> marks = new HashMap<>();
+    private @Nullable StepNames names;
+
+    private ReactiveAttempt() {}
+
+    static ReactiveAttempt of(Reservation reservation) {
+        return ALL.computeIfAbsent(reservation, unused -> new ReactiveAttempt());
+    }
+
+    /** Abandons the steps that are still running, and completes once they are over. */
+    static CompletableFuture<Void> endSteps(Reservation reservation) {
+        ReactiveAttempt attempt = ALL.get(reservation);
+        List<Execution> steps = attempt == null ? List.of() : List.copyOf(attempt.runningSteps);
+        steps.forEach(Execution::abandon);
+        return CompletableFuture.allOf(steps.stream().map(Execution::over).toArray(CompletableFuture<?>[]::new));
+    }
+
+    void runs(Execution step) {
+        runningSteps.add(step);
+        var unused = step.over().thenRun(() -> runningSteps.remove(step));
+    }
+
+    boolean isFirstCall(Place place, String method) {
+        return guardedCalls.add(place.step() + method);
+    }
+
+    /** Makes the next equal call the same step, and not a second one. */
+    void willRepeat(String step) {
+        repeatedSteps.add(step);
+    }
+
+    /** It blocks. */
+    synchronized String nameStep(Place place, String point, String arguments, Consumer<String> note) {
+        if (names == null) {
+            names = new StepNames(CommitMarks.of(place.reservation()).steps());
+        }
+        for (String step; (step = repeatedSteps.poll()) != null; ) {
+            names.failed(step);
+        }
+        return names.next(place.step(), point, arguments, note);
+    }
+
+    /** Marks a transaction that is about to commit, and returns what to run if it is known not to have. Both block. */
+    synchronized Runnable mark(Place place, @Nullable String transaction) {
+        Runnable takeBack = CommitMarks.of(place.reservation()).mark(place.step(), place.nameOf(transaction), null);
+        marks.computeIfAbsent(place.step(), step -> new SharedMark(takeBack)).transactions++;
+        return () -> unmark(place.step());
+    }
+
+    private synchronized void unmark(String step) {
+        SharedMark mark = requireNonNull(marks.get(step));
+        if (--mark.transactions == 0) {
+            marks.remove(step);
+            mark.takeBack.run();
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package dev.onceguard.spring.internal.reactive;
+
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.util.Optional;
+import java.util.Set;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.cglib.core.SpringNamingPolicy;
+import org.springframework.cglib.proxy.Callback;
+import org.springframework.cglib.proxy.CallbackFilter;
+import org.springframework.cglib.proxy.Enhancer;
+import org.springframework.cglib.proxy.Factory;
+import org.springframework.cglib.proxy.MethodInterceptor;
+import org.springframework.cglib.proxy.MethodProxy;
+import org.springframework.cglib.proxy.NoOp;
+import org.springframework.objenesis.SpringObjenesis;
+import org.springframework.transaction.reactive.AbstractReactiveTransactionManager;
+import org.springframework.transaction.reactive.GenericReactiveTransaction;
+import org.springframework.transaction.reactive.TransactionSynchronizationManager;
+import org.springframework.util.ReflectionUtils;
+import reactor.core.publisher.Mono;
+
+/**
+ * Sees the commits and savepoints of each reactive transaction manager bean, together with their subscriber's context.
+ *
+ * <p>Spring's listener gets no context and cannot make a commit wait, and a proxy cannot advise the manager's final methods. So the
+ * bean becomes a copy of itself in a subclass, which overrides three template methods and is still injected by its class.
+ */
+public final class ReactiveCommits implements BeanPostProcessor {
+
+    private static final Set<String> OVERRIDDEN = Set.of("doBegin", "doCommit", "doRollback");
+
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String name) {
+        if (!(bean instanceof AbstractReactiveTransactionManager)
+                || bean instanceof Factory
+                || Modifier.isFinal(bean.getClass().getModifiers())) {
+            return bean;
+        }
+        Enhancer subclass = new Enhancer();
+        subclass.setSuperclass(bean.getClass());
+        subclass.setNamingPolicy(SpringNamingPolicy.INSTANCE);
+        subclass.setCallbackFilter(Overrides.FILTER);
+        subclass.setCallbackTypes(new Class<?>[] {NoOp.class, MethodInterceptor.class});
+        Class<?> type = subclass.createClass();
+        Factory copy = (Factory) new SpringObjenesis().newInstance(type);
+        ReflectionUtils.shallowCopyFieldState(bean, copy);
+        copy.setCallbacks(new Callback[] {NoOp.INSTANCE, (MethodInterceptor) ReactiveCommits::intercept});
+        return copy;
+    }
+
+    @SuppressWarnings("unchecked") // All three return one.
+    private static Object intercept(Object manager, Method method, Object[] arguments, MethodProxy original) {
+        var transaction = (TransactionSynchronizationManager) arguments[0];
+        Mono<Void> proceed = Mono.defer(() -> {
+            try {
+                return (Mono<Void>) original.invokeSuper(manager, arguments);
+            } catch (Throwable e) {
+                return Mono.error(e);
+            }
+        });
+        if (!transaction.isSynchronizationActive()) {
+            return proceed;
+        }
+        Optional<ReactiveParticipation> participation = ReactiveParticipation.ifAny(transaction);
+        if (!(arguments[1] instanceof GenericReactiveTransaction status)) {
+            // Only a nested transaction begins while another's callbacks are active.
+            participation.ifPresent(outer -> outer.savepoint(arguments[1]));
+            return proceed;
+        } else if (method.getName().equals("doRollback")) {
+            return status.isNested() && participation.isPresent()
+                    ? participation.get().rolledBackTo(status.getTransaction()).then(proceed)
+                    : proceed;
+        }
+        return status.isNested() || status.isReadOnly() ? proceed : commit(manager, transaction, proceed);
+    }
+
+    private static Mono<Void> commit(Object manager, TransactionSynchronizationManager transaction, Mono<Void> commit) {
+        return Mono.deferContextual(context -> {
+            Optional<Place> place = Place.in(context).filter(each -> !each.safeToRepeat());
+            if (place.isEmpty() && ReactiveParticipation.ifAny(transaction).isEmpty()) {
+                return commit;
+            }
+            ReactiveParticipation participation = ReactiveParticipation.of(transaction);
+            DatabaseProbe database = DatabaseProbe.of(manager, transaction);
+            return Mono.justOrEmpty(place)
+                    .filter(each -> !participation.hasOwnRecord())
+                    .filterWhen(each -> database.hasWritten())
+                    .doOnNext(each -> participation.beforeItCommits(() -> each.attempt().mark(each, participation.name)))
+                    .then(participation.beforeCommit(false))
+                    .then(commit.onErrorResume(failure -> database.isStillThere()
+                            .filter(there -> !there)
+                            .doOnNext(gone -> participation.mayHaveCommitted())
+                            .then(Mono.error(failure))));
+        });
+    }
+
+    /** One instance, so that each manager's class gets one subclass. */
+    private enum Overrides implements CallbackFilter {
+        FILTER;
+
+        @Override
+        public int accept(Method method) {
+            return OVERRIDDEN.contains(method.getName())
+                            && method.getParameterCount() > 1
+                            && method.getParameterTypes()[0] == TransactionSynchronizationManager.class
+                    ? 1
+                    : 0;
+        }
+    }
+}
