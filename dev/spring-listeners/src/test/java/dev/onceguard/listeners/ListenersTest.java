@@ -245,8 +245,10 @@ class ListenersTest {
     @Test
     @Order(6)
     void aListenersOwnExceptionAndAnUnguardedListenerAreLeftToTheFramework() throws Exception {
-        List<String> failing = List.of("kafka", "kafkaBatch", "kafkaTransacted", "kafkaMono", "jms", "rabbit", "rabbitMono");
+        List<String> failing = List.of("kafka", "kafkaBatch", "kafkaTransacted", "kafkaMono", "jms", "rabbit");
         send(failing, "secret-fails", Work.FAILS);
+        // No secret, since Spring AMQP itself logs the message of any Mono that fails.
+        send(List.of("rabbitMono"), "fails", Work.FAILS);
         send(List.of("kafkaUnguarded", "jmsSibling"), "secret-unguarded", BODY);
         await("a batch of its own", () -> work.runs("kafkaBatch", "secret-fails") > 0);
 
@@ -257,6 +259,7 @@ class ListenersTest {
                     .as(lane)
                     .isEqualTo(lane.startsWith("kafka") ? KAFKAS_TRIES : Servers.DELIVERIES);
         }
+        await("every delivery", () -> work.runs("rabbitMono", "fails") == Servers.DELIVERIES);
         assertThat(work.runs("kafkaUnguarded", "secret-unguarded")).isEqualTo(KAFKAS_TRIES);
         assertThat(work.runs("jmsSibling", "secret-unguarded")).isEqualTo(Servers.DELIVERIES);
         assertThat(logged("No retry")).isZero();
