@@ -1,5 +1,7 @@
 package dev.onceguard.kotlin
 
+import com.fasterxml.jackson.module.kotlin.jacksonObjectMapper
+import com.fasterxml.jackson.module.kotlin.jacksonTypeRef
 import dev.onceguard.IdempotencyGuard
 import dev.onceguard.IdempotencyKey
 import dev.onceguard.IdempotencyScope
@@ -9,8 +11,6 @@ import dev.onceguard.Reservation
 import dev.onceguard.ResultCodec
 import dev.onceguard.cache.CaffeineIdempotencyStore
 import dev.onceguard.json.Jackson2Codec
-import com.fasterxml.jackson.module.kotlin.jacksonObjectMapper
-import com.fasterxml.jackson.module.kotlin.jacksonTypeRef
 import java.io.IOException
 import kotlin.reflect.typeOf
 import kotlinx.coroutines.CompletableDeferred

@@ -8,7 +8,7 @@ import kotlinx.coroutines.withTimeout
 import org.springframework.boot.autoconfigure.AutoConfigurations
 import org.springframework.boot.test.context.runner.ApplicationContextRunner
 
-fun test(body: suspend CoroutineScope.() -> Unit): Unit = runBlocking { withTimeout(30_000, body) }
+fun test(body: suspend CoroutineScope.() -> Unit): Unit = runBlocking { withTimeout(15_000, body) }
 
 fun newKey() = UUID.randomUUID().toString()
 

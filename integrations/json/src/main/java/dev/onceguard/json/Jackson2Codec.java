@@ -58,7 +58,8 @@ public final class Jackson2Codec {
         return new Codec<>(writer, reader);
     }
 
-    private record Codec<T extends @Nullable Object>(ObjectWriter writer, ObjectReader reader) implements ResultCodec<T> {
+    private record Codec<T extends @Nullable Object>(ObjectWriter writer, ObjectReader reader)
+            implements ResultCodec<T> {
 
         @Override
         public byte[] encode(T value) throws Exception {

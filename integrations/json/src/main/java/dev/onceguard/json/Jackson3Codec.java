@@ -59,7 +59,8 @@ public final class Jackson3Codec {
         return new Codec<>(writer, reader);
     }
 
-    private record Codec<T extends @Nullable Object>(ObjectWriter writer, ObjectReader reader) implements ResultCodec<T> {
+    private record Codec<T extends @Nullable Object>(ObjectWriter writer, ObjectReader reader)
+            implements ResultCodec<T> {
 
         @Override
         public byte[] encode(T value) {

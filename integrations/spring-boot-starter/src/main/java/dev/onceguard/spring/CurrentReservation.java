@@ -16,7 +16,7 @@ public final class CurrentReservation {
     private CurrentReservation() {}
 
     /**
-     * Returns the reservation of the innermost annotated method on this thread. It is empty outside one, and in a call
+     * Returns the reservation of the innermost annotated method on this thread, or in this Kotlin coroutine. It is empty outside one, and in a call
      * that runs unguarded for want of a key. The starter ends the reservation, so do not close it.
      */
     public static Optional<Reservation> get() {

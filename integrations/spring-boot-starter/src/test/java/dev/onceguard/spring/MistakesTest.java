@@ -7,7 +7,6 @@ import dev.onceguard.spring.internal.SetupException;
 import java.io.Writer;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
-import kotlin.coroutines.Continuation;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.amqp.rabbit.annotation.RabbitListener;
@@ -101,14 +100,6 @@ class MistakesTest {
         void run(String id, Channel channel) {}
     }
 
-    /** As Kotlin compiles a suspend function. */
-    static class Suspends {
-        @Idempotent(key = "#id", scope = "'a'")
-        Object run(String id, Continuation<String> continuation) {
-            return id;
-        }
-    }
-
     static class ChecksAfterwards {
         @PostMapping
         @PostAuthorize("returnObject == authentication.name")
@@ -184,7 +175,6 @@ class MistakesTest {
         "UnknownBean, tenants",
         "WritesResponse, would not store what it writes",
         "OwnChannel, Channel",
-        "Suspends, suspend function",
         "ChecksAfterwards, cannot check again",
         "LazyBean, has no key",
         "Overloaded, replay the other"

@@ -10,6 +10,7 @@ import dev.onceguard.spring.internal.aop.BeanEntryPoint;
 import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.kotlin.SuspendSupport;
 import dev.onceguard.spring.internal.messaging.ListenerEntryPoint;
 import dev.onceguard.spring.internal.messaging.container.ListenerSupport;
 import dev.onceguard.spring.internal.reactive.ReactiveCommits;
@@ -128,6 +129,13 @@ final class GuardConfiguration {
             return Collections.max(
                     List.of(properties.waitForResult(), properties.lease().plusSeconds(1)));
         });
+    }
+
+    /** After the others, so that its advice is both the outermost and the innermost. */
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static SuspendSupport onceguardSuspendFunctions() {
+        return new SuspendSupport();
     }
 
     @Bean

@@ -7,6 +7,7 @@ import dev.onceguard.InvalidKeyException;
 import dev.onceguard.spring.Idempotent;
 import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.spring.internal.expression.Spel;
+import dev.onceguard.spring.internal.kotlin.Functions;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.time.Duration;
@@ -42,12 +43,14 @@ public final class Declaration {
     Declaration(Class<?> type, Method method, Idempotent annotation, ConfigurableListableBeanFactory beans) {
         this.type = type;
         this.method = method;
-        this.name = annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name();
         this.keyRequired = annotation.keyRequired();
         this.named = !annotation.name().isEmpty();
         this.resumable = annotation.resumable();
         this.transactional = Methods.isTransactional(type, method);
         this.handler = hasAny(HANDLERS);
+        // The others have always had records, under their JVM names.
+        String own = Functions.suspends(method) && !handler ? Functions.sourceName(method) : method.getName();
+        this.name = named ? annotation.name() : type.getSimpleName() + "." + own;
         try {
             IdempotencyScope.of(name);
             this.key = Spel.parse(annotation.key(), method, handler, beans);
@@ -59,6 +62,8 @@ public final class Declaration {
         } catch (IllegalArgumentException | InvalidKeyException | ParseException e) {
             throw mistake("is not valid: " + e.getMessage(), "Correct the annotation.");
         }
+        Functions.checkCall(method, this::mistake);
+        Functions.checkResult(method, this::mistake);
         if (!Methods.canBeAdvised(method)) {
             throw mistake(
                     "would have no effect, because a proxy cannot intercept a private, static or final method",
@@ -107,11 +112,6 @@ public final class Declaration {
 
     /** For an entry point whose answer is the returned value. */
     public void requireStorableResult() {
-        if (takes("kotlin.coroutines.Continuation")) {
-            throw mistake(
-                    "cannot follow a suspend function past its first suspension",
-                    "Return a CompletableFuture, as future { } does.");
-        }
         Returned returned = Returned.of(this);
         if (!returned.canBeStored()) {
             throw mistake(

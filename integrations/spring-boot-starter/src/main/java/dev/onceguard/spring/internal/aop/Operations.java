@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.spring.Idempotent;
+import dev.onceguard.spring.internal.kotlin.Functions;
 import dev.onceguard.spring.internal.names.Scopes;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.lang.reflect.Method;
@@ -114,7 +115,7 @@ public final class Operations {
 
     private Optional<GuardedMethod> describe(Class<?> type, Method method) {
         Idempotent annotation = AnnotatedElementUtils.findMergedAnnotation(method, Idempotent.class);
-        if (annotation == null) {
+        if (annotation == null || Functions.isCompilersCopy(method)) {
             return Optional.empty();
         }
         Declaration declaration = new Declaration(type, method, annotation, beans);

@@ -3,6 +3,7 @@ package dev.onceguard.spring.internal.aop;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.kotlin.Functions;
 import dev.onceguard.spring.internal.result.RecoveryCodec;
 import dev.onceguard.spring.internal.result.ReplayCodec;
 import dev.onceguard.spring.internal.result.ResponseEntityCodec;
@@ -30,7 +31,11 @@ public record Returned(ResolvableType type, Shape shape, String owner, boolean r
         FUTURE,
         MONO;
 
+        /** Spring hands an advice a suspend function's work as a {@code Mono}. */
         public static Shape of(Class<?> beanType, Method method) {
+            if (Functions.suspends(method)) {
+                return MONO;
+            }
             Class<?> type = ResolvableType.forMethodReturnType(method, beanType).toClass();
             if (type == CompletableFuture.class || type == CompletionStage.class) {
                 return FUTURE;
@@ -79,6 +84,10 @@ public record Returned(ResolvableType type, Shape shape, String owner, boolean r
         ResolvableType returned = ResolvableType.forMethodReturnType(method, beanType);
         Shape shape = Shape.of(beanType, method);
         String owner = beanType.getName() + "." + method.getName() + "()";
+        if (Functions.suspends(method)) {
+            boolean nothing = returned.toClass().getName().equals("kotlin.Unit");
+            return new Returned(nothing ? ResolvableType.forClass(Void.class) : returned, shape, owner, rendered);
+        }
         return new Returned(shape == Shape.VALUE ? returned : returned.getGeneric(0), shape, owner, rendered);
     }
 

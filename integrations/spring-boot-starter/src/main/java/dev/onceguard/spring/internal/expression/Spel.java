@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.spring.internal.json.KotlinClass;
+import java.lang.reflect.Member;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.security.Principal;
@@ -157,17 +158,26 @@ public final class Spel {
     private void checkProperty(Class<?> type, String name) {
         if (type != Object.class
                 && !Modifier.isAbstract(type.getModifiers())
-                && ReflectionUtils.findField(type, name) == null
+                && isOutOfReach(ReflectionUtils.findField(type, name))
                 && KotlinClass.getterOf(type, name).isEmpty()
                 && Stream.of(
                                 name,
                                 "get" + StringUtils.capitalize(name),
                                 "get" + name,
                                 "is" + StringUtils.capitalize(name))
-                        .allMatch(getter -> ReflectionUtils.findMethod(type, getter) == null)) {
+                        .allMatch(getter -> isOutOfReach(ReflectionUtils.findMethod(type, getter)))) {
             throw new IllegalArgumentException(type.getSimpleName() + " has no property \"" + name + "\""
-                    + (method.getName().contains("-") ? ". A value class arrives as its content, so leave its property out" : ""));
+                    + (method.getName().contains("-")
+                            ? ". A value class arrives as its content, so leave its property out"
+                            : ""));
         }
+    }
+
+    /** As a String's own {@code value} is. */
+    private static boolean isOutOfReach(@Nullable Member member) {
+        return member == null
+                || (!Modifier.isPublic(member.getModifiers())
+                        && member.getDeclaringClass().getClassLoader() == null);
     }
 
     private static String nameOf(SpelNode variable) {

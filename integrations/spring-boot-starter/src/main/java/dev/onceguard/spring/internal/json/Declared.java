@@ -40,7 +40,8 @@ public final class Declared {
     }
 
     public static JavaType typeOf(Fields.Member member, JavaType owner) {
-        JavaType declaring = requireNonNullElse(owner.findSuperType(member.field().getDeclaringClass()), owner);
+        JavaType declaring =
+                requireNonNullElse(owner.findSuperType(member.field().getDeclaringClass()), owner);
         return TYPES.resolveMemberType(member.type(), declaring.getBindings());
     }
 

@@ -59,7 +59,9 @@ public record Fields(List<Member> members, boolean closed, boolean needsConstruc
             } else if (isLazy() && value != null) {
                 field.set(owner, KotlinClass.lazyOf(value, field.getType()));
             } else if (!isLazy() && !Objects.equals(value, of(owner))) {
-                KotlinClass.setterOf(field.getDeclaringClass(), name).orElseThrow().invoke(owner, value);
+                KotlinClass.setterOf(field.getDeclaringClass(), name)
+                        .orElseThrow()
+                        .invoke(owner, value);
             }
         }
 
@@ -172,8 +174,13 @@ public record Fields(List<Member> members, boolean closed, boolean needsConstruc
         Class<?> type = getter.getReturnType();
         boolean counts = switch (field.getType().getName()) {
             // One of its own class would go on for ever.
-            case LAZY -> !isIgnored(getter) && Digest.isData(type) && !Types.isAny(type, DERIVED) && !type.isAssignableFrom(owner);
-            case "kotlin.properties.ReadWriteProperty" -> KotlinClass.setterOf(owner, name).isPresent();
+            case LAZY ->
+                !isIgnored(getter)
+                        && Digest.isData(type)
+                        && !Types.isAny(type, DERIVED)
+                        && !type.isAssignableFrom(owner);
+            case "kotlin.properties.ReadWriteProperty" ->
+                KotlinClass.setterOf(owner, name).isPresent();
             default -> false;
         };
         return counts ? new Member(name, field, getter, isIgnored(getter), false) : null;

@@ -90,7 +90,8 @@ public final class KotlinClass {
     }
 
     static Optional<Method> setterOf(Class<?> type, String property) {
-        return accessor(type, "set" + (hasIsPrefix(property) ? property.substring(2) : StringUtils.capitalize(property)), 1);
+        return accessor(
+                type, "set" + (hasIsPrefix(property) ? property.substring(2) : StringUtils.capitalize(property)), 1);
     }
 
     /** Returns a {@code Lazy} that has its value. */
@@ -118,7 +119,8 @@ public final class KotlinClass {
         boolean takesNothing = Stream.of(type.getDeclaredConstructors())
                 .allMatch(each -> each.isSynthetic()
                         || (each.getParameterCount() == 0 && Modifier.isPrivate(each.getModifiers())));
-        boolean stateless = Stream.of(type.getDeclaredFields()).allMatch(each -> Modifier.isStatic(each.getModifiers()));
+        boolean stateless =
+                Stream.of(type.getDeclaredFields()).allMatch(each -> Modifier.isStatic(each.getModifiers()));
         return Stream.of(holder.getDeclaredFields())
                 .filter(field -> takesNothing && stateless && field.getName().equals(name) && field.getType() == type)
                 .filter(field -> Modifier.isStatic(field.getModifiers()) && field.trySetAccessible())

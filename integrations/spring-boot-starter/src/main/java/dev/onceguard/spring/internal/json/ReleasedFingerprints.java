@@ -120,6 +120,9 @@ public final class ReleasedFingerprints {
                 return Types.call(argument, envelope.getKey(), envelope.getValue());
             }
         }
+        if (Types.is(argument, "kotlin.coroutines.Continuation")) {
+            throw new IllegalArgumentException("The state of a coroutine, which no retry has");
+        }
         if (Types.is(argument, JMS + "Message")) {
             throw new IllegalArgumentException("Not a text message");
         }

@@ -1,7 +1,11 @@
 package dev.onceguard.spring.internal.reactive;
 
+import dev.onceguard.CommitMarks;
 import dev.onceguard.Reservation;
+import dev.onceguard.spring.internal.Reservations;
+import dev.onceguard.spring.internal.transaction.Attempt;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
@@ -15,7 +19,11 @@ import reactor.util.context.ContextView;
  * @param step the enclosing recovery point's, or an empty text
  * @param method the annotated one, for messages
  */
-public record Place(Reservation reservation, String step, boolean safeToRepeat, @Nullable String method) {
+public record Place(
+        Reservation reservation,
+        String step,
+        boolean safeToRepeat,
+        @Nullable String method) {
 
     /** Puts a method's reservation in the context of its {@code Mono}. With none, the attempt around it still sees its commits. */
     public static @Nullable Object show(
@@ -23,19 +31,51 @@ public record Place(Reservation reservation, String step, boolean safeToRepeat, 
         return within(
                 returned,
                 context -> reservation == null
-                        ? in(context).map(outer -> context.put(Place.class, outer)).orElse(context).delete(Reservation.class)
+                        ? in(context)
+                                .map(outer -> context.put(Place.class, outer))
+                                .orElse(context)
+                                .delete(Reservation.class)
                         : new Place(reservation, "", safeToRepeat, method).into(context));
     }
 
     /** For a publisher whose transactions need no mark. */
     public static @Nullable Object repeatably(@Nullable Object returned) {
-        return within(returned, context -> in(context)
-                .map(place -> context.put(Place.class, new Place(place.reservation, place.step, true, place.method)))
-                .orElse(context));
+        return within(
+                returned,
+                context -> in(context)
+                        .map(place ->
+                                context.put(Place.class, new Place(place.reservation, place.step, true, place.method)))
+                        .orElse(context));
     }
 
     public static Mono<Reservation> currentReservation() {
         return Mono.deferContextual(context -> Mono.justOrEmpty(context.<Reservation>getOrEmpty(Reservation.class)));
+    }
+
+    /**
+     * For a coroutine, whose blocking code finds the call in thread-locals. Returns how a thread takes those on, and gets the task
+     * that puts them off.
+     */
+    public static Supplier<Runnable> onEachThread(ContextView context) {
+        Reservation shown = context.<Reservation>getOrEmpty(Reservation.class).orElse(null);
+        Place place = in(context).orElse(null);
+        return () -> {
+            Runnable leave = place == null ? () -> {} : place.watch();
+            Runnable hide = Reservations.show(shown);
+            return () -> {
+                hide.run();
+                leave.run();
+            };
+        };
+    }
+
+    private Runnable watch() {
+        Runnable leave = CommitMarks.of(reservation).watch();
+        Attempt.of(reservation).ifPresent(ofThread -> {
+            attempt().resume(this, ofThread);
+            Optional.ofNullable(method).ifPresent(ofThread::describe);
+        });
+        return leave;
     }
 
     static Optional<Place> in(ContextView context) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.CommitMarks;
 import dev.onceguard.Reservation;
+import dev.onceguard.spring.internal.transaction.Attempt;
 import dev.onceguard.spring.internal.transaction.StepNames;
 import java.util.Collections;
 import java.util.HashMap;
@@ -15,6 +16,7 @@ import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +40,8 @@ final class ReactiveAttempt {
     private final Set<String> guardedCalls = ConcurrentHashMap.newKeySet();
     private final Queue<String> repeatedSteps = new ConcurrentLinkedQueue<>();
     private final Map<String, SharedMark> marks = new HashMap<>();
-    private @Nullable StepNames names;
+    private final Map<String, Integer> blockingCalls = new ConcurrentHashMap<>();
+    private final AtomicReference<@Nullable StepNames> stepNames = new AtomicReference<>();
 
     private ReactiveAttempt() {}
 
@@ -70,13 +73,22 @@ final class ReactiveAttempt {
 
     /** It blocks. */
     synchronized String nameStep(Place place, String point, String arguments, Consumer<String> note) {
-        if (names == null) {
-            names = new StepNames(CommitMarks.of(place.reservation()).steps());
-        }
+        StepNames names = names(place);
         for (String step; (step = repeatedSteps.poll()) != null; ) {
             names.failed(step);
         }
         return names.next(place.step(), point, arguments, note);
+    }
+
+    /** Has a thread's attempt go on where others have left off. It takes no lock, since those are held while the store is called. */
+    void resume(Place place, Attempt ofThread) {
+        ofThread.resume(place.step(), place.safeToRepeat(), names(place), blockingCalls);
+    }
+
+    private StepNames names(Place place) {
+        return requireNonNull(stepNames.updateAndGet(names -> names != null
+                ? names
+                : new StepNames(CommitMarks.of(place.reservation()).steps())));
     }
 
     /** Marks a transaction that is about to commit, and returns what to run if it is known not to have. Both block. */

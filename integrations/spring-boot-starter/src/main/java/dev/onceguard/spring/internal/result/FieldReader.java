@@ -62,7 +62,10 @@ final class FieldReader {
         Fields fields = Fields.of(type);
         return !Modifier.isAbstract(type.getModifiers())
                 && !fields.closed()
-                && (!fields.needsConstructor() || type.isRecord() || hasPlainConstructor(type) || primaryOf(type).isPresent());
+                && (!fields.needsConstructor()
+                        || type.isRecord()
+                        || hasPlainConstructor(type)
+                        || primaryOf(type).isPresent());
     }
 
     private @Nullable Object value(JsonNode node, JavaType declared) throws Exception {

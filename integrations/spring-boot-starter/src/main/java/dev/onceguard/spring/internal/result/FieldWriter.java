@@ -127,9 +127,7 @@ final class FieldWriter {
             Object value = member.of(owner);
             nodes.put(
                     member.name(),
-                    Entities.isUnloaded(value)
-                            ? List.of("unloaded")
-                            : node(value, Declared.typeOf(member, type)));
+                    Entities.isUnloaded(value) ? List.of("unloaded") : node(value, Declared.typeOf(member, type)));
         }
         return nodes;
     }

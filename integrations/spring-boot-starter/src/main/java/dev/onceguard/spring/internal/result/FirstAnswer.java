@@ -5,8 +5,8 @@ import dev.onceguard.spring.internal.json.Digest;
 import dev.onceguard.spring.internal.json.Entities;
 import dev.onceguard.spring.internal.json.Fields;
 import dev.onceguard.spring.internal.json.Json;
-import dev.onceguard.spring.internal.json.Opener;
 import dev.onceguard.spring.internal.json.KotlinClass;
+import dev.onceguard.spring.internal.json.Opener;
 import dev.onceguard.spring.internal.json.Part;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -65,7 +65,8 @@ final class FirstAnswer extends Digest {
 
     @Override
     protected @Nullable Object normal(@Nullable Object value) {
-        boolean singleton = value != null && value == KotlinClass.singletonOf(value.getClass()).orElse(null);
+        boolean singleton = value != null
+                && value == KotlinClass.singletonOf(value.getClass()).orElse(null);
         return value != null && singleton ? new Singleton(value.getClass().getName()) : value;
     }
 

@@ -13,6 +13,7 @@ import dev.onceguard.spring.internal.aop.Methods;
 import dev.onceguard.spring.internal.aop.Returned;
 import dev.onceguard.spring.internal.json.Arguments;
 import dev.onceguard.spring.internal.json.Json;
+import dev.onceguard.spring.internal.kotlin.Functions;
 import dev.onceguard.spring.internal.reactive.MonoRecovery;
 import dev.onceguard.spring.internal.reactive.Place;
 import dev.onceguard.spring.internal.transaction.Attempt;
@@ -24,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -37,7 +39,6 @@ import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.ComposablePointcut;
 import org.springframework.aop.support.annotation.AnnotationMatchingPointcut;
 import org.springframework.beans.factory.BeanFactory;
-import org.springframework.core.KotlinDetector;
 import org.springframework.core.MethodClassKey;
 import org.springframework.core.MethodIntrospector;
 import org.springframework.core.annotation.AnnotatedElementUtils;
@@ -51,7 +52,11 @@ import org.springframework.util.function.SingletonSupplier;
 final class StepAdvice implements MethodInterceptor {
 
     private record Point(
-            String name, boolean writes, boolean joinsCaller, Supplier<ResultCodec<Object>> codec, Supplier<Arguments> arguments) {}
+            String name,
+            boolean writes,
+            boolean joinsCaller,
+            Supplier<ResultCodec<Object>> codec,
+            Supplier<Arguments> arguments) {}
 
     /** @param point null for a method that is safe to repeat */
     private record Annotated(@Nullable Point point, boolean reactive, boolean transactional) {}
@@ -64,7 +69,8 @@ final class StepAdvice implements MethodInterceptor {
 
     StepAdvice(BeanFactory beans) {
         this.beans = beans;
-        this.lease = SingletonSupplier.of(() -> beans.getBean(IdempotencyGuard.class).lease());
+        this.lease =
+                SingletonSupplier.of(() -> beans.getBean(IdempotencyGuard.class).lease());
     }
 
     static Pointcut pointcut() {
@@ -77,9 +83,9 @@ final class StepAdvice implements MethodInterceptor {
         if (!AnnotationUtils.isCandidateClass(type, RecoveryPoint.class)) {
             return false;
         }
-            ReflectionUtils.MethodFilter annotated =
-                    method -> AnnotatedElementUtils.hasAnnotation(method, RecoveryPoint.class)
-                            || AnnotatedElementUtils.hasAnnotation(method, SafeToRepeat.class);
+        ReflectionUtils.MethodFilter annotated =
+                method -> AnnotatedElementUtils.hasAnnotation(method, RecoveryPoint.class)
+                        || AnnotatedElementUtils.hasAnnotation(method, SafeToRepeat.class);
         Set<Method> found = MethodIntrospector.selectMethods(type, annotated);
         found.forEach(method -> find(type, method));
         return !found.isEmpty();
@@ -87,9 +93,11 @@ final class StepAdvice implements MethodInterceptor {
 
     /** Brings out the mistakes that show only once the mapper exists. */
     void prepareAll() {
-        methods.values().stream().flatMap(method -> Stream.ofNullable(method.point())).forEach(point -> {
-            var unused = point.codec().get();
-        });
+        methods.values().stream()
+                .flatMap(method -> Stream.ofNullable(method.point()))
+                .forEach(point -> {
+                    var unused = point.codec().get();
+                });
     }
 
     @Nullable
@@ -165,6 +173,9 @@ final class StepAdvice implements MethodInterceptor {
         RecoveryPoint annotation = AnnotatedElementUtils.findMergedAnnotation(method, RecoveryPoint.class);
         String subject = (annotation == null ? "@SafeToRepeat" : "@RecoveryPoint") + " on " + type.getName() + "."
                 + method.getName() + "() ";
+        BiFunction<String, String, SetupException> mistake =
+                (problem, remedy) -> new SetupException(subject + problem + ".", remedy);
+        Functions.checkCall(method, mistake);
         if (!Methods.canBeAdvised(method)) {
             throw new SetupException(
                     subject
@@ -178,22 +189,25 @@ final class StepAdvice implements MethodInterceptor {
             throw new SetupException(
                     subject + "stands beside @SafeToRepeat, which says the opposite.", "Remove one of them.");
         }
+        Functions.checkResult(method, mistake);
         Returned returned = Returned.of(type, method);
         if (returned.shape() == Returned.Shape.FUTURE
                 || AnnotatedElementUtils.hasAnnotation(method, Async.class)
-                || !returned.canBeStored()
-                || KotlinDetector.isSuspendingFunction(method)) {
+                || !returned.canBeStored()) {
             throw new SetupException(
                     subject + "cannot store work that goes on after the method has returned.",
                     "Put it on a method that returns a value, void or a Mono, and is not @Async.");
         }
         return Optional.of(new Point(
-                annotation.name().isEmpty() ? type.getSimpleName() + "." + method.getName() : annotation.name(),
+                annotation.name().isEmpty()
+                        ? type.getSimpleName() + "." + Functions.sourceName(method)
+                        : annotation.name(),
                 Methods.isItselfTransactional(method),
                 Methods.joinsCaller(type, method),
                 SingletonSupplier.of(() -> {
                     if (Methods.commitsBeforeItsMono(type, method, beans)) {
-                        throw new SetupException(subject + Methods.COMMITS_TOO_SOON + ".", Methods.COMMITS_TOO_SOON_REMEDY);
+                        throw new SetupException(
+                                subject + Methods.COMMITS_TOO_SOON + ".", Methods.COMMITS_TOO_SOON_REMEDY);
                     }
                     Json json = new Json(beans);
                     returned.whyNeverReplayed(json).ifPresent(problem -> {

@@ -25,7 +25,8 @@ public final class Attempt {
     /** Set for work on another thread that the operation may not wait for, and which must therefore leave its record alone. */
     final @Nullable String background;
 
-    private final Map<String, Integer> calls = new HashMap<>();
+    private Map<String, Integer> calls = new HashMap<>();
+    private String step = "";
     private @Nullable StepNames names;
     private @Nullable String method;
     private boolean safeToRepeat;
@@ -92,6 +93,20 @@ public final class Attempt {
 
     public CommitMarks marks() {
         return marks;
+    }
+
+    /** For a coroutine, which enters anew on each thread that resumes it, and goes on with what it has counted and named. */
+    public void resume(String step, boolean safeToRepeat, StepNames names, Map<String, Integer> calls) {
+        this.step = step;
+        this.safeToRepeat = safeToRepeat;
+        this.names = names;
+        this.calls = calls;
+    }
+
+    /** The step that this thread is in, or an empty text. */
+    String currentStep() {
+        String blocking = marks.currentStep();
+        return blocking.isEmpty() ? step : blocking;
     }
 
     /** Counts a call, from 1. */

@@ -63,7 +63,7 @@ final class Commit {
     }
 
     void markFor(Attempt attempt) {
-        markFor(attempt, attempt.marks.currentStep(), attempt.marks.version());
+        markFor(attempt, attempt.currentStep(), attempt.marks.version());
     }
 
     /** Whether a retry may repeat the transaction's other writes. */

@@ -59,7 +59,7 @@ public final class Recovery {
         if (attempt.marks.isJoined() || (inCallersTransaction && !writes)) {
             return inTransactionOfAnother(point);
         }
-        String enclosing = attempt.marks.currentStep();
+        String enclosing = attempt.currentStep();
         String step = attempt.names()
                 .next(
                         enclosing.isEmpty() ? requireNonNullElse(attempt.background, "") : enclosing,

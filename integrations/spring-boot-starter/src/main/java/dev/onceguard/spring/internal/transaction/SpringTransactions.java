@@ -147,7 +147,8 @@ public final class SpringTransactions implements TransactionSupport {
 
     /** What Spring calls a transaction that the method's annotation begins. */
     public static String nameOfOwn(MethodInvocation call) {
-        return ClassUtils.getQualifiedMethodName(call.getMethod(), AopUtils.getTargetClass(requireNonNull(call.getThis())));
+        return ClassUtils.getQualifiedMethodName(
+                call.getMethod(), AopUtils.getTargetClass(requireNonNull(call.getThis())));
     }
 
     /**
@@ -161,7 +162,7 @@ public final class SpringTransactions implements TransactionSupport {
         }
         Commit commit = Participation.current().commit();
         commit.belongsToStep();
-        String place = requireNonNullElse(outer.background, "") + outer.marks.currentStep();
+        String place = requireNonNullElse(outer.background, "") + outer.currentStep();
         return outer.needsMarks() && outer.count(place + name) == 1 ? () -> commit.markByName(outer, place) : () -> {};
     }
 

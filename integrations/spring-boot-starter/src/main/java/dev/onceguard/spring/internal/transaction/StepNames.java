@@ -36,7 +36,7 @@ public final class StepNames {
     }
 
     /** {@code note} stores a step with no result, before the call runs. */
-    public String next(String enclosing, String method, String arguments, Consumer<String> note) {
+    public synchronized String next(String enclosing, String method, String arguments, Consumer<String> note) {
         String path = (enclosing.isEmpty() ? "" : enclosing + "/") + method + "#";
         // A step that is not done shows through those inside it.
         List<String> earlier = inherited.stream()
@@ -70,7 +70,7 @@ public final class StepNames {
     }
 
     /** A repeat of the call is then the same step, and skips those inside it. */
-    public void failed(String name) {
+    public synchronized void failed(String name) {
         used.removeIf(each -> each.equals(name) || each.startsWith(name + "/"));
     }
 

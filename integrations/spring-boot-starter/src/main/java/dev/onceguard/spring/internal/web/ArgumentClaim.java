@@ -39,11 +39,18 @@ final class ArgumentClaim {
     ModelAndView during(Callable<@Nullable ModelAndView> adapter) throws Exception {
         request.setAttribute(ATTRIBUTE, this);
         try {
+            return unlessReplayed(adapter);
+        } finally {
+            request.removeAttribute(ATTRIBUTE);
+        }
+    }
+
+    /** What a suspend function throws comes out only in its request's next dispatch. */
+    static @Nullable ModelAndView unlessReplayed(Callable<@Nullable ModelAndView> adapter) throws Exception {
+        try {
             return adapter.call();
         } catch (Replayed e) {
             return null;
-        } finally {
-            request.removeAttribute(ATTRIBUTE);
         }
     }
 

@@ -65,7 +65,7 @@ public final class ClaimingAdapter implements HandlerAdapter, Ordered {
                 .orElseThrow();
         DeferredClaim claim = DeferredClaim.of(request).orElse(null);
         if (claim == null || !claim.isPending() || !Requests.isFilteredFor(request, method.declaration)) {
-            return ordinary.handle(request, response, handler);
+            return ArgumentClaim.unlessReplayed(() -> ordinary.handle(request, response, handler));
         }
         if (method.declaration.needsArguments()) {
             return new ArgumentClaim(method, request, claim).during(() -> ordinary.handle(request, response, handler));

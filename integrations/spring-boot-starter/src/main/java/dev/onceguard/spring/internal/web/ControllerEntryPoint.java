@@ -5,6 +5,7 @@ import dev.onceguard.Reservation;
 import dev.onceguard.spring.internal.aop.Declaration;
 import dev.onceguard.spring.internal.aop.EntryPoint;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.kotlin.Functions;
 import java.io.OutputStream;
 import java.io.Writer;
 import java.util.List;
@@ -48,11 +49,6 @@ public final class ControllerEntryPoint implements EntryPoint {
                     "would not store what it writes, since its stream or writer is opened before its key is known",
                     "Take the HttpServletResponse as the parameter.");
         }
-        if (declaration.takes("kotlin.coroutines.Continuation")) {
-            throw declaration.mistake(
-                    "cannot take a key, scope or fingerprint from the arguments of a suspend function",
-                    "Return a CompletableFuture, as future { } does.");
-        }
     }
 
     @Override
@@ -73,6 +69,9 @@ public final class ControllerEntryPoint implements EntryPoint {
         }
         Supplier<IdempotencyScope> scope =
                 () -> claimed != null ? claimed : scope(method, invocation.getArguments(), request);
-        return HandlerWork.follow(request, () -> RequestTransaction.proceed(method, invocation, reservation, scope));
+        return HandlerWork.follow(
+                request,
+                Functions.suspends(method.declaration.method),
+                () -> RequestTransaction.proceed(method, invocation, reservation, scope));
     }
 }

@@ -14,6 +14,7 @@ import org.springframework.web.context.request.NativeWebRequest;
 import org.springframework.web.context.request.async.CallableProcessingInterceptor;
 import org.springframework.web.context.request.async.WebAsyncTask;
 import org.springframework.web.context.request.async.WebAsyncUtils;
+import reactor.core.publisher.Mono;
 
 /**
  * Tells the filter when a controller's work begins, and how it ends if it may outlive its request. The end of a {@code
@@ -23,7 +24,8 @@ final class HandlerWork {
 
     private HandlerWork() {}
 
-    static @Nullable Object follow(Object request, Callable<@Nullable Object> method) throws Exception {
+    static @Nullable Object follow(Object request, boolean suspends, Callable<@Nullable Object> method)
+            throws Exception {
         DeferredClaim claim = DeferredClaim.of((ServletRequest) request).orElse(null);
         if (claim == null) {
             return method.call();
@@ -31,6 +33,9 @@ final class HandlerWork {
         claim.workBegins();
         Object value = method.call();
         Predicate<@Nullable Object> isFinal = Requests.finalAnswers();
+        if (suspends && value != null) {
+            return Suspended.follow(value, claim, isFinal);
+        }
         if (value instanceof CompletionStage<?> stage) {
             CompletableFuture<Boolean> succeeded = new CompletableFuture<>();
             var unused = stage.whenComplete((result, thrown) -> {
@@ -54,6 +59,17 @@ final class HandlerWork {
         return thrown instanceof CancellationException
                 || thrown instanceof TimeoutException
                 || (thrown.getCause() != null && onlyStoppedWaiting(thrown.getCause()));
+    }
+
+    /** Apart, since Reactor may be absent. A suspend function's {@code Mono} ends when the function does, even if it is cancelled. */
+    private static final class Suspended {
+        static Object follow(Object mono, DeferredClaim claim, Predicate<@Nullable Object> isFinal) {
+            CompletableFuture<Boolean> succeeded = new CompletableFuture<>();
+            claim.workEndsWith(succeeded);
+            return ((Mono<?>) mono)
+                    .doOnSuccess(result -> succeeded.complete(isFinal.test(result)))
+                    .doOnError(failure -> succeeded.complete(false));
+        }
     }
 
     /** MVC interrupts a {@code Callable} at the timeout. It may run on all the same, or never start. */

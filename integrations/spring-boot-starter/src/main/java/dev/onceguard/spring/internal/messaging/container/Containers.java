@@ -14,6 +14,9 @@ interface Containers<C> {
     @Nullable
     Object beanOf(C container);
 
+    /** Has the container call its guarded suspend functions as {@code SuspendListeners} says. */
+    default void awaitSuspendFunctions(C container) {}
+
     boolean hasOwnErrorHandling(C container);
 
     /** Has the container wait out a {@link Setback} that passes, and set aside the message of one that does not. */

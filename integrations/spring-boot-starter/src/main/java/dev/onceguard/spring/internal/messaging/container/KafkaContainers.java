@@ -1,6 +1,9 @@
 package dev.onceguard.spring.internal.messaging.container;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.onceguard.spring.internal.messaging.ListenerAdvice;
+import dev.onceguard.spring.internal.messaging.SuspendListeners;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +48,12 @@ final class KafkaContainers implements Containers<AbstractMessageListenerContain
         return listenerOf(container) instanceof MessagingMessageListenerAdapter<?, ?> adapter
                 ? Containers.beanOfHandlerAdapter(Containers.field(adapter, "handlerMethod"))
                 : null;
+    }
+
+    @Override
+    public void awaitSuspendFunctions(AbstractMessageListenerContainer<?, ?> container) {
+        SuspendListeners.install(
+                requireNonNull(Containers.field(listenerOf(container), "handlerMethod")), failure -> true);
     }
 
     @Override

@@ -104,6 +104,7 @@ public final class ListenerSupport
             if (bean == null || !isGuarded(bean)) {
                 continue;
             }
+            kind.awaitSuspendFunctions(container);
             if (kind.hasOwnErrorHandling(container)) {
                 Setback.LOG.debug("A listener of "
                         + AopProxyUtils.ultimateTargetClass(bean).getName()

@@ -3,6 +3,7 @@ package dev.onceguard.spring.internal.messaging.container;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.spring.internal.messaging.Setback;
+import dev.onceguard.spring.internal.messaging.SuspendListeners;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import org.aopalliance.aop.Advice;
@@ -38,6 +39,14 @@ final class RabbitContainers implements Containers<AbstractMessageListenerContai
         return container.getMessageListener() instanceof MessagingMessageListenerAdapter adapter
                 ? Containers.beanOfHandlerAdapter(Containers.field(adapter, "handlerAdapter"))
                 : null;
+    }
+
+    /** Such a container is in manual mode, where it would leave the message of the listener's own exception unsettled. */
+    @Override
+    public void awaitSuspendFunctions(AbstractMessageListenerContainer container) {
+        SuspendListeners.install(
+                requireNonNull(Containers.field(requireNonNull(container.getMessageListener()), "handlerAdapter")),
+                failure -> Setback.behind(failure) != null);
     }
 
     /** Boot's retry properties show as an advice. */
