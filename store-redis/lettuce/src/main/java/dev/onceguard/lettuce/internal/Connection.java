@@ -81,15 +81,17 @@ final class Connection {
     /** Does not wait, so an event loop may call it. */
     @SuppressWarnings("FutureReturnValueIgnored")
     void close() {
-        if (!closed.compareAndSet(false, true)) {
-            return;
-        }
-        // Under some of the application's options, Lettuce would drop them without a word.
-        inFlight.forEach(command -> command.cancel(false));
-        if (lettuce instanceof RedisChannelHandler<?, ?> handler && handler.isClosed()) {
+        // First, so that no caller who finds this closed goes on to open another.
+        boolean closedAlready = lettuce instanceof RedisChannelHandler<?, ?> handler && handler.isClosed();
+        if (closedAlready && !closed.get()) {
             onShutdown.run();
-        } else {
-            lettuce.closeAsync();
+        }
+        if (closed.compareAndSet(false, true)) {
+            // Under some of the application's options, Lettuce would drop them without a word.
+            inFlight.forEach(command -> command.cancel(false));
+            if (!closedAlready) {
+                lettuce.closeAsync();
+            }
         }
     }
 

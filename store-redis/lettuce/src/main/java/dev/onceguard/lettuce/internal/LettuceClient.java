@@ -51,7 +51,12 @@ public abstract class LettuceClient implements Client {
     final PooledNode newNode(Supplier<StatefulRedisConnection<String, String>> connect) {
         return new PooledNode(new ConnectionPool(() -> {
             requireRunning();
-            return new Connection(connect.get(), () -> shutDown = true);
+            Connection connection = new Connection(connect.get(), () -> shutDown = true);
+            if (shutDown) {
+                // It opened too late for the client to close it.
+                connection.close();
+            }
+            return connection;
         }));
     }
 
