@@ -32,6 +32,10 @@
     </dependency>
     <dependency>
       <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-store-spring-data-redis</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-test-servers</artifactId>
       <scope>test</scope>
     </dependency>

@@ -20,10 +20,11 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.lettuce.LettuceIdempotencyStore;
+import dev.onceguard.redis.RedisIdempotencyStore;
 import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.testkit.CrashCheck;
-import java.io.IOException;
 import dev.onceguard.webflux.internal.request.Identity;
+import java.io.IOException;
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleFinder;
 import java.net.URI;
@@ -86,6 +87,7 @@ class ArchitectureTest {
                         IdempotencyGuard.class,
                         JdbcIdempotencyStore.class,
                         ScriptStore.class,
+                        RedisIdempotencyStore.class,
                         LettuceIdempotencyStore.class,
                         HttpRules.class,
                         Identity.class,

@@ -18,21 +18,21 @@ import org.junit.jupiter.api.Test;
 
 class RaceTest {
 
-    private static final List<String> JVMS = List.of("a", "b", "c");
+    private static final List<String> JVMS = List.of("a", "b", "c", "d");
     private static final int KEYS = 200;
 
     /** The JVMs start each round together, so that none runs ahead and has the keys to itself. */
     private static final int KEYS_PER_ROUND = 20;
 
     @Test
-    void threeJvmsOfSixteenThreadsRunEachKeyOnce() {
+    void fourJvmsOfSixteenThreadsRunEachKeyOnce() {
         try (TestDatabase database = Database.MYSQL_9.create()) {
             assertEachKeyRunsOnce(List.of(database.url()), database);
         }
     }
 
     @Test
-    void threeJvmsOfSixteenThreadsRunEachKeyOnceOnValkeyThroughDifferentClients() {
+    void fourJvmsOfSixteenThreadsRunEachKeyOnceOnValkeyThroughDifferentClients() {
         try (Valkey valkey = Valkey.start();
                 TestDatabase ledger = Database.MYSQL_9.create()) {
             List<String> urls = Stream.of(RedisLibrary.values())

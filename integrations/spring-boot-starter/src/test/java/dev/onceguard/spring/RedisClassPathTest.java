@@ -59,8 +59,8 @@ class RedisClassPathTest {
         List<URL> urls = new ArrayList<>();
         for (String entry : System.getProperty("java.class.path").split(File.pathSeparator, -1)) {
             Path path = Path.of(entry);
-            boolean brought = Files.isDirectory(path)
-                    || path.getFileName().toString().matches("(" + artifacts + ")-\\d.*\\.jar");
+            boolean brought =
+                    Files.isDirectory(path) || path.getFileName().toString().matches("(" + artifacts + ")-\\d.*\\.jar");
             if (brought && !entry.contains("outbox")) {
                 urls.add(path.toUri().toURL());
             }

@@ -185,9 +185,7 @@ class StoresTest {
     void aUrlComesBeforeTheApplicationsOwnClient(boolean hasUrl) {
         try (Valkey cache = Valkey.start();
                 Valkey records = Valkey.start()) {
-            runner.withBean(
-                            UnifiedJedis.class,
-                            () -> clientOf(cache))
+            runner.withBean(UnifiedJedis.class, () -> clientOf(cache))
                     .withPropertyValues(
                             hasUrl
                                     ? "onceguard.redis.url=redis://127.0.0.1:"

@@ -59,6 +59,20 @@ public enum RedisLibrary {
                     LettuceIdempotencyStore.Builder::build,
                     client::shutdown);
         }
+    },
+
+    SPRING_DATA_ON_LETTUCE {
+        @Override
+        public ConnectedClient connect(Endpoint endpoint) {
+            return SpringFactories.connect(SpringFactories.onLettuce(endpoint));
+        }
+    },
+
+    SPRING_DATA_ON_JEDIS {
+        @Override
+        public ConnectedClient connect(Endpoint endpoint) {
+            return SpringFactories.connect(SpringFactories.onJedis(endpoint));
+        }
     };
 
     public abstract ConnectedClient connect(Endpoint endpoint);

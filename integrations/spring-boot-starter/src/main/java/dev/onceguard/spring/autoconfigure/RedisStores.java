@@ -48,7 +48,7 @@ final class RedisStores {
         private static final String NEWER_CLIENT = "redis.clients.jedis.RedisClient";
 
         /** Not a UnifiedJedis bean, which the application would take for its own. */
-        record Client(UnifiedJedis jedis) implements AutoCloseable {
+        record OwnJedis(UnifiedJedis jedis) implements AutoCloseable {
             @Override
             public void close() {
                 jedis.close();
@@ -57,18 +57,18 @@ final class RedisStores {
 
         /** Jedis 6 has only the constructor, and Jedis 8 only the method. */
         @Bean
-        Client onceguardRedisAtUrl(OnceguardProperties properties) throws ReflectiveOperationException {
+        OwnJedis onceguardRedisAtUrl(OnceguardProperties properties) throws ReflectiveOperationException {
             URI url = requireNonNull(properties.redis().url());
             ClassLoader loader = UnifiedJedis.class.getClassLoader();
             Object jedis = ClassUtils.isPresent(NEWER_CLIENT, loader)
                     ? ReflectionUtils.invokeMethod(
                             ClassUtils.forName(NEWER_CLIENT, loader).getMethod("create", URI.class), null, url)
                     : BeanUtils.instantiateClass(UnifiedJedis.class.getConstructor(URI.class), url);
-            return new Client((UnifiedJedis) requireNonNull(jedis));
+            return new OwnJedis((UnifiedJedis) requireNonNull(jedis));
         }
 
         @Bean
-        RedisIdempotencyStore idempotencyStore(Client client, OnceguardProperties properties) {
+        RedisIdempotencyStore idempotencyStore(OwnJedis client, OnceguardProperties properties) {
             return checked(configured(RedisIdempotencyStore.builder(client.jedis()), properties)
                     .build());
         }
@@ -80,7 +80,7 @@ final class RedisStores {
     @ConditionalOnClass({RedisClient.class, LettuceIdempotencyStore.class})
     static class LettuceAtUrl {
 
-        record Client(RedisClient lettuce) implements AutoCloseable {
+        record OwnLettuce(RedisClient lettuce) implements AutoCloseable {
             @Override
             public void close() {
                 lettuce.shutdown();
@@ -88,13 +88,13 @@ final class RedisStores {
         }
 
         @Bean
-        Client onceguardRedisAtUrl(OnceguardProperties properties) {
-            return new Client(RedisClient.create(
+        OwnLettuce onceguardRedisAtUrl(OnceguardProperties properties) {
+            return new OwnLettuce(RedisClient.create(
                     RedisURI.create(requireNonNull(properties.redis().url()))));
         }
 
         @Bean
-        LettuceIdempotencyStore idempotencyStore(Client client, OnceguardProperties properties) {
+        LettuceIdempotencyStore idempotencyStore(OwnLettuce client, OnceguardProperties properties) {
             return checked(configured(LettuceIdempotencyStore.builder(client.lettuce()), properties)
                     .build());
         }

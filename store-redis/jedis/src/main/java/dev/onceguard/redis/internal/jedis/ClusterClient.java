@@ -75,6 +75,7 @@ final class ClusterClient extends JedisClient {
         }
     }
 
+    @SuppressWarnings("deprecation") // The one way to route a raw key that Jedis 6, 7 and 8 share.
     private void letClientReach(byte[] key, String what, Deadline deadline) {
         lookups.await(what, deadline, () -> jedis.sendCommand(key, EXISTS, key));
     }
