@@ -42,6 +42,7 @@
     <module>examples/kotlin</module>
     <module>dev/spring-listeners</module>
     <module>dev/spring-reactive</module>
+    <module>dev/spring-webflux</module>
     <module>dev/spring-boot-4</module>
     <module>dev/benchmarks</module>
     <module>dev/system-tests</module>

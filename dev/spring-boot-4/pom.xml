@@ -92,6 +92,21 @@
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-webflux</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-webflux-test</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-http-contract</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-actuator</artifactId>
       <scope>test</scope>
     </dependency>
@@ -265,6 +280,7 @@
                 <root>${project.basedir}/../../examples/shop/src/test/java</root>
                 <root>${project.basedir}/../spring-listeners/src/test/java</root>
                 <root>${project.basedir}/../spring-reactive/src/test/java</root>
+                <root>${project.basedir}/../spring-webflux/src/test/java</root>
               </compileSourceRoots>
             </configuration>
           </execution>

@@ -10,6 +10,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.http.internal.body.Spool;
 import dev.onceguard.httpcontract.Connection;
@@ -98,7 +100,9 @@ class BodiesTest extends HttpFixture {
                 exchange -> Mono.just("placed"));
 
         assertThat(site.send(post()).status()).isEqualTo(500);
+        assertThat(site.send(post().chunked()).status()).isEqualTo(500);
         assertThat(store.lastClaim).isNull();
+        assertRan(site.send(post().text("").without("Content-Type").chunked()));
     }
 
     @Test
@@ -160,6 +164,23 @@ class BodiesTest extends HttpFixture {
         assertRan(site.send(form("a=1&sent=noon")));
         assertReplayed(site.send(form("a=1&sent=night")));
         assertMismatch(site.send(form("a=2&sent=noon")));
+    }
+
+    @Test
+    void aKeyBelongsToThePrincipalAndAStrangerHasNone() throws Exception {
+        IdempotencyGuard guard = this.guard.build();
+        WebFilter filter = IdempotencyWebFilter.builder(guard)
+                .scope(exchange -> exchange.getPrincipal().map(user -> IdempotencyScope.of(user.getName())))
+                .build();
+        WebFilter signsIn = (exchange, chain) -> chain.filter(exchange.mutate()
+                .principal(Mono.justOrEmpty(exchange.getRequest().getHeaders().getFirst("Caller")).map(name -> () -> name))
+                .build());
+        Endpoint site = Netty.serve(exchange -> Mono.empty(), server -> server.filter(signsIn, filter));
+
+        assertRan(site.send(post()));
+        assertReplayed(site.send(post()));
+        assertRan(site.send(post().with("Caller", "bob")));
+        assertProblem(site.send(post().without("Caller")), 400, "missing-caller");
     }
 
     private Endpoint serve(WebFilter earlier, Function<ServerWebExchange, Mono<String>> answer) {

@@ -18,6 +18,7 @@ import dev.onceguard.spring.internal.step.StepPostProcessor;
 import dev.onceguard.spring.internal.transaction.CommitListener;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import dev.onceguard.spring.internal.web.ControllerEntryPoint;
+import dev.onceguard.spring.internal.webflux.WebFluxEntryPoint;
 import dev.onceguard.store.IdempotencyStore;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -51,6 +52,7 @@ import org.springframework.util.function.SingletonSupplier;
     Stores.Redis.class,
     Stores.Memory.class,
     WebConfiguration.class,
+    WebFluxConfiguration.class,
     Monitoring.class,
     NamesConfiguration.class,
     EncryptionConfiguration.class
@@ -63,8 +65,12 @@ final class GuardConfiguration {
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static IdempotentPostProcessor idempotentPostProcessor(ConfigurableListableBeanFactory beans) {
         List<EntryPoint> entryPoints = new ArrayList<>();
-        if (ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", null)) {
+        // With both on the class path, the application's type decides.
+        if (ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", null)
+                && !beans.containsBeanDefinition(WebFluxConfiguration.ADAPTER)) {
             entryPoints.add(new ControllerEntryPoint());
+        } else if (ClassUtils.isPresent("org.springframework.web.reactive.DispatcherHandler", null)) {
+            entryPoints.add(new WebFluxEntryPoint());
         }
         entryPoints.add(new ListenerEntryPoint());
         entryPoints.add(new BeanEntryPoint());

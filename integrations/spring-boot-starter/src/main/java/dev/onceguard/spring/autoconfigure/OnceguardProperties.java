@@ -1,9 +1,13 @@
 package dev.onceguard.spring.autoconfigure;
 
+import dev.onceguard.http.StoragePolicy;
+import dev.onceguard.spring.internal.SetupException;
 import java.net.URI;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -95,7 +99,17 @@ record OnceguardProperties(
     record Http(
             @DefaultValue("10MB") DataSize maxRequestSize,
             @DefaultValue Set<Integer> alsoStored,
-            @DefaultValue Set<Integer> notStored) {}
+            @DefaultValue Set<Integer> notStored) {
+
+        IntPredicate storedStatuses() {
+            if (!Collections.disjoint(alsoStored, notStored)) {
+                throw new SetupException(
+                        "A status is in both onceguard.http.also-stored and onceguard.http.not-stored.",
+                        "Remove it from one of them.");
+            }
+            return status -> alsoStored.contains(status) || (StoragePolicy.isFinalAnswer(status) && !notStored.contains(status));
+        }
+    }
 
     /**
      * Encryption of what is stored.

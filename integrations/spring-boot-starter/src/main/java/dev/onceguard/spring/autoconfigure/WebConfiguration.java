@@ -59,16 +59,9 @@ class WebConfiguration {
     HttpSettings onceguardHttpSettings(
             OnceguardProperties properties, ObjectProvider<ProblemFormat> format, Environment environment) {
         OnceguardProperties.Http http = properties.http();
-        if (!Collections.disjoint(http.alsoStored(), http.notStored())) {
-            throw new SetupException(
-                    "A status is in both onceguard.http.also-stored and onceguard.http.not-stored.",
-                    "Remove it from one of them.");
-        }
         return new HttpSettings(
                 http.maxRequestSize().toBytes(),
-                status -> http.alsoStored().contains(status)
-                        || (IdempotencyFilter.isStoredByDefault(status)
-                                && !http.notStored().contains(status)),
+                http.storedStatuses(),
                 SingletonSupplier.of(() -> format.getIfAvailable(ProblemFormat::standard)),
                 environment::resolvePlaceholders);
     }

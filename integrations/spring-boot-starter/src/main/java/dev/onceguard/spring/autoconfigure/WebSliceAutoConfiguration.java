@@ -16,7 +16,7 @@ import org.springframework.context.ApplicationEvent;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 
-/** The store of a {@code @WebMvcTest}, whatever the application's properties choose. Only that slice's imports name this class. */
+/** The store of a {@code @WebMvcTest} or {@code @WebFluxTest}, whatever the properties choose. Only their imports name this class. */
 @AutoConfiguration(beforeName = "dev.onceguard.spring.OnceguardAutoConfiguration")
 class WebSliceAutoConfiguration {
 

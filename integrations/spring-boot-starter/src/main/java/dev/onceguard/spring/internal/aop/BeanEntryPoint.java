@@ -14,7 +14,7 @@ public final class BeanEntryPoint implements EntryPoint {
     @Override
     public void check(Declaration declaration) {
         if (declaration.handler) {
-            throw declaration.mistake("needs Spring MVC", "In WebFlux, use the IdempotencyGuard bean.");
+            throw declaration.mistake("needs Spring MVC or WebFlux", "Add the Boot starter of either.");
         }
         declaration.requireKey();
         if (declaration.scope == null) {

@@ -3,6 +3,7 @@ package dev.onceguard.spring.internal.expression;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.spring.internal.Types;
 import dev.onceguard.spring.internal.json.KotlinClass;
 import java.lang.reflect.Member;
 import java.lang.reflect.Method;
@@ -85,7 +86,7 @@ public final class Spel {
     }
 
     public @Nullable Object evaluate(@Nullable Object[] arguments, @Nullable Object request) {
-        return expression.getValue(contextOf(arguments, request));
+        return requirePresent(expression.getValue(contextOf(arguments, request)));
     }
 
     private EvaluationContext contextOf(@Nullable Object[] arguments, @Nullable Object request) {
@@ -110,7 +111,16 @@ public final class Spel {
         EvaluationContext context = contextOf(arguments, request);
         Object value =
                 SpeltNull.isIn(expression.getAST(), new ExpressionState(context)) ? null : expression.getValue(context);
-        return value instanceof Optional<?> optional ? optional.orElse(null) : value;
+        return requirePresent(value instanceof Optional<?> optional ? optional.orElse(null) : value);
+    }
+
+    /** A {@code Mono} has the same text whatever it goes on to give, so all callers would share it. */
+    private @Nullable Object requirePresent(@Nullable Object value) {
+        if (value != null && !(value instanceof String) && Types.is(value, "org.reactivestreams.Publisher")) {
+            throw new IllegalStateException("\"" + expression.getExpressionString()
+                    + "\" gave a publisher, which has no value yet. Name a parameter that has the value, such as a Principal.");
+        }
+        return value;
     }
 
     public @Nullable String textOf(@Nullable Object value) {

@@ -45,6 +45,8 @@ final class Parameters {
             "org.apache.kafka.clients.consumer.Consumer",
             "org.springframework.amqp.core.MessageProperties",
             "org.springframework.http.HttpHeaders",
+            "org.springframework.http.server.reactive.ServerHttpRequest",
+            "org.springframework.http.server.reactive.ServerHttpResponse",
             "org.springframework.kafka.listener.adapter.ConsumerRecordMetadata",
             "org.springframework.kafka.support.Acknowledgment",
             "org.springframework.messaging.MessageHeaders",
@@ -55,6 +57,8 @@ final class Parameters {
             "org.springframework.validation.Errors",
             "org.springframework.web.bind.support.SessionStatus",
             "org.springframework.web.context.request.WebRequest",
+            "org.springframework.web.server.ServerWebExchange",
+            "org.springframework.web.server.WebSession",
             "org.springframework.web.util.UriBuilder");
 
     private static final List<String> MARKS_LEFT_OUT = List.of(

@@ -113,10 +113,7 @@ public final class ClaimingAdapter implements HandlerAdapter, Ordered {
             return (Object[]) requireNonNull(
                     resolving.invokeForRequest(new ServletWebRequest(request, response), new ModelAndViewContainer()));
         } catch (Exception e) {
-            // A 400 or a 404 would tell the client that nothing has run.
-            throw new ResultUnavailableException(
-                    "The request ran, but its arguments can no longer be had, so its access to a replay cannot be checked.",
-                    e);
+            throw AccessCheck.argumentsAreGone(e);
         }
     }
 

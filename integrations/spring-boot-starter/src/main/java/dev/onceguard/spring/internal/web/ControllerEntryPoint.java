@@ -20,10 +20,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ControllerEntryPoint implements EntryPoint {
 
-    private static final List<String> CHECKS_OF_RESULTS = List.of(
-            "org.springframework.security.access.prepost.PostAuthorize",
-            "org.springframework.security.access.prepost.PostFilter");
-
     static IdempotencyScope scope(GuardedMethod method, @Nullable Object[] arguments, Object request) {
         return method.scope(arguments, request, () -> Requests.callerOf(request));
     }
@@ -35,11 +31,7 @@ public final class ControllerEntryPoint implements EntryPoint {
 
     @Override
     public void check(Declaration declaration) {
-        if (declaration.hasAny(CHECKS_OF_RESULTS) || declaration.typeHasAny(CHECKS_OF_RESULTS)) {
-            throw declaration.mistake(
-                    "would replay a response that @PostAuthorize or @PostFilter cannot check again",
-                    "Check the caller with @PreAuthorize.");
-        }
+        AccessCheck.requireRepeatable(declaration);
         if (!declaration.needsArguments()) {
             return;
         }

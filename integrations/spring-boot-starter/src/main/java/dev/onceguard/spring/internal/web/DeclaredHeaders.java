@@ -11,6 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.MethodParameter;
@@ -20,13 +21,13 @@ import org.springframework.web.bind.annotation.CookieValue;
 import org.springframework.web.bind.annotation.RequestHeader;
 
 /** The headers and cookies that a controller's method declares, as a part of its requests' fingerprints. */
-final class DeclaredHeaders {
+public final class DeclaredHeaders {
 
     private final Set<String> headers = new TreeSet<>();
     private final Set<String> cookies = new TreeSet<>();
     private boolean takesAll;
 
-    DeclaredHeaders(Method method, UnaryOperator<String> placeholders) {
+    public DeclaredHeaders(Method method, UnaryOperator<String> placeholders) {
         for (MethodParameter parameter : new AnnotatedMethod(method).getMethodParameters()) {
             parameter.initParameterNameDiscovery(new DefaultParameterNameDiscoverer());
             RequestHeader header = parameter.getParameterAnnotation(RequestHeader.class);
@@ -44,32 +45,33 @@ final class DeclaredHeaders {
         cookies.removeIf(name -> !Headers.countsAsCookie(name));
     }
 
-    boolean isEmpty() {
+    public boolean isEmpty() {
         return !takesAll && headers.isEmpty() && cookies.isEmpty();
     }
 
-    /** One that is absent adds nothing, so a method can gain an optional header between a request and its retry. */
-    PayloadFingerprint fingerprint(HttpServletRequest request) {
+    /**
+     * One that is absent adds nothing, so a method can gain an optional header between a request and its retry.
+     *
+     * @param sent the request's headers, in a map that ignores case
+     */
+    public PayloadFingerprint fingerprint(Map<String, List<String>> sent, Function<String, List<String>> cookieValues) {
         Set<String> names = new TreeSet<>(headers);
         if (takesAll) {
-            Collections.list(request.getHeaderNames()).stream()
+            sent.keySet().stream()
                     .map(name -> name.toLowerCase(Locale.ROOT))
                     .filter(Headers::countsAmongAll)
                     .forEach(names::add);
         }
         PayloadFingerprint all = PayloadFingerprint.of("headers");
         for (String name : names) {
-            for (String value : Collections.list(request.getHeaders(name))) {
+            for (String value : sent.getOrDefault(name, List.of())) {
                 String counted = name.equals("content-type") ? value.replaceFirst("(?i)boundary=[^;]*", "") : value;
                 all = all.and(PayloadFingerprint.of("header", name, counted));
             }
         }
-        List<Cookie> sent = request.getCookies() == null ? List.of() : List.of(request.getCookies());
         for (String name : cookies) {
-            for (Cookie cookie : sent) {
-                if (cookie.getName().equals(name)) {
-                    all = all.and(PayloadFingerprint.of("cookie", name, cookie.getValue()));
-                }
+            for (String value : cookieValues.apply(name)) {
+                all = all.and(PayloadFingerprint.of("cookie", name, value));
             }
         }
         return all;

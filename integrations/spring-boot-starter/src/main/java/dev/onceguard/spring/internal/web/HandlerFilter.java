@@ -12,15 +12,19 @@ import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletResponse;
+import jakarta.servlet.http.Cookie;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletRequestWrapper;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.util.function.SingletonSupplier;
@@ -102,7 +106,7 @@ public final class HandlerFilter implements Filter {
                 .maxRequestBytes(settings.maxRequestBytes());
         DeclaredHeaders headers = new DeclaredHeaders(declaration.method, settings.placeholders());
         if (!headers.isEmpty()) {
-            filter.alsoCompare(headers::fingerprint);
+            filter.alsoCompare(request -> headers.fingerprint(headersOf(request), name -> cookieValues(request, name)));
         }
         Spel key = declaration.key;
         if (key != null) {
@@ -112,6 +116,20 @@ public final class HandlerFilter implements Filter {
             filter.fingerprint(request -> method.fingerprint(NO_ARGUMENTS, request));
         }
         return filter.buildDeferred();
+    }
+
+    private static Map<String, List<String>> headersOf(HttpServletRequest request) {
+        Map<String, List<String>> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        Collections.list(request.getHeaderNames()).forEach(name -> headers.put(name, Collections.list(request.getHeaders(name))));
+        return headers;
+    }
+
+    private static List<String> cookieValues(HttpServletRequest request, String name) {
+        return Stream.ofNullable(request.getCookies())
+                .flatMap(Stream::of)
+                .filter(cookie -> cookie.getName().equals(name))
+                .map(Cookie::getValue)
+                .toList();
     }
 
     /** Keeps the attributes that a lookup sets away from the real request. */

@@ -45,7 +45,7 @@ public final class ProblemResolver implements HandlerExceptionResolver, Ordered 
             HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception exception) {
         if (!(exception instanceof IdempotencyException refusal)
                 || response.isCommitted()
-                || (handler instanceof HandlerMethod method && isHandledByName(refusal, method.getBeanType()))) {
+                || (handler instanceof HandlerMethod method && NamedHandlers.anyFor(refusal, method.getBeanType(), adviceFor(method.getBeanType())))) {
             return null;
         }
         if (refusal instanceof StoreUnavailableException) {
@@ -59,19 +59,6 @@ public final class ProblemResolver implements HandlerExceptionResolver, Ordered 
         } catch (IOException | IllegalStateException e) {
             return null;
         }
-    }
-
-    /** As in Spring MVC, the first class with any matching handler decides. */
-    private boolean isHandledByName(IdempotencyException refusal, Class<?> controller) {
-        for (ExceptionHandlerMethodResolver handlers : Stream.concat(
-                        Stream.of(new ExceptionHandlerMethodResolver(controller)), adviceFor(controller))
-                .toList()) {
-            Method chosen = handlers.resolveMethodByExceptionType(refusal.getClass());
-            if (chosen != null) {
-                return !chosen.equals(handlers.resolveMethodByExceptionType(RuntimeException.class));
-            }
-        }
-        return false;
     }
 
     private Stream<ExceptionHandlerMethodResolver> adviceFor(Class<?> controller) {

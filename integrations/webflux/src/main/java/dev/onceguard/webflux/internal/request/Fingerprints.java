@@ -51,13 +51,20 @@ final class Fingerprints {
                     .flatMap(parts -> Threads.onBodyThread(() -> head.withParts(summarise(parts))));
         }
         return parsed.switchIfEmpty(Mono.fromSupplier(() -> {
-            if (request.getHeaders().getContentLength() > 0) {
+            if (announcesBody(request.getHeaders())) {
                 throw new IllegalStateException(
                         "An earlier filter has used the request's body up, so it cannot be told from another request."
                                 + " Have that filter pass a copy on, or put it after the idempotency filter.");
             }
             return head.with(new byte[0]);
         }));
+    }
+
+    /** A server gives a second reader an empty body, and does not say so. Chunks of no type may well be none. */
+    private static boolean announcesBody(HttpHeaders headers) {
+        return headers.getContentLength() > 0
+                || (headers.getFirst(HttpHeaders.TRANSFER_ENCODING) != null
+                        && headers.getFirst(HttpHeaders.CONTENT_TYPE) != null);
     }
 
     private static Map<String, String[]> parameters(
