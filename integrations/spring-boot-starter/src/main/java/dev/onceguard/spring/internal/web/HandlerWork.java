@@ -24,6 +24,7 @@ final class HandlerWork {
 
     private HandlerWork() {}
 
+    @SuppressWarnings("FutureReturnValueIgnored") // The future is what the method returns.
     static @Nullable Object follow(Object request, boolean suspends, Callable<@Nullable Object> method)
             throws Exception {
         DeferredClaim claim = DeferredClaim.of((ServletRequest) request).orElse(null);
@@ -46,6 +47,11 @@ final class HandlerWork {
                 }
             });
             claim.workEndsWith(succeeded);
+            if (stage instanceof CompletableFuture<?> future) {
+                // With Reactor on the class path, MVC cancels what it gets at a timeout, which would hide how the work
+                // ends.
+                return future.copy();
+            }
         } else if (value instanceof Callable || value instanceof WebAsyncTask) {
             Task task = new Task(isFinal);
             WebAsyncUtils.getAsyncManager((ServletRequest) request).registerCallableInterceptor(Task.class, task);
