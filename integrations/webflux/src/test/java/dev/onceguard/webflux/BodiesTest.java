@@ -173,7 +173,8 @@ class BodiesTest extends HttpFixture {
                 .scope(exchange -> exchange.getPrincipal().map(user -> IdempotencyScope.of(user.getName())))
                 .build();
         WebFilter signsIn = (exchange, chain) -> chain.filter(exchange.mutate()
-                .principal(Mono.justOrEmpty(exchange.getRequest().getHeaders().getFirst("Caller")).map(name -> () -> name))
+                .principal(Mono.justOrEmpty(exchange.getRequest().getHeaders().getFirst("Caller"))
+                        .map(name -> () -> name))
                 .build());
         Endpoint site = Netty.serve(exchange -> Mono.empty(), server -> server.filter(signsIn, filter));
 

@@ -14,7 +14,6 @@ import io.r2dbc.spi.ConnectionFactoryOptions;
 import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.springframework.boot.WebApplicationType;
@@ -75,7 +74,8 @@ class ReactiveShop {
     @Bean
     IdempotencyStore store() {
         IdempotencyStore store = CaffeineIdempotencyStore.create();
-        Set<String> blocking = Set.of("claim", "claimAll", "complete", "completeAll", "fail", "find", "renew", "remove");
+        Set<String> blocking =
+                Set.of("claim", "claimAll", "complete", "completeAll", "fail", "find", "renew", "remove");
         return (IdempotencyStore) Proxy.newProxyInstance(
                 getClass().getClassLoader(), new Class<?>[] {IdempotencyStore.class}, (self, method, arguments) -> {
                     if (blocking.contains(method.getName()) && Schedulers.isInNonBlockingThread()) {
@@ -123,8 +123,11 @@ class ReactiveShop {
     @Bean
     ConnectionFactory connections(TestDatabase postgres) {
         String url = postgres.url();
-        var query = UriComponentsBuilder.fromUriString(url.replace("jdbc:", "")).build().getQueryParams();
-        var options = ConnectionFactoryOptions.parse(url.replace("jdbc:", "r2dbc:").replaceFirst("\\?.*", ""))
+        var query = UriComponentsBuilder.fromUriString(url.replace("jdbc:", ""))
+                .build()
+                .getQueryParams();
+        var options = ConnectionFactoryOptions.parse(
+                        url.replace("jdbc:", "r2dbc:").replaceFirst("\\?.*", ""))
                 .mutate()
                 .option(ConnectionFactoryOptions.USER, query.getFirst("user"))
                 .option(ConnectionFactoryOptions.PASSWORD, requireNonNullElse(query.getFirst("password"), ""));

@@ -58,7 +58,8 @@ class Till {
     @Idempotent
     @ResponseStatus(HttpStatus.CREATED)
     Receipt value(@RequestBody Order order) {
-        return new Receipt(RUNS.incrementAndGet(), CurrentReservation.get().orElseThrow().attempt());
+        return new Receipt(
+                RUNS.incrementAndGet(), CurrentReservation.get().orElseThrow().attempt());
     }
 
     @PostMapping("/entity")

@@ -107,7 +107,8 @@ record OnceguardProperties(
                         "A status is in both onceguard.http.also-stored and onceguard.http.not-stored.",
                         "Remove it from one of them.");
             }
-            return status -> alsoStored.contains(status) || (StoragePolicy.isFinalAnswer(status) && !notStored.contains(status));
+            return status ->
+                    alsoStored.contains(status) || (StoragePolicy.isFinalAnswer(status) && !notStored.contains(status));
         }
     }
 

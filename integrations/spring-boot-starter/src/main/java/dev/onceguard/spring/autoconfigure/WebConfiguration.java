@@ -1,8 +1,6 @@
 package dev.onceguard.spring.autoconfigure;
 
-import dev.onceguard.servlet.IdempotencyFilter;
 import dev.onceguard.servlet.ProblemFormat;
-import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.web.ClaimingAdapter;
 import dev.onceguard.spring.internal.web.HandlerFilter;
@@ -10,7 +8,6 @@ import dev.onceguard.spring.internal.web.HttpSettings;
 import dev.onceguard.spring.internal.web.ProblemResolver;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
-import java.util.Collections;
 import java.util.EnumSet;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;

@@ -117,8 +117,9 @@ public final class Spel {
     /** A {@code Mono} has the same text whatever it goes on to give, so all callers would share it. */
     private @Nullable Object requirePresent(@Nullable Object value) {
         if (value != null && !(value instanceof String) && Types.is(value, "org.reactivestreams.Publisher")) {
-            throw new IllegalStateException("\"" + expression.getExpressionString()
-                    + "\" gave a publisher, which has no value yet. Name a parameter that has the value, such as a Principal.");
+            throw new IllegalStateException(
+                    "\"" + expression.getExpressionString()
+                            + "\" gave a publisher, which has no value yet. Name a parameter that has the value, such as a Principal.");
         }
         return value;
     }

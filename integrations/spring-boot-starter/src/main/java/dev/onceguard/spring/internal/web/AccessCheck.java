@@ -122,7 +122,12 @@ public record AccessCheck(boolean passed, @Nullable Object answer) {
 
         private final Supplier<@Nullable Object> result;
 
-        StandIn(Object proxy, Guards guards, Method method, @Nullable Object[] arguments, Supplier<@Nullable Object> result) {
+        StandIn(
+                Object proxy,
+                Guards guards,
+                Method method,
+                @Nullable Object[] arguments,
+                Supplier<@Nullable Object> result) {
             super(proxy, guards.target(), method, arguments, guards.target().getClass(), guards.chain());
             this.result = result;
         }

@@ -2,7 +2,6 @@ package dev.onceguard.spring.internal.web;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.servlet.DeferredClaim;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.aop.Operations;

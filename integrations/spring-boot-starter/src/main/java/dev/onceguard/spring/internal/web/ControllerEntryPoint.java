@@ -8,7 +8,6 @@ import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.kotlin.Functions;
 import java.io.OutputStream;
 import java.io.Writer;
-import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInvocation;

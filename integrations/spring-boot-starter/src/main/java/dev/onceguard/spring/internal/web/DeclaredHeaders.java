@@ -2,10 +2,7 @@ package dev.onceguard.spring.internal.web;
 
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.spring.internal.json.Headers;
-import jakarta.servlet.http.Cookie;
-import jakarta.servlet.http.HttpServletRequest;
 import java.lang.reflect.Method;
-import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

@@ -6,7 +6,6 @@ import dev.onceguard.servlet.IdempotencyFilter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.commons.logging.LogFactory;
@@ -45,7 +44,8 @@ public final class ProblemResolver implements HandlerExceptionResolver, Ordered 
             HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception exception) {
         if (!(exception instanceof IdempotencyException refusal)
                 || response.isCommitted()
-                || (handler instanceof HandlerMethod method && NamedHandlers.anyFor(refusal, method.getBeanType(), adviceFor(method.getBeanType())))) {
+                || (handler instanceof HandlerMethod method
+                        && NamedHandlers.anyFor(refusal, method.getBeanType(), adviceFor(method.getBeanType())))) {
             return null;
         }
         if (refusal instanceof StoreUnavailableException) {

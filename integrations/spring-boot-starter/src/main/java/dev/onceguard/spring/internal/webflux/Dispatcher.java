@@ -55,7 +55,8 @@ final class Dispatcher {
                             ? sendProblem(logged(error), failed)
                             : own == null ? Mono.error(error) : own.handleError(failed, error));
                 })
-                .onErrorResume(error -> isProblem(error, exchange, handler), error -> sendProblem(logged(error), exchange));
+                .onErrorResume(
+                        error -> isProblem(error, exchange, handler), error -> sendProblem(logged(error), exchange));
     }
 
     Mono<Void> write(ServerWebExchange exchange, HandlerResult result) {

@@ -72,14 +72,17 @@ record HandlerCall(GuardedMethod method, @Nullable Reservation reservation, Runn
         if (call.reservation == null || !call.method.declaration.transactional) {
             return result;
         }
-        return result instanceof Mono<?> later ? later.doOnNext(call::rollBackUnlessFinal) : call.rollBackUnlessFinal(result);
+        return result instanceof Mono<?> later
+                ? later.doOnNext(call::rollBackUnlessFinal)
+                : call.rollBackUnlessFinal(result);
     }
 
     /** An answer that invites a retry must leave no writes. */
     private @Nullable Object rollBackUnlessFinal(@Nullable Object value) {
         if (value instanceof ResponseEntity<?> entity
                 && !policy.stores(
-                        entity.getStatusCode().value(), entity.getHeaders().getFirst(HttpHeaders.RETRY_AFTER) != null)) {
+                        entity.getStatusCode().value(),
+                        entity.getHeaders().getFirst(HttpHeaders.RETRY_AFTER) != null)) {
             throw new NotStored(value);
         }
         return value;

@@ -97,7 +97,9 @@ final class Route {
                                 request,
                                 () -> IdempotencyWebFilter.headerKey(exchange).orElse(null)))
                         .flatMap(key -> scopeOf(exchange, arguments)
-                                .zipWith(evaluate(() -> method.currentFingerprint(arguments, request)), (scope, payload) -> new Identity(scope, key, payload)))
+                                .zipWith(
+                                        evaluate(() -> method.currentFingerprint(arguments, request)),
+                                        (scope, payload) -> new Identity(scope, key, payload)))
                         .singleOptional()
                         .flatMap(identity -> identity.isEmpty()
                                 ? run(exchange, handler, null, () -> {})
@@ -115,9 +117,9 @@ final class Route {
                 rules,
                 exchange,
                 identity,
-                (guarded, begins) ->
-                        run(guarded, handler, guarded.getRequiredAttribute(Execution.RESERVATION), begins),
-                replay -> ifAllowed(exchange, handler, arguments, () -> Answers.replay(replay, exchange.getResponse())));
+                (guarded, begins) -> run(guarded, handler, guarded.getRequiredAttribute(Execution.RESERVATION), begins),
+                replay ->
+                        ifAllowed(exchange, handler, arguments, () -> Answers.replay(replay, exchange.getResponse())));
     }
 
     private Mono<Void> run(
@@ -148,7 +150,8 @@ final class Route {
         return Mono.fromCallable(() -> AccessCheck.isNeeded(handler.getBean(), handler.getMethod()))
                 .flatMap(needed ->
                         needed ? arguments.get().flatMap(new Rehearsal(exchange, handler)::isAllowed) : Mono.just(true))
-                .onErrorResume(denial -> dispatcher.fail(exchange, handler, denial).then(Mono.empty()))
+                .onErrorResume(
+                        denial -> dispatcher.fail(exchange, handler, denial).then(Mono.empty()))
                 .flatMap(allowed -> allowed
                         ? answer.get()
                         : Mono.fromRunnable(() -> exchange.getResponse().setStatusCode(HttpStatus.FORBIDDEN)));
@@ -177,7 +180,8 @@ final class Route {
     /** The rules take an invalid scope for a missing caller, so that passes as it is. */
     @SuppressWarnings("NullAway") // A null gives an empty Mono.
     private static <T> Mono<T> evaluate(Supplier<@Nullable T> expression) {
-        return Mono.fromSupplier(expression).onErrorMap(e -> !(e instanceof InvalidKeyException), ExpressionFailed::new);
+        return Mono.fromSupplier(expression)
+                .onErrorMap(e -> !(e instanceof InvalidKeyException), ExpressionFailed::new);
     }
 
     private PayloadFingerprint fingerprintOfHeaders(ServerHttpRequest request) {

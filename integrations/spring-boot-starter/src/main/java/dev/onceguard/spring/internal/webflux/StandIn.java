@@ -51,10 +51,11 @@ final class StandIn {
 
     static HandlerMethod of(HandlerMethod handler, Call call) {
         Method target = handler.getMethod();
-        MethodInterceptor calls = (self, called, arguments, proxy) -> called.getName().equals(target.getName())
-                        && Arrays.equals(called.getParameterTypes(), target.getParameterTypes())
-                ? call.with(arguments)
-                : invoke(handler.getBean(), called, arguments);
+        MethodInterceptor calls =
+                (self, called, arguments, proxy) -> called.getName().equals(target.getName())
+                                && Arrays.equals(called.getParameterTypes(), target.getParameterTypes())
+                        ? call.with(arguments)
+                        : invoke(handler.getBean(), called, arguments);
         Factory standIn = (Factory) INSTANCES.newInstance(SUBCLASSES.get(handler.getBeanType()));
         standIn.setCallbacks(new Callback[] {NoOp.INSTANCE, calls});
         return new HandlerMethod(standIn, target).createWithValidateFlags();

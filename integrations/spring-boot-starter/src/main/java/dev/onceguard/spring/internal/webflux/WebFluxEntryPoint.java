@@ -24,9 +24,9 @@ public final class WebFluxEntryPoint implements EntryPoint {
     @Override
     public void check(Declaration declaration) {
         AccessCheck.requireRepeatable(declaration);
-        ResolvableType returned =
-                ResolvableType.forMethodParameter(new MethodParameter(declaration.method, -1).withContainingClass(declaration.type));
-        for (ResolvableType type = returned; type != ResolvableType.NONE; type = contentOf(type)) {
+        ResolvableType returned = ResolvableType.forMethodParameter(
+                new MethodParameter(declaration.method, -1).withContainingClass(declaration.type));
+        for (ResolvableType type = returned; type.resolve() != null; type = contentOf(type)) {
             ReactiveAdapter adapter = adapterOf(type.toClass());
             if (adapter != null && adapter.isMultiValue()) {
                 throw declaration.mistake(

@@ -10,4 +10,7 @@ import java.util.function.UnaryOperator;
  * @param placeholders resolves those in the name of a header
  */
 public record WebFluxSettings(
-        long maxRequestBytes, IntPredicate storedStatuses, ProblemFormat problems, UnaryOperator<String> placeholders) {}
+        long maxRequestBytes,
+        IntPredicate storedStatuses,
+        ProblemFormat problems,
+        UnaryOperator<String> placeholders) {}
