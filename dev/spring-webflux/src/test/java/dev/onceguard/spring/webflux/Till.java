@@ -6,6 +6,7 @@ import dev.onceguard.spring.CurrentReservation;
 import dev.onceguard.spring.Idempotent;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.AssertTrue;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -41,6 +42,13 @@ class Till {
     }
 
     record Receipt(int number, int cents) {}
+
+    record Unwritable(String text) {
+        @Override
+        public String text() {
+            throw new IllegalStateException("It cannot be written");
+        }
+    }
 
     private final DatabaseClient database;
 
@@ -135,6 +143,17 @@ class Till {
                 .then()
                 .then(charge(order))
                 .thenReturn(ResponseEntity.status(status).body("saved"));
+    }
+
+    /** Its answer fails after its commit, since it cannot be written. */
+    @PostMapping("/saved-in-vain")
+    @Idempotent
+    @Transactional
+    Mono<Object> savedInVain(@RequestBody Order order) {
+        return database.sql("insert into sales values (:id)")
+                .bind("id", order.id())
+                .then()
+                .thenReturn(Map.of("receipt", new Unwritable("")));
     }
 
     private Mono<Receipt> charge(Order order) {

@@ -223,6 +223,14 @@ class WebFluxControllerTest {
         assertThat(sales()).isOne();
     }
 
+    @Test
+    void aTransactionThatCommittedIsNotRepeatedWhenItsAnswerFails() throws Exception {
+        assertThat(shop.send(order("/saved-in-vain", 450)).status()).isEqualTo(500);
+
+        assertProblem(shop.send(order("/saved-in-vain", 450)), 410, "result-unavailable");
+        assertThat(sales()).isOne();
+    }
+
     private long sales() {
         return application.getBean(TestDatabase.class).queryLong("select count(*) from sales where id = '" + key + "'");
     }

@@ -11,8 +11,12 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ReactiveWebApplicationContextRunner;
+import org.springframework.context.annotation.Bean;
 import org.springframework.http.ResponseEntity;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.datasource.SimpleDriverDataSource;
 import org.springframework.security.access.prepost.PostAuthorize;
+import org.springframework.transaction.annotation.Transactional;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
@@ -26,6 +30,7 @@ class WebFluxMistakesTest {
                 arguments(ReturnsFlux.class, "cannot store a Flux"),
                 arguments(WrapsFlux.class, "cannot store a Flux"),
                 arguments(ChecksItsResult.class, "@PostAuthorize"),
+                arguments(CommitsTooSoon.class, "blocking transaction manager"),
                 arguments(KeyInMono.class, "has no value yet"));
     }
 
@@ -59,6 +64,20 @@ class WebFluxMistakesTest {
         @PostMapping
         @Idempotent
         @PostAuthorize("returnObject == authentication.name")
+        Mono<String> place() {
+            return Mono.empty();
+        }
+    }
+
+    static class CommitsTooSoon {
+        @Bean
+        static DataSourceTransactionManager transactionManager() {
+            return new DataSourceTransactionManager(new SimpleDriverDataSource());
+        }
+
+        @PostMapping
+        @Idempotent
+        @Transactional
         Mono<String> place() {
             return Mono.empty();
         }

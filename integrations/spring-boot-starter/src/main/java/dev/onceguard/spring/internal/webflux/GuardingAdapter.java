@@ -1,11 +1,14 @@
 package dev.onceguard.spring.internal.webflux;
 
+import dev.onceguard.spring.internal.aop.Declaration;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
+import dev.onceguard.spring.internal.aop.Methods;
 import dev.onceguard.spring.internal.aop.Operations;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
@@ -25,25 +28,32 @@ import reactor.core.publisher.Mono;
 public final class GuardingAdapter implements HandlerAdapter, Ordered, SmartInitializingSingleton {
     private final Operations operations;
     private final WebFluxSettings settings;
+    private final BeanFactory beans;
     private final Supplier<Optional<Dispatcher>> dispatcher;
     private final Map<GuardedMethod, Route> routes = new ConcurrentHashMap<>();
 
     public GuardingAdapter(Operations operations, WebFluxSettings settings, ApplicationContext context) {
         this.operations = operations;
         this.settings = settings;
+        this.beans = context.getAutowireCapableBeanFactory();
         this.dispatcher = SingletonSupplier.of(() -> context.getBeanProvider(RequestMappingHandlerAdapter.class)
                 .orderedStream()
                 .findFirst()
                 .map(ordinary -> new Dispatcher(context, ordinary, settings.problems())));
     }
 
-    /** So that no request waits for it on an event loop. */
+    /** Makes the routes, so that no request waits for that on an event loop. */
     @Override
     public void afterSingletonsInstantiated() {
-        if (dispatcher.get().isPresent()) {
-            operations.all().stream()
-                    .filter(method -> method.declaration.handler)
-                    .forEach(this::routeOf);
+        boolean dispatches = dispatcher.get().isPresent();
+        for (GuardedMethod method : operations.all()) {
+            Declaration declaration = method.declaration;
+            if (declaration.handler && Methods.commitsBeforeItsMono(declaration.type, declaration.method, beans)) {
+                throw declaration.mistake(Methods.COMMITS_TOO_SOON, Methods.COMMITS_TOO_SOON_REMEDY);
+            }
+            if (declaration.handler && dispatches) {
+                routeOf(method);
+            }
         }
     }
 
