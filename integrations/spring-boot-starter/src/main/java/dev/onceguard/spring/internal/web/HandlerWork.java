@@ -48,8 +48,7 @@ final class HandlerWork {
             });
             claim.workEndsWith(succeeded);
             if (stage instanceof CompletableFuture<?> future) {
-                // With Reactor on the class path, MVC cancels what it gets at a timeout, which would hide how the work
-                // ends.
+                // With Reactor on the class path, MVC cancels what it gets at a timeout, which hides the work's end.
                 return future.copy();
             }
         } else if (value instanceof Callable || value instanceof WebAsyncTask) {
