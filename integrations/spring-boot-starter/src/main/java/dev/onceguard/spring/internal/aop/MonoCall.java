@@ -6,6 +6,7 @@ import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
+import dev.onceguard.spring.internal.kotlin.Functions;
 import dev.onceguard.spring.internal.reactive.MonoRun;
 import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.time.Duration;
@@ -71,10 +72,12 @@ final class MonoCall extends MethodCall implements MonoRun.Target {
         return SpringTransactions.nameOfOwn(invocation);
     }
 
-    /** As long as a dead owner would keep the key. */
+    /** As long as a dead owner would keep the key. A suspend function is told of a cancellation, and tells when it has stopped. */
     @Override
     public Duration grace() {
-        return guard().lease();
+        return Functions.suspends(method.declaration.method)
+                ? guard().maxRunTime()
+                : guard().lease();
     }
 
     @Override
