@@ -40,7 +40,8 @@ public final class CallThreads implements Job {
             pool.setCorePoolSize(FEW);
             pool.setMaximumPoolSize(FEW);
         } else if (now - movedAt >= BLOCKED_AFTER && pool.getActiveCount() >= pool.getCorePoolSize()) {
-            // Slowly at first, since a store that is connecting blocks them all too, and more threads would not help it.
+            // Slowly at first, since a store that is connecting blocks them all too, and more threads would not help
+            // it.
             int size = pool.getCorePoolSize();
             pool.setMaximumPoolSize(Math.min(size + Math.max(size - FEW, 2), MOST));
             pool.setCorePoolSize(pool.getMaximumPoolSize());

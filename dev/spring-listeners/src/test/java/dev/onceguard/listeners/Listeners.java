@@ -58,7 +58,8 @@ final class Listeners {
             "rabbitClass",
             "rabbitDirect");
 
-    static final List<String> ALL = Stream.concat(IN_TRANSACTIONS.stream(), Stream.of("kafkaFuture", "rabbitFuture", "kafkaMono", "rabbitMono"))
+    static final List<String> ALL = Stream.concat(
+                    IN_TRANSACTIONS.stream(), Stream.of("kafkaFuture", "rabbitFuture", "kafkaMono", "rabbitMono"))
             .toList();
 
     private Listeners() {}

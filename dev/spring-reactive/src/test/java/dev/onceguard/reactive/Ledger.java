@@ -7,8 +7,8 @@ import reactor.core.publisher.Mono;
 /** Writes over R2DBC, in the subscriber's transaction if there is one. */
 record Ledger(DatabaseClient database) {
 
-    static final String SCHEMA = "CREATE TABLE ledger (id TEXT);"
-            + " CREATE TABLE late (id TEXT UNIQUE DEFERRABLE INITIALLY DEFERRED)";
+    static final String SCHEMA =
+            "CREATE TABLE ledger (id TEXT);" + " CREATE TABLE late (id TEXT UNIQUE DEFERRABLE INITIALLY DEFERRED)";
 
     Mono<String> write(String id) {
         return database.sql("INSERT INTO ledger VALUES (:id)")
@@ -23,6 +23,8 @@ record Ledger(DatabaseClient database) {
 
     /** Succeeds, and makes the database refuse the commit. */
     Mono<String> spoilCommit() {
-        return database.sql("INSERT INTO late VALUES ('twice'), ('twice')").then().thenReturn("spoilt");
+        return database.sql("INSERT INTO late VALUES ('twice'), ('twice')")
+                .then()
+                .thenReturn("spoilt");
     }
 }

@@ -129,7 +129,8 @@ class MonoMethodsTest extends OnReactiveApp {
         assertThat(get(hung.takeUntilOther(Mono.fromFuture(begun).delayElement(Duration.ofMillis(1)))))
                 .isNull();
 
-        assertThat(get(desk.guarded(key, () -> Mono.just("stopped " + stopped)))).isEqualTo("stopped true");
+        assertThat(get(desk.guarded(key, () -> Mono.just("stopped " + stopped))))
+                .isEqualTo("stopped true");
     }
 
     @Test

@@ -39,9 +39,11 @@ class MonoRecoveryPointsTest extends OnReactiveApp {
 
     @Test
     void aRetrySkipsThePointsThatAreDone() {
-        Mono<String> call = desk.guarded(key, () -> payments.charge(450)
-                .flatMap(charge -> orders.save(key, charge))
-                .flatMap(charge -> run() == 1 ? failure() : Mono.just(charge)));
+        Mono<String> call = desk.guarded(
+                key,
+                () -> payments.charge(450)
+                        .flatMap(charge -> orders.save(key, charge))
+                        .flatMap(charge -> run() == 1 ? failure() : Mono.just(charge)));
 
         assertThat(get(call.retry(1))).isEqualTo("charge-1-of-450");
         assertThat(provider.keys).hasSize(1);
@@ -51,7 +53,8 @@ class MonoRecoveryPointsTest extends OnReactiveApp {
     @Test
     void twoSubscriptionsAreTwoStepsAndBothAreSkipped() {
         Mono<String> save = orders.save(key, "saved");
-        Mono<String> call = desk.guarded(key, () -> save.then(save).flatMap(saved -> run() == 1 ? failure() : Mono.just(saved)));
+        Mono<String> call =
+                desk.guarded(key, () -> save.then(save).flatMap(saved -> run() == 1 ? failure() : Mono.just(saved)));
 
         assertThat(get(call.retry(1))).isEqualTo("saved");
         assertThat(rows(key)).isEqualTo(2);
@@ -87,10 +90,12 @@ class MonoRecoveryPointsTest extends OnReactiveApp {
 
     @Test
     void inACallersTransactionAChargeIsRefusedAndAWriteTakesPart() {
-        assertThatThrownBy(() -> get(desk.transactional(key, () -> orders.save(key, "").then(payments.charge(450)))))
+        assertThatThrownBy(() ->
+                        get(desk.transactional(key, () -> orders.save(key, "").then(payments.charge(450)))))
                 .hasMessageContaining("would not survive a rollback");
 
-        assertThat(get(desk.transactional(key, () -> orders.save(key, "saved")))).isEqualTo("saved");
+        assertThat(get(desk.transactional(key, () -> orders.save(key, "saved"))))
+                .isEqualTo("saved");
         assertThat(provider.keys).isEmpty();
         assertThat(rows(key)).isOne();
     }

@@ -52,8 +52,8 @@ class ReactiveTransactionsTest extends OnReactiveApp {
 
     @Test
     void aResubscriptionToATransactionalMethodIsGuardedToo() {
-        Mono<String> call = desk.transactional(
-                key, () -> write().flatMap(value -> runs.get() == 1 ? failure() : Mono.just(value)));
+        Mono<String> call =
+                desk.transactional(key, () -> write().flatMap(value -> runs.get() == 1 ? failure() : Mono.just(value)));
 
         assertThat(get(call.retry(1))).isEqualTo(get(call));
         assertThat(runs).hasValue(2);
@@ -102,7 +102,8 @@ class ReactiveTransactionsTest extends OnReactiveApp {
     void aSubscriberThatLeavesAfterTheValueRollsBackAndFreesTheKey() {
         Mono<String> call = desk.guarded(key, this::write);
 
-        assertThat(get(operator.execute(status -> call.concatWith(Mono.never())).next())).isNotNull();
+        assertThat(get(operator.execute(status -> call.concatWith(Mono.never())).next()))
+                .isNotNull();
 
         assertRunsAgainAndThenReplays(call);
     }
@@ -121,7 +122,8 @@ class ReactiveTransactionsTest extends OnReactiveApp {
 
     @Test
     void aCallerCannotCommitTheWritesOfAFailedCall() {
-        Mono<String> swallowed = desk.guarded(key, () -> write().then(failure())).onErrorReturn("fine");
+        Mono<String> swallowed =
+                desk.guarded(key, () -> write().then(failure())).onErrorReturn("fine");
 
         assertThatThrownBy(() -> get(desk.inTransaction(swallowed))).hasMessageContaining("was rolled back");
 
@@ -134,7 +136,8 @@ class ReactiveTransactionsTest extends OnReactiveApp {
         Mono<String> elsewhere = call.onErrorResume(e -> Mono.just(e.getClass().getSimpleName()))
                 .contextWrite(context -> Context.empty());
 
-        List<String> answers = get(operator.transactional(Flux.concat(call, call, elsewhere).collectList()));
+        List<String> answers =
+                get(operator.transactional(Flux.concat(call, call, elsewhere).collectList()));
 
         String first = get(call);
         assertThat(answers).containsExactly(first, first, "OperationInProgressException");
@@ -157,11 +160,12 @@ class ReactiveTransactionsTest extends OnReactiveApp {
     void aCancelledTransactionRollsBackAllOfItsWorkBeforeTheRetryRuns() {
         CompletableFuture<Long> written = new CompletableFuture<>();
         AtomicBoolean ended = new AtomicBoolean();
-        Mono<String> slow = desk.transactional(key, () -> write()
-                .doOnNext(value -> written.complete(0L))
-                .delayElement(Duration.ofMillis(200))
-                .then(ledger.write(key))
-                .doOnNext(value -> ended.set(true)));
+        Mono<String> slow = desk.transactional(
+                key,
+                () -> write().doOnNext(value -> written.complete(0L))
+                        .delayElement(Duration.ofMillis(200))
+                        .then(ledger.write(key))
+                        .doOnNext(value -> ended.set(true)));
         Mono<String> retry = desk.transactional(key, () -> write().thenReturn("after the end: " + ended));
 
         assertThat(get(slow.timeout(Mono.fromFuture(written), retry))).isEqualTo("after the end: true");
@@ -179,9 +183,11 @@ class ReactiveTransactionsTest extends OnReactiveApp {
                 return Mono.delay(Duration.ofMillis(100)).then();
             }
         };
-        Mono<String> call = desk.transactional(key, () -> TransactionSynchronizationManager.forCurrentTransaction()
-                .doOnNext(transaction -> transaction.registerSynchronization(slowCommit))
-                .then(write()));
+        Mono<String> call = desk.transactional(
+                key,
+                () -> TransactionSynchronizationManager.forCurrentTransaction()
+                        .doOnNext(transaction -> transaction.registerSynchronization(slowCommit))
+                        .then(write()));
 
         assertThat(get(call.timeout(Mono.fromFuture(committing), call))).isEqualTo(get(call));
 
@@ -222,9 +228,11 @@ class ReactiveTransactionsTest extends OnReactiveApp {
 
     @Test
     void aTransactionThatOnlyReadOrWasRefusedOrIsSafeToRepeatLetsTheCallRunAgain() {
-        Mono<String> call = desk.guarded(key, () -> desk.inTransaction(ledger.read())
-                .then(desk.audit(ledger.write(key)))
-                .then(run() == 1 ? desk.inTransaction(ledger.spoilCommit()) : Mono.just("done")));
+        Mono<String> call = desk.guarded(
+                key,
+                () -> desk.inTransaction(ledger.read())
+                        .then(desk.audit(ledger.write(key)))
+                        .then(run() == 1 ? desk.inTransaction(ledger.spoilCommit()) : Mono.just("done")));
 
         assertThat(get(call.retry(1))).isEqualTo("done");
         assertThat(rows(key)).isEqualTo(2);
@@ -232,8 +240,10 @@ class ReactiveTransactionsTest extends OnReactiveApp {
 
     @Test
     void anInnerGuardedTransactionReplaysInTheOuterCallsRetry() {
-        Mono<String> call = desk.guarded(key, () -> desk.transactional(key, () -> ledger.write(key))
-                .then(run() == 1 ? failure() : Mono.just("done")));
+        Mono<String> call = desk.guarded(
+                key,
+                () -> desk.transactional(key, () -> ledger.write(key))
+                        .then(run() == 1 ? failure() : Mono.just("done")));
 
         assertThat(get(call.retry(1))).isEqualTo("done");
         assertThat(rows(key)).isOne();
@@ -241,8 +251,10 @@ class ReactiveTransactionsTest extends OnReactiveApp {
 
     @Test
     void anInnerGuardedTransactionUnderAFreshKeyIsRefusedAtItsSecondCommit() {
-        Mono<String> call = desk.guarded(key, () -> desk.transactional(UUID.randomUUID().toString(), this::write)
-                .then(failure()));
+        Mono<String> call = desk.guarded(
+                key,
+                () -> desk.transactional(UUID.randomUUID().toString(), this::write)
+                        .then(failure()));
 
         assertThatThrownBy(() -> get(call)).isInstanceOf(ArithmeticException.class);
 

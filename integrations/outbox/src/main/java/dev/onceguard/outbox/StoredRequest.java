@@ -83,8 +83,8 @@ public final class StoredRequest<T> {
             PayloadFingerprint fingerprint,
             T value) {
         byte[] framed = Envelope.frame(scope.parts());
-        List<String> call =
-                new ArrayList<>(List.of(key.value(), fingerprint.toHex(), scope.note().orElse("")));
+        List<String> call = new ArrayList<>(
+                List.of(key.value(), fingerprint.toHex(), scope.note().orElse("")));
         call.addAll(scope.parts());
         byte[] digest = Bytes.sha256().digest(Bytes.frame(List.of(Bytes.utf8(requests.name), Envelope.frame(call))));
         String id = HexFormat.of().formatHex(digest, 0, 16);

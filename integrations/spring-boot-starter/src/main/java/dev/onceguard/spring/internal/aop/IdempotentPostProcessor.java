@@ -84,7 +84,9 @@ public final class IdempotentPostProcessor extends AbstractBeanFactoryAwareAdvis
     private Object advise(Object bean, String name) {
         operations.register(name, AopProxyUtils.ultimateTargetClass(bean));
         Object advised = super.postProcessAfterInitialization(bean, name);
-        if (advised instanceof Advised proxy && !proxy.isFrozen() && AopUtils.canApply(monos, AopProxyUtils.ultimateTargetClass(bean))) {
+        if (advised instanceof Advised proxy
+                && !proxy.isFrozen()
+                && AopUtils.canApply(monos, AopProxyUtils.ultimateTargetClass(bean))) {
             Resubscription.install(proxy, monos);
         }
         moveInnermost(advised);

@@ -69,7 +69,9 @@ public abstract sealed class MethodCall permits ValueCall, FutureCall, MonoCall 
     /** Runs the method unguarded if {@code identify} gives null. */
     public @Nullable Object run(Supplier<@Nullable Identity> identify) throws Exception {
         Identity identity = identify.get();
-        return identity == null ? method.proceed(invocation, null) : run(identity.scope, identity.key, identity.fingerprint);
+        return identity == null
+                ? method.proceed(invocation, null)
+                : run(identity.scope, identity.key, identity.fingerprint);
     }
 
     public @Nullable Object run(IdempotencyScope scope, IdempotencyKey key, PayloadFingerprint fingerprint)

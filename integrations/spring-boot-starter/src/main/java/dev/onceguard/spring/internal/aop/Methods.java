@@ -57,7 +57,8 @@ public final class Methods {
     public static boolean joinsCaller(Class<?> type, Method method) {
         TransactionAttribute transaction = transactionOf(type, method);
         return transaction == null
-                || !Set.of(PROPAGATION_REQUIRES_NEW, PROPAGATION_NOT_SUPPORTED).contains(transaction.getPropagationBehavior());
+                || !Set.of(PROPAGATION_REQUIRES_NEW, PROPAGATION_NOT_SUPPORTED)
+                        .contains(transaction.getPropagationBehavior());
     }
 
     public static boolean canBeAdvised(Method method) {

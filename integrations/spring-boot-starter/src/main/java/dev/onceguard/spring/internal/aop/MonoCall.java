@@ -75,9 +75,7 @@ final class MonoCall extends MethodCall implements MonoRun.Target {
     /** As long as a dead owner would keep the key. A suspend function is told of a cancellation, and tells when it has stopped. */
     @Override
     public Duration grace() {
-        return Functions.suspends(method.declaration.method)
-                ? guard().maxRunTime()
-                : guard().lease();
+        return Functions.suspends(method.declaration.method) ? guard().maxRunTime() : guard().lease();
     }
 
     @Override

@@ -22,8 +22,8 @@ public final class ListenerEntryPoint implements EntryPoint {
             "org.springframework.jms.annotation.JmsListeners",
             "org.springframework.amqp.rabbit.annotation.RabbitListeners");
 
-    private static final List<String> JMS =
-            List.of("org.springframework.jms.annotation.JmsListener", "org.springframework.jms.annotation.JmsListeners");
+    private static final List<String> JMS = List.of(
+            "org.springframework.jms.annotation.JmsListener", "org.springframework.jms.annotation.JmsListeners");
 
     /** The same annotation marks what a WebSocket's users send, and their keys are not to be shared. */
     private static final String CONTROLLER = "org.springframework.stereotype.Controller";

@@ -13,7 +13,8 @@ import reactor.core.publisher.Mono;
  */
 final class MonoListeners {
 
-    private static final String CONTAINERS_CALLER = "org.springframework.messaging.handler.invocation.InvocableHandlerMethod";
+    private static final String CONTAINERS_CALLER =
+            "org.springframework.messaging.handler.invocation.InvocableHandlerMethod";
 
     private MonoListeners() {}
 
@@ -21,7 +22,8 @@ final class MonoListeners {
     static boolean isCalledByContainer() {
         return !EventLoops.isCurrent()
                 && StackWalker.getInstance()
-                        .walk(frames -> frames.anyMatch(frame -> frame.getClassName().equals(CONTAINERS_CALLER)));
+                        .walk(frames ->
+                                frames.anyMatch(frame -> frame.getClassName().equals(CONTAINERS_CALLER)));
     }
 
     /** Returns a {@code Mono} that has the value already, or throws. */

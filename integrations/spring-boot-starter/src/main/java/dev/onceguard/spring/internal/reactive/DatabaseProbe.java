@@ -52,14 +52,16 @@ class DatabaseProbe {
 
         @Override
         Mono<Boolean> hasWritten() {
-            String query = WriteProbe.TRANSACTION_IDS.get(connection.getMetadata().getDatabaseProductName());
+            String query =
+                    WriteProbe.TRANSACTION_IDS.get(connection.getMetadata().getDatabaseProductName());
             return query == null
                     ? super.hasWritten()
                     : Flux.from(connection.createStatement(query).execute())
                             .concatMap(result -> result.map(row -> row.get(0) != null))
                             .last(true)
                             .onErrorReturn(
-                                    e -> e instanceof R2dbcException error && WriteProbe.ABORTED.equals(error.getSqlState()),
+                                    e -> e instanceof R2dbcException error
+                                            && WriteProbe.ABORTED.equals(error.getSqlState()),
                                     false);
         }
 

@@ -75,8 +75,8 @@ final class Execution {
         ifAbandoned(() -> turn.completeExceptionally(cancellation()));
         CompletableFuture<Object> asked;
         try {
-            asked = guard.apply(
-                    start -> turn.complete(Optional.of(start)) ? outcome : CompletableFuture.failedFuture(cancellation()));
+            asked = guard.apply(start ->
+                    turn.complete(Optional.of(start)) ? outcome : CompletableFuture.failedFuture(cancellation()));
         } catch (RuntimeException e) {
             asked = CompletableFuture.failedFuture(e);
         }

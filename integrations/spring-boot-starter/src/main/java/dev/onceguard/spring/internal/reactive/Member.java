@@ -68,7 +68,8 @@ final class Member {
                 ? Mono.empty()
                 : Mono.fromCallable(() -> codec.decode(encoded.bytes().call()))
                         .onErrorMap(e -> new ResultUnavailableException(
-                                "The operation ran earlier in this transaction, and its result cannot be read back.", null));
+                                "The operation ran earlier in this transaction, and its result cannot be read back.",
+                                null));
     }
 
     /** Completes once the store has heard. Its trouble is the guard's to report, since the subscriber has its value. */

@@ -66,7 +66,8 @@ public record MonoRecovery(
                                     if (failure != null) {
                                         place.attempt().willRepeat(name);
                                     } else {
-                                        execution.ifAbandoned(() -> place.attempt().willRepeat(name));
+                                        execution.ifAbandoned(
+                                                () -> place.attempt().willRepeat(name));
                                     }
                                 })))
                 .flatMap(name -> execution

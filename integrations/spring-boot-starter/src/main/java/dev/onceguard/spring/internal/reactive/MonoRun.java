@@ -71,8 +71,10 @@ public final class MonoRun {
     private Mono<Object> alone() {
         return Execution.afterAbandoned(identity, target.guard().lease()).then(Mono.defer(() -> {
             Execution execution = new Execution(identity, target::grace);
-            return execution.shield(claim(execution, target.codec(), reservation -> work(execution, reservation)
-                    .flatMap(value -> {
+            return execution.shield(claim(
+                    execution,
+                    target.codec(),
+                    reservation -> work(execution, reservation).flatMap(value -> {
                         execution.succeed(value.orElse(null));
                         return answerOf(execution);
                     })));
@@ -97,8 +99,10 @@ public final class MonoRun {
         Member member = new Member(identity, fingerprint, target.codec(), execution);
         transaction.join(member);
         Optional<ReactiveParticipation.Mark> outerMark = markOfOuterAttempt(transaction, outer);
-        return execution.shield(claim(execution, member.codec(), reservation -> work(execution, reservation)
-                        .flatMap(value -> {
+        return execution.shield(claim(
+                        execution,
+                        member.codec(),
+                        reservation -> work(execution, reservation).flatMap(value -> {
                             Place place = new Place(reservation, "", false, null);
                             transaction.beforeItCommits(() -> place.attempt().mark(place, transaction.name));
                             outerMark.ifPresent(transaction::beforeItCommits);
@@ -125,8 +129,8 @@ public final class MonoRun {
         }
         transaction.coveredByOwnRecord();
         return outer.filter(place -> !place.safeToRepeat() && place.attempt().isFirstCall(place, name))
-                .map(place -> () ->
-                        CommitMarks.of(place.reservation()).markByName(place.step() + "/" + name, place.nameOf(name), null));
+                .map(place -> () -> CommitMarks.of(place.reservation())
+                        .markByName(place.step() + "/" + name, place.nameOf(name), null));
     }
 
     private Mono<Object> claim(

@@ -86,7 +86,8 @@ public final class ReactiveCommits implements BeanPostProcessor {
             return Mono.justOrEmpty(place)
                     .filter(each -> !participation.hasOwnRecord())
                     .filterWhen(each -> database.hasWritten())
-                    .doOnNext(each -> participation.beforeItCommits(() -> each.attempt().mark(each, participation.name)))
+                    .doOnNext(each ->
+                            participation.beforeItCommits(() -> each.attempt().mark(each, participation.name)))
                     .then(participation.beforeCommit(false))
                     .then(commit.onErrorResume(failure -> database.isStillThere()
                             .filter(there -> !there)

@@ -24,7 +24,9 @@ final class ReactiveParticipation implements TransactionSynchronization, Ordered
     @SuppressWarnings("serial") // Its cause need not be serializable.
     static final class CommitForbidden extends IllegalStateException {
         CommitForbidden(Throwable failure) {
-            super("The transaction was rolled back, because a guarded operation in it failed and may run again", failure);
+            super(
+                    "The transaction was rolled back, because a guarded operation in it failed and may run again",
+                    failure);
         }
     }
 
@@ -157,7 +159,8 @@ final class ReactiveParticipation implements TransactionSynchronization, Ordered
             }
             return written.size() == marks.size()
                     ? Mono.empty()
-                    : Monos.runOffLoop(() -> marks.stream().skip(written.size()).forEach(mark -> written.add(mark.get())));
+                    : Monos.runOffLoop(
+                            () -> marks.stream().skip(written.size()).forEach(mark -> written.add(mark.get())));
         }));
     }
 

@@ -62,7 +62,8 @@ public final class StepPostProcessor extends AbstractBeanFactoryAwareAdvisingPos
         Advisor[] advisors = proxy.getAdvisors();
         for (int i = 0; i < advisors.length; i++) {
             if (advisors[i].getAdvice() instanceof TransactionInterceptor) {
-                proxy.addAdvisor(i, new DefaultPointcutAdvisor(StepAdvice.pointcut(), (MethodInterceptor) advice::beforeTransaction));
+                proxy.addAdvisor(i, new DefaultPointcutAdvisor(StepAdvice.pointcut(), (MethodInterceptor)
+                        advice::beforeTransaction));
                 return;
             }
         }

@@ -57,7 +57,9 @@ final class StoredValues {
                 declaration.hasAny(VIEW) && isUntyped(Returned.of(declaration).type(), new HashSet<>())
                         ? StoredValues::refuse
                         : Requests.replayMarker();
-        return MethodCall.of(method, invocation).storing(Requests.finalAnswers()).onReplay(onReplay)
+        return MethodCall.of(method, invocation)
+                .storing(Requests.finalAnswers())
+                .onReplay(onReplay)
                 .run(
                         ControllerEntryPoint.scope(method, arguments, request),
                         key,
