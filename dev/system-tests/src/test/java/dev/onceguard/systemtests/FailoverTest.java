@@ -47,9 +47,11 @@ class FailoverTest {
         try (ValkeyCluster cluster = ValkeyCluster.start(3, 1);
                 Clients clients = new Clients(Endpoint.of(cluster));
                 Clients plainClients = new Clients(Endpoint.of(cluster))) {
-            plainClients.forEach((library, client) -> plain.put(library, new Load("plain " + library, plainStore(client))));
+            plainClients.forEach(
+                    (library, client) -> plain.put(library, new Load("plain " + library, plainStore(client))));
             clients.forEach((library, client) -> waiting.put(library, new Load("waiting " + library, client.store())));
-            List<Load> loads = Stream.concat(plain.values().stream(), waiting.values().stream()).toList();
+            List<Load> loads = Stream.concat(plain.values().stream(), waiting.values().stream())
+                    .toList();
             try {
                 for (Load load : loads) {
                     assertThat(load.awaitWarmUp()).isTrue();

@@ -53,8 +53,8 @@ public final class WebFluxBenchmark {
             var response = exchange.getResponse();
             return full.asMono()
                     .timeout(Duration.ofSeconds(50))
-                    .then(Mono.defer(() ->
-                            response.writeWith(Mono.just(response.bufferFactory().wrap(answer)))));
+                    .then(Mono.defer(() -> response.writeWith(
+                            Mono.just(response.bufferFactory().wrap(answer)))));
         }
     }
 
@@ -65,7 +65,8 @@ public final class WebFluxBenchmark {
                 RedisClient lettuce = RedisClient.create(RedisURI.create(
                         valkey.address().getAddress().getHostAddress(),
                         valkey.address().getPort()))) {
-            WebFilter guarded = IdempotencyWebFilter.builder(IdempotencyGuard.of(LettuceIdempotencyStore.create(lettuce)))
+            WebFilter guarded = IdempotencyWebFilter.builder(
+                            IdempotencyGuard.of(LettuceIdempotencyStore.create(lettuce)))
                     .scope(exchange -> Mono.just(IdempotencyScope.of("alice")))
                     .build();
             for (int round = 1; round <= ROUNDS; round++) {
@@ -93,7 +94,8 @@ public final class WebFluxBenchmark {
                     "Round %d, %-10s: %s right, %s replayed, %d runs, %s ms, at most %d threads%n",
                     round, name, done[1], done[2], handler.runs.get(), done[3], peak);
             if (Integer.parseInt(done[1]) != REQUESTS || handler.runs.get() != runs || peak > MOST_THREADS) {
-                throw new IllegalStateException("Each request has to run once, on at most " + MOST_THREADS + " threads");
+                throw new IllegalStateException(
+                        "Each request has to run once, on at most " + MOST_THREADS + " threads");
             }
         } finally {
             server.disposeNow();
