@@ -102,6 +102,12 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.projectreactor.tools</groupId>
+      <artifactId>blockhound</artifactId>
+      <version>${blockhound.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-test-servers</artifactId>
       <scope>test</scope>
@@ -116,6 +122,13 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- For BlockHound, which NoBlocking installs. -->
+          <argLine>${argLine} -XX:+AllowRedefinitionToAddDeleteMethods -Djunit.jupiter.extensions.autodetection.enabled=true</argLine>
+        </configuration>
+      </plugin>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <executions>

@@ -48,6 +48,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.http.HttpStatus;
@@ -345,8 +346,27 @@ class RequestsTest {
         }
     }
 
+    @RestController
+    interface Api {
+        @PostMapping("/behind-jdk-proxy")
+        String place(@RequestBody Order order);
+    }
+
+    static class Implementation implements Api {
+        @Override
+        @Idempotent(key = "#order.id")
+        public String place(Order order) {
+            return "run " + RUNS.incrementAndGet();
+        }
+    }
+
     @EnableMethodSecurity
     static class Settings implements WebMvcConfigurer {
+        @Bean
+        Api behindJdkProxy() {
+            return (Api) new ProxyFactory(new Implementation()).getProxy();
+        }
+
         @Bean
         Rights rules() {
             return new Rights();
@@ -405,7 +425,7 @@ class RequestsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"/untyped", "/wrapped", "/written", "/eventually"})
+    @ValueSource(strings = {"/untyped", "/wrapped", "/written", "/eventually", "/behind-jdk-proxy"})
     void aReplayIsTheFirstResponseWhenTheKeyIsInTheBody(String path) throws Exception {
         var first = app.post(path, "ann", null, order(450));
         var replay = app.post(path, "ann", null, order(450) + " ".repeat(2000));

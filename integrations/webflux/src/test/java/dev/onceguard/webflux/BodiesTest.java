@@ -101,8 +101,18 @@ class BodiesTest extends HttpFixture {
 
         assertThat(site.send(post()).status()).isEqualTo(500);
         assertThat(site.send(post().chunked()).status()).isEqualTo(500);
+        assertThat(site.send(post().without("Content-Type").chunked()).status()).isEqualTo(500);
         assertThat(store.lastClaim).isNull();
-        assertRan(site.send(post().text("").without("Content-Type").chunked()));
+        assertRan(site.send(post().text("")));
+    }
+
+    @Test
+    void anEmptyBodyIsTheSameRequestInChunks() throws Exception {
+        Endpoint site = serve(NONE, exchange -> Mono.just("placed"));
+
+        assertRan(site.send(post().text("").chunked()));
+        assertReplayed(site.send(post().text("")));
+        assertReplayed(site.send(post().text("").without("Content-Type").chunked()));
     }
 
     @Test

@@ -2,20 +2,27 @@ package dev.onceguard.spring.webflux;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadMismatchException;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.spring.Idempotent;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import dev.onceguard.webflux.IdempotencyWebFilter;
 import io.r2dbc.spi.ConnectionFactories;
 import io.r2dbc.spi.ConnectionFactory;
 import io.r2dbc.spi.ConnectionFactoryOptions;
 import java.lang.reflect.Proxy;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
@@ -23,6 +30,8 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
+import org.springframework.core.task.SimpleAsyncTaskExecutor;
+import org.springframework.format.FormatterRegistry;
 import org.springframework.http.ResponseEntity;
 import org.springframework.r2dbc.connection.R2dbcTransactionManager;
 import org.springframework.r2dbc.core.DatabaseClient;
@@ -39,8 +48,11 @@ import org.springframework.web.ErrorResponse;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
+import org.springframework.web.reactive.config.BlockingExecutionConfigurer;
+import org.springframework.web.reactive.config.WebFluxConfigurer;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.util.UriComponentsBuilder;
 import reactor.core.publisher.Mono;
@@ -90,6 +102,7 @@ class ReactiveShop {
     SecurityWebFilterChain security(ServerHttpSecurity http) {
         return http.csrf(ServerHttpSecurity.CsrfSpec::disable)
                 .authorizeExchange(requests -> requests.anyExchange().permitAll())
+                .anonymous(Customizer.withDefaults())
                 .oauth2ResourceServer(server -> server.jwt(Customizer.withDefaults()))
                 .build();
     }
@@ -111,6 +124,47 @@ class ReactiveShop {
     @Bean
     WebFilter countsHangUps() {
         return (exchange, chain) -> chain.filter(exchange).doOnCancel(HANG_UPS::incrementAndGet);
+    }
+
+    /** Guards the requests that ask for it. */
+    @Bean
+    WebFilter ownFilter(IdempotencyGuard guard) {
+        WebFilter filter = IdempotencyWebFilter.builder(guard)
+                .scope(exchange -> exchange.getPrincipal().map(user -> IdempotencyScope.of(user.getName())))
+                .build();
+        return (exchange, chain) -> exchange.getRequest().getHeaders().getFirst("Filtered") == null
+                ? chain.filter(exchange)
+                : filter.filter(exchange, chain);
+    }
+
+    @Bean
+    Refunds behindJdkProxy() {
+        ProxyFactory proxy = new ProxyFactory(new RefundDesk());
+        // Since it could deny a caller, a replay needs its arguments.
+        proxy.addAdvice((MethodInterceptor) MethodInvocation::proceed);
+        return (Refunds) proxy.getProxy();
+    }
+
+    @Bean
+    WebFluxConfigurer oneHandlerBlocks() {
+        return new WebFluxConfigurer() {
+            @Override
+            public void configureBlockingExecution(BlockingExecutionConfigurer blocking) {
+                blocking.setExecutor(new SimpleAsyncTaskExecutor())
+                        .setControllerMethodPredicate(
+                                handler -> handler.getMethod().getName().equals("reverse"));
+            }
+
+            @Override
+            public void addFormatters(FormatterRegistry converters) {
+                converters.addConverter(
+                        String.class,
+                        Sale.class,
+                        id -> Mono.just(new Sale(id))
+                                .delayElement(Duration.ofMillis(1))
+                                .block());
+            }
+        };
     }
 
     @Bean
@@ -142,6 +196,31 @@ class ReactiveShop {
     @Bean
     ReactiveTransactionManager transactionManager(ConnectionFactory connections) {
         return new R2dbcTransactionManager(connections);
+    }
+
+    record Sale(String id) {}
+
+    @RestController
+    interface Refunds {
+        @PostMapping("/refunds")
+        Mono<String> refund();
+
+        @PostMapping("/reversals")
+        String reverse(@RequestParam("sale") Sale sale);
+    }
+
+    static final class RefundDesk implements Refunds {
+        @Override
+        @Idempotent
+        public Mono<String> refund() {
+            return Mono.fromSupplier(() -> "refund " + Till.RUNS.incrementAndGet());
+        }
+
+        @Override
+        @Idempotent
+        public String reverse(Sale sale) {
+            return sale.id() + Till.RUNS.incrementAndGet();
+        }
     }
 
     @RestController

@@ -117,6 +117,19 @@ class Till {
         return charge(order);
     }
 
+    @PostMapping("/by-hand")
+    @Idempotent(scope = "#shop")
+    Mono<Receipt> byHand(@RequestParam String shop, ServerWebExchange exchange) {
+        return exchange.getFormData()
+                .flatMap(form -> charge(new Order(shop, Integer.parseInt(form.getFirst("cents")))));
+    }
+
+    @PostMapping("/writes-itself")
+    @Idempotent
+    Mono<Void> writesItself(ServerWebExchange exchange) {
+        return Mono.error(new PayloadMismatchException());
+    }
+
     @PostMapping("/by-publisher")
     @Idempotent(scope = "#exchange.principal")
     Mono<Receipt> byPublisher(@RequestBody Order order, ServerWebExchange exchange) {

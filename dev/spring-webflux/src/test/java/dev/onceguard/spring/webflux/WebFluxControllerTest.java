@@ -187,6 +187,43 @@ class WebFluxControllerTest {
     }
 
     @Test
+    void aBodyThatTheMethodReadsItselfIsComparedThoughNoArgumentHoldsIt() throws Exception {
+        Request request = order("/by-hand?shop=1", 0).with("Content-Type", Request.FORM);
+
+        twice(request.text("cents=450"));
+
+        assertMismatch(shop.send(request.text("cents=999")));
+    }
+
+    @Test
+    void aKeyFromTheArgumentsStillCountsBehindTheApplicationsOwnFilter() throws Exception {
+        Request request = order("/by-id", 450).with("Filtered", "yes");
+        twice(request);
+
+        assertReplayed(shop.send(request.with("Idempotency-Key", "another-" + key)));
+        assertThat(Till.RUNS).hasValue(1);
+    }
+
+    @Test
+    void aHeadersKeyIsLeftToTheApplicationsOwnFilterWhoseAnonymousUserIsNoCaller() throws Exception {
+        Request request = order("/optional", 450).with("Filtered", "yes");
+
+        twice(request);
+
+        assertProblem(shop.send(request.without("Authorization")), 400, "missing-caller");
+    }
+
+    @Test
+    void aControllerMayBeBehindAJdkProxy() throws Exception {
+        assertThat(twice(order("/refunds", 450)).text()).isEqualTo("refund 1");
+    }
+
+    @Test
+    void theArgumentsOfABlockingHandlersReplayAreResolvedOffTheEventLoop() throws Exception {
+        assertThat(twice(order("/reversals?sale=s", 450)).text()).isEqualTo("s1");
+    }
+
+    @Test
     void aScopeThatIsAPublisherIsNeverSharedByAllCallers() throws Exception {
         assertThat(shop.send(order("/by-publisher", 450)).text()).contains("gave a publisher");
         assertThat(Till.RUNS).hasValue(0);
@@ -196,6 +233,7 @@ class WebFluxControllerTest {
     void theGuardsExceptionsPassACatchAllButNotAHandlerThatNamesThem() throws Exception {
         assertMismatch(shop.send(order("/indirect", 450)));
         assertMismatch(shop.send(order("/throws", 450)));
+        assertMismatch(shop.send(order("/writes-itself", 450)));
 
         assertRan(shop.send(order("/named", 450)));
         Answer mismatch = shop.send(order("/named", 999));

@@ -13,6 +13,7 @@ import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ReactiveWebApplicationContextRunner;
 import org.springframework.context.annotation.Bean;
 import org.springframework.http.ResponseEntity;
+import org.springframework.http.codec.multipart.FilePart;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.SimpleDriverDataSource;
 import org.springframework.security.access.prepost.PostAuthorize;
@@ -20,6 +21,7 @@ import org.springframework.transaction.annotation.Transactional;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RequestPart;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -31,6 +33,7 @@ class WebFluxMistakesTest {
                 arguments(WrapsFlux.class, "cannot store a Flux"),
                 arguments(ChecksItsResult.class, "@PostAuthorize"),
                 arguments(CommitsTooSoon.class, "blocking transaction manager"),
+                arguments(ComparesUpload.class, "a part of an upload"),
                 arguments(KeyInMono.class, "has no value yet"));
     }
 
@@ -79,6 +82,14 @@ class WebFluxMistakesTest {
         @Idempotent
         @Transactional
         Mono<String> place() {
+            return Mono.empty();
+        }
+    }
+
+    static class ComparesUpload {
+        @PostMapping
+        @Idempotent(key = "#id")
+        Mono<String> place(@PathVariable String id, @RequestPart FilePart file) {
             return Mono.empty();
         }
     }

@@ -49,15 +49,14 @@ public final class ClaimingAdapter implements HandlerAdapter, Ordered {
 
     @Override
     public boolean supports(Object handler) {
-        return handler instanceof HandlerMethod method
-                && operations.find(method.getBeanType(), method.getMethod()) != null;
+        return handler instanceof HandlerMethod method && Handlers.guarded(method, operations) != null;
     }
 
     @Override
     public @Nullable ModelAndView handle(HttpServletRequest request, HttpServletResponse response, Object handler)
             throws Exception {
         HandlerMethod target = (HandlerMethod) handler;
-        GuardedMethod method = requireNonNull(operations.find(target.getBeanType(), target.getMethod()));
+        GuardedMethod method = requireNonNull(Handlers.guarded(target, operations));
         HandlerAdapter ordinary = others.get().stream()
                 .filter(adapter -> adapter.supports(handler))
                 .findFirst()

@@ -49,8 +49,8 @@ public final class HandlerFilter implements Filter {
         this.settings = settings;
         // So that an application with no annotated controller pays for no second lookup.
         this.mappings = SingletonSupplier.of(() -> mappings.orderedStream()
-                .filter(mapping ->
-                        mapping.getHandlerMethods().values().stream().anyMatch(handler -> guarded(handler) != null))
+                .filter(mapping -> mapping.getHandlerMethods().values().stream()
+                        .anyMatch(handler -> Handlers.guarded(handler, operations) != null))
                 .toList());
     }
 
@@ -77,7 +77,9 @@ public final class HandlerFilter implements Filter {
                 ServletRequestPathUtils.parseAndCache(trial);
                 HandlerExecutionChain found = mapping.getHandler(trial);
                 if (found != null) {
-                    return found.getHandler() instanceof HandlerMethod handler ? guarded(handler) : null;
+                    return found.getHandler() instanceof HandlerMethod handler
+                            ? Handlers.guarded(handler, operations)
+                            : null;
                 }
             } catch (Exception e) {
                 // The dispatcher will meet the same, and answer it. If not, the method refuses to run unguarded.
@@ -85,10 +87,6 @@ public final class HandlerFilter implements Filter {
             }
         }
         return null;
-    }
-
-    private @Nullable GuardedMethod guarded(HandlerMethod handler) {
-        return operations.find(handler.getBeanType(), handler.getMethod());
     }
 
     private Filter filterFor(GuardedMethod method) {

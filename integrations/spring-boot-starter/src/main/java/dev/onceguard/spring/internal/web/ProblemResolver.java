@@ -45,7 +45,7 @@ public final class ProblemResolver implements HandlerExceptionResolver, Ordered 
         if (!(exception instanceof IdempotencyException refusal)
                 || response.isCommitted()
                 || (handler instanceof HandlerMethod method
-                        && NamedHandlers.anyFor(refusal, method.getBeanType(), adviceFor(method.getBeanType())))) {
+                        && Handlers.anyNames(refusal, method.getBeanType(), adviceFor(method.getBeanType())))) {
             return null;
         }
         if (refusal instanceof StoreUnavailableException) {

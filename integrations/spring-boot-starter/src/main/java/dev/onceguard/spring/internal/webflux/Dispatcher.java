@@ -2,7 +2,7 @@ package dev.onceguard.spring.internal.webflux;
 
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.StoreUnavailableException;
-import dev.onceguard.spring.internal.web.NamedHandlers;
+import dev.onceguard.spring.internal.web.Handlers;
 import dev.onceguard.webflux.IdempotencyWebFilter;
 import dev.onceguard.webflux.ProblemFormat;
 import java.lang.reflect.Method;
@@ -23,6 +23,7 @@ import org.springframework.web.reactive.HandlerResultHandler;
 import org.springframework.web.reactive.result.method.annotation.RequestMappingHandlerAdapter;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /** Calls handlers and writes their results with WebFlux's own beans, and answers the guard's exceptions with problems. */
 final class Dispatcher {
@@ -84,7 +85,7 @@ final class Dispatcher {
     boolean isProblem(@Nullable Throwable error, ServerWebExchange exchange, HandlerMethod handler) {
         return error instanceof IdempotencyException refusal
                 && !exchange.getResponse().isCommitted()
-                && !NamedHandlers.anyFor(
+                && !Handlers.anyNames(
                         refusal,
                         handler.getBeanType(),
                         advice.stream()
@@ -127,6 +128,10 @@ final class Dispatcher {
         copy.setMessageReaders(ordinary.getMessageReaders());
         copy.setArgumentResolverConfigurer(ordinary.getArgumentResolverConfigurer());
         copy.setReactiveAdapterRegistry(ordinary.getReactiveAdapterRegistry());
+        // The ordinary one may have an executor for handlers that block, and does not tell.
+        copy.setBlockingExecutor(task -> {
+            var unused = Schedulers.boundedElastic().schedule(task);
+        });
         copy.setApplicationContext(context);
         try {
             copy.afterPropertiesSet();

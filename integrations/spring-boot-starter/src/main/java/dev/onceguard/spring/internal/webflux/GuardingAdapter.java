@@ -4,6 +4,7 @@ import dev.onceguard.spring.internal.aop.Declaration;
 import dev.onceguard.spring.internal.aop.GuardedMethod;
 import dev.onceguard.spring.internal.aop.Methods;
 import dev.onceguard.spring.internal.aop.Operations;
+import dev.onceguard.spring.internal.web.Handlers;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -70,7 +71,7 @@ public final class GuardingAdapter implements HandlerAdapter, Ordered, SmartInit
     @Override
     public Mono<HandlerResult> handle(ServerWebExchange exchange, Object handler) {
         HandlerMethod target = (HandlerMethod) handler;
-        GuardedMethod method = operations.find(target.getBeanType(), target.getMethod());
+        GuardedMethod method = Handlers.guarded(target, operations);
         return method == null
                 ? dispatcher.get().orElseThrow().call(exchange, target)
                 : routeOf(method).serve(exchange, target).then(Mono.empty());

@@ -16,17 +16,25 @@ import dev.onceguard.spring.internal.web.DeclaredHeaders;
 import dev.onceguard.webflux.IdempotencyWebFilter;
 import dev.onceguard.webflux.internal.exchange.Execution;
 import dev.onceguard.webflux.internal.request.BufferedExchange;
+import dev.onceguard.webflux.internal.request.Fingerprints;
 import dev.onceguard.webflux.internal.request.Identifier;
 import dev.onceguard.webflux.internal.request.Identity;
 import dev.onceguard.webflux.internal.response.Answers;
 import dev.onceguard.webflux.internal.response.HeaderChanges;
+import java.lang.reflect.Method;
 import java.security.Principal;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.MethodParameter;
+import org.springframework.core.annotation.AnnotatedMethod;
 import org.springframework.http.HttpCookie;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.web.bind.annotation.ModelAttribute;
+import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
@@ -40,12 +48,14 @@ final class Route {
     private final Dispatcher dispatcher;
     private final HttpRules rules;
     private final DeclaredHeaders headers;
+    private final boolean readsItsOwnBody;
 
     Route(GuardedMethod method, Dispatcher dispatcher, WebFluxSettings settings) {
         this.method = method;
         this.declaration = method.declaration;
         this.dispatcher = dispatcher;
         this.headers = new DeclaredHeaders(declaration.method, settings.placeholders());
+        this.readsItsOwnBody = readsItsOwnBody(declaration.method);
         HttpRules.Builder builder = HttpRules.builder(method.guard());
         builder.storeWhen(settings.storedStatuses());
         builder.keyRequired(declaration.keyRequired);
@@ -57,8 +67,9 @@ final class Route {
 
     Mono<Void> serve(ServerWebExchange exchange, HandlerMethod handler) {
         return Mono.deferContextual(context -> {
-                    if (Execution.isRunning(exchange, context)) {
-                        // The application's own filter has claimed the key.
+                    boolean claimsByHeader = declaration.key == null && !declaration.needsArguments();
+                    if (claimsByHeader && Execution.isRunning(exchange, context)) {
+                        // The application's own filter has claimed that key.
                         return run(exchange, handler, context.get(Reservation.class), () -> {});
                     }
                     return declaration.needsArguments()
@@ -98,7 +109,7 @@ final class Route {
                                 () -> IdempotencyWebFilter.headerKey(exchange).orElse(null)))
                         .flatMap(key -> scopeOf(exchange, arguments)
                                 .zipWith(
-                                        evaluate(() -> method.currentFingerprint(arguments, request)),
+                                        fingerprintOf(exchange, arguments),
                                         (scope, payload) -> new Identity(scope, key, payload)))
                         .singleOptional()
                         .flatMap(identity -> identity.isEmpty()
@@ -109,6 +120,23 @@ final class Route {
                                 Refusal.class,
                                 refusal -> ifAllowed(
                                         exchange, handler, () -> Mono.just(arguments), () -> Mono.error(refusal))));
+    }
+
+    private Mono<PayloadFingerprint> fingerprintOf(BufferedExchange exchange, @Nullable Object[] arguments) {
+        Mono<PayloadFingerprint> declared = evaluate(() -> method.currentFingerprint(arguments, exchange.getRequest()));
+        return declaration.fingerprint == null && readsItsOwnBody
+                ? declared.zipWith(Fingerprints.of(exchange, rules), PayloadFingerprint::and)
+                : declared;
+    }
+
+    /** Such a method's arguments say nothing of what was sent. */
+    private static boolean readsItsOwnBody(Method method) {
+        MethodParameter[] parameters = new AnnotatedMethod(method).getMethodParameters();
+        return Stream.of(method.getParameterTypes())
+                        .anyMatch(type -> type == ServerWebExchange.class || type == ServerHttpRequest.class)
+                && Stream.of(parameters)
+                        .noneMatch(each -> each.hasParameterAnnotation(RequestBody.class)
+                                || each.hasParameterAnnotation(ModelAttribute.class));
     }
 
     private Mono<Void> claim(
@@ -125,17 +153,20 @@ final class Route {
     private Mono<Void> run(
             ServerWebExchange exchange, HandlerMethod handler, @Nullable Reservation reservation, Runnable begins) {
         HandlerCall call = new HandlerCall(method, reservation, begins, rules.policy());
+        AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
         HandlerMethod standIn = StandIn.of(handler, arguments -> {
             try {
-                return call.make(handler, arguments);
+                Object result = call.make(handler, arguments);
+                return result instanceof Mono<?> later ? later.doOnError(failure::set) : result;
             } catch (IdempotencyException e) {
-                exchange.getAttributes().put(Route.class.getName(), e);
+                failure.set(e);
                 throw e;
             }
         });
         return dispatcher.call(exchange, standIn).flatMap(result -> {
-            // WebFlux has already given what the method threw to any catch-all handler.
-            var thrown = (Throwable) exchange.getAttributes().remove(Route.class.getName());
+            // WebFlux has already given this to any catch-all handler. It also waits for a method that writes its own
+            // response.
+            Throwable thrown = failure.get();
             return thrown != null && dispatcher.isProblem(thrown, exchange, handler)
                     ? dispatcher.fail(exchange, handler, thrown)
                     : dispatcher.write(exchange, result);
@@ -169,7 +200,7 @@ final class Route {
         if (declaration.scope != null) {
             return evaluate(() -> method.scope(arguments, exchange.getRequest(), () -> null));
         }
-        return exchange.getPrincipal()
+        return Identifier.principalOf(exchange)
                 .singleOptional()
                 .map(user -> method.scope(
                         arguments,

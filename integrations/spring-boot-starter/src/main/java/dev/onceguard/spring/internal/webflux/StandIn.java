@@ -1,7 +1,10 @@
 package dev.onceguard.spring.internal.webflux;
 
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cglib.core.SpringNamingPolicy;
@@ -44,21 +47,30 @@ final class StandIn {
 
     private StandIn() {}
 
-    /** Generates the class, which is too slow for an event loop. */
+    /** Generates the class, which is too slow for an event loop. A final controller can only be behind a JDK proxy. */
     static void prepare(Class<?> controller) {
-        var unused = INSTANCES.newInstance(SUBCLASSES.get(controller));
+        if (!Modifier.isFinal(controller.getModifiers())) {
+            var unused = INSTANCES.newInstance(SUBCLASSES.get(controller));
+        }
     }
 
     static HandlerMethod of(HandlerMethod handler, Call call) {
         Method target = handler.getMethod();
-        MethodInterceptor calls =
-                (self, called, arguments, proxy) -> called.getName().equals(target.getName())
-                                && Arrays.equals(called.getParameterTypes(), target.getParameterTypes())
-                        ? call.with(arguments)
-                        : invoke(handler.getBean(), called, arguments);
-        Factory standIn = (Factory) INSTANCES.newInstance(SUBCLASSES.get(handler.getBeanType()));
-        standIn.setCallbacks(new Callback[] {NoOp.INSTANCE, calls});
-        return new HandlerMethod(standIn, target).createWithValidateFlags();
+        InvocationHandler calls = (self, called, arguments) -> called.getName().equals(target.getName())
+                        && Arrays.equals(called.getParameterTypes(), target.getParameterTypes())
+                ? call.with(arguments == null ? new Object[0] : arguments)
+                : invoke(handler.getBean(), called, arguments);
+        return new HandlerMethod(instanceOf(handler.getBeanType(), calls), target).createWithValidateFlags();
+    }
+
+    private static Object instanceOf(Class<?> type, InvocationHandler calls) {
+        if (Proxy.isProxyClass(type)) {
+            return Proxy.newProxyInstance(type.getClassLoader(), type.getInterfaces(), calls);
+        }
+        MethodInterceptor forward = (self, called, arguments, proxy) -> calls.invoke(self, called, arguments);
+        Factory standIn = (Factory) INSTANCES.newInstance(SUBCLASSES.get(type));
+        standIn.setCallbacks(new Callback[] {NoOp.INSTANCE, forward});
+        return standIn;
     }
 
     static @Nullable Object invoke(Object controller, Method method, @Nullable Object[] arguments) throws Throwable {

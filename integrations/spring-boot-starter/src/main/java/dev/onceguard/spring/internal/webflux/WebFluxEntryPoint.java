@@ -12,6 +12,7 @@ import org.springframework.core.ReactiveAdapter;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.ResolvableType;
 import org.springframework.http.HttpEntity;
+import org.springframework.http.codec.multipart.Part;
 
 /** Calls from Spring WebFlux. The {@link GuardingAdapter} has claimed their keys, and stores and replays their responses. */
 public final class WebFluxEntryPoint implements EntryPoint {
@@ -39,6 +40,14 @@ public final class WebFluxEntryPoint implements EntryPoint {
             throw declaration.mistake(
                     "takes its key, scope or fingerprint from its arguments, of which one has no value yet when the key is claimed",
                     "Declare the parameter as the value itself, such as Order for Mono<Order>.");
+        }
+        if (declaration.needsArguments()
+                && declaration.fingerprint == null
+                && Stream.of(declaration.method.getGenericParameterTypes())
+                        .anyMatch(type -> type.getTypeName().contains(Part.class.getPackageName()))) {
+            throw declaration.mistake(
+                    "would compare its arguments with a repeat's, and one is a part of an upload, which has yet to be read",
+                    "Write the key and the scope with #request, so that the whole upload is compared. Or name what counts in the fingerprint.");
         }
     }
 

@@ -7,6 +7,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.HttpHeaders;
@@ -30,6 +31,10 @@ public final class BufferedExchange extends ServerWebExchangeDecorator {
             SingletonSupplier.of(ServerCodecConfigurer::create);
 
     final Body body;
+
+    /** What an empty body means. A server gives one to a second reader, and does not say so. */
+    final boolean mayHaveLostBody;
+
     private final ServerHttpRequest request;
     private final AtomicInteger users = new AtomicInteger(1);
 
@@ -39,6 +44,9 @@ public final class BufferedExchange extends ServerWebExchangeDecorator {
     private BufferedExchange(ServerWebExchange exchange, Body body) {
         super(exchange);
         this.body = body;
+        HttpHeaders headers = exchange.getRequest().getHeaders();
+        this.mayHaveLostBody = headers.getContentLength() > 0
+                || (headers.getFirst(HttpHeaders.TRANSFER_ENCODING) != null && !isUnread(exchange.getRequest()));
         this.request = new ServerHttpRequestDecorator(exchange.getRequest()) {
             @Override
             public Flux<DataBuffer> getBody() {
@@ -59,6 +67,16 @@ public final class BufferedExchange extends ServerWebExchangeDecorator {
                 },
                 buffered -> buffered.fill().then(Mono.defer(() -> user.apply(buffered))),
                 BufferedExchange::release);
+    }
+
+    /** Reactor Netty knows, but has no method that tells. With any other server, or a changed field, the answer is the safe one. */
+    private static boolean isUnread(ServerHttpRequest request) {
+        try {
+            Object netty = ServerHttpRequestDecorator.getNativeRequest(request);
+            return Boolean.FALSE.equals(new DirectFieldAccessor(netty).getPropertyValue("inbound.subscribedOnce"));
+        } catch (RuntimeException unknown) {
+            return false;
+        }
     }
 
     /** A parser of uploads stops before the body's end, and then Reactor Netty rejects any other reader. */

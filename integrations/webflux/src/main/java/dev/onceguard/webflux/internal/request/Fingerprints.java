@@ -26,10 +26,10 @@ import org.springframework.util.MultiValueMap;
 import reactor.core.publisher.Mono;
 
 /** Gives a request to the default fingerprint: its bytes, or what an earlier filter has had parsed, as one against CSRF does. */
-final class Fingerprints {
+public final class Fingerprints {
     private Fingerprints() {}
 
-    static Mono<PayloadFingerprint> of(BufferedExchange exchange, HttpRules rules) {
+    public static Mono<PayloadFingerprint> of(BufferedExchange exchange, HttpRules rules) {
         ServerHttpRequest request = exchange.getRequest();
         String type = request.getHeaders().getFirst(HttpHeaders.CONTENT_TYPE);
         RequestFingerprint head = rules.fingerprint(
@@ -51,20 +51,14 @@ final class Fingerprints {
                     .flatMap(parts -> Threads.onBodyThread(() -> head.withParts(summarise(parts))));
         }
         return parsed.switchIfEmpty(Mono.fromSupplier(() -> {
-            if (announcesBody(request.getHeaders())) {
+            if (exchange.mayHaveLostBody) {
                 throw new IllegalStateException(
                         "An earlier filter has used the request's body up, so it cannot be told from another request."
-                                + " Have that filter pass a copy on, or put it after the idempotency filter.");
+                                + " Have that filter pass a copy on, or put it after the idempotency filter."
+                                + " If the body is meant to be empty, send Content-Length: 0.");
             }
             return head.with(new byte[0]);
         }));
-    }
-
-    /** A server gives a second reader an empty body, and does not say so. Chunks of no type may well be none. */
-    private static boolean announcesBody(HttpHeaders headers) {
-        return headers.getContentLength() > 0
-                || (headers.getFirst(HttpHeaders.TRANSFER_ENCODING) != null
-                        && headers.getFirst(HttpHeaders.CONTENT_TYPE) != null);
     }
 
     private static Map<String, String[]> parameters(

@@ -5,9 +5,12 @@ import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.webflux.internal.response.HeaderChanges;
+import java.security.Principal;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.Exceptions;
@@ -21,13 +24,18 @@ public record Identifier(
         @Nullable Function<? super ServerWebExchange, Mono<PayloadFingerprint>> fingerprint,
         @Nullable Function<? super ServerWebExchange, Mono<PayloadFingerprint>> alsoCompared) {
 
-    public static List<String> keyHeaders(ServerWebExchange exchange) {
-        return headers(exchange, IdempotencyKey.HEADER);
-    }
+    private static final String ANONYMOUS = "org.springframework.security.authentication.AnonymousAuthenticationToken";
 
     /** The methods that give one header's values differ between Spring 6 and 7. */
-    public static List<String> headers(ServerWebExchange exchange, String name) {
-        return HeaderChanges.copyOf(exchange.getRequest().getHeaders()).getOrDefault(name, List.of());
+    public static List<String> keyHeaders(ServerWebExchange exchange) {
+        return HeaderChanges.copyOf(exchange.getRequest().getHeaders()).getOrDefault(IdempotencyKey.HEADER, List.of());
+    }
+
+    /** Spring Security can give all strangers one name, under which each would get the others' answers. A servlet never sees it. */
+    public static Mono<Principal> principalOf(ServerWebExchange exchange) {
+        return exchange.getPrincipal()
+                .filter(user -> Stream.<Class<?>>iterate(user.getClass(), Objects::nonNull, Class::getSuperclass)
+                        .noneMatch(type -> type.getName().equals(ANONYMOUS)));
     }
 
     /** Goes on in one of two ways, or fails with a {@link Refusal}. The body is left alone if the header alone decides against a claim. */
@@ -62,7 +70,8 @@ public record Identifier(
 
     /** The rules judge the function's outcome as if it had returned or thrown it. */
     private Mono<IdempotencyScope> callerOf(ServerWebExchange exchange) {
-        return Mono.defer(() -> scope.apply(exchange))
+        return Mono.defer(() -> scope.apply(
+                        exchange.mutate().principal(principalOf(exchange)).build()))
                 .materialize()
                 .flatMap(outcome -> Mono.fromCallable(() -> HttpRules.caller(() -> {
                     if (outcome.getThrowable() != null) {
