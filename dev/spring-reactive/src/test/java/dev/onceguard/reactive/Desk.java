@@ -59,6 +59,11 @@ class Desk {
         return work;
     }
 
+    @Transactional(propagation = Propagation.REQUIRES_NEW)
+    Mono<String> apart(Mono<String> work) {
+        return work;
+    }
+
     @Transactional
     @SafeToRepeat
     Mono<String> audit(Mono<String> work) {

@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.onceguard.spring.Idempotent;
 import dev.onceguard.spring.OnceguardAutoConfiguration;
 import dev.onceguard.spring.RecoveryPoint;
+import io.r2dbc.spi.ConnectionFactory;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.SimpleDriverDataSource;
+import org.springframework.r2dbc.connection.R2dbcTransactionManager;
 import org.springframework.transaction.annotation.EnableTransactionManagement;
 import org.springframework.transaction.annotation.Transactional;
 import reactor.core.publisher.Flux;
@@ -25,6 +27,7 @@ class MonoMistakesTest {
         "Resumes, neither its subscriber nor its context",
         "CommitsTooSoon, Name a ReactiveTransactionManager",
         "PointCommitsTooSoon, Name a ReactiveTransactionManager",
+        "HasFinalManager, make the class open",
         "PointStreams, void or a Mono"
     })
     void aMistakeStopsTheStartUp(String bean, String message) throws Exception {
@@ -75,6 +78,24 @@ class MonoMistakesTest {
     static class PointCommitsTooSoon {
         @Transactional
         @RecoveryPoint
+        Mono<String> on(String key) {
+            return Mono.empty();
+        }
+    }
+
+    static class HasFinalManager {
+        static final class Manager extends R2dbcTransactionManager {
+            private static final long serialVersionUID = 1;
+        }
+
+        @Bean
+        static Manager reactive() {
+            Manager manager = new Manager();
+            manager.setConnectionFactory(ReactiveApp.bean(ConnectionFactory.class));
+            return manager;
+        }
+
+        @Idempotent(key = "#key", scope = "#key")
         Mono<String> on(String key) {
             return Mono.empty();
         }

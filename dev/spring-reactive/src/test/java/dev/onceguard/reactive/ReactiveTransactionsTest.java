@@ -27,6 +27,7 @@ import org.springframework.transaction.reactive.TransactionalOperator;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.util.context.Context;
+import reactor.util.retry.Retry;
 
 class ReactiveTransactionsTest extends OnReactiveApp {
 
@@ -106,6 +107,19 @@ class ReactiveTransactionsTest extends OnReactiveApp {
                 .isNotNull();
 
         assertRunsAgainAndThenReplays(call);
+    }
+
+    @Test
+    void aCallerThatIsCancelledWhileItsTransactionIsSuspendedFreesTheKey() {
+        CompletableFuture<Long> suspended = new CompletableFuture<>();
+        Mono<String> call = desk.guarded(key, this::write);
+        Mono<String> hung =
+                desk.apart(Mono.fromRunnable(() -> suspended.complete(0L)).then(Mono.never()));
+
+        get(desk.inTransaction(call.then(hung))
+                .takeUntilOther(Mono.fromFuture(suspended).delayElement(Duration.ofMillis(20))));
+
+        assertRunsAgainAndThenReplays(call.retryWhen(Retry.fixedDelay(100, Duration.ofMillis(20))));
     }
 
     @Test

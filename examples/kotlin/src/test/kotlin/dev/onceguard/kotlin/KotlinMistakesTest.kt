@@ -76,6 +76,12 @@ class KotlinMistakesTest {
         suspend fun run(id: String) = id
     }
 
+    @Service
+    class HasHashedName {
+        @Idempotent(key = "#id", scope = "'a'")
+        fun run(id: OrderId) = id.value
+    }
+
     class NotOpen {
         @Idempotent(key = "#id", scope = "'a'")
         fun run(id: String) = id
@@ -93,6 +99,7 @@ class KotlinMistakesTest {
         "OpensValueClass, arrives as its content",
         "TakesLambda, cannot compare a kotlin.jvm.functions.Function0",
         "Resumes, cannot be resumed",
+        "HasHashedName, keep them with name = \"HasHashedName.run-",
         "NotOpen, is not open",
     )
     fun `fails at start-up`(bean: String, message: String) {

@@ -163,7 +163,7 @@ class SuspendTest {
 
     private val context = SpringApplicationBuilder(Beans::class.java)
         .web(WebApplicationType.NONE)
-        .properties("spring.main.banner-mode=off", "spring.main.allow-circular-references=true")
+        .properties("spring.main.banner-mode=off", "spring.main.allow-circular-references=true", "onceguard.lease=1s")
         .run()
     private val guarded = context.getBean(Guarded::class.java)
     private val inner = context.getBean(Inner::class.java)
@@ -399,7 +399,7 @@ class SuspendTest {
         call.cancelAndJoin()
 
         val retry = async { onceEnded { nested(key) { check(pause.over.count == 0L).let { insert(key) }.let { "second" } } } }
-        delay(50)
+        delay(1_300) // Longer than a lease, after which a Mono would be given up.
         pause.over.countDown()
 
         assertThat(retry.await()).isEqualTo("second")

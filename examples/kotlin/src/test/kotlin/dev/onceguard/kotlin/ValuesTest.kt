@@ -51,10 +51,10 @@ class ValuesTest {
         @Idempotent(key = "#key", scope = "'all'")
         fun verdict(key: String, value: Verdict) = ran(value)
 
-        @Idempotent(key = "#key", scope = "'all'")
+        @Idempotent(key = "#key", scope = "'all'", name = "id")
         fun id(key: String, value: OrderId) = ran(value)
 
-        @Idempotent(key = "#key", scope = "'all'")
+        @Idempotent(key = "#key", scope = "'all'", name = "cents")
         fun cents(key: String, value: Cents?) = ran(value)
 
         @Idempotent(key = "#key", scope = "'all'")
@@ -69,7 +69,7 @@ class ValuesTest {
         @Idempotent(key = "#key", scope = "'all'")
         fun take(key: String, value: Any?) = ran(Unit)
 
-        @Idempotent(key = "#id", scope = "#customer")
+        @Idempotent(key = "#id", scope = "#customer", name = "defaults")
         fun defaults(id: OrderId, customer: String = "ann", count: Int = 1) = ran("$customer $count")
 
         @Idempotent(key = "#order.reference", scope = "#order.isGift + '-' + #order.id")

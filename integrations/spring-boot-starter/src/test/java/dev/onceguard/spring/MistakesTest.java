@@ -13,10 +13,12 @@ import org.springframework.amqp.rabbit.annotation.RabbitListener;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.annotation.Lazy;
+import org.springframework.jms.annotation.JmsListener;
 import org.springframework.jms.listener.adapter.JmsResponse;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.security.access.prepost.PostAuthorize;
 import org.springframework.web.bind.annotation.PostMapping;
+import reactor.core.publisher.Mono;
 
 /** Each wrong annotation stops the application, with a message that says what is wrong. */
 @SuppressWarnings({"UnusedMethod", "UnusedVariable"})
@@ -80,6 +82,14 @@ class MistakesTest {
         @Idempotent(key = "#id", scope = "'a'")
         JmsResponse<String> run(String id) {
             return JmsResponse.forQueue(id, "replies");
+        }
+    }
+
+    static class NeverSubscribed {
+        @JmsListener(destination = "orders")
+        @Idempotent(key = "#id")
+        Mono<Void> run(String id) {
+            return Mono.empty();
         }
     }
 
@@ -172,6 +182,7 @@ class MistakesTest {
         "Hidden, private",
         "Lazily, cannot store a Stream",
         "Replies, cannot store a JmsResponse",
+        "NeverSubscribed, does not subscribe to a Mono",
         "UnknownBean, tenants",
         "WritesResponse, would not store what it writes",
         "OwnChannel, Channel",

@@ -69,6 +69,11 @@ public final class Declaration {
                     "would have no effect, because a proxy cannot intercept a private, static or final method",
                     "Remove that modifier.");
         }
+        if (!named && own.contains("-") && !own.equals(Functions.sourceName(method))) {
+            throw mistake(
+                    "would lose its records when its signature changes, since Kotlin puts a hash of that in its name",
+                    "Give it a name. If it has records already, keep them with name = \"" + name + "\".");
+        }
     }
 
     /** Apart from the other checks, since beans may be defined later. */

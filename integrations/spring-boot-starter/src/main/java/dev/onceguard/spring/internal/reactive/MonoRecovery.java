@@ -71,15 +71,13 @@ public record MonoRecovery(
                                     }
                                 })))
                 .flatMap(name -> execution
-                        .work(() -> Monos.from(method).contextWrite(place.inStep(name)::into), () -> show(place))
+                        .work(
+                                () -> Carrier.within(Mono.defer(() -> Monos.from(method)), place.inStep(name)::into),
+                                () -> Reservations.show(place.reservation()))
                         .doOnSuccess(execution::succeed)
                         .doOnError(execution::fail)
                         .onErrorComplete())
                 .then(execution.answer());
-    }
-
-    private static Runnable show(Place place) {
-        return Reservations.show(place.reservation());
     }
 
     @SuppressWarnings("NullAway") // It does not see the nullness of type arguments.

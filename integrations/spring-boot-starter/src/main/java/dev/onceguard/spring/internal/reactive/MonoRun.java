@@ -103,7 +103,7 @@ public final class MonoRun {
                         execution,
                         member.codec(),
                         reservation -> work(execution, reservation).flatMap(value -> {
-                            Place place = new Place(reservation, "", false, null);
+                            Place place = Place.atTopOf(reservation);
                             transaction.beforeItCommits(() -> place.attempt().mark(place, transaction.name));
                             outerMark.ifPresent(transaction::beforeItCommits);
                             member.returned(value.orElse(null));
@@ -144,7 +144,7 @@ public final class MonoRun {
 
     private Mono<Optional<Object>> work(Execution execution, Reservation reservation) {
         return execution
-                .work(() -> target.proceed(reservation), CommitMarks.of(reservation)::watch)
+                .work(() -> target.proceed(reservation), Place.atTopOf(reservation)::watch)
                 .singleOptional()
                 .doOnNext(value -> target.returned(value.orElse(null)))
                 // Unless it is hidden, Reactor throws a LinkageError on this thread and never signals it.
@@ -152,12 +152,12 @@ public final class MonoRun {
                         .then(Mono.<Optional<Object>>error(failure).hide()));
     }
 
-    /** A step may outlast the call, as after a timeout inside the method. The key stays held for that, but no subscriber waits. */
+    /** A step or a blocking call may outlast the call, as after a timeout. The key stays held for that, but no subscriber waits. */
     private static Mono<?> fail(Execution execution, Reservation reservation, Throwable failure) {
-        CompletableFuture<Void> steps = ReactiveAttempt.endSteps(reservation);
-        boolean stepsAreOver = steps.isDone();
-        var unused = steps.thenRun(() -> execution.fail(failure));
-        if (stepsAreOver) {
+        CompletableFuture<Void> rest = ReactiveAttempt.of(reservation).endOtherWork();
+        boolean isOver = rest.isDone();
+        var unused = rest.thenRun(() -> execution.fail(failure));
+        if (isOver) {
             return Monos.await(execution.over());
         }
         execution.abandon();

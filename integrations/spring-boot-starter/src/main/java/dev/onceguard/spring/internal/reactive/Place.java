@@ -4,10 +4,12 @@ import dev.onceguard.CommitMarks;
 import dev.onceguard.Reservation;
 import dev.onceguard.spring.internal.Reservations;
 import dev.onceguard.spring.internal.transaction.Attempt;
+import dev.onceguard.spring.internal.transaction.SpringTransactions;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.util.context.Context;
@@ -24,6 +26,10 @@ public record Place(
         String step,
         boolean safeToRepeat,
         @Nullable String method) {
+
+    static Place atTopOf(Reservation reservation) {
+        return new Place(reservation, "", false, null);
+    }
 
     /** Puts a method's reservation in the context of its {@code Mono}. With none, the attempt around it still sees its commits. */
     public static @Nullable Object show(
@@ -57,32 +63,55 @@ public record Place(
      * that puts them off.
      */
     public static Supplier<Runnable> onEachThread(ContextView context) {
-        Reservation shown = context.<Reservation>getOrEmpty(Reservation.class).orElse(null);
+        Reservation shown = shownIn(context);
         Place place = in(context).orElse(null);
+        return () -> both(place == null ? () -> {} : place.watch(), Reservations.show(shown));
+    }
+
+    /** Has this thread work for the annotated method that a context is in, or for none. Returns the task that ends that. */
+    static Runnable enter(ContextView context) {
+        if (SpringTransactions.isActive()) {
+            // Blocking code has subscribed, and its transaction stays with the attempt that it began in.
+            return () -> {};
+        } else if (!context.hasKey(Place.class)) {
+            return both(Attempt.hide(), Reservations.show(null));
+        }
+        // Without the call's spans, which could not be hidden from a subscriber that goes on on this thread.
+        Place place = in(context).orElseThrow();
+        Runnable leave = Attempt.enter(CommitMarks.of(place.reservation));
+        place.resume();
+        return both(leave, Reservations.show(shownIn(context)));
+    }
+
+    private static @Nullable Reservation shownIn(ContextView context) {
+        return context.<Reservation>getOrEmpty(Reservation.class).orElse(null);
+    }
+
+    private static Runnable both(Runnable outer, Runnable inner) {
         return () -> {
-            Runnable leave = place == null ? () -> {} : place.watch();
-            Runnable hide = Reservations.show(shown);
-            return () -> {
-                hide.run();
-                leave.run();
-            };
+            inner.run();
+            outer.run();
         };
     }
 
-    private Runnable watch() {
+    Runnable watch() {
         Runnable leave = CommitMarks.of(reservation).watch();
+        resume();
+        return leave;
+    }
+
+    private void resume() {
         Attempt.of(reservation).ifPresent(ofThread -> {
             attempt().resume(this, ofThread);
             Optional.ofNullable(method).ifPresent(ofThread::describe);
         });
-        return leave;
     }
 
     static Optional<Place> in(ContextView context) {
         Optional<Reservation> shown = context.getOrEmpty(Reservation.class);
         return context.<Place>getOrEmpty(Place.class)
                 .filter(place -> shown.map(place.reservation::equals).orElse(true))
-                .or(() -> shown.map(reservation -> new Place(reservation, "", false, null)));
+                .or(() -> shown.map(Place::atTopOf));
     }
 
     Context into(Context context) {
@@ -102,10 +131,10 @@ public record Place(
                 + (method == null ? "" : ", in " + method);
     }
 
+    @SuppressWarnings("unchecked") // Any value is an Object.
     private static @Nullable Object within(@Nullable Object returned, UnaryOperator<Context> change) {
-        if (returned instanceof Mono<?> mono) {
-            return mono.contextWrite(change);
-        }
-        return returned instanceof Flux<?> flux ? flux.contextWrite(change) : returned;
+        return returned instanceof Mono || returned instanceof Flux
+                ? Carrier.within((Publisher<Object>) returned, change)
+                : returned;
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.CommitMarks;
 import dev.onceguard.Reservation;
+import dev.onceguard.internal.concurrent.EventLoops;
 import dev.onceguard.spring.internal.transaction.Attempt;
 import dev.onceguard.spring.internal.transaction.StepNames;
 import java.util.Collections;
@@ -18,6 +19,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the subscribers of one attempt share. They may run at once, as under {@code zip}. */
@@ -37,6 +39,7 @@ final class ReactiveAttempt {
     }
 
     private final Set<Execution> runningSteps = ConcurrentHashMap.newKeySet();
+    private final Map<Thread, CompletableFuture<Boolean>> workers = new ConcurrentHashMap<>();
     private final Set<String> guardedCalls = ConcurrentHashMap.newKeySet();
     private final Queue<String> repeatedSteps = new ConcurrentLinkedQueue<>();
     private final Map<String, SharedMark> marks = new HashMap<>();
@@ -49,12 +52,35 @@ final class ReactiveAttempt {
         return ALL.computeIfAbsent(reservation, unused -> new ReactiveAttempt());
     }
 
-    /** Abandons the steps that are still running, and completes once they are over. */
-    static CompletableFuture<Void> endSteps(Reservation reservation) {
-        ReactiveAttempt attempt = ALL.get(reservation);
-        List<Execution> steps = attempt == null ? List.of() : List.copyOf(attempt.runningSteps);
+    /** Abandons the steps that are still running. Completes once they are over, and the blocking calls of other threads too. */
+    CompletableFuture<Void> endOtherWork() {
+        List<Execution> steps = List.copyOf(runningSteps);
         steps.forEach(Execution::abandon);
-        return CompletableFuture.allOf(steps.stream().map(Execution::over).toArray(CompletableFuture<?>[]::new));
+        Stream<CompletableFuture<?>> blocking = workers.entrySet().stream()
+                .filter(worker -> !worker.getKey().equals(Thread.currentThread()))
+                .map(Map.Entry::getValue);
+        return CompletableFuture.allOf(
+                Stream.concat(steps.stream().map(Execution::over), blocking).toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** Runs a task that may block, and so go on after a cancellation. */
+    void works(Runnable task) {
+        CompletableFuture<Boolean> end = new CompletableFuture<>();
+        if (EventLoops.isCurrent() || workers.putIfAbsent(Thread.currentThread(), end) != null) {
+            task.run();
+            return;
+        }
+        try {
+            task.run();
+        } finally {
+            workers.remove(Thread.currentThread());
+            // A cancellation interrupts the task, and the call that frees the key must not take that for its own.
+            boolean interrupted = Thread.interrupted();
+            end.complete(true);
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
     void runs(Execution step) {

@@ -1,9 +1,12 @@
 package dev.onceguard.spring.internal.reactive;
 
+import dev.onceguard.spring.internal.SetupException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.cglib.core.SpringNamingPolicy;
 import org.springframework.cglib.proxy.Callback;
@@ -18,6 +21,7 @@ import org.springframework.transaction.reactive.AbstractReactiveTransactionManag
 import org.springframework.transaction.reactive.GenericReactiveTransaction;
 import org.springframework.transaction.reactive.TransactionSynchronizationManager;
 import org.springframework.util.ReflectionUtils;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
@@ -26,15 +30,31 @@ import reactor.core.publisher.Mono;
  * <p>Spring's listener gets no context and cannot make a commit wait, and a proxy cannot advise the manager's final methods. So the
  * bean becomes a copy of itself in a subclass, which overrides three template methods and is still injected by its class.
  */
-public final class ReactiveCommits implements BeanPostProcessor {
+public final class ReactiveCommits implements BeanPostProcessor, SmartInitializingSingleton {
 
     private static final Set<String> OVERRIDDEN = Set.of("doBegin", "doCommit", "doRollback");
 
+    private volatile boolean hasGuardedMonos;
+    private volatile @Nullable String finalManager;
+
+    @Override
+    public void afterSingletonsInstantiated() {
+        if (hasGuardedMonos && finalManager != null) {
+            throw new SetupException(
+                    "The transaction manager " + finalManager + " is final, so a retry could repeat its commits.",
+                    "Remove that modifier, or in Kotlin make the class open.");
+        }
+    }
+
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
-        if (!(bean instanceof AbstractReactiveTransactionManager)
-                || bean instanceof Factory
-                || Modifier.isFinal(bean.getClass().getModifiers())) {
+        if (Resubscription.isOn(bean)) {
+            hasGuardedMonos = true;
+        }
+        if (!(bean instanceof AbstractReactiveTransactionManager) || bean instanceof Factory) {
+            return bean;
+        } else if (Modifier.isFinal(bean.getClass().getModifiers())) {
+            finalManager = bean.getClass().getName();
             return bean;
         }
         Enhancer subclass = new Enhancer();
@@ -59,20 +79,24 @@ public final class ReactiveCommits implements BeanPostProcessor {
                 return Mono.error(e);
             }
         });
-        if (!transaction.isSynchronizationActive()) {
-            return proceed;
-        }
-        Optional<ReactiveParticipation> participation = ReactiveParticipation.ifAny(transaction);
+        OpenTransactions open = OpenTransactions.of(transaction);
+        boolean active = transaction.isSynchronizationActive();
+        Optional<ReactiveParticipation> current = active ? ReactiveParticipation.ifAny(transaction) : Optional.empty();
         if (!(arguments[1] instanceof GenericReactiveTransaction status)) {
             // Only a nested transaction begins while another's callbacks are active.
-            participation.ifPresent(outer -> outer.savepoint(arguments[1]));
-            return proceed;
-        } else if (method.getName().equals("doRollback")) {
-            return status.isNested() && participation.isPresent()
-                    ? participation.get().rolledBackTo(status.getTransaction()).then(proceed)
-                    : proceed;
+            current.ifPresent(outer -> outer.savepoint(arguments[1]));
+            return active ? proceed : proceed.doOnSuccess(begun -> open.begun(arguments[1]));
         }
-        return status.isNested() || status.isReadOnly() ? proceed : commit(manager, transaction, proceed);
+        Optional<ReactiveParticipation> own = open.ends(status.getTransaction());
+        if (method.getName().equals("doCommit")) {
+            return !active || status.isNested() || status.isReadOnly()
+                    ? proceed
+                    : commit(manager, transaction, proceed);
+        } else if (status.isNested() && current.isPresent()) {
+            return current.get().rolledBackTo(status.getTransaction()).then(proceed);
+        }
+        Mono<Void> free = own.map(ReactiveParticipation::rolledBack).orElseGet(Mono::empty);
+        return Flux.concatDelayError(proceed, free).then();
     }
 
     private static Mono<Void> commit(Object manager, TransactionSynchronizationManager transaction, Mono<Void> commit) {

@@ -68,6 +68,7 @@ final class ReactiveParticipation implements TransactionSynchronization, Ordered
             return ifAny(transaction).orElseGet(() -> {
                 var participation = new ReactiveParticipation(transaction.getCurrentTransactionName());
                 transaction.registerSynchronization(participation);
+                OpenTransactions.of(transaction).joinLatest(participation);
                 return participation;
             });
         }
@@ -131,6 +132,11 @@ final class ReactiveParticipation implements TransactionSynchronization, Ordered
             failure = kept.failure();
             return end(undone, false);
         }));
+    }
+
+    /** For a rollback of which its callbacks may not hear. One that has marks was committing, and they do. */
+    Mono<Void> rolledBack() {
+        return Mono.defer(() -> written.isEmpty() ? end(members, false) : Mono.empty());
     }
 
     /** First, so that the record is there by the time that other callbacks tell the world. */

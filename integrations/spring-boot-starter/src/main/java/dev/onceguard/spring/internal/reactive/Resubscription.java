@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.spring.internal.Reservations;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +27,7 @@ public final class Resubscription implements MethodInterceptor {
 
     /** Outermost for the caller's retries, and before the transaction for those of an aspect. */
     public static void install(Advised proxy, Pointcut methods) {
+        Carrier.install();
         Advisor advisor = new DefaultPointcutAdvisor(methods, new Resubscription());
         Advisor[] advisors = proxy.getAdvisors();
         for (int i = advisors.length - 1; i >= 0; i--) {
@@ -33,6 +35,11 @@ public final class Resubscription implements MethodInterceptor {
                 proxy.addAdvisor(i, advisor);
             }
         }
+    }
+
+    static boolean isOn(Object bean) {
+        return bean instanceof Advised proxy
+                && Stream.of(proxy.getAdvisors()).anyMatch(advisor -> advisor.getAdvice() instanceof Resubscription);
     }
 
     @Override

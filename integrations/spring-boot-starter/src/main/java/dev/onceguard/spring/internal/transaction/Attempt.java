@@ -50,7 +50,7 @@ public final class Attempt {
     }
 
     /** Returns the task that leaves it. */
-    static Runnable enter(CommitMarks marks) {
+    public static Runnable enter(CommitMarks marks) {
         Attempt attempt = new Attempt(marks, null);
         if (SpringTransactions.isActive() && !marks.isJoined()) {
             // The record follows this transaction's commit, and a crash may come between the two.
@@ -64,6 +64,13 @@ public final class Attempt {
         Attempt outer = CURRENT.get();
         CURRENT.set(this);
         return () -> CURRENT.set(outer);
+    }
+
+    /** For code that follows an attempt on its thread, and is no part of it. Returns the task that shows it again. */
+    public static Runnable hide() {
+        Attempt hidden = CURRENT.get();
+        CURRENT.remove();
+        return () -> CURRENT.set(hidden);
     }
 
     /** For the rest of the operation, which another thread runs. Returns how that thread enters it, and gets the task that leaves it. */
