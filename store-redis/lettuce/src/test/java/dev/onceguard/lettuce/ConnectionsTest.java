@@ -157,10 +157,14 @@ class ConnectionsTest {
         AbstractRedisClient closing = connect();
         IdempotencyStore store = builder(closing).build();
         outcomesOf(start(8, () -> store.claim(newClaim())));
+        AbstractRedisClient neverUsed = connect();
+        IdempotencyStore unconnected = builder(neverUsed).build();
 
         closing.shutdown();
+        neverUsed.shutdown();
 
         assertThatThrownBy(() -> store.claim(newClaim())).hasMessageContaining("has been shut down");
+        assertThatThrownBy(() -> unconnected.claim(newClaim())).hasMessageContaining("has been shut down");
         eventually(() -> connectionsTo(server) == 1);
     }
 

@@ -39,6 +39,7 @@ final class ClusterClient extends LettuceClient {
     private volatile Set<Address> members = Set.of();
 
     ClusterClient(RedisClusterClient client) {
+        super(client);
         this.client = client;
         this.connector = new NodeConnector(client);
     }

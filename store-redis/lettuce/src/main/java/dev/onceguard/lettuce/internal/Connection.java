@@ -36,14 +36,16 @@ final class Connection {
     private static final int SLOWEST_BYTES_PER_MILLI = 1024;
 
     private final StatefulRedisConnection<String, String> lettuce;
-    private final Runnable onShutdown;
     private final AtomicBoolean closed = new AtomicBoolean();
     private volatile List<AsyncCommand<String, String, Object>> inFlight = List.of();
 
-    /** {@code onShutdown} runs if the client turns out to have closed the connection, which it does only to shut down. */
-    Connection(StatefulRedisConnection<String, String> lettuce, Runnable onShutdown) {
+    /** Keeps the adapter, which is shared only weakly, for as long as the client keeps this connection. */
+    @SuppressWarnings({"unused", "FieldCanBeLocal"})
+    private final LettuceClient adapter;
+
+    Connection(StatefulRedisConnection<String, String> lettuce, LettuceClient adapter) {
         this.lettuce = lettuce;
-        this.onShutdown = onShutdown;
+        this.adapter = adapter;
         lettuce.addListener(new RedisConnectionStateListener() {
             @Override
             public void onRedisDisconnected(RedisChannelHandler<?, ?> lost) {
@@ -81,15 +83,11 @@ final class Connection {
     /** Does not wait, so an event loop may call it. */
     @SuppressWarnings("FutureReturnValueIgnored")
     void close() {
-        // First, so that no caller who finds this closed goes on to open another.
-        boolean closedAlready = lettuce instanceof RedisChannelHandler<?, ?> handler && handler.isClosed();
-        if (closedAlready && !closed.get()) {
-            onShutdown.run();
-        }
         if (closed.compareAndSet(false, true)) {
             // Under some of the application's options, Lettuce would drop them without a word.
             inFlight.forEach(command -> command.cancel(false));
-            if (!closedAlready) {
+            // Lettuce warns of a second close, and its client's shutdown may have been the first.
+            if (!(lettuce instanceof RedisChannelHandler<?, ?> handler && handler.isClosed())) {
                 lettuce.closeAsync();
             }
         }

@@ -1,5 +1,7 @@
 package dev.onceguard.lettuce.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.onceguard.internal.concurrent.DaemonThreads;
 import dev.onceguard.redis.internal.client.Client;
 import io.lettuce.core.AbstractRedisClient;
@@ -10,8 +12,10 @@ import io.lettuce.core.RedisException;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.RedisClusterClient;
 import java.lang.ref.WeakReference;
+import java.lang.reflect.Field;
 import java.util.Map;
 import java.util.WeakHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 
 /** The adapter's entry, and what its two kinds share. */
@@ -26,7 +30,11 @@ public abstract class LettuceClient implements Client {
      */
     private static final Map<AbstractRedisClient, WeakReference<Client>> ADAPTERS = new WeakHashMap<>();
 
-    private volatile boolean shutDown;
+    private final AtomicBoolean shutDown;
+
+    LettuceClient(AbstractRedisClient client) {
+        this.shutDown = shutdownFlagOf(client);
+    }
 
     /** Takes a {@link RedisClient} or a {@link RedisClusterClient}. */
     public static Client of(AbstractRedisClient client) {
@@ -51,8 +59,8 @@ public abstract class LettuceClient implements Client {
     final PooledNode newNode(Supplier<StatefulRedisConnection<String, String>> connect) {
         return new PooledNode(new ConnectionPool(() -> {
             requireRunning();
-            Connection connection = new Connection(connect.get(), () -> shutDown = true);
-            if (shutDown) {
+            Connection connection = new Connection(connect.get(), this);
+            if (shutDown.get()) {
                 // It opened too late for the client to close it.
                 connection.close();
             }
@@ -62,8 +70,19 @@ public abstract class LettuceClient implements Client {
 
     /** A client on shared resources still connects after its shutdown, and nobody would close that connection. */
     final void requireRunning() {
-        if (shutDown) {
+        if (shutDown.get()) {
             throw new IllegalStateException("The Lettuce client has been shut down");
+        }
+    }
+
+    /** Lettuce has no getter for it. Without it the store still works, but cannot refuse a call that comes too late. */
+    private static AtomicBoolean shutdownFlagOf(AbstractRedisClient client) {
+        try {
+            Field flag = AbstractRedisClient.class.getDeclaredField("shutdown");
+            flag.setAccessible(true);
+            return (AtomicBoolean) requireNonNull(flag.get(client));
+        } catch (ReflectiveOperationException | RuntimeException e) {
+            return new AtomicBoolean();
         }
     }
 

@@ -10,6 +10,7 @@ final class SinglePrimaryClient extends LettuceClient {
     private final PooledNode server;
 
     SinglePrimaryClient(RedisClient client) {
+        super(client);
         this.server = newNode(client::connect);
     }
 
