@@ -37,6 +37,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
@@ -44,9 +45,11 @@ import org.springframework.boot.autoconfigure.ssl.SslAutoConfiguration;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.Lifecycle;
+import org.springframework.data.redis.connection.RedisConnection;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.data.redis.connection.RedisStaticMasterReplicaConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.data.redis.core.ReactiveStringRedisTemplate;
 import org.springframework.data.redis.core.RedisConnectionUtils;
 import org.springframework.data.redis.core.StringRedisTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
@@ -92,6 +95,54 @@ class SpringDataRedisTest {
                                     .allSatisfy(line -> assertThat(line).contains(" db=3 ", " user=shop "));
                         });
             }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"lettuce, 2", "jedis, 1"}) // Lettuce's shared connection comes from the pool too.
+    void theStoreFollowsSpringsUrlAndGetsPastAPoolThatTheApplicationHolds(String client, int size) {
+        server.ask(admin -> admin.aclSetUser("shop", "on", ">s@cret", "~*", "+@all"));
+        String url = "url=redis://shop:s%40cret@127.0.0.1:" + server.address().getPort() + "/3";
+
+        application(client, "port=" + Ports.reserve(), url, client + ".pool.enabled=true", client + ".pool.max-active=" + size, client + ".pool.max-wait=5s")
+                .run(context -> {
+                    try (RedisConnection held = context.getBean(RedisConnectionFactory.class).getConnection()) {
+                        held.multi();
+                        assertThat(run(context, "k").recorded()).isTrue();
+                        held.discard();
+                    }
+                    assertThat(server.<String>ask(admin -> admin.info("keyspace"))).contains("db3:keys=1,");
+                    assertThat(connectionsOf(server, "shop")).isNotEmpty().allMatch(line -> line.contains(" user=shop "));
+                });
+    }
+
+    @Test
+    void aReactiveApplicationGetsTheSameStore() {
+        Class<?> reactive = ClassUtils.resolveClassName(BOOTS_REDIS.getName().replace("RedisAuto", "RedisReactiveAuto"), null);
+
+        on(server, "lettuce").withConfiguration(AutoConfigurations.of(reactive)).run(context -> {
+            assertThat(run(context, "k").recorded()).isTrue();
+            assertThat(context.getBean(ReactiveStringRedisTemplate.class).keys("onceguard:*").count().block())
+                    .isOne();
+        });
+    }
+
+    @Test
+    void aUrlThatJedisWouldMisreadIsRefusedWithoutShowingItsPassword() {
+        int port = Ports.reserve();
+
+        for (String url : List.of(
+                "valkeys://:secret@127.0.0.1:" + port,
+                "redis-sentinel://:secret@127.0.0.1:" + port + "#shop",
+                "redis://:secret@127.0.0.1")) {
+            new ApplicationContextRunner()
+                    .withConfiguration(AutoConfigurations.of(OnceguardAutoConfiguration.class))
+                    .withPropertyValues("onceguard.redis.url=" + url)
+                    .run(context -> assertThat(context)
+                            .getFailure()
+                            .hasMessageNotContaining("secret")
+                            .rootCause()
+                            .hasMessageContaining("host:port"));
         }
     }
 
@@ -150,11 +201,13 @@ class SpringDataRedisTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"lettuce", "jedis"})
-    void anOperationThatOutlastsTheFactoryIsStillRecorded(String client) {
-        on(server, client).run(context -> {
+    void anOperationThatOutlastsTheFactoryIsRecordedEvenIfItsSettingsNoLongerConnect(String client) {
+        server.ask(admin -> admin.aclSetUser("shop", "on", ">secret", "~*", "+@all"));
+        application(client, "port=" + server.address().getPort(), "username=shop", "password=secret").run(context -> {
             IdempotencyGuard guard = context.getBean(IdempotencyGuard.class);
             Lifecycle factory = (Lifecycle) context.getBean(RedisConnectionFactory.class);
             Reservation running = ((Outcome.Started) begin(guard)).reservation();
+            server.ask(admin -> admin.aclSetUser("shop", "resetpass", ">rotated"));
 
             CompletableFuture<?> closing = CompletableFuture.runAsync(context::close, task -> new Thread(task).start());
             Supplier<Throwable> refusal = () -> catchThrowable(() -> begin(guard));

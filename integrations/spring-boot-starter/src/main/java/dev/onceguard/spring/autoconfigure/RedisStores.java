@@ -59,6 +59,14 @@ final class RedisStores {
         @Bean
         OwnJedis onceguardRedisAtUrl(OnceguardProperties properties) throws ReflectiveOperationException {
             URI url = requireNonNull(properties.redis().url());
+            // Jedis would take it, and then fail each call, or send the password without TLS.
+            if (!String.valueOf(url.getScheme()).matches("rediss?") || url.getPort() < 0) {
+                throw new SetupException(
+                        URL + " is not a URL that Jedis can use.",
+                        "Write it as redis://user:password@host:port/database, or with rediss:// for TLS. Only the host,"
+                                + " which may have no underscore, and the port are required. For Sentinel or a cluster,"
+                                + " use spring.data.redis or define a store bean.");
+            }
             ClassLoader loader = UnifiedJedis.class.getClassLoader();
             Object jedis = ClassUtils.isPresent(NEWER_CLIENT, loader)
                     ? ReflectionUtils.invokeMethod(

@@ -5,6 +5,10 @@ import static java.util.Objects.requireNonNull;
 import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.redis.internal.store.StoreBuilder;
 import dev.onceguard.store.IdempotencyStore;
+import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationContextAware;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.Lifecycle;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 
@@ -19,9 +23,10 @@ import org.springframework.data.redis.connection.RedisConnectionFactory;
  * <p>It does not connect until it is used. Close it after its guard has shut down, as Spring does if both are beans.
  */
 public final class SpringDataRedisIdempotencyStore extends ScriptStore
-        implements IdempotencyStore, Lifecycle, AutoCloseable {
+        implements IdempotencyStore, Lifecycle, ApplicationContextAware, AutoCloseable {
 
     private final OnDemandClient client;
+    private volatile @Nullable ApplicationContext context;
 
     private SpringDataRedisIdempotencyStore(OnDemandClient client, Builder builder) {
         super(client, builder);
@@ -42,14 +47,26 @@ public final class SpringDataRedisIdempotencyStore extends ScriptStore
         return new Builder(requireNonNull(factory, "factory"));
     }
 
+    /** Lets {@link #stop()} tell a shutdown from a pause. Spring calls it. */
+    @Override
+    public void setApplicationContext(ApplicationContext context) {
+        this.context = context;
+    }
+
     /** Does nothing, since the next call connects. */
     @Override
     public void start() {}
 
-    /** Closes the connections once the calls under way have ended. A later call connects with the factory's settings of then. */
+    /**
+     * Closes the connections once the calls under way have ended. A later call connects with the factory's settings of then.
+     * In a context that is closing, they stay until {@link #close()}: results are still to come, and the nodes or credentials in
+     * those settings may be out of date.
+     */
     @Override
     public void stop() {
-        client.disconnect();
+        if (!(context instanceof ConfigurableApplicationContext owner && owner.isClosed())) {
+            client.disconnect();
+        }
     }
 
     /** Returns whether the store was used since it last stopped. */
