@@ -104,25 +104,39 @@ class SpringDataRedisTest {
         server.ask(admin -> admin.aclSetUser("shop", "on", ">s@cret", "~*", "+@all"));
         String url = "url=redis://shop:s%40cret@127.0.0.1:" + server.address().getPort() + "/3";
 
-        application(client, "port=" + Ports.reserve(), url, client + ".pool.enabled=true", client + ".pool.max-active=" + size, client + ".pool.max-wait=5s")
+        application(
+                        client,
+                        "port=" + Ports.reserve(),
+                        url,
+                        client + ".pool.enabled=true",
+                        client + ".pool.max-active=" + size,
+                        client + ".pool.max-wait=5s")
                 .run(context -> {
-                    try (RedisConnection held = context.getBean(RedisConnectionFactory.class).getConnection()) {
+                    try (RedisConnection held =
+                            context.getBean(RedisConnectionFactory.class).getConnection()) {
                         held.multi();
                         assertThat(run(context, "k").recorded()).isTrue();
                         held.discard();
                     }
-                    assertThat(server.<String>ask(admin -> admin.info("keyspace"))).contains("db3:keys=1,");
-                    assertThat(connectionsOf(server, "shop")).isNotEmpty().allMatch(line -> line.contains(" user=shop "));
+                    assertThat(server.<String>ask(admin -> admin.info("keyspace")))
+                            .contains("db3:keys=1,");
+                    assertThat(connectionsOf(server, "shop"))
+                            .isNotEmpty()
+                            .allMatch(line -> line.contains(" user=shop "));
                 });
     }
 
     @Test
     void aReactiveApplicationGetsTheSameStore() {
-        Class<?> reactive = ClassUtils.resolveClassName(BOOTS_REDIS.getName().replace("RedisAuto", "RedisReactiveAuto"), null);
+        Class<?> reactive =
+                ClassUtils.resolveClassName(BOOTS_REDIS.getName().replace("RedisAuto", "RedisReactiveAuto"), null);
 
         on(server, "lettuce").withConfiguration(AutoConfigurations.of(reactive)).run(context -> {
             assertThat(run(context, "k").recorded()).isTrue();
-            assertThat(context.getBean(ReactiveStringRedisTemplate.class).keys("onceguard:*").count().block())
+            assertThat(context.getBean(ReactiveStringRedisTemplate.class)
+                            .keys("onceguard:*")
+                            .count()
+                            .block())
                     .isOne();
         });
     }
@@ -203,26 +217,29 @@ class SpringDataRedisTest {
     @ValueSource(strings = {"lettuce", "jedis"})
     void anOperationThatOutlastsTheFactoryIsRecordedEvenIfItsSettingsNoLongerConnect(String client) {
         server.ask(admin -> admin.aclSetUser("shop", "on", ">secret", "~*", "+@all"));
-        application(client, "port=" + server.address().getPort(), "username=shop", "password=secret").run(context -> {
-            IdempotencyGuard guard = context.getBean(IdempotencyGuard.class);
-            Lifecycle factory = (Lifecycle) context.getBean(RedisConnectionFactory.class);
-            Reservation running = ((Outcome.Started) begin(guard)).reservation();
-            server.ask(admin -> admin.aclSetUser("shop", "resetpass", ">rotated"));
+        application(client, "port=" + server.address().getPort(), "username=shop", "password=secret")
+                .run(context -> {
+                    IdempotencyGuard guard = context.getBean(IdempotencyGuard.class);
+                    Lifecycle factory = (Lifecycle) context.getBean(RedisConnectionFactory.class);
+                    Reservation running = ((Outcome.Started) begin(guard)).reservation();
+                    server.ask(admin -> admin.aclSetUser("shop", "resetpass", ">rotated"));
 
-            CompletableFuture<?> closing = CompletableFuture.runAsync(context::close, task -> new Thread(task).start());
-            Supplier<Throwable> refusal = () -> catchThrowable(() -> begin(guard));
-            while (!(inBackground(refusal).get() instanceof StoreUnavailableException)) {
-                Thread.sleep(10);
-            }
+                    CompletableFuture<?> closing =
+                            CompletableFuture.runAsync(context::close, task -> new Thread(task).start());
+                    Supplier<Throwable> refusal = () -> catchThrowable(() -> begin(guard));
+                    while (!(inBackground(refusal).get() instanceof StoreUnavailableException)) {
+                        Thread.sleep(10);
+                    }
 
-            assertThat(factory.isRunning()).isFalse();
-            assertThat(guard.complete(running, ResultCodec.string(), "paid")).isTrue();
-            closing.get(30, SECONDS);
-            assertThat(server.<String>ask(
-                            admin -> admin.hget(admin.keys("*").iterator().next(), "state")))
-                    .isEqualTo("COMPLETED");
-            awaitNoConnection();
-        });
+                    assertThat(factory.isRunning()).isFalse();
+                    assertThat(guard.complete(running, ResultCodec.string(), "paid"))
+                            .isTrue();
+                    closing.get(30, SECONDS);
+                    assertThat(server.<String>ask(admin ->
+                                    admin.hget(admin.keys("*").iterator().next(), "state")))
+                            .isEqualTo("COMPLETED");
+                    awaitNoConnection();
+                });
     }
 
     @ParameterizedTest
