@@ -5,6 +5,8 @@ module dev.onceguard.redis {
     requires transitive dev.onceguard.redis.scripts;
     requires transitive redis.clients.jedis;
     requires org.apache.commons.pool2;
+    // Jedis needs it, and as an automatic module cannot say so.
+    requires org.slf4j;
     requires static org.jspecify;
 
     exports dev.onceguard.redis;
