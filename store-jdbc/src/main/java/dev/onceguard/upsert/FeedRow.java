@@ -1,5 +1,6 @@
 package dev.onceguard.upsert;
 
+import dev.onceguard.jdbc.internal.feed.JsonDocument;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -29,13 +30,22 @@ record FeedRow<T>(
 
     /** About the most that it adds to a statement. */
     long bytes() {
-        long bytes = 0;
-        for (Object cell : cells) {
-            bytes += 32
-                    + (cell instanceof String text
-                            ? 3L * text.length()
-                            : cell instanceof ByteBuffer data ? 2L * data.remaining() : 0);
+        return bytesOf(cells);
+    }
+
+    private static long bytesOf(@Nullable Object cell) {
+        if (cell instanceof List<?> several) {
+            long bytes = 32;
+            for (Object one : several) {
+                bytes += bytesOf(one);
+            }
+            return bytes;
+        } else if (cell instanceof JsonDocument json) {
+            return bytesOf(json.toString())
+                    + bytesOf(List.copyOf(json.longNumbers().keySet()));
+        } else if (cell instanceof String text) {
+            return 32 + 3L * text.length();
         }
-        return bytes;
+        return 32 + (cell instanceof ByteBuffer data ? 2L * data.remaining() : 0);
     }
 }

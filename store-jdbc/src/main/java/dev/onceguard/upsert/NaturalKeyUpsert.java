@@ -30,6 +30,8 @@ import org.jspecify.annotations.Nullable;
  *         .key("artist_id", Show::artistId)
  *         .key("event_date", Show::startsAt)
  *         .value("ticket_url", Show::ticketUrl)
+ *         .valueOnInsert("created_at", show -> Instant.now())
+ *         .valueOnChange("updated_at", show -> Instant.now())
  *         .build();
  * UpsertReport report = shows.upsertAll(feed);
  * }</pre>
@@ -162,14 +164,14 @@ public final class NaturalKeyUpsert<T> {
 
     private static @Nullable Object cellOf(Table table, int position, @Nullable Object value) {
         Column column = table.columns().get(position);
-        Object cell = value == null ? null : column.fit(value);
+        Object cell = value == null || column.isEmpty(value) ? null : column.fit(value);
         if (cell != null && !(table.emptyIsNull() && cell.equals(""))) {
             return cell;
         }
         // A unique index lets in any number of rows with a null in their key.
         if (position < table.keySize() || position == table.versionIndex() || !column.nullable()) {
-            throw new IllegalArgumentException(
-                    position < table.keySize() ? "is null, and it is part of the key" : "is null");
+            throw new IllegalArgumentException((value == null ? "is null" : "is empty")
+                    + (position < table.keySize() ? ", and it is part of the key" : ""));
         }
         return null;
     }
@@ -186,6 +188,8 @@ public final class NaturalKeyUpsert<T> {
         private final List<Field<T>> key = new ArrayList<>();
         private final List<Field<T>> values = new ArrayList<>();
         private final List<Field<T>> versions = new ArrayList<>();
+        private final List<Field<T>> onChange = new ArrayList<>();
+        private final List<Field<T>> onInsert = new ArrayList<>();
 
         private Builder(DataSource dataSource, String table) {
             this.dataSource = dataSource;
@@ -200,6 +204,23 @@ public final class NaturalKeyUpsert<T> {
         /** Adds a column that takes the feed's value, null included. */
         public Builder<T> value(String column, Function<? super T, ?> getter) {
             return add(values, column, getter);
+        }
+
+        /**
+         * Adds a column that is written when the row is inserted and never again, such as {@code created_at} or an id
+         * that the application makes. The getter is called, and its value checked, for every row.
+         */
+        public Builder<T> valueOnInsert(String column, Function<? super T, ?> getter) {
+            return add(onInsert, column, getter);
+        }
+
+        /**
+         * Adds a column that is written when the row is inserted, and when a value or the version changes, such as
+         * {@code updated_at}. It never makes a row count as changed. The getter is called, and its value checked, for
+         * every row.
+         */
+        public Builder<T> valueOnChange(String column, Function<? super T, ?> getter) {
+            return add(onChange, column, getter);
         }
 
         /**
@@ -228,10 +249,17 @@ public final class NaturalKeyUpsert<T> {
                 throw new IllegalArgumentException(
                         "An upsert needs at least one key column, and at most one version column");
             }
-            List<Field<T>> fields =
-                    Stream.of(key, versions, values).flatMap(List::stream).toList();
+            List<Field<T>> fields = Stream.of(key, versions, values, onChange, onInsert)
+                    .flatMap(List::stream)
+                    .toList();
+            int compared = key.size() + versions.size() + values.size();
             Mapping mapping = new Mapping(
-                    table, fields.stream().map(Field::name).toList(), key.size(), versions.isEmpty() ? -1 : key.size());
+                    table,
+                    fields.stream().map(Field::name).toList(),
+                    key.size(),
+                    versions.isEmpty() ? -1 : key.size(),
+                    compared,
+                    compared + onChange.size());
             NaturalKeyUpsert<T> upsert = new NaturalKeyUpsert<>(new Transactions(dataSource), mapping, fields);
             try {
                 upsert.definitions.current();

@@ -164,10 +164,11 @@ final class Plan<T> {
             Slot slot = requireNonNull(slots.get(table.keyOf(row.cells())));
             UpsertOutcome outcome = compare(row.cells(), slot.latest);
             if (outcome == INSERTED || outcome == UPDATED) {
-                if (slot.latest != null && !slot.latest.equals(slot.stored)) {
-                    superseded.add(slot.latest);
+                List<@Nullable Object> before = slot.latest;
+                if (before != null && differs(before, slot.stored)) {
+                    superseded.add(before);
                 }
-                slot.latest = row.cells();
+                slot.latest = before != null && slot.stored == null ? table.updated(before, row.cells()) : row.cells();
                 slot.writer = row;
             }
             outcomes.add(outcome);
@@ -183,7 +184,11 @@ final class Plan<T> {
         if (version >= 0 && isOlder(row.get(version), present.get(version))) {
             return STALE;
         }
-        return table.valuesOf(row).equals(table.valuesOf(present)) ? UNCHANGED : UPDATED;
+        return differs(row, present) ? UPDATED : UNCHANGED;
+    }
+
+    private boolean differs(List<@Nullable Object> row, @Nullable List<@Nullable Object> present) {
+        return present == null || !table.valuesOf(row).equals(table.valuesOf(present));
     }
 
     private static boolean isOlder(@Nullable Object version, @Nullable Object present) {
@@ -193,10 +198,8 @@ final class Plan<T> {
     /** Sorted, so that workers who load the same keys take their locks in one order. */
     private List<Slot> changed(boolean stored) {
         return slots.values().stream()
-                .filter(slot -> slot.latest != null
-                        && (slot.stored == null
-                                ? !stored
-                                : stored && !table.valuesOf(slot.latest).equals(table.valuesOf(slot.stored))))
+                .filter(slot ->
+                        slot.latest != null && (slot.stored != null) == stored && differs(slot.latest, slot.stored))
                 .distinct()
                 .sorted(Plan::byKey)
                 .toList();

@@ -132,7 +132,8 @@ class ColumnsTest extends FeedTest {
                 .startsWith(
                         "k is not a valid integer",
                         "k is out of range",
-                        "starts is not a valid date",
+                        "starts is ambiguous: the day or the month may come first."
+                                + " Parse it in the getter, with the feed's format",
                         "starts takes a date or time, not a java.lang.Integer");
     }
 

@@ -21,12 +21,16 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Looks the user's table up in the database's catalog, and refuses one that cannot keep the promise. */
 final class Catalog {
 
     static final String TENANT_REMEDY =
             "If the source picks its database by thread, select a tenant first. For build(), any tenant will do.";
+
+    private static final Pattern SIZE = Pattern.compile("\\((\\d+)(?:,(-?\\d+))?\\)");
 
     private record Described(String name, String typeName, boolean generated, Optional<Column> column) {}
 
@@ -66,6 +70,8 @@ final class Catalog {
                 columns,
                 keySize,
                 mapping.versionIndex(),
+                mapping.comparedSize(),
+                mapping.updatedSize(),
                 table.emptyIsNull(),
                 dialect.interceptsWrites(table.schema(), table.name())
                         .query(connection, row -> row.getBoolean(1))
@@ -96,6 +102,10 @@ final class Catalog {
             if (columns.contains(column)) {
                 throw new UnfitTableException("The column " + name + " is named twice");
             }
+            if (columns.size() < mapping.keySize() && !column.type().canBeKey()) {
+                throw new UnfitTableException("The column " + name + " holds JSON or an array, so it cannot be part of"
+                        + " the key. Give what identifies a row a column of its own.");
+            }
             if (columns.size() == mapping.versionIndex() && !column.type().canBeVersion()) {
                 throw new UnfitTableException("The version column " + name + " must hold a number, a date or a time");
             }
@@ -108,22 +118,44 @@ final class Catalog {
         String name = row.getString(1);
         String typeName = row.getString(2);
         boolean generated = row.getBoolean(8);
+        String sqlType = row.getString(3);
+        boolean nullable = row.getString(7).equals("YES");
+        if (typeName.endsWith("[]")) {
+            Optional<Column> array = elementOf(name, typeName.substring(0, typeName.length() - 2))
+                    .map(element ->
+                            new Column(name, ColumnType.ARRAY, -1, 0, nullable, false, sqlType, List.of(), element));
+            return new Described(name, typeName, generated, array);
+        }
         ColumnType type = dialect.typeNamed(typeName.toLowerCase(Locale.ROOT));
         if (type == null) {
             return new Described(name, typeName, generated, Optional.empty());
         }
-        String sqlType = row.getString(3);
+        if (type == ColumnType.TEXT && dialect.holdsJson(connection, table.schema(), table.name(), name, sqlType)) {
+            type = ColumnType.JSON;
+        }
         long length = numberOr(-1, row, 4);
-        int scale = type == ColumnType.INTEGER || type == ColumnType.YEAR
-                ? 0
-                : (int) numberOr(Column.ALL_DIGITS, row, type.isTemporal() ? 6 : 5);
-        boolean nullable = row.getString(7).equals("YES");
+        int scale = type.isWhole() ? 0 : (int) numberOr(Column.ALL_DIGITS, row, type.isTemporal() ? 6 : 5);
         List<String> labels = type == ColumnType.ENUM
                 ? dialect.labels(connection, table.schema(), table.name(), name, sqlType)
                 : List.of();
-        Column column =
-                new Column(name, type, length, dialect.scale(scale), nullable, dialect.cutsTime(), sqlType, labels);
+        Column column = new Column(
+                name, type, length, dialect.scale(scale), nullable, dialect.cutsTime(), sqlType, labels, null);
         return new Described(name, typeName, generated, Optional.of(column));
+    }
+
+    private Optional<Column> elementOf(String name, String typeName) {
+        Matcher size = SIZE.matcher(typeName);
+        ColumnType type = dialect.typeNamed(size.replaceFirst(""));
+        if (type == null) {
+            return Optional.empty();
+        }
+        int length = -1;
+        int scale = type.isWhole() ? 0 : type.isTemporal() ? 6 : Column.ALL_DIGITS;
+        if (size.find(0)) {
+            length = Integer.parseInt(size.group(1));
+            scale = size.group(2) == null ? length : Integer.parseInt(size.group(2));
+        }
+        return Optional.of(new Column(name, type, length, scale, true, dialect.cutsTime(), "", List.of(), null));
     }
 
     private static long numberOr(long none, ResultSet row, int index) throws SQLException {

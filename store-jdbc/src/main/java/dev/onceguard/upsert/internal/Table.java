@@ -1,6 +1,5 @@
 package dev.onceguard.upsert.internal;
 
-import static java.util.Collections.nCopies;
 import static java.util.stream.Collectors.joining;
 
 import dev.onceguard.jdbc.internal.Sql;
@@ -13,11 +12,13 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The statements on the user's table. A row is a list of cells, one per column, the key's first.
+ * The statements on the user's table. A row is a list of cells, one per column, in the order of the {@link Mapping}.
+ * A row that is read has only the compared ones.
  *
  * <p>There is no native upsert among them. MySQL's would overwrite whichever row it met on any unique index, use up an
  * id for each row that it left alone, and give counts that depend on the driver's flags.
@@ -36,6 +37,8 @@ public record Table(
         List<Column> columns,
         int keySize,
         int versionIndex,
+        int comparedSize,
+        int updatedSize,
         boolean emptyIsNull,
         boolean intercepted) {
 
@@ -43,8 +46,16 @@ public record Table(
         return row.subList(0, keySize);
     }
 
+    /** The cells that decide whether a row has changed. */
     public List<@Nullable Object> valuesOf(List<@Nullable Object> row) {
-        return row.subList(keySize, row.size());
+        return row.subList(keySize, comparedSize);
+    }
+
+    /** The row that an update leaves, where the present one is yet to be inserted. */
+    public List<@Nullable Object> updated(List<@Nullable Object> present, List<@Nullable Object> update) {
+        List<@Nullable Object> row = new ArrayList<>(update.subList(0, updatedSize));
+        row.addAll(present.subList(updatedSize, columns.size()));
+        return row;
     }
 
     /** Whether the connection leads where the one did that read this definition. */
@@ -56,18 +67,19 @@ public record Table(
     public List<List<@Nullable Object>> select(Connection connection, List<List<@Nullable Object>> keys, boolean lock)
             throws SQLException {
         List<List<@Nullable Object>> rows = new ArrayList<>();
+        List<Column> compared = columns.subList(0, comparedSize);
         int step = Math.min(dialect.keysPerLookup(), keys.size());
         for (int from = 0; from < keys.size(); from += step) {
             List<List<@Nullable Object>> some = keys.subList(from, Math.min(from + step, keys.size()));
             String table = name + dialect.through(index);
-            String select = "SELECT " + list(columns, dialect::select, ", ") + " FROM ";
+            String select = "SELECT " + list(compared, dialect::select, ", ") + " FROM ";
             Optional<Sql> join = lock || some.size() == 1 ? Optional.empty() : dialect.joinToKeys(table, key(), some);
             if (join.isPresent()) {
-                rows.addAll(Sql.of(select).add(join.get()).query(connection, found -> read(found, columns)));
+                rows.addAll(Sql.of(select).add(join.get()).query(connection, found -> read(found, compared)));
                 continue;
             }
-            String sql = select + table + " WHERE " + keyIn(some.size()) + (lock ? dialect.forUpdate() : "");
-            rows.addAll(execute(connection, sql, key(), some, columns, true));
+            String sql = select + table + " WHERE " + keyIn(some) + (lock ? dialect.forUpdate() : "");
+            rows.addAll(execute(connection, sql, key(), some, compared, true));
         }
         return rows;
     }
@@ -75,8 +87,8 @@ public record Table(
     /** Returns the keys of the new rows as they were stored, if the table is intercepted and the database can say. */
     public Optional<List<List<@Nullable Object>>> insert(Connection connection, List<List<@Nullable Object>> rows)
             throws SQLException {
-        String sql = "INSERT INTO " + name + " (" + list(columns, this::quote, ", ") + ") VALUES "
-                + tuples(columns, rows.size());
+        String sql =
+                "INSERT INTO " + name + " (" + list(columns, this::quote, ", ") + ") VALUES " + tuples(columns, rows);
         Optional<String> query =
                 intercepted ? dialect.returning(sql, list(key(), dialect::select, ", ")) : Optional.empty();
         List<List<@Nullable Object>> keys = execute(connection, query.orElse(sql), columns, rows, key(), false);
@@ -110,16 +122,26 @@ public record Table(
 
     /** The caller has locked these rows, so the counts, which a rewritten batch lacks, are not needed. */
     public void update(Connection connection, List<List<@Nullable Object>> rows) throws SQLException {
-        List<Column> values = columns.subList(keySize, columns.size());
-        String sql = "UPDATE " + name + dialect.through(index) + " SET " + assign(values, ", ") + " WHERE "
-                + assign(key(), " AND ");
-        try (PreparedStatement statement = connection.prepareStatement(sql)) {
-            for (List<@Nullable Object> row : rows) {
-                bind(statement, 1, values, valuesOf(row));
-                bind(statement, 1 + values.size(), key(), row);
-                statement.addBatch();
+        List<Column> values = columns.subList(keySize, updatedSize);
+        List<String> statements = new ArrayList<>(rows.size());
+        for (List<@Nullable Object> row : rows) {
+            statements.add("UPDATE " + name + dialect.through(index) + " SET "
+                    + assign(values, row.subList(keySize, updatedSize), ", ") + " WHERE "
+                    + assign(key(), row, " AND "));
+        }
+        // A cell may need a placeholder of its own, so a batch is a run of rows with the same statement.
+        int next = 0;
+        while (next < rows.size()) {
+            String sql = statements.get(next);
+            try (PreparedStatement statement = connection.prepareStatement(sql)) {
+                while (next < rows.size() && statements.get(next).equals(sql)) {
+                    List<@Nullable Object> row = rows.get(next++);
+                    bind(statement, 1, values, row.subList(keySize, updatedSize));
+                    bind(statement, 1 + values.size(), key(), row);
+                    statement.addBatch();
+                }
+                statement.executeBatch();
             }
-            statement.executeBatch();
         }
     }
 
@@ -138,11 +160,10 @@ public record Table(
         }
     }
 
-    private String keyIn(int count) {
-        return count == 1
-                ? assign(key(), " AND ")
-                : "(" + list(key(), this::quote, ", ") + ") IN (" + dialect.keyListPrefix() + tuples(key(), count)
-                        + ")";
+    private String keyIn(List<List<@Nullable Object>> keys) throws SQLException {
+        return keys.size() == 1
+                ? assign(key(), keys.get(0), " AND ")
+                : "(" + list(key(), this::quote, ", ") + ") IN (" + dialect.keyListPrefix() + tuples(key(), keys) + ")";
     }
 
     private List<Column> key() {
@@ -153,12 +174,24 @@ public record Table(
         return dialect.quote(column.name());
     }
 
-    private String assign(List<Column> some, String separator) {
-        return list(some, column -> quote(column) + " = " + dialect.placeholder(column), separator);
+    private String assign(List<Column> some, List<@Nullable Object> cells, String separator) throws SQLException {
+        StringJoiner assignments = new StringJoiner(separator);
+        for (int i = 0; i < some.size(); i++) {
+            assignments.add(quote(some.get(i)) + " = " + dialect.placeholder(some.get(i), cells.get(i)));
+        }
+        return assignments.toString();
     }
 
-    private String tuples(List<Column> some, int count) {
-        return String.join(",", nCopies(count, "(" + list(some, dialect::placeholder, ",") + ")"));
+    private String tuples(List<Column> some, List<List<@Nullable Object>> rows) throws SQLException {
+        StringJoiner tuples = new StringJoiner(",");
+        for (List<@Nullable Object> row : rows) {
+            StringJoiner tuple = new StringJoiner(",", "(", ")");
+            for (int i = 0; i < some.size(); i++) {
+                tuple.add(dialect.placeholder(some.get(i), row.get(i)));
+            }
+            tuples.add(tuple.toString());
+        }
+        return tuples.toString();
     }
 
     private static String list(List<Column> some, Function<Column, String> spelling, String separator) {

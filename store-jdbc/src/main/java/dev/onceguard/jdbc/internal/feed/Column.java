@@ -3,6 +3,7 @@ package dev.onceguard.jdbc.internal.feed;
 import static dev.onceguard.jdbc.internal.feed.ColumnType.FIXED_BYTES;
 import static dev.onceguard.jdbc.internal.feed.ColumnType.FIXED_TEXT;
 import static java.time.temporal.ChronoField.NANO_OF_SECOND;
+import static java.util.Objects.requireNonNull;
 
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -15,7 +16,9 @@ import java.sql.Types;
 import java.time.DateTimeException;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  * @param cutsTime whether the database cuts off further digits of a second, and does not round them
  * @param sqlType the type as SQL spells it, where the database's statements need that
  * @param labels those of an enum, where the database would also take other spellings of them
+ * @param element what each element of an array is fitted to
  */
 public record Column(
         String name,
@@ -40,9 +44,15 @@ public record Column(
         boolean nullable,
         boolean cutsTime,
         String sqlType,
-        List<String> labels) {
+        List<String> labels,
+        @Nullable Column element) {
 
     public static final int ALL_DIGITS = Integer.MAX_VALUE;
+
+    /** Whether this is how an export writes that it has no value for such a column. */
+    public boolean isEmpty(Object value) {
+        return value instanceof CharSequence text && Values.isEmpty(text, type) && !labels.contains(text.toString());
+    }
 
     /** Throws IllegalArgumentException, with a reason that does not quote the value, if the column cannot hold it. */
     public Object fit(Object value) {
@@ -50,18 +60,22 @@ public record Column(
             return switch (type) {
                 case TEXT, FIXED_TEXT -> fitText(Values.text(value));
                 case ENUM -> fitLabel(Values.text(value));
-                case INTEGER, DECIMAL -> round(Values.number(value));
+                case INTEGER -> round(Values.whole(value));
+                case DECIMAL -> round(Values.number(value));
+                case FLAG -> round(Values.flag(value));
                 case YEAR -> fitYear(round(Values.number(value)));
                 case DECIMAL_FLOAT ->
                     Values.number(value).round(new MathContext((int) length)).stripTrailingZeros();
                 case FLOAT -> finite(round(Values.number(value)).floatValue());
                 case DOUBLE -> finite(round(Values.number(value)).doubleValue());
                 case BOOLEAN -> Values.truth(value);
-                case DATE -> Values.timestamp(value).toLocalDate();
+                case DATE -> Values.date(value);
                 case TIME -> fitTime(Values.time(value));
                 case TIMESTAMP, ZONED_TIMESTAMP -> fitTimestamp(Values.timestamp(value));
                 case UUID -> Values.uuid(value).toString();
                 case BYTES, FIXED_BYTES -> fitBytes(Values.bytes(value));
+                case JSON -> Values.json(value);
+                case ARRAY -> requireNonNull(element).fitEach(value, 1);
             };
         } catch (NumberFormatException | DateTimeException | ArithmeticException e) {
             throw new IllegalArgumentException(
@@ -101,8 +115,19 @@ public record Column(
         } else if (cell instanceof ByteBuffer bytes) {
             statement.setBytes(index, Values.bytes(bytes));
         } else {
-            statement.setString(index, type == ColumnType.ZONED_TIMESTAMP ? textOf(cell) + "+00:00" : textOf(cell));
+            statement.setString(index, spell(cell));
         }
+    }
+
+    private String spell(Object cell) {
+        if (cell instanceof List<?> elements) {
+            return ArrayText.format(elements, requireNonNull(element)::spell);
+        } else if (cell instanceof BigDecimal number) {
+            return number.toPlainString();
+        } else if (cell instanceof ByteBuffer bytes) {
+            return "\\x" + HexFormat.of().formatHex(Values.bytes(bytes));
+        }
+        return type == ColumnType.ZONED_TIMESTAMP ? textOf(cell) + "+00:00" : textOf(cell);
     }
 
     public static String textOf(@Nullable Object cell) {
@@ -114,6 +139,22 @@ public record Column(
 
     private static String withSeconds(LocalTime time) {
         return time.getSecond() == 0 && time.getNano() == 0 ? time + ":00" : time.toString();
+    }
+
+    private List<@Nullable Object> fitEach(Object array, int dimension) {
+        List<@Nullable Object> cells = new ArrayList<>();
+        for (Object value : Values.elements(array)) {
+            if (value == null || isEmpty(value)) {
+                cells.add(null);
+            } else {
+                boolean nested = Values.isDimension(value) && dimension < ArrayText.MOST_DIMENSIONS;
+                cells.add(nested ? fitEach(value, dimension + 1) : fit(value));
+            }
+        }
+        if (cells.isEmpty() && dimension > 1) {
+            throw new IllegalArgumentException("has an empty array inside it, which the column cannot keep");
+        }
+        return cells;
     }
 
     private String fitText(String text) {

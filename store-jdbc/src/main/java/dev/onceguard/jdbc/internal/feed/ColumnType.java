@@ -9,6 +9,8 @@ public enum ColumnType {
     FIXED_TEXT,
     ENUM,
     INTEGER,
+    /** An integer that usually stands for a boolean. */
+    FLAG,
     YEAR,
     DECIMAL,
     /** Keeps a number of significant digits. */
@@ -23,7 +25,9 @@ public enum ColumnType {
     UUID,
     BYTES,
     /** Padded with zeros. */
-    FIXED_BYTES;
+    FIXED_BYTES,
+    JSON,
+    ARRAY;
 
     /** Takes a name, in lower case, that the standard has or that several databases share. */
     public static @Nullable ColumnType named(String name) {
@@ -44,6 +48,7 @@ public enum ColumnType {
             case "uuid" -> UUID;
             case "varbinary", "binary varying", "binary large object", "blob" -> BYTES;
             case "binary" -> FIXED_BYTES;
+            case "json" -> JSON;
             default -> null;
         };
     }
@@ -56,9 +61,17 @@ public enum ColumnType {
         return this == DATE || this == TIME || this == TIMESTAMP || this == ZONED_TIMESTAMP;
     }
 
+    public boolean isWhole() {
+        return this == INTEGER || this == FLAG || this == YEAR;
+    }
+
+    public boolean canBeKey() {
+        return this != JSON && this != ARRAY;
+    }
+
     public boolean canBeVersion() {
         return switch (this) {
-            case INTEGER, YEAR, DECIMAL, DECIMAL_FLOAT, FLOAT, DOUBLE -> true;
+            case INTEGER, FLAG, YEAR, DECIMAL, DECIMAL_FLOAT, FLOAT, DOUBLE -> true;
             default -> isTemporal();
         };
     }

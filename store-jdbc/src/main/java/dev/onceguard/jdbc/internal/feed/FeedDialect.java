@@ -42,7 +42,10 @@ public interface FeedDialect {
         return "is_generated = 'ALWAYS' OR identity_generation = 'ALWAYS'";
     }
 
-    /** Two expressions over {@link #columns}: the name of the type, and its spelling in SQL. */
+    /**
+     * Two expressions over {@link #columns}: the name of the type, and its spelling in SQL. An array is named by
+     * its element, with any length and scale, as in {@code numeric(8,2)[]}.
+     */
     default String typeColumns() {
         return "data_type, ''";
     }
@@ -75,7 +78,14 @@ public interface FeedDialect {
         return List.of();
     }
 
-    default String placeholder(Column column) {
+    /** Whether a column that the catalog shows as text is the database's way to hold JSON. */
+    default boolean holdsJson(Connection connection, String schema, String table, String column, String sqlType)
+            throws SQLException {
+        return false;
+    }
+
+    /** An expression with one parameter, for this cell. It throws as for a bad row if the cell would not be kept. */
+    default String placeholder(Column column, @Nullable Object cell) throws SQLException {
         return "?";
     }
 

@@ -3,6 +3,7 @@ package dev.onceguard.jdbc.internal.feed;
 import static java.time.ZoneOffset.UTC;
 
 import dev.onceguard.internal.format.Bytes;
+import java.lang.reflect.Array;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.time.Instant;
@@ -11,23 +12,45 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.ZonedDateTime;
-import java.time.temporal.TemporalAccessor;
+import java.time.temporal.Temporal;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Date;
+import java.util.HexFormat;
+import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.UUID;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
-/** Reads the Java types that may stand for each kind of value. Text serves for all but bytes, as databases return it. */
+/** Reads the Java types that may stand for each kind of value. Text serves for all, as databases return it. */
 final class Values {
 
-    /** More than any column holds, and few enough that rounding such a number takes no time. */
-    private static final int MOST_DIGITS = 1000;
+    /** What exports write where they have no value, in lower case. */
+    private static final Set<String> EMPTY =
+            Set.of("", "\\n", "null", "none", "nil", "<nil>", "undefined", "na", "<na>", "n/a", "#n/a", "nat");
 
-    private static final int DATE_LENGTH = "2026-12-31".length();
-    private static final Pattern PLAIN_TIMESTAMP = Pattern.compile("\\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d");
-    private static final Pattern UUID_TEXT = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
+    private static final Pattern ZERO_DATE = Pattern.compile("0000-00-00( 00:00:00(\\.0+)?)?");
+    private static final Pattern HEX_BYTES = Pattern.compile("(?:\\\\|0)x(\\p{XDigit}*)");
+    private static final Pattern UUID_TEXT = Pattern.compile(
+            "\\{?(\\p{XDigit}{8})-?(\\p{XDigit}{4})-?(\\p{XDigit}{4})-?(\\p{XDigit}{4})-?(\\p{XDigit}{12})}?");
 
     private Values() {}
+
+    /** Whether the text stands for null in a column of this type, where it cannot be a value. */
+    static boolean isEmpty(CharSequence written, ColumnType type) {
+        return switch (type) {
+            case TEXT, FIXED_TEXT -> false;
+            case ENUM -> stripped(written).isEmpty() || stripped(written).equals("\\N");
+            case JSON -> !stripped(written).equals("null") && EMPTY.contains(folded(written));
+            case DATE, TIMESTAMP, ZONED_TIMESTAMP ->
+                EMPTY.contains(folded(written))
+                        || ZERO_DATE.matcher(stripped(written)).matches();
+            default -> EMPTY.contains(folded(written));
+        };
+    }
 
     static String text(Object value) {
         if (value instanceof Enum<?> constant) {
@@ -54,84 +77,116 @@ final class Values {
         if (value instanceof Boolean truth) {
             return truth ? BigDecimal.ONE : BigDecimal.ZERO;
         }
-        if (!(value instanceof Number || value instanceof String)) {
-            throw unfit(value, "a number");
+        if (value instanceof CharSequence) {
+            return NumberText.parse(stripped(value));
+        } else if (value instanceof Number) {
+            return NumberText.plain(value.toString());
         }
-        String digits = value.toString().strip();
-        BigDecimal number = digits.length() > MOST_DIGITS ? null : new BigDecimal(digits);
-        if (number == null || Math.abs((long) number.scale()) > MOST_DIGITS) {
-            throw new IllegalArgumentException("is out of range");
-        }
-        return number;
+        throw unfit(value, "a number");
+    }
+
+    static BigDecimal whole(Object value) {
+        return value instanceof CharSequence ? NumberText.whole(stripped(value)) : number(value);
     }
 
     static boolean truth(Object value) {
-        return switch (value.toString().strip().toLowerCase(Locale.ROOT)) {
-            case "true", "t", "1" -> true;
-            case "false", "f", "0" -> false;
-            default -> throw new IllegalArgumentException("is neither true nor false");
+        Boolean truth = truthOrNull(value);
+        if (truth == null) {
+            throw new IllegalArgumentException("is neither true nor false");
+        }
+        return truth;
+    }
+
+    static BigDecimal flag(Object value) {
+        Boolean truth = truthOrNull(value);
+        return number(truth == null ? value : truth);
+    }
+
+    private static @Nullable Boolean truthOrNull(Object value) {
+        return switch (folded(value)) {
+            case "true", "t", "yes", "y", "on", "1", "1.0", "b'1'" -> true;
+            case "false", "f", "no", "n", "off", "0", "0.0", "b'0'" -> false;
+            default -> null;
         };
+    }
+
+    /** The date as it is written, whatever the offset. A point in time without one has its date in UTC. */
+    static LocalDate date(Object value) {
+        return LocalDate.from(dateTime(value));
     }
 
     /** A point in time becomes its date and time in UTC. */
     static LocalDateTime timestamp(Object value) {
-        if (value instanceof String text) {
-            return parseTimestamp(text.strip());
+        Temporal time = dateTime(value);
+        return time instanceof LocalDateTime local ? local : LocalDateTime.ofInstant(Instant.from(time), UTC);
+    }
+
+    private static Temporal dateTime(Object value) {
+        if (value instanceof CharSequence) {
+            return TimeText.dateTime(stripped(value));
         } else if (value instanceof Instant instant) {
             return LocalDateTime.ofInstant(instant, UTC);
-        } else if (value instanceof LocalDateTime time) {
-            return time;
+        } else if (value instanceof LocalDateTime
+                || value instanceof OffsetDateTime
+                || value instanceof ZonedDateTime) {
+            return (Temporal) value;
         } else if (value instanceof LocalDate date) {
             return date.atStartOfDay();
-        } else if (value instanceof OffsetDateTime || value instanceof ZonedDateTime) {
-            return timestamp(Instant.from((TemporalAccessor) value));
         } else if (value instanceof java.sql.Date date) {
-            return timestamp(date.toLocalDate());
+            return dateTime(date.toLocalDate());
         } else if (value instanceof Date date && !(value instanceof java.sql.Time)) {
-            return timestamp(date.toInstant());
+            return dateTime(date.toInstant());
         }
         throw unfit(value, "a date or time");
-    }
-
-    /** ISO 8601, with a T or a space. Any other spelling could be day first or month first, and is refused. */
-    private static LocalDateTime parseTimestamp(String text) {
-        if (text.length() <= DATE_LENGTH) {
-            return LocalDate.parse(text).atStartOfDay();
-        }
-        if (PLAIN_TIMESTAMP.matcher(text).matches()) {
-            // A replay reads one of these per row, and the general parser is several times slower.
-            return LocalDateTime.of(
-                    digits(text, 0, 4),
-                    digits(text, 5, 7),
-                    digits(text, 8, 10),
-                    digits(text, 11, 13),
-                    digits(text, 14, 16),
-                    digits(text, 17, 19));
-        }
-        String iso = text.replace(' ', 'T');
-        boolean zoned = iso.endsWith("Z") || iso.indexOf('+') > 0 || iso.lastIndexOf('-') > DATE_LENGTH;
-        return zoned ? timestamp(OffsetDateTime.parse(iso)) : LocalDateTime.parse(iso);
-    }
-
-    private static int digits(String text, int from, int to) {
-        return Integer.parseInt(text, from, to, 10);
     }
 
     static LocalTime time(Object value) {
         if (value instanceof LocalTime time) {
             return time;
-        } else if (value instanceof String || value instanceof java.sql.Time) {
-            return LocalTime.parse(value.toString().strip());
+        } else if (value instanceof CharSequence || value instanceof java.sql.Time) {
+            return TimeText.time(stripped(value));
         }
         throw unfit(value, "a time of day");
     }
 
     static UUID uuid(Object value) {
-        String text = value.toString().strip();
-        if (!UUID_TEXT.matcher(text).matches()) {
+        if (value instanceof UUID uuid) {
+            return uuid;
+        }
+        Matcher text = UUID_TEXT.matcher(stripped(value));
+        if (!text.matches()) {
             throw new IllegalArgumentException("is not a valid UUID");
         }
-        return UUID.fromString(text);
+        return UUID.fromString(text.replaceFirst("$1-$2-$3-$4-$5"));
+    }
+
+    static JsonDocument json(Object value) {
+        if (value instanceof CharSequence || value instanceof Number || value instanceof Boolean) {
+            return new JsonDocument(value.toString());
+        }
+        throw unfit(value, "JSON text");
+    }
+
+    /** Whether this is a further dimension of an array, and not one of its elements. */
+    static boolean isDimension(Object value) {
+        return value instanceof Collection || (value.getClass().isArray() && !(value instanceof byte[]));
+    }
+
+    static List<@Nullable Object> elements(Object value) {
+        List<@Nullable Object> elements = new ArrayList<>();
+        if (value instanceof CharSequence) {
+            String text = stripped(value);
+            return text.startsWith("[") ? elements(new JsonParser(text).document()) : ArrayText.parse(text);
+        } else if (value instanceof Collection<?> collection) {
+            collection.forEach(element -> elements.add(JsonParser.NULL.equals(element) ? null : element));
+        } else if (value.getClass().isArray()) {
+            for (int i = 0; i < Array.getLength(value); i++) {
+                elements.add(Array.get(value, i));
+            }
+        } else {
+            throw unfit(value, "a collection or an array");
+        }
+        return elements;
     }
 
     static byte[] bytes(Object value) {
@@ -147,7 +202,20 @@ final class Values {
                     .putLong(uuid.getLeastSignificantBits())
                     .array();
         }
+        Matcher hex = HEX_BYTES.matcher(value instanceof CharSequence text ? text : "");
+        if (hex.matches() && hex.group(1).length() % 2 == 0) {
+            return HexFormat.of().parseHex(hex.group(1));
+        }
         throw unfit(value, "bytes");
+    }
+
+    /** Spreadsheets also pad with spaces that do not break, which {@code strip} leaves. */
+    private static String stripped(Object value) {
+        return value.toString().replace('\u00a0', ' ').strip();
+    }
+
+    private static String folded(Object value) {
+        return stripped(value).toLowerCase(Locale.ROOT);
     }
 
     private static IllegalArgumentException unfit(Object value, String expected) {

@@ -1,8 +1,10 @@
 package dev.onceguard.jdbc.internal.database.h2;
 
 import dev.onceguard.jdbc.internal.Sql;
+import dev.onceguard.jdbc.internal.feed.Column;
 import dev.onceguard.jdbc.internal.feed.ColumnType;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import dev.onceguard.jdbc.internal.feed.JsonDocument;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -65,6 +67,12 @@ final class H2FeedDialect implements FeedDialect {
                         table,
                         column)
                 .queryTexts(connection);
+    }
+
+    /** Plain text would be stored as one JSON string. */
+    @Override
+    public String placeholder(Column column, @Nullable Object cell) {
+        return cell instanceof JsonDocument ? "? FORMAT JSON" : "?";
     }
 
     /** A list of keys may scan the table, and an embedded database has no round trip to save. */

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.feed.Column;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import dev.onceguard.jdbc.internal.feed.JsonDocument;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Optional;
@@ -49,25 +50,12 @@ final class JsonKeys {
                 if (cell instanceof BigDecimal number && number.scale() == 0) {
                     json.append(number);
                 } else {
-                    appendText(json, Column.textOf(cell));
+                    json.append(JsonDocument.quote(Column.textOf(cell)));
                 }
             }
             json.append("],");
         }
         json.setCharAt(json.length() - 1, ']');
         return json.toString();
-    }
-
-    private static void appendText(StringBuilder json, String text) {
-        json.append('"');
-        for (int i = 0; i < text.length(); i++) {
-            char c = text.charAt(i);
-            if (c < ' ' || c == '"' || c == '\\') {
-                json.append(String.format("\\u%04x", (int) c));
-            } else {
-                json.append(c);
-            }
-        }
-        json.append('"');
     }
 }

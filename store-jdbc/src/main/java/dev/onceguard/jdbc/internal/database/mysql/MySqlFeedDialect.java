@@ -5,6 +5,7 @@ import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.jdbc.internal.feed.Column;
 import dev.onceguard.jdbc.internal.feed.ColumnType;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
+import dev.onceguard.jdbc.internal.feed.JsonDocument;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -28,6 +29,7 @@ record MySqlFeedDialect(boolean mariaDb) implements FeedDialect {
         return switch (name) {
             case "tinytext", "mediumtext", "longtext" -> ColumnType.TEXT;
             case "mediumint", "bit" -> ColumnType.INTEGER;
+            case "flag" -> ColumnType.FLAG;
             case "year" -> ColumnType.YEAR;
             case "datetime" -> ColumnType.TIMESTAMP;
             case "tinyblob", "mediumblob", "longblob" -> ColumnType.BYTES;
@@ -94,9 +96,36 @@ record MySqlFeedDialect(boolean mariaDb) implements FeedDialect {
                 .toList();
     }
 
+    /** MariaDB's JSON is a LONGTEXT with a check. */
+    @Override
+    public boolean holdsJson(Connection connection, String schema, String table, String column, String sqlType)
+            throws SQLException {
+        return mariaDb
+                && sqlType.startsWith("longtext")
+                && Sql.of(
+                                "SELECT check_clause FROM information_schema.check_constraints"
+                                        + " WHERE constraint_schema = ? AND table_name = ?",
+                                schema,
+                                table)
+                        .queryTexts(connection)
+                        .stream()
+                        // The session's sql_mode decides how the name is quoted.
+                        .anyMatch(check -> unquoted(check).equalsIgnoreCase(unquoted("json_valid(" + column + ")")));
+    }
+
+    private static String unquoted(String sql) {
+        return sql.replace("`", "").replace("\"", "");
+    }
+
+    @Override
+    public String placeholder(Column column, @Nullable Object cell) throws SQLException {
+        return !mariaDb && cell instanceof JsonDocument json ? JsonNumbers.placeholder(column.name(), json) : "?";
+    }
+
     @Override
     public String typeColumns() {
-        return "data_type, CONCAT(column_type, COALESCE(CONCAT(' CHARACTER SET ', character_set_name, ' COLLATE ', collation_name), ''))";
+        return "IF(column_type LIKE 'tinyint(1)%' OR column_type = 'bit(1)', 'flag', data_type),"
+                + " CONCAT(column_type, COALESCE(CONCAT(' CHARACTER SET ', character_set_name, ' COLLATE ', collation_name), ''))";
     }
 
     @Override
@@ -126,7 +155,8 @@ record MySqlFeedDialect(boolean mariaDb) implements FeedDialect {
     public String select(Column column) {
         String name = quote(column.name());
         return switch (column.type()) {
-            case INTEGER, YEAR -> name + " + 0"; // Drivers read TINYINT(1), BIT and YEAR as other things than numbers.
+            case INTEGER, FLAG, YEAR ->
+                name + " + 0"; // Drivers read TINYINT(1), BIT and YEAR as other things than numbers.
             case FLOAT -> name + " + 0e0"; // A FLOAT alone is shown to six digits.
             default -> column.type().isTemporal() ? "CAST(" + name + " AS CHAR)" : name;
         };

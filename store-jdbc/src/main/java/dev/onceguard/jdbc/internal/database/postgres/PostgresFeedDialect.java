@@ -27,6 +27,7 @@ final class PostgresFeedDialect implements FeedDialect {
     public @Nullable ColumnType typeNamed(String name) {
         return switch (name) {
             case "citext" -> ColumnType.TEXT;
+            case "jsonb" -> ColumnType.JSON;
             case "bytea" -> ColumnType.BYTES;
             default -> ColumnType.named(name);
         };
@@ -76,9 +77,18 @@ final class PostgresFeedDialect implements FeedDialect {
     /** The cast names the type without its length, since a cast to varchar(n) cuts text without an error. */
     @Override
     public String typeColumns() {
-        return "CASE WHEN data_type = 'bit' THEN 'bit string' WHEN data_type <> 'USER-DEFINED' THEN data_type"
-                + " WHEN EXISTS (SELECT 1 FROM pg_type WHERE typname = udt_name AND typtype = 'e') THEN 'enum'"
-                + " ELSE udt_name END, quote_ident(udt_schema) || '.' || quote_ident(udt_name)";
+        return """
+                CASE WHEN data_type = 'bit' THEN 'bit string'
+                     WHEN data_type = 'ARRAY' THEN COALESCE((
+                         SELECT CASE WHEN e.typtype = 'e' THEN 'enum'
+                                     ELSE format_type(e.oid, GREATEST(a.atttypmod, t.typtypmod)) END || '[]'
+                         FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+                         JOIN pg_type e ON e.typarray = COALESCE(NULLIF(t.typbasetype, 0), t.oid)
+                         WHERE a.attrelid = to_regclass(quote_ident(table_schema) || '.' || quote_ident(table_name))
+                         AND a.attname = column_name), 'array')
+                     WHEN data_type <> 'USER-DEFINED' THEN data_type
+                     WHEN EXISTS (SELECT 1 FROM pg_type WHERE typname = udt_name AND typtype = 'e') THEN 'enum'
+                     ELSE udt_name END, quote_ident(udt_schema) || '.' || quote_ident(udt_name)""";
     }
 
     /** A look-up compares as the column does, so an index that tells other keys apart than the column is of no use. */
@@ -119,8 +129,16 @@ final class PostgresFeedDialect implements FeedDialect {
     }
 
     @Override
-    public String placeholder(Column column) {
+    public String placeholder(Column column, @Nullable Object cell) {
         return "CAST(? AS " + column.sqlType() + ")";
+    }
+
+    /** The driver spells an array its own way once it gets it in binary. */
+    @Override
+    public String select(Column column) {
+        return column.type() == ColumnType.ARRAY
+                ? "CAST(" + quote(column.name()) + " AS text)"
+                : FeedDialect.super.select(column);
     }
 
     /** A plain list of rows becomes one long OR, which is slow to plan and to run. */

@@ -1,0 +1,48 @@
+package dev.onceguard.jdbc.internal.database.mysql;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.onceguard.jdbc.internal.feed.JsonDocument;
+import java.math.BigDecimal;
+import java.sql.SQLDataException;
+import java.util.HexFormat;
+import java.util.Map;
+
+/**
+ * Keeps the digits of a document's numbers on MySQL. Its JSON parser turns them into doubles, and not always into the
+ * nearest, so the long ones are put back as SQL literals, which it reads exactly.
+ */
+final class JsonNumbers {
+
+    private static final int DECIMAL_DIGITS = 65;
+    private static final int DECIMAL_SCALE = 30;
+
+    private JsonNumbers() {}
+
+    static String placeholder(String column, JsonDocument document) throws SQLDataException {
+        if (document.longNumbers().isEmpty()) {
+            return "?";
+        }
+        StringBuilder sql = new StringBuilder("JSON_REPLACE(CAST(? AS JSON)");
+        for (Map.Entry<String, BigDecimal> number : document.longNumbers().entrySet()) {
+            // A path holds the feed's text, and in hexadecimal that needs no escaping under any sql_mode.
+            sql.append(", _utf8mb4 X'")
+                    .append(HexFormat.of().formatHex(number.getKey().getBytes(UTF_8)))
+                    .append("', ")
+                    .append(literal(column, number.getValue().stripTrailingZeros()));
+        }
+        return sql.append(')').toString();
+    }
+
+    private static String literal(String column, BigDecimal number) throws SQLDataException {
+        if (number.scale() <= DECIMAL_SCALE && number.precision() - Math.min(number.scale(), 0) <= DECIMAL_DIGITS) {
+            return number.toPlainString();
+        }
+        double nearest = number.doubleValue();
+        if (Double.isFinite(nearest) && BigDecimal.valueOf(nearest).compareTo(number) == 0) {
+            return number.unscaledValue() + "e" + -number.scale();
+        }
+        throw new SQLDataException(
+                column + " has a number with more digits than MySQL keeps in JSON. Write it as a string", "22003");
+    }
+}
