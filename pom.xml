@@ -27,6 +27,7 @@
     <module>store-redis/jedis</module>
     <module>store-redis/lettuce</module>
     <module>store-redis/spring-data</module>
+    <module>store-mongodb</module>
     <module>integrations/json</module>
     <module>dev/http-contract</module>
     <module>integrations/http</module>
@@ -61,6 +62,7 @@
     <artemis.version>2.57.0</artemis.version>
     <kafka.version>4.4.0</kafka.version>
     <lettuce.version>7.9.0.RELEASE</lettuce.version>
+    <mongodb.version>5.15.0</mongodb.version>
     <netty.version>4.2.21.Final</netty.version>
     <spring-boot3.version>3.5.16</spring-boot3.version>
     <spring-boot4.version>4.2.0</spring-boot4.version>
@@ -93,6 +95,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-store-redis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-store-mongodb</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -32,6 +32,10 @@
     </dependency>
     <dependency>
       <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-store-mongodb</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-spring-data-redis</artifactId>
     </dependency>
     <dependency>

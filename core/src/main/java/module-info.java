@@ -23,6 +23,7 @@ module dev.onceguard {
             dev.onceguard.jdbc,
             dev.onceguard.lettuce,
             dev.onceguard.messaging,
+            dev.onceguard.mongodb,
             dev.onceguard.outbox,
             dev.onceguard.redis,
             dev.onceguard.redis.scripts,

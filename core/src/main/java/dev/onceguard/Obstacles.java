@@ -33,7 +33,7 @@ final class Obstacles {
         try {
             return protocol.get();
         } catch (Obstacle obstacle) {
-            throw exceptionFor(obstacle);
+            throw obstacle.retrySignal().orElseGet(() -> exceptionFor(obstacle));
         }
     }
 
@@ -41,7 +41,7 @@ final class Obstacles {
         try {
             protocol.run();
         } catch (Obstacle obstacle) {
-            throw exceptionFor(obstacle);
+            throw obstacle.retrySignal().orElseGet(() -> exceptionFor(obstacle));
         }
     }
 

@@ -192,6 +192,20 @@ public interface IdempotencyStore {
      */
     interface Location {}
 
+    /**
+     * Thrown by a joined store for a failure by which its driver knows to run the whole transaction again. The guard throws the cause
+     * as it is, where any other failure becomes a {@code StoreUnavailableException}.
+     */
+    final class RetryTransactionException extends RuntimeException {
+
+        private static final long serialVersionUID = 1L;
+
+        /** Carries the driver's own exception. */
+        public RetryTransactionException(RuntimeException cause) {
+            super(cause);
+        }
+    }
+
     /** Where unfinished work stands. */
     enum Stage {
         /** Its lease is running. */

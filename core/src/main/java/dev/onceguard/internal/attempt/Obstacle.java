@@ -3,7 +3,9 @@ package dev.onceguard.internal.attempt;
 import static java.lang.System.Logger.Level.WARNING;
 
 import dev.onceguard.internal.Log;
+import dev.onceguard.store.IdempotencyStore.RetryTransactionException;
 import dev.onceguard.store.RecordId;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Why the protocol cannot go on. The guard turns it into one of its exceptions, so no user sees it. */
@@ -30,6 +32,13 @@ public final class Obstacle extends RuntimeException {
         super(reason + " " + detail, cause, true, false);
         this.reason = reason;
         this.detail = detail;
+    }
+
+    /** The driver's exception, if that has to reach the code that retries the caller's transaction. */
+    public Optional<RuntimeException> retrySignal() {
+        return getCause() instanceof RetryTransactionException retry && retry.getCause() instanceof RuntimeException signal
+                ? Optional.of(signal)
+                : Optional.empty();
     }
 
     public static Obstacle lost() {

@@ -54,6 +54,7 @@ class ArchitectureTest {
         "redis, ''",
         "lettuce, redis",
         "redis.spring, redis lettuce",
+        "mongodb, ''",
         "jdbc, ''",
         "json, ''",
         "http, ''",

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.onceguard.systemtests.redis.RedisLibrary;
 import dev.onceguard.testservers.ChildJvm;
 import dev.onceguard.testservers.Database;
+import dev.onceguard.testservers.MongoDb;
 import dev.onceguard.testservers.TestDatabase;
 import dev.onceguard.testservers.Valkey;
 import java.util.HashMap;
@@ -28,6 +29,13 @@ class RaceTest {
     void fourJvmsOfSixteenThreadsRunEachKeyOnce() {
         try (TestDatabase database = Database.MYSQL_9.create()) {
             assertEachKeyRunsOnce(List.of(database.url()), database);
+        }
+    }
+
+    @Test
+    void fourJvmsOfSixteenThreadsRunEachKeyOnceOnMongoDb() {
+        try (TestDatabase ledger = Database.MYSQL_9.create()) {
+            assertEachKeyRunsOnce(List.of(MongoDb.shared().newDatabaseUrl()), ledger);
         }
     }
 

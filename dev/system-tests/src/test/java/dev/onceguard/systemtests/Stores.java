@@ -1,8 +1,11 @@
 package dev.onceguard.systemtests;
 
+import com.mongodb.ConnectionString;
+import com.mongodb.client.MongoClients;
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
+import dev.onceguard.mongodb.MongoIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.systemtests.redis.Endpoint;
 import dev.onceguard.systemtests.redis.RedisLibrary;
@@ -27,6 +30,10 @@ final class Stores {
             return RedisLibrary.valueOf(parts[1])
                     .connect(new Endpoint(Endpoint.Kind.SERVER, Integer.parseInt(parts[2])))
                     .store();
+        }
+        if (url.startsWith("mongodb:")) {
+            return MongoIdempotencyStore.create(
+                    MongoClients.create(url).getDatabase(new ConnectionString(url).getDatabase()));
         }
         HikariConfig pool = new HikariConfig();
         pool.setJdbcUrl(url);

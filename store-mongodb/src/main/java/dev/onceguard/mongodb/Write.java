@@ -1,0 +1,135 @@
+package dev.onceguard.mongodb;
+
+import static dev.onceguard.mongodb.Documents.ATTEMPT;
+import static dev.onceguard.mongodb.Documents.CALL;
+import static dev.onceguard.mongodb.Documents.COMPLETED;
+import static dev.onceguard.mongodb.Documents.EXPIRES_AT;
+import static dev.onceguard.mongodb.Documents.FAILED;
+import static dev.onceguard.mongodb.Documents.FINGERPRINT;
+import static dev.onceguard.mongodb.Documents.IN_PROGRESS;
+import static dev.onceguard.mongodb.Documents.KEY;
+import static dev.onceguard.mongodb.Documents.LEASE_ENDS_AT;
+import static dev.onceguard.mongodb.Documents.RESULT;
+import static dev.onceguard.mongodb.Documents.SCOPE;
+import static dev.onceguard.mongodb.Documents.STARTED_AT;
+import static dev.onceguard.mongodb.Documents.STATE;
+import static dev.onceguard.mongodb.Documents.TOKEN;
+
+import com.mongodb.client.model.Filters;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.store.ResultTooLargeException;
+import dev.onceguard.store.Rule;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.List;
+import org.bson.Document;
+import org.bson.conversions.Bson;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@link Rule} writes, as an update that the server decides on its own clock. Each may be sent twice, and then matches again.
+ *
+ * @param bytes the size of the result or steps that it carries
+ */
+record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
+
+    /** What a document of 16 MiB has room for, beside the other fields and the command. */
+    static final int MOST_BYTES = 15 << 20;
+
+    private static final String NOW = "$$NOW";
+    private static final Document IS_LIVE = call("$gt", field(EXPIRES_AT), NOW);
+    private static final Document IS_LEASED =
+            call("$and", is(STATE, IN_PROGRESS), call("$gt", field(LEASE_ENDS_AT), NOW));
+
+    /** An upsert. It leaves an expired record that is unfinished, for the store to take away and report. */
+    static Write claim(Claim claim) {
+        Ownership owner = claim.owner();
+        Document isFree = call(
+                "$or",
+                call("$not", field(STATE)),
+                call("$and", is(STATE, COMPLETED), call("$not", IS_LIVE)));
+        Document first = started(owner)
+                .append(Documents.ID, field(Documents.ID))
+                .append(SCOPE, HexFormat.of().formatHex(claim.scope()))
+                .append(KEY, claim.key())
+                .append(FINGERPRINT, claim.fingerprint())
+                .append(ATTEMPT, 1)
+                .append(STARTED_AT, NOW);
+        Document isOwn = call("$and", is(STATE, IN_PROGRESS), is(TOKEN, owner.token()));
+        Document mayGoOn = call(
+                "$and",
+                IS_LIVE,
+                is(FINGERPRINT, claim.fingerprint()),
+                call("$not", is(STATE, COMPLETED)),
+                call("$or", isOwn, call("$not", IS_LEASED)));
+        Document next = started(owner).append(ATTEMPT, call("$add", field(ATTEMPT), call("$cond", isOwn, 0, 1)));
+        return new Write(claim.id(), Documents.hasId(claim.id()), becomes(call("$cond", isFree, first, changeIf(mayGoOn, next))), 0);
+    }
+
+    static Write complete(Ownership owner, byte[] result, long call) {
+        Document completed = leaseEndingIn(Duration.ZERO, owner).append(STATE, COMPLETED);
+        return byOwner(owner, Filters.in(STATE, IN_PROGRESS, COMPLETED), completed, result, call);
+    }
+
+    static Write fail(Ownership owner, long call) {
+        Document failed = leaseEndingIn(Duration.ZERO, owner).append(STATE, FAILED);
+        return byOwner(owner, Filters.or(Filters.eq(STATE, IN_PROGRESS), Filters.eq(CALL, call)), failed, null, call);
+    }
+
+    static Write renew(Ownership owner, byte @Nullable [] steps, long call) {
+        return byOwner(owner, Filters.eq(STATE, IN_PROGRESS), leaseEndingIn(owner.lease(), owner), steps, call);
+    }
+
+    static Bson isRemovable(RecordId id) {
+        return Filters.and(Documents.hasId(id), Filters.expr(call("$and", IS_LIVE, call("$not", IS_LEASED))));
+    }
+
+    static Bson isExpired(RecordId id) {
+        return Filters.and(Documents.hasId(id), Filters.expr(call("$not", IS_LIVE)));
+    }
+
+    private static Write byOwner(Ownership owner, Bson state, Document changes, byte @Nullable [] result, long call) {
+        if (result != null) {
+            if (result.length > MOST_BYTES) {
+                throw new ResultTooLargeException(result.length, MOST_BYTES);
+            }
+            changes.append(RESULT, call("$cond", is(RESULT, Rule.erased()), field(RESULT), result));
+        }
+        return new Write(
+                owner.id(),
+                Filters.and(Documents.hasId(owner.id()), Filters.eq(TOKEN, owner.token()), state, Filters.expr(IS_LIVE)),
+                becomes(changeIf(is(STATE, IN_PROGRESS), changes.append(CALL, call))),
+                result == null ? 0 : result.length);
+    }
+
+    private static Document started(Ownership owner) {
+        return leaseEndingIn(owner.lease(), owner).append(STATE, IN_PROGRESS).append(TOKEN, owner.token());
+    }
+
+    private static Document leaseEndingIn(Duration span, Ownership owner) {
+        return new Document(LEASE_ENDS_AT, call("$add", NOW, span.toMillis()))
+                .append(EXPIRES_AT, call("$add", NOW, span.plus(owner.retention()).toMillis()));
+    }
+
+    private static List<Document> becomes(Document document) {
+        return List.of(new Document("$replaceWith", document));
+    }
+
+    private static Document changeIf(Document condition, Document changes) {
+        return call("$cond", condition, call("$mergeObjects", "$$ROOT", changes), "$$ROOT");
+    }
+
+    private static Document is(String name, Object value) {
+        return call("$eq", field(name), value);
+    }
+
+    static String field(String name) {
+        return "$" + name;
+    }
+
+    static Document call(String operator, Object... arguments) {
+        return new Document(operator, List.of(arguments));
+    }
+}

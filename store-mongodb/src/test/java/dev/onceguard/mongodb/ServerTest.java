@@ -1,0 +1,130 @@
+package dev.onceguard.mongodb;
+
+import static dev.onceguard.mongodb.Fixtures.HOUR;
+import static dev.onceguard.mongodb.Fixtures.claim;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import com.mongodb.MongoException;
+import com.mongodb.client.ClientSession;
+import com.mongodb.client.MongoClient;
+import com.mongodb.client.MongoClients;
+import com.mongodb.client.MongoDatabase;
+import dev.onceguard.store.Claim;
+import dev.onceguard.store.ClaimResult;
+import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.ResultTooLargeException;
+import dev.onceguard.store.Rule;
+import dev.onceguard.testservers.MongoDb;
+import dev.onceguard.testservers.TcpProxy;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import org.bson.Document;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+class ServerTest {
+
+    private static final Duration INSTANT = Duration.ofMillis(1);
+
+    private final MongoDatabase database = Fixtures.newDatabase();
+    private final MongoIdempotencyStore store = MongoIdempotencyStore.create(database);
+
+    @Test
+    void theServerDropsACompletedRecordAndLeavesOneThatRunsOrIsYetToBeReported() {
+        store.migrate();
+        Claim running = claim(HOUR, INSTANT);
+        Claim failed = claim(HOUR, INSTANT);
+        Claim completed = claim(HOUR, INSTANT);
+        store.claimAll(List.of(running, failed, completed));
+        store.fail(failed.owner());
+        store.complete(completed.owner(), new byte[0]);
+
+        await().atMost(Duration.ofSeconds(50)).until(() -> database.getCollection("onceguard_records").countDocuments() < 3);
+        assertThat(store.find(running.id())).isPresent();
+        assertThat(store.purgeExpired(10)).isOne();
+    }
+
+    @Test
+    void theLargestResultFitsAndALargerOneIsRefused() {
+        Claim claim = claim(HOUR, HOUR);
+        store.claim(claim);
+
+        assertThatThrownBy(() -> store.complete(claim.owner(), new byte[Write.MOST_BYTES + 1]))
+                .isInstanceOf(ResultTooLargeException.class);
+        assertThat(store.complete(claim.owner(), new byte[Write.MOST_BYTES])).isTrue();
+        assertThat(store.claim(claim).result()).hasSize(Write.MOST_BYTES);
+    }
+
+    @Test
+    void erasingReachesEveryPage() {
+        store.claimAll(Stream.generate(() -> claim(HOUR, HOUR)).limit(2_100).toList());
+
+        assertThat(store.eraseResults(new byte[] {1}, Rule.erased())).isEqualTo(2_100);
+    }
+
+    @Test
+    void aLostReplyChangesNoAnswer() {
+        try (TcpProxy proxy = TcpProxy.to(MongoDb.shared().primaryAddress());
+                MongoClient client = through(proxy)) {
+            IdempotencyStore remote = MongoIdempotencyStore.create(client.getDatabase(database.getName()));
+            Claim claim = claim(HOUR, HOUR);
+
+            proxy.dropReplyTo("findAndModify");
+            ClaimResult answer = remote.claim(claim);
+            assertThat(proxy.isWaitingToDrop()).isFalse();
+            proxy.dropReplyTo("updates");
+
+            assertThat(answer).hasToString("STARTED[attempt 1]");
+            assertThat(remote.fail(claim.owner())).isTrue();
+            assertThat(proxy.isWaitingToDrop()).isFalse();
+        }
+    }
+
+    @Test
+    void aSilentServerEndsEachCallAndAFailedOperationStillCannotCommit() {
+        store.migrate();
+        try (TcpProxy proxy = TcpProxy.to(MongoDb.shared().primaryAddress());
+                MongoClient client = through(proxy);
+                ClientSession session = client.startSession()) {
+            MongoDatabase remote = client.getDatabase(database.getName());
+            MongoIdempotencyStore hasty = new MongoIdempotencyStore(remote, Duration.ofMillis(500));
+            proxy.silenceRequest("findAndModify");
+            assertThatThrownBy(() -> hasty.claim(claim(HOUR, HOUR))).isInstanceOf(MongoException.class);
+
+            session.startTransaction();
+            remote.getCollection("orders").insertOne(session, new Document());
+            proxy.silenceRequest("insert");
+            hasty.joining(session).fail(claim(HOUR, HOUR).owner());
+
+            // Newer drivers assert that a session has one command at a time.
+            assertThatThrownBy(session::commitTransaction).isInstanceOfAny(MongoException.class, AssertionError.class);
+            assertThat(database.getCollection("orders").countDocuments()).isZero();
+        }
+    }
+
+    @Test
+    void aFailedOperationCannotCommitThoughItsAbortNeverArrived() {
+        store.migrate();
+        try (TcpProxy proxy = TcpProxy.to(MongoDb.shared().primaryAddress());
+                MongoClient client = through(proxy);
+                ClientSession session = client.startSession()) {
+            MongoDatabase remote = client.getDatabase(database.getName());
+            session.startTransaction();
+            remote.getCollection("orders").insertOne(session, new Document());
+
+            proxy.dropRequest("insert");
+            MongoIdempotencyStore.create(remote).joining(session).fail(claim(HOUR, HOUR).owner());
+
+            assertThatThrownBy(session::commitTransaction).isInstanceOf(MongoException.class);
+            assertThat(database.getCollection("orders").countDocuments()).isZero();
+        }
+    }
+
+    private static MongoClient through(TcpProxy proxy) {
+        return MongoClients.create("mongodb://127.0.0.1:" + proxy.port() + "/?directConnection=true");
+    }
+}
