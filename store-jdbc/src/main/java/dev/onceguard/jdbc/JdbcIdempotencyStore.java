@@ -22,7 +22,7 @@ import org.jdbi.v3.core.Jdbi;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps records in one table on MySQL, MariaDB, PostgreSQL or H2, whose clock decides every deadline. Thread-safe.
+ * Keeps records in one table on MySQL, MariaDB, PostgreSQL, H2 or SQLite, whose clock decides every deadline. Thread-safe.
  *
  * <p>The store borrows a connection for each step and commits on it, but never commits a transaction that it did not begin.
  * If the source picks a database or a schema by thread, all that belongs to a call goes where its caller's thread would go.

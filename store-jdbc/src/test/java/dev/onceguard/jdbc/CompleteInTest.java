@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @ParameterizedClass
-@EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|POSTGRES|MARIADB|H2")
+@EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|POSTGRES|MARIADB|H2|SQLITE")
 class CompleteInTest extends OrdersTest {
 
     @Test
@@ -112,7 +112,7 @@ class CompleteInTest extends OrdersTest {
             tx.commit();
 
             assertThatThrownBy(() -> completeIn(tx, stale, "stale")).isInstanceOf(ReservationLostException.class);
-            if (server != Database.H2) {
+            if (server != Database.H2 && server != Database.SQLITE) {
                 assertThatThrownBy(() -> insert(tx, "afterwards")).isInstanceOf(SQLException.class);
             }
             tx.commit();

@@ -88,4 +88,29 @@ class ContractTest {
             super(Database.H2);
         }
     }
+
+    @Nested
+    class SqliteOnItsOwnDataSource extends SqlStoreContract {
+        SqliteOnItsOwnDataSource() {
+            super(Database.SQLITE);
+        }
+
+        @Override
+        DataSource connect(TestDatabase database) {
+            return SqliteTest.unpooled(database.url());
+        }
+    }
+
+    @Nested
+    class SqliteWithWal extends SqlStoreContract {
+        SqliteWithWal() {
+            super(Database.SQLITE);
+        }
+
+        @Override
+        DataSource connect(TestDatabase database) {
+            database.execute("PRAGMA journal_mode = WAL");
+            return database.pool();
+        }
+    }
 }

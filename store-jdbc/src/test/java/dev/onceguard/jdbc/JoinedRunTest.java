@@ -36,7 +36,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @ParameterizedClass
-@EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|POSTGRES|MARIADB|H2")
+@EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|POSTGRES|MARIADB|H2|SQLITE")
 class JoinedRunTest extends OrdersTest {
 
     @Test
@@ -162,6 +162,9 @@ class JoinedRunTest extends OrdersTest {
         Reservation leased = ((Outcome.Started) begin(guard, "leased")).reservation();
         try (Connection tx = transaction()) {
             assertThat(begin(joining(tx), "leased")).isInstanceOf(Outcome.InProgress.class);
+            if (server == Database.SQLITE) {
+                tx.rollback(); // It has the lock of the whole file.
+            }
             assertThat(guard.complete(leased, ResultCodec.string(), "by lease")).isTrue();
             assertThat(order(tx, "leased", "second").value()).isEqualTo("by lease");
             order(tx, "joined", "by transaction");

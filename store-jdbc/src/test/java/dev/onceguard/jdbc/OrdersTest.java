@@ -43,7 +43,9 @@ abstract class OrdersTest {
     @BeforeEach
     void createTables() {
         database = server.create();
-        database.execute("CREATE TABLE orders (name VARCHAR(40) NOT NULL)");
+        // SQLite ignores the length of a type.
+        String limit = server == Database.SQLITE ? " CHECK (LENGTH(name) <= 40)" : "";
+        database.execute("CREATE TABLE orders (name VARCHAR(40) NOT NULL" + limit + ")");
         pool = pool(10);
         store = migrated(pool);
         guard = IdempotencyGuard.of(store);

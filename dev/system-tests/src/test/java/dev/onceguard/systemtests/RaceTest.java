@@ -50,6 +50,14 @@ class RaceTest {
         }
     }
 
+    /** Without WAL, so that readers and writers keep each other out too. */
+    @Test
+    void fourJvmsOfSixteenThreadsRunEachKeyOnceOnOneSqliteFile() {
+        try (TestDatabase file = Database.SQLITE.create()) {
+            assertEachKeyRunsOnce(List.of(file.url()), file);
+        }
+    }
+
     private static void assertEachKeyRunsOnce(List<String> storeUrls, TestDatabase ledger) {
         assertThat(JVMS).as("a JVM for each store").hasSizeGreaterThanOrEqualTo(storeUrls.size());
         // No unique index: a second execution has to show.

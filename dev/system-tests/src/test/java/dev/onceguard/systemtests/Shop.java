@@ -59,6 +59,15 @@ final class Shop implements AutoCloseable {
         provider = node.service(Provider.class, real.provider);
     }
 
+    /** The same shop, whose provider keeps its calls in another's database. */
+    Shop(Shop real, Shop withProvider) {
+        pool = real.pool;
+        jdbi = real.jdbi;
+        store = real.store;
+        guard = real.guard;
+        provider = withProvider.provider;
+    }
+
     /** No unique index: a second order or charge has to show. */
     void createTables() {
         store.migrate();

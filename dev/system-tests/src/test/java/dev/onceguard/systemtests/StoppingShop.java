@@ -11,7 +11,8 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * A child JVM that takes every cell to its point, each on a thread of its own, and prints {@code stopped KEY}. A line of
- * input lets them all go on, and each then prints {@code ended KEY ANSWER}.
+ * input lets them all go on, and each then prints {@code ended KEY ANSWER}. Any URLs after the first give each cell a
+ * database of its own.
  */
 final class StoppingShop {
 
@@ -22,9 +23,11 @@ final class StoppingShop {
     private StoppingShop() {}
 
     public static void main(String[] args) throws IOException {
-        Shop shop = new Shop(args[0], LEASE);
+        Shop first = new Shop(args[0], LEASE);
         CompletableFuture<String> goOn = new CompletableFuture<>();
         for (Cell cell : Cell.all()) {
+            int own = 1 + Cell.all().indexOf(cell);
+            Shop shop = own < args.length ? new Shop(new Shop(args[own], LEASE), first) : first;
             Thread thread = new Thread(() -> System.out.println("ended " + cell.key() + " " + order(shop, cell, goOn)));
             // The test is waiting for a line that will never come.
             thread.setUncaughtExceptionHandler((unused, e) -> {

@@ -11,7 +11,9 @@ public enum Database {
     MARIADB,
     POSTGRES,
     /** A file in a temporary folder. It is open, in one JVM at a time, while that JVM has a connection to it. */
-    H2;
+    H2,
+    /** A file in a temporary folder, with the driver's defaults. Several JVMs may have it open. */
+    SQLITE;
 
     private static final Map<Database, ServerSource> SOURCES = new ConcurrentHashMap<>();
 
@@ -20,7 +22,12 @@ public enum Database {
      * if the environment has {@code CI=true}.
      */
     public TestDatabase create() {
-        return new TestDatabase(this == H2 ? H2File.create() : ServerDatabase.createOn(JdbcUrl.parse(source().url())));
+        return new TestDatabase(
+                switch (this) {
+                    case H2 -> H2File.create();
+                    case SQLITE -> SqliteFile.create();
+                    default -> ServerDatabase.createOn(JdbcUrl.parse(source().url()));
+                });
     }
 
     private ServerSource source() {
@@ -34,7 +41,7 @@ public enum Database {
             case MYSQL_8_0 -> new MySql("8.0");
             case MARIADB -> new MariaDb();
             case POSTGRES -> new Postgres();
-            case H2 -> throw new IllegalStateException("H2 has no server");
+            case H2, SQLITE -> throw new IllegalStateException(this + " has no server");
         };
     }
 }

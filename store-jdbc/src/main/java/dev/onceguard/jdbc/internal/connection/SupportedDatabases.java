@@ -5,6 +5,7 @@ import dev.onceguard.jdbc.internal.database.Database;
 import dev.onceguard.jdbc.internal.database.h2.H2;
 import dev.onceguard.jdbc.internal.database.mysql.MySql;
 import dev.onceguard.jdbc.internal.database.postgres.Postgres;
+import dev.onceguard.jdbc.internal.database.sqlite.Sqlite;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Arrays;
@@ -16,7 +17,8 @@ import java.util.stream.Collectors;
 /** The list of databases, and which of them a connection leads to. */
 public final class SupportedDatabases {
 
-    static final List<Database> ALL = List.of(new MySql(false), new MySql(true), new Postgres(), new H2());
+    static final List<Database> ALL =
+            List.of(new MySql(false), new MySql(true), new Postgres(), new H2(), new Sqlite());
 
     /** They speak another's protocol, but lock and commit in their own ways. */
     private static final Pattern LOOKALIKES = Pattern.compile(

@@ -26,6 +26,7 @@ public final class Pools {
             "org.postgresql.ds.PGSimpleDataSource",
             "org.h2.jdbcx.JdbcDataSource",
             "org.h2.jdbcx.JdbcConnectionPool",
+            "org.sqlite.SQLiteDataSource",
             "org.springframework.jdbc.datasource.DriverManagerDataSource",
             "org.springframework.jdbc.datasource.SimpleDriverDataSource",
             "org.springframework.jdbc.datasource.embedded.EmbeddedDatabaseFactory$EmbeddedDataSourceProxy");

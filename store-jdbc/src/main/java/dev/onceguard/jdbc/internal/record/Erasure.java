@@ -75,7 +75,7 @@ public final class Erasure {
         Statements sql = new Statements(dialect);
         List<RecordId> unlocked = sql.selectUnlockedIds(ids).query(connection, Row::readId);
         if (!unlocked.isEmpty()) {
-            erased += sql.replaceResults(unlocked, replacement).update(connection);
+            erased += dialect.update(connection, sql.replaceResults(unlocked, replacement));
         }
         List<RecordId> others = new ArrayList<>(ids);
         others.removeAll(new HashSet<>(unlocked));

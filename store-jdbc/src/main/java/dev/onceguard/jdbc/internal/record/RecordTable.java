@@ -86,6 +86,9 @@ public final class RecordTable {
     public List<ClaimResult> claim(List<Claim> claims) throws SQLException {
         Map<RecordId, ClaimResult> answers = new HashMap<>();
         try {
+            if (joined) {
+                dialect.beforeJoinedClaim(connection);
+            }
             Map<RecordId, Row> seen = read(idsOf(claims), dialect.onlyIfCommitted());
             List<Claim> open = answer(claims, seen, false, answers);
             try (Undo limit = joined || open.size() < 2 ? () -> {} : dialect.endLockWaitsInTime(connection)) {
@@ -159,7 +162,7 @@ public final class RecordTable {
             return Collections.nCopies(claims.size(), Optional.of(ClaimResult.started(1, null)));
         }
         Map<RecordId, Row> rows = read(idsOf(claims), dialect.onlyIfCommitted());
-        Duration taken = Duration.ofNanos(System.nanoTime() - sentAt);
+        Duration taken = since(sentAt);
         return claims.stream()
                 .map(claim -> {
                     Row row = rows.get(claim.id());
@@ -255,6 +258,10 @@ public final class RecordTable {
 
     /** Leaves out rows that another transaction holds, since waiting for one would cost all the others their leases. */
     public List<Renewal> renewUnlocked(List<Ownership> owners) throws SQLException {
+        return dialect.renew(connection, owners, (same, unused) -> renewRows(owners));
+    }
+
+    private List<Renewal> renewRows(List<Ownership> owners) throws SQLException {
         List<RecordId> ids = owners.stream().map(Ownership::id).toList();
         Set<RecordId> unlocked = new HashSet<>(ids(sql.selectUnlockedIds(ids)));
         List<Ownership> sent =
@@ -266,7 +273,7 @@ public final class RecordTable {
             return Collections.nCopies(updated, Renewal.RENEWED);
         }
         Map<RecordId, Row> rows = read(ids, "");
-        Duration taken = Duration.ofNanos(System.nanoTime() - sentAt);
+        Duration taken = since(sentAt);
         return owners.stream()
                 .map(owner -> {
                     Row row = rows.get(owner.id());
@@ -379,7 +386,12 @@ public final class RecordTable {
     }
 
     private int update(Sql statement) throws SQLException {
-        return dialect.byIndex(statement, joined).update(connection);
+        return dialect.update(connection, dialect.byIndex(statement, joined));
+    }
+
+    /** The most that the database's clock can have moved. */
+    private Duration since(long sentAt) {
+        return dialect.clockTick().plusNanos(System.nanoTime() - sentAt);
     }
 
     private static List<RecordId> idsOf(List<Claim> claims) {

@@ -4,9 +4,12 @@ import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
 import dev.onceguard.store.Claim;
+import dev.onceguard.store.IdempotencyStore.Renewal;
+import dev.onceguard.store.Ownership;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
@@ -42,6 +45,11 @@ public interface StoreDialect {
     /** The database's time, in microseconds since 1970. */
     String now();
 
+    /** How far {@link #now} may be behind, if that is more than a statement takes. */
+    default Duration clockTick() {
+        return Duration.ZERO;
+    }
+
     /** The time now, for the values that follow {@code started_at} in a row of an INSERT. */
     default String startedAt() {
         return now();
@@ -74,6 +82,20 @@ public interface StoreDialect {
     /** Ends a SELECT so that it locks its rows, and leaves out those that another transaction holds. */
     default String skipLocked() {
         return " FOR UPDATE SKIP LOCKED";
+    }
+
+    /** Sends a statement that changes rows, and returns how many. */
+    default int update(Connection connection, Sql statement) throws SQLException {
+        return statement.update(connection);
+    }
+
+    /** Comes before a claim's first read in a transaction of the caller's. */
+    default void beforeJoinedClaim(Connection connection) throws SQLException {}
+
+    /** Runs a renewal that passes over locked rows. A database that locks more than rows has to keep the leases alive meanwhile. */
+    default List<Renewal> renew(Connection connection, List<Ownership> owners, Work<List<Renewal>> renewal)
+            throws SQLException {
+        return renewal.on(connection, this);
     }
 
     /** Whether {@link #insertNew} is so much cheaper than {@link #upsert} that it is worth trying first. */

@@ -103,7 +103,7 @@ public final class OutboxDatabase {
                         + " your writes failed. Call setAutoCommit(false) first, and commit them together.");
             }
             // Finding the home takes a second connection, and the callers may hold them all.
-            Home known = source.isPool() && !findHome().isDone() ? homeOf(connection) : home();
+            Home known = source.isPool() && !findHome().isDone() ? supported(homeOf(connection)) : home();
             requireAt(known, connection);
             return work.on(connection, known.dialect());
         } catch (SQLException e) {
@@ -138,13 +138,21 @@ public final class OutboxDatabase {
 
     private Home home() {
         try {
-            return findHome().join();
+            return supported(findHome().join());
         } catch (CompletionException e) {
             throw new StoreUnavailableException(
                     "The outbox did not reach its database from a thread of its own. If the DataSource picks one by"
                             + " tenant, create an outbox on each tenant's own pool. " + e.getCause(),
                     e.getCause());
         }
+    }
+
+    private static Home supported(Home home) {
+        if (home.dialect().schemaFolder().equals("sqlite")) {
+            throw new StoreUnavailableException(
+                    "Onceguard keeps records in SQLite, but its outbox needs MySQL, MariaDB, PostgreSQL or H2.", null);
+        }
+        return home;
     }
 
     private synchronized CompletableFuture<Home> findHome() {

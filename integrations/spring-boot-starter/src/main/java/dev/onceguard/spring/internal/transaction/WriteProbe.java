@@ -24,6 +24,9 @@ public final class WriteProbe {
             + " 'Com_insert_select', 'Com_update', 'Com_update_multi', 'Com_delete', 'Com_delete_multi', 'Com_replace',"
             + " 'Com_replace_select', 'Com_load')";
 
+    private static final String SQLITE = "SQLite";
+    private static final String CHANGED_ROWS = "SELECT 'rows', total_changes()";
+
     /** PostgreSQL has aborted the transaction, and will turn its commit into a rollback. */
     public static final String ABORTED = "25P02";
 
@@ -58,7 +61,7 @@ public final class WriteProbe {
 
     void transactionBegins() {
         try {
-            if (countsStatements()) {
+            if (keepsCounts()) {
                 countsAtBegin = counts();
             }
         } catch (SQLException e) {
@@ -68,7 +71,7 @@ public final class WriteProbe {
 
     boolean hasWritten() throws SQLException {
         try {
-            if (countsStatements()) {
+            if (keepsCounts()) {
                 Map<String, String> counts = counts();
                 return counts.isEmpty() || !counts.equals(countsAtBegin);
             }
@@ -88,24 +91,28 @@ public final class WriteProbe {
         }
     }
 
-    /** Whether it has a stricter isolation level, at which a write may abort it. MySQL writes to the latest row at every level. */
+    /** Whether it has a stricter isolation level, at which a write may abort it. MySQL writes to the latest row at every level,
+     * and on SQLite no other connection can write beside one that has. */
     boolean isAbove(int isolation) {
         try {
-            return (!product().equals("MySQL") || version().contains("MariaDB"))
+            return !product().equals(SQLITE)
+                    && (!product().equals("MySQL") || version().contains("MariaDB"))
                     && holder.getConnection().getTransactionIsolation() > isolation;
         } catch (SQLException e) {
             throw new StoreUnavailableException("The transaction's connection has failed", e);
         }
     }
 
-    private boolean countsStatements() throws SQLException {
-        return product().equals("MySQL") || product().equals("MariaDB");
+    private boolean keepsCounts() throws SQLException {
+        return product().equals("MySQL")
+                || product().equals("MariaDB")
+                || product().equals(SQLITE);
     }
 
     private Map<String, String> counts() throws SQLException {
         Map<String, String> counts = new HashMap<>();
         try (Statement statement = holder.getConnection().createStatement();
-                ResultSet rows = statement.executeQuery(WRITING_STATEMENTS)) {
+                ResultSet rows = statement.executeQuery(product().equals(SQLITE) ? CHANGED_ROWS : WRITING_STATEMENTS)) {
             while (rows.next()) {
                 counts.put(rows.getString(1), rows.getString(2));
             }
