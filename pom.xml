@@ -34,6 +34,7 @@
     <module>integrations/servlet</module>
     <module>integrations/webflux</module>
     <module>integrations/messaging</module>
+    <module>integrations/grpc</module>
     <module>integrations/micrometer</module>
     <module>integrations/outbox</module>
     <module>integrations/spring-boot-starter</module>
@@ -125,6 +126,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-messaging</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-grpc</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

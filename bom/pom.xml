@@ -91,6 +91,11 @@
       </dependency>
       <dependency>
         <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-grpc</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-micrometer</artifactId>
         <version>${project.version}</version>
       </dependency>

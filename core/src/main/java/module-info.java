@@ -8,6 +8,7 @@ module dev.onceguard {
     exports dev.onceguard.store;
     exports dev.onceguard.internal to
             dev.onceguard.cache,
+            dev.onceguard.grpc,
             dev.onceguard.http,
             dev.onceguard.jdbc,
             dev.onceguard.lettuce,
@@ -19,6 +20,7 @@ module dev.onceguard {
             dev.onceguard.servlet,
             dev.onceguard.webflux;
     exports dev.onceguard.internal.concurrent to
+            dev.onceguard.grpc,
             dev.onceguard.http,
             dev.onceguard.jdbc,
             dev.onceguard.lettuce,
@@ -31,6 +33,7 @@ module dev.onceguard {
             dev.onceguard.testkit,
             dev.onceguard.webflux;
     exports dev.onceguard.internal.format to
+            dev.onceguard.grpc,
             dev.onceguard.jdbc,
             dev.onceguard.json,
             dev.onceguard.outbox,

@@ -61,6 +61,7 @@ class ArchitectureTest {
         "servlet, http",
         "webflux, http",
         "micrometer, ''",
+        "grpc, http",
         "messaging, ''",
         "outbox, jdbc",
         "spring, jdbc cache redis lettuce redis.spring json http servlet webflux micrometer outbox",

@@ -21,7 +21,7 @@ public record Site(String line, boolean inGuard, boolean inSpring, boolean bookk
                     + "|com\\.(zaxxer|mysql|querydsl|google|fasterxml)|tools\\.jackson|io\\.(micrometer|github\\.resilience4j)|dev\\.failsafe)\\..*");
 
     private static final Pattern OURS =
-            Pattern.compile("dev\\.onceguard(\\.(internal|store|message|testkit|jdbc|upsert|cache|redis"
+            Pattern.compile("dev\\.onceguard(\\.(internal|store|message|testkit|jdbc|upsert|cache|redis|grpc"
                     + "|lettuce|mongodb|json|http|servlet|webflux|messaging|micrometer|spring)(\\..*)?)?");
 
     static final String STARTER = "dev.onceguard.spring.";
