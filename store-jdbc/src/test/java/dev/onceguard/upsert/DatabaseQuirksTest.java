@@ -14,6 +14,7 @@ import java.sql.Connection;
 import java.time.Instant;
 import java.util.List;
 import java.util.Random;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -30,6 +31,36 @@ class DatabaseQuirksTest {
             assertThatIllegalArgumentException()
                     .isThrownBy(NaturalKeyUpsert.into(database.pool(), "t").key("k", row -> row)::build)
                     .withMessageContaining("has no transactions");
+        }
+    }
+
+    @Test
+    void mariaDbJsonIsKnownToAnAccountThatMayOnlyLoadTheTable() {
+        try (TestDatabase database = Database.MARIADB.create()) {
+            String user = "feed_" + UUID.randomUUID().toString().substring(0, 8);
+            database.execute("CREATE TABLE t (k INT PRIMARY KEY, doc JSON, note LONGTEXT)");
+            database.execute("CREATE USER " + user + " IDENTIFIED BY '" + user + "'");
+            try {
+                database.execute("GRANT SELECT, INSERT, UPDATE ON t TO " + user);
+                String url = database.url("user=" + user + "&password=" + user)
+                        .replaceFirst("user=root&(password=[^&]*&)?", "");
+                NaturalKeyUpsert<String> upsert = NaturalKeyUpsert.<String>into(
+                                database.pool(config -> config.setJdbcUrl(url)), "t")
+                        .key("k", doc -> 1)
+                        .value("doc", doc -> doc)
+                        .value("note", doc -> "not JSON")
+                        .build();
+
+                assertThat(List.of(upsert.upsert("[1]"), upsert.upsert("[ 1.0 ]")))
+                        .containsExactly(UpsertOutcome.INSERTED, UpsertOutcome.UNCHANGED);
+
+                database.execute("REVOKE ALL ON t FROM " + user);
+                database.execute(
+                        "GRANT SELECT (k, doc, note), INSERT (k, doc, note), UPDATE (doc, note) ON t TO " + user);
+                assertThat(upsert.upsertAll(List.of("[1]")).unchanged()).isEqualTo(1);
+            } finally {
+                database.execute("DROP USER " + user);
+            }
         }
     }
 

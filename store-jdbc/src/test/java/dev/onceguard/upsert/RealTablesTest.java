@@ -254,10 +254,10 @@ class RealTablesTest extends FeedTest {
 
         assertSoftly(softly -> cases.forEach(array -> {
             NaturalKeyUpsert<Row> upsert = into(array.type());
-            softly.assertThat(List.of(array.value(), array.same(), array.other(), array.other(), array.bad()))
+            softly.assertThat(List.of(array.value(), array.value(), array.same(), array.other(), array.bad()))
                     .as(array.type())
                     .flatMap(value -> outcomes(upsert, List.of(new Row(1, value))))
-                    .containsExactly(INSERTED, UNCHANGED, UPDATED, UNCHANGED, REJECTED);
+                    .containsExactly(INSERTED, UNCHANGED, UNCHANGED, UPDATED, REJECTED);
         }));
     }
 

@@ -152,7 +152,8 @@ public final class Claims {
     }
 
     private RuntimeException givingUp(List<Request> requests, List<Verdict> verdicts, RuntimeException reason) {
-        boolean outage = reason instanceof Obstacle obstacle && obstacle.retrySignal().isEmpty();
+        boolean outage =
+                reason instanceof Obstacle obstacle && obstacle.retrySignal().isEmpty();
         for (int i = verdicts.size(); i < requests.size() && outage; i++) {
             caller.observer().ended(requests.get(i).claim().id(), Ending.STORE_UNAVAILABLE, 0);
         }

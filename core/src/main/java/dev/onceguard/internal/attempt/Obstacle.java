@@ -36,7 +36,8 @@ public final class Obstacle extends RuntimeException {
 
     /** The driver's exception, if that has to reach the code that retries the caller's transaction. */
     public Optional<RuntimeException> retrySignal() {
-        return getCause() instanceof RetryTransactionException retry && retry.getCause() instanceof RuntimeException signal
+        return getCause() instanceof RetryTransactionException retry
+                        && retry.getCause() instanceof RuntimeException signal
                 ? Optional.of(signal)
                 : Optional.empty();
     }

@@ -62,7 +62,8 @@ public final class MongoDb implements AutoCloseable {
     }
 
     public InetSocketAddress primaryAddress() {
-        return new InetSocketAddress(InetAddress.getLoopbackAddress(), processes.get(primary()).port());
+        return new InetSocketAddress(
+                InetAddress.getLoopbackAddress(), processes.get(primary()).port());
     }
 
     /** Has the primary hand over to a secondary, and returns once that takes writes. */
@@ -105,7 +106,8 @@ public final class MongoDb implements AutoCloseable {
         List<String> command = new ArrayList<>(List.of(program, "--nounixsocket", "--replSet", "rs0"));
         command.addAll(List.of("--bind_ip", LoopbackProcess.HOST, "--port", String.valueOf(process.port())));
         command.addAll(List.of("--dbpath", process.folder().toString()));
-        command.addAll(List.of("--wiredTigerCacheSizeGB", "0.25", "--oplogSize", "128", "--setParameter", "ttlMonitorSleepSecs=1"));
+        command.addAll(List.of(
+                "--wiredTigerCacheSizeGB", "0.25", "--oplogSize", "128", "--setParameter", "ttlMonitorSleepSecs=1"));
         // So that the members start side by side. The first command waits for each.
         process.start(command, () -> true);
         processes.add(process);
@@ -119,13 +121,20 @@ public final class MongoDb implements AutoCloseable {
             config.add(new Document("_id", i).append("host", hostOf(processes.get(i))));
         }
         Document settings = new Document("heartbeatIntervalMillis", 200);
-        ask(0, new Document("replSetInitiate", new Document("_id", "rs0").append("members", config).append("settings", settings)));
+        ask(
+                0,
+                new Document(
+                        "replSetInitiate",
+                        new Document("_id", "rs0").append("members", config).append("settings", settings)));
         for (int i = 0; i < members.size(); i++) {
             int member = i;
             await("its members", () -> is(member, "secondary") || is(member, "isWritablePrimary"));
         }
         // An election by itself would come only after ten seconds.
-        await("a primary", () -> IntStream.range(0, members.size()).anyMatch(member -> is(member, "isWritablePrimary")) || stepsUp());
+        await(
+                "a primary",
+                () -> IntStream.range(0, members.size()).anyMatch(member -> is(member, "isWritablePrimary"))
+                        || stepsUp());
     }
 
     private boolean stepsUp() {

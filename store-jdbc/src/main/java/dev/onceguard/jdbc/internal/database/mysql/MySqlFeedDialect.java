@@ -7,9 +7,11 @@ import dev.onceguard.jdbc.internal.feed.ColumnType;
 import dev.onceguard.jdbc.internal.feed.FeedDialect;
 import dev.onceguard.jdbc.internal.feed.JsonDocument;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** MySQL and MariaDB. */
 record MySqlFeedDialect(boolean mariaDb) implements FeedDialect {
 
+    private static final int TABLE_ACCESS_DENIED = 1142;
     private static final Pattern LABEL = Pattern.compile("'((?:[^']|'')*+)'");
 
     @Override
@@ -96,25 +99,29 @@ record MySqlFeedDialect(boolean mariaDb) implements FeedDialect {
                 .toList();
     }
 
-    /** MariaDB's JSON is a LONGTEXT with a check. */
+    /** MariaDB's JSON is a LONGTEXT with a check, which the catalog hides from an account with few privileges. */
     @Override
     public boolean holdsJson(Connection connection, String schema, String table, String column, String sqlType)
             throws SQLException {
-        return mariaDb
-                && sqlType.startsWith("longtext")
-                && Sql.of(
-                                "SELECT check_clause FROM information_schema.check_constraints"
-                                        + " WHERE constraint_schema = ? AND table_name = ?",
-                                schema,
-                                table)
-                        .queryTexts(connection)
-                        .stream()
-                        // The session's sql_mode decides how the name is quoted.
-                        .anyMatch(check -> unquoted(check).equalsIgnoreCase(unquoted("json_valid(" + column + ")")));
+        if (!mariaDb || !sqlType.startsWith("longtext")) {
+            return false;
+        }
+        try (Statement statement = connection.createStatement();
+                ResultSet definition =
+                        statement.executeQuery("SHOW CREATE TABLE " + quote(schema) + "." + quote(table))) {
+            return definition.next()
+                    && plain(definition.getString(2)).contains(plain("CHECK (json_valid(" + column + "))"));
+        } catch (SQLException e) {
+            if (e.getErrorCode() != TABLE_ACCESS_DENIED) {
+                throw e;
+            }
+            return false; // Privileges on single columns show no checks, and text is the safe way to compare.
+        }
     }
 
-    private static String unquoted(String sql) {
-        return sql.replace("`", "").replace("\"", "");
+    /** The session's settings decide how names are quoted. */
+    private static String plain(String sql) {
+        return sql.replace("`", "").replace("\"", "").toLowerCase(Locale.ROOT);
     }
 
     @Override
