@@ -33,6 +33,7 @@
     <module>integrations/http</module>
     <module>integrations/servlet</module>
     <module>integrations/webflux</module>
+    <module>integrations/jaxrs</module>
     <module>integrations/messaging</module>
     <module>integrations/grpc</module>
     <module>integrations/micrometer</module>
@@ -151,6 +152,11 @@
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-webflux</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-jaxrs</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -86,6 +86,11 @@
       </dependency>
       <dependency>
         <groupId>dev.onceguard</groupId>
+        <artifactId>onceguard-jaxrs</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-messaging</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -22,6 +22,7 @@ module dev.onceguard {
     exports dev.onceguard.internal.concurrent to
             dev.onceguard.grpc,
             dev.onceguard.http,
+            dev.onceguard.jaxrs,
             dev.onceguard.jdbc,
             dev.onceguard.lettuce,
             dev.onceguard.messaging,

@@ -6,9 +6,11 @@ module dev.onceguard.http {
 
     exports dev.onceguard.http;
     exports dev.onceguard.http.internal.body to
+            dev.onceguard.jaxrs,
             dev.onceguard.servlet,
             dev.onceguard.webflux;
     exports dev.onceguard.http.internal.format to
+            dev.onceguard.jaxrs,
             dev.onceguard.servlet,
             dev.onceguard.webflux;
 }

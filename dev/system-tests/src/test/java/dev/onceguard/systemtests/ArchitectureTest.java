@@ -60,6 +60,7 @@ class ArchitectureTest {
         "http, ''",
         "servlet, http",
         "webflux, http",
+        "jaxrs, http",
         "micrometer, ''",
         "grpc, http",
         "messaging, ''",

@@ -22,7 +22,7 @@ public record Site(String line, boolean inGuard, boolean inSpring, boolean bookk
 
     private static final Pattern OURS =
             Pattern.compile("dev\\.onceguard(\\.(internal|store|message|testkit|jdbc|upsert|cache|redis|grpc"
-                    + "|lettuce|mongodb|json|http|servlet|webflux|messaging|micrometer|spring)(\\..*)?)?");
+                    + "|lettuce|mongodb|json|http|servlet|webflux|jaxrs|messaging|micrometer|spring)(\\..*)?)?");
 
     static final String STARTER = "dev.onceguard.spring.";
 

@@ -1,0 +1,44 @@
+package dev.onceguard.jaxrs;
+
+import jakarta.ws.rs.container.ContainerRequestContext;
+import jakarta.ws.rs.core.FeatureContext;
+import jakarta.ws.rs.ext.WriterInterceptorContext;
+import java.io.IOException;
+import java.io.OutputStream;
+
+/** What Jakarta REST leaves unsaid, and each of its implementations tells in its own way. */
+interface Framework {
+
+    static Framework of(FeatureContext context) {
+        String name = context.getClass().getName();
+        if (name.startsWith("org.glassfish.jersey.")) {
+            return new Jersey(context);
+        } else if (Quarkus.owns(context)) {
+            return new Quarkus();
+        } else if (name.startsWith("org.jboss.resteasy.")) {
+            return new Resteasy(context);
+        }
+        throw new IllegalStateException("IdempotencyFeature runs on Jersey, RESTEasy and Quarkus, and not on " + name
+                + ". Use IdempotencyFilter, from onceguard-servlet.");
+    }
+
+    /** Runs the task when the request ends, which an exception that nothing maps may make it do without passing any filter. */
+    void onEnd(ContainerRequestContext request, Runnable task);
+
+    /** Whether the answer that is being sent stands in for that of work which has not ended. */
+    boolean workMayGoOn(ContainerRequestContext request, ResourceMethod method);
+
+    /** Whether a request that has ended without an answer did so because its client went. */
+    default boolean wasAbandoned(ContainerRequestContext request) {
+        return false;
+    }
+
+    /** Called for every request to a resource that has our interceptor. */
+    default void prepare(ContainerRequestContext request) {}
+
+    /** Called before every entity of such a resource is written. */
+    default void prepare(WriterInterceptorContext context) {}
+
+    /** Called when an entity that was held back has gone to this stream. */
+    default void written(OutputStream client) throws IOException {}
+}

@@ -1,0 +1,62 @@
+package dev.onceguard.jaxrs;
+
+import dev.onceguard.IdempotencyGuard;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What is known of work that a timeout of its request does not stop. */
+final class LateWork {
+    private static final Pattern TIMEOUT_CALLS = Pattern.compile(String.join(
+            "|",
+            ".*\\.(on|handle)Timeout",
+            "(java\\.util\\.concurrent|org\\.glassfish\\.jersey|org\\.jboss\\.resteasy)\\..*\\.cancel",
+            "java\\.util\\.concurrent\\.CompletableFuture\\$(Timeout|DelayedCompleter)\\..*"));
+    private static final Set<String> TIMEOUT_EXCEPTIONS = Set.of("TimeoutException", "CancellationException");
+
+    private final long began = System.nanoTime();
+
+    /** False also if nobody knows. */
+    private final CompletableFuture<Boolean> failed = new CompletableFuture<>();
+
+    private volatile boolean inSight;
+
+    /** A timeout's answer may have any status. What gives it away is that it is sent from within the timer's call. */
+    static boolean isTimingOut() {
+        return StackWalker.getInstance()
+                .walk(frames -> frames.map(frame -> frame.getClassName() + "." + frame.getMethodName())
+                        .anyMatch(TIMEOUT_CALLS.asMatchPredicate()));
+    }
+
+    /** By name, since Mutiny and MicroProfile have their own. */
+    static boolean isTimeout(@Nullable Object thrown) {
+        return thrown instanceof Throwable first
+                && Stream.iterate(first, Objects::nonNull, Throwable::getCause)
+                        .limit(20)
+                        .anyMatch(cause ->
+                                TIMEOUT_EXCEPTIONS.contains(cause.getClass().getSimpleName()));
+    }
+
+    void endsWith(CompletionStage<?> work) {
+        inSight = true;
+        var unused = work.whenComplete((value, thrown) -> failed.complete(thrown != null && !isTimeout(thrown)));
+    }
+
+    /**
+     * Gives whether the work failed, and gives up before the lease can lapse, which would let a retry run. Work that is out of sight
+     * is never heard of again, so the wait for that is short.
+     */
+    CompletionStage<Boolean> failure(IdempotencyGuard guard) {
+        long halfLease = guard.lease().toMillis() / 2;
+        long left = Math.max(guard.maxRunTime().toMillis(), halfLease)
+                - Duration.ofNanos(System.nanoTime() - began).toMillis();
+        long wait = inSight ? left : Math.min(left, halfLease);
+        return failed.completeAsync(() -> false, CompletableFuture.delayedExecutor(wait, TimeUnit.MILLISECONDS));
+    }
+}

@@ -1,0 +1,55 @@
+package dev.onceguard.jaxrs;
+
+import static java.util.Objects.requireNonNull;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Calls the public API of a framework that this module is not compiled against. */
+final class Reflection {
+    private Reflection() {}
+
+    static Class<?> type(Object neighbour, String name) {
+        try {
+            return Class.forName(name, false, neighbour.getClass().getClassLoader());
+        } catch (ClassNotFoundException e) {
+            throw unsupported(name, e);
+        }
+    }
+
+    static Object get(Object target, String method, Object... arguments) {
+        return requireNonNull(call(target, method, arguments), method);
+    }
+
+    /** A target that is a class stands for its static methods. */
+    static @Nullable Object call(Object target, String name, Object... arguments) {
+        Class<?> type = target instanceof Class<?> given ? given : target.getClass();
+        Method method = Stream.of(type.getMethods())
+                .filter(each -> each.getName().equals(name) && accepts(each.getParameterTypes(), arguments))
+                .findFirst()
+                .orElseThrow(() -> unsupported(name, null));
+        try {
+            var unused = method.trySetAccessible();
+            return method.invoke(target, arguments);
+        } catch (InvocationTargetException e) {
+            throw e.getCause() instanceof RuntimeException thrown ? thrown : new IllegalStateException(e.getCause());
+        } catch (IllegalAccessException e) {
+            throw unsupported(name, e);
+        }
+    }
+
+    private static boolean accepts(Class<?>[] parameters, Object[] arguments) {
+        return parameters.length == arguments.length
+                && IntStream.range(0, arguments.length).allMatch(i -> parameters[i].isInstance(arguments[i]));
+    }
+
+    private static IllegalStateException unsupported(String name, @Nullable Throwable cause) {
+        return new IllegalStateException(
+                "IdempotencyFeature cannot reach " + name + " in this version of the framework. See"
+                        + " docs/jakarta-rest.md for those that it runs on.",
+                cause);
+    }
+}
