@@ -43,6 +43,7 @@
     <module>examples</module>
     <module>examples/shop</module>
     <module>examples/kotlin</module>
+    <module>examples/quarkus</module>
     <module>dev/spring-listeners</module>
     <module>dev/spring-reactive</module>
     <module>dev/spring-webflux</module>
