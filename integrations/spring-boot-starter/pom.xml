@@ -118,6 +118,16 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-store-mongodb</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.data</groupId>
+      <artifactId>spring-data-mongodb</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter</artifactId>
     </dependency>

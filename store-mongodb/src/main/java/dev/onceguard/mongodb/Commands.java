@@ -104,7 +104,8 @@ final class Commands {
     /** A transaction takes the client's read preference, and refuses to read unless that is the primary. */
     boolean canRead() {
         return session == null
-                || ReadPreference.primary().equals(session.getTransactionOptions().getReadPreference());
+                || ReadPreference.primary()
+                        .equals(session.getTransactionOptions().getReadPreference());
     }
 
     /** Returns the document as the write has left it. */
@@ -126,7 +127,9 @@ final class Commands {
                         write.filter(), write.pipeline(), new UpdateOptions().upsert(upsert)))
                 .toList();
         BulkWriteOptions options = new BulkWriteOptions().ordered(false);
-        return (session == null ? records.bulkWrite(models, options) : join(in -> records.bulkWrite(in, models, options)))
+        return (session == null
+                        ? records.bulkWrite(models, options)
+                        : join(in -> records.bulkWrite(in, models, options)))
                 .getMatchedCount();
     }
 
@@ -161,7 +164,8 @@ final class Commands {
     private <T> T join(Function<ClientSession, T> command) {
         ClientSession in = Objects.requireNonNull(session);
         if (!in.hasActiveTransaction()) {
-            throw new IllegalStateException("The joined transaction has ended. Call joining() inside each transaction.");
+            throw new IllegalStateException(
+                    "The joined transaction has ended. Call joining() inside each transaction.");
         }
         try {
             return CompletableFuture.supplyAsync(() -> command.apply(in), THREADS)
@@ -170,7 +174,8 @@ final class Commands {
         } catch (CompletionException e) {
             throw e.getCause() instanceof RuntimeException failure
                     ? failure
-                    : new IllegalStateException("MongoDB did not answer in " + timeout.toMillis() + " ms", e.getCause());
+                    : new IllegalStateException(
+                            "MongoDB did not answer in " + timeout.toMillis() + " ms", e.getCause());
         }
     }
 }

@@ -64,7 +64,9 @@ public final class MongoIdempotencyStore implements IdempotencyStore {
     /** Joins a {@link ClientSession} of the same client for a framework, which retries nothing. A duplicate is told that its key is in progress. */
     @Override
     public Optional<IdempotencyStore> tryJoining(Object transaction) {
-        return transaction instanceof ClientSession session && session.hasActiveTransaction() && commands.isOfSameClient(session)
+        return transaction instanceof ClientSession session
+                        && session.hasActiveTransaction()
+                        && commands.isOfSameClient(session)
                 ? Optional.of(new JoinedStore(commands, expiries, session, JoinedStore.Retries.NONE))
                 : Optional.empty();
     }

@@ -77,7 +77,9 @@ final class Records {
             if (answer.isPresent()) {
                 return answer.get();
             }
-            commands.delete(Write.isExpired(claim.id())).map(Documents::recordOf).ifPresent(expiries::add);
+            commands.delete(Write.isExpired(claim.id()))
+                    .map(Documents::recordOf)
+                    .ifPresent(expiries::add);
             expiries.deliver();
         }
         throw keepsChanging(claim.id());
@@ -103,7 +105,8 @@ final class Records {
         } catch (MongoBulkWriteException e) {
             // The read shows the rival that inserted first.
             if (e.getWriteConcernError() != null
-                    || e.getWriteErrors().stream().anyMatch(error -> error.getCategory() != ErrorCategory.DUPLICATE_KEY)) {
+                    || e.getWriteErrors().stream()
+                            .anyMatch(error -> error.getCategory() != ErrorCategory.DUPLICATE_KEY)) {
                 throw e;
             }
         }
@@ -111,7 +114,11 @@ final class Records {
 
     List<Boolean> complete(List<Completion> completions) {
         long call = newCall();
-        return apply(completions.stream().map(done -> Write.complete(done.owner(), done.result(), call)).toList(), call);
+        return apply(
+                completions.stream()
+                        .map(done -> Write.complete(done.owner(), done.result(), call))
+                        .toList(),
+                call);
     }
 
     List<Boolean> fail(List<Ownership> owners) {
@@ -125,7 +132,8 @@ final class Records {
 
     List<Renewal> renewUnlessLocked(List<Ownership> owners) {
         long call = newCall();
-        List<Write> writes = owners.stream().map(owner -> Write.renew(owner, null, call)).toList();
+        List<Write> writes =
+                owners.stream().map(owner -> Write.renew(owner, null, call)).toList();
         Records hasty = new Records(commands.within(LOCK_WAIT), expiries);
         Map<RecordId, Renewal> renewals = new HashMap<>();
         if (!hasty.tryRenewing(writes, call, renewals)) {

@@ -105,7 +105,8 @@ final class Scans {
                 .into(new ArrayList<>());
         return ids.isEmpty()
                 ? 0
-                : Math.toIntExact(records.deleteMany(and(Documents.hasAnyId(ids), isDue)).getDeletedCount());
+                : Math.toIntExact(
+                        records.deleteMany(and(Documents.hasAnyId(ids), isDue)).getDeletedCount());
     }
 
     List<StoredRecord> unfinished(Duration olderThan, int limit) {
@@ -123,7 +124,11 @@ final class Scans {
         Document stage = call(
                 "$cond",
                 call("$eq", field(STATE), IN_PROGRESS),
-                call("$cond", call("$gt", field(Documents.LEASE_ENDS_AT), now), Stage.RUNNING.name(), Stage.STALLED.name()),
+                call(
+                        "$cond",
+                        call("$gt", field(Documents.LEASE_ENDS_AT), now),
+                        Stage.RUNNING.name(),
+                        Stage.STALLED.name()),
                 call("$cond", field(RESULT), Stage.HALF_DONE.name(), Stage.FAILED.name()));
         List<Bson> pipeline = List.of(
                 Aggregates.match(and(IS_UNFINISHED, gt(EXPIRES_AT, now))),

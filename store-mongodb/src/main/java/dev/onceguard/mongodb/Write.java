@@ -46,10 +46,8 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
     /** An upsert. It leaves an expired record that is unfinished, for the store to take away and report. */
     static Write claim(Claim claim) {
         Ownership owner = claim.owner();
-        Document isFree = call(
-                "$or",
-                call("$not", field(STATE)),
-                call("$and", is(STATE, COMPLETED), call("$not", IS_LIVE)));
+        Document isFree =
+                call("$or", call("$not", field(STATE)), call("$and", is(STATE, COMPLETED), call("$not", IS_LIVE)));
         Document first = started(owner)
                 .append(Documents.ID, field(Documents.ID))
                 .append(SCOPE, HexFormat.of().formatHex(claim.scope()))
@@ -65,7 +63,11 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
                 call("$not", is(STATE, COMPLETED)),
                 call("$or", isOwn, call("$not", IS_LEASED)));
         Document next = started(owner).append(ATTEMPT, call("$add", field(ATTEMPT), call("$cond", isOwn, 0, 1)));
-        return new Write(claim.id(), Documents.hasId(claim.id()), becomes(call("$cond", isFree, first, changeIf(mayGoOn, next))), 0);
+        return new Write(
+                claim.id(),
+                Documents.hasId(claim.id()),
+                becomes(call("$cond", isFree, first, changeIf(mayGoOn, next))),
+                0);
     }
 
     static Write complete(Ownership owner, byte[] result, long call) {
@@ -99,7 +101,8 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
         }
         return new Write(
                 owner.id(),
-                Filters.and(Documents.hasId(owner.id()), Filters.eq(TOKEN, owner.token()), state, Filters.expr(IS_LIVE)),
+                Filters.and(
+                        Documents.hasId(owner.id()), Filters.eq(TOKEN, owner.token()), state, Filters.expr(IS_LIVE)),
                 becomes(changeIf(is(STATE, IN_PROGRESS), changes.append(CALL, call))),
                 result == null ? 0 : result.length);
     }
@@ -110,7 +113,9 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
 
     private static Document leaseEndingIn(Duration span, Ownership owner) {
         return new Document(LEASE_ENDS_AT, call("$add", NOW, span.toMillis()))
-                .append(EXPIRES_AT, call("$add", NOW, span.plus(owner.retention()).toMillis()));
+                .append(
+                        EXPIRES_AT,
+                        call("$add", NOW, span.plus(owner.retention()).toMillis()));
     }
 
     private static List<Document> becomes(Document document) {

@@ -30,7 +30,12 @@ final class Fixtures {
     }
 
     static String run(IdempotencyGuard guard, String key, Operation<String, RuntimeException> operation) {
-        return guard.run(IdempotencyScope.of("shop"), IdempotencyKey.of(key), PayloadFingerprint.of("20 EUR"), TEXT, operation)
+        return guard.run(
+                        IdempotencyScope.of("shop"),
+                        IdempotencyKey.of(key),
+                        PayloadFingerprint.of("20 EUR"),
+                        TEXT,
+                        operation)
                 .value();
     }
 

@@ -43,7 +43,8 @@ class ServerTest {
         store.fail(failed.owner());
         store.complete(completed.owner(), new byte[0]);
 
-        await().atMost(Duration.ofSeconds(50)).until(() -> database.getCollection("onceguard_records").countDocuments() < 3);
+        await().atMost(Duration.ofSeconds(50))
+                .until(() -> database.getCollection("onceguard_records").countDocuments() < 3);
         assertThat(store.find(running.id())).isPresent();
         assertThat(store.purgeExpired(10)).isOne();
     }
@@ -117,7 +118,9 @@ class ServerTest {
             remote.getCollection("orders").insertOne(session, new Document());
 
             proxy.dropRequest("insert");
-            MongoIdempotencyStore.create(remote).joining(session).fail(claim(HOUR, HOUR).owner());
+            MongoIdempotencyStore.create(remote)
+                    .joining(session)
+                    .fail(claim(HOUR, HOUR).owner());
 
             assertThatThrownBy(session::commitTransaction).isInstanceOf(MongoException.class);
             assertThat(database.getCollection("orders").countDocuments()).isZero();

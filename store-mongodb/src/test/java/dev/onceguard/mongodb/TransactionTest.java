@@ -152,7 +152,8 @@ class TransactionTest {
         session.startTransaction();
         insert(session);
 
-        assertThat(store.joining(session).complete(claim(HOUR, HOUR).owner(), new byte[0])).isFalse();
+        assertThat(store.joining(session).complete(claim(HOUR, HOUR).owner(), new byte[0]))
+                .isFalse();
 
         assertThatThrownBy(session::commitTransaction).isInstanceOf(MongoException.class);
         assertThat(orders.countDocuments()).isZero();
@@ -173,11 +174,14 @@ class TransactionTest {
     void aBatchJoinsWhateverTheReadPreference() {
         for (ReadPreference preference : List.of(ReadPreference.primary(), ReadPreference.nearest())) {
             List<Claim> claims = List.of(claim(HOUR, HOUR), claim(HOUR, HOUR));
-            session.startTransaction(TransactionOptions.builder().readPreference(preference).build());
+            session.startTransaction(
+                    TransactionOptions.builder().readPreference(preference).build());
             IdempotencyStore joined = store.joining(session);
 
             joined.claimAll(claims);
-            joined.completeAll(claims.stream().map(each -> Completion.of(each.owner(), new byte[0])).toList());
+            joined.completeAll(claims.stream()
+                    .map(each -> Completion.of(each.owner(), new byte[0]))
+                    .toList());
             assertThat(store.find(claims.get(0).id())).isEmpty();
             session.commitTransaction();
 

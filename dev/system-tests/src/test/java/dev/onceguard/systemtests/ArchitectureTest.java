@@ -65,7 +65,7 @@ class ArchitectureTest {
         "grpc, http",
         "messaging, ''",
         "outbox, jdbc",
-        "spring, jdbc cache redis lettuce redis.spring json http servlet webflux micrometer outbox",
+        "spring, jdbc mongodb cache redis lettuce redis.spring json http servlet webflux micrometer outbox",
         "spring.test, spring testkit"
     })
     void everyArrowPointsAtCore(String module, String others) {

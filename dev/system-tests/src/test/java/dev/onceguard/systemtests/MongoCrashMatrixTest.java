@@ -84,12 +84,19 @@ class MongoCrashMatrixTest {
             String answer = answer(cell);
             boolean doubled = cell.mode() == Mode.LEASE && doubledInLeaseMode.contains(cell.point());
             List<String> calls = shop.providerCalls(cell.key());
-            assertThat(shop.orders(cell.key())).as("orders of %s", cell.key()).hasSize(doubled ? 2 : 1).contains(answer);
-            assertThat(Set.copyOf(calls)).as("downstream keys of %s", cell.key()).hasSize(1);
+            assertThat(shop.orders(cell.key()))
+                    .as("orders of %s", cell.key())
+                    .hasSize(doubled ? 2 : 1)
+                    .contains(answer);
+            assertThat(Set.copyOf(calls))
+                    .as("downstream keys of %s", cell.key())
+                    .hasSize(1);
             if (cell.hasStoredStep()) {
                 assertThat(calls).as("charges of %s", cell.key()).hasSize(1);
             }
-            assertThat(shop.placeOrder(cell.mode(), cell.key(), point -> {})).as("replay of %s", cell.key()).isEqualTo(answer);
+            assertThat(shop.placeOrder(cell.mode(), cell.key(), point -> {}))
+                    .as("replay of %s", cell.key())
+                    .isEqualTo(answer);
         }
     }
 
@@ -108,6 +115,9 @@ class MongoCrashMatrixTest {
     }
 
     private String answer(Cell cell) {
-        return assertThat(retries.get(cell)).as("retry of %s", cell.key()).succeedsWithin(Duration.ofSeconds(30)).actual();
+        return assertThat(retries.get(cell))
+                .as("retry of %s", cell.key())
+                .succeedsWithin(Duration.ofSeconds(30))
+                .actual();
     }
 }

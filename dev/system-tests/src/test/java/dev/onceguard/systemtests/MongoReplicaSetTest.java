@@ -41,7 +41,8 @@ class MongoReplicaSetTest {
 
     private final MongoClient client = MongoClients.create(set.newDatabaseUrl() + "&w=1&readPreference=nearest");
     private final MongoIdempotencyStore store = MongoIdempotencyStore.create(client.getDatabase("shop"));
-    private final IdempotencyGuard guard = IdempotencyGuard.builder(store).lease(Duration.ofSeconds(20)).build();
+    private final IdempotencyGuard guard =
+            IdempotencyGuard.builder(store).lease(Duration.ofSeconds(20)).build();
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final Map<String, Queue<String>> executions = new ConcurrentHashMap<>();
     private final AtomicBoolean stop = new AtomicBoolean();
@@ -92,7 +93,9 @@ class MongoReplicaSetTest {
                     threads.submit(() -> callInTransaction("lone")),
                     threads.submit(() -> call(guard, "new")));
 
-            calls.forEach(call -> assertThat(call).failsWithin(LIMIT).withThrowableThat()
+            calls.forEach(call -> assertThat(call)
+                    .failsWithin(LIMIT)
+                    .withThrowableThat()
                     .withCauseInstanceOf(StoreUnavailableException.class));
         } finally {
             set.holdReplication(false);
@@ -128,11 +131,18 @@ class MongoReplicaSetTest {
     }
 
     private String call(IdempotencyGuard by, String key) {
-        return by.run(IdempotencyScope.of("shop"), IdempotencyKey.of(key), PayloadFingerprint.of(key), ResultCodec.string(), reservation -> {
-                    String answer = UUID.randomUUID().toString();
-                    executions.computeIfAbsent(key, unused -> new ConcurrentLinkedQueue<>()).add(answer);
-                    return answer;
-                })
+        return by.run(
+                        IdempotencyScope.of("shop"),
+                        IdempotencyKey.of(key),
+                        PayloadFingerprint.of(key),
+                        ResultCodec.string(),
+                        reservation -> {
+                            String answer = UUID.randomUUID().toString();
+                            executions
+                                    .computeIfAbsent(key, unused -> new ConcurrentLinkedQueue<>())
+                                    .add(answer);
+                            return answer;
+                        })
                 .value();
     }
 }

@@ -133,7 +133,12 @@ final class MongoShop implements AutoCloseable {
     }
 
     private static String run(IdempotencyGuard guard, String key, Operation<String, RuntimeException> operation) {
-        return guard.run(IdempotencyScope.of("shop"), IdempotencyKey.of(key), PayloadFingerprint.of("20 EUR"), TEXT, operation)
+        return guard.run(
+                        IdempotencyScope.of("shop"),
+                        IdempotencyKey.of(key),
+                        PayloadFingerprint.of("20 EUR"),
+                        TEXT,
+                        operation)
                 .value();
     }
 
@@ -167,7 +172,10 @@ final class MongoShop implements AutoCloseable {
     }
 
     private static List<String> values(MongoCollection<Document> collection, String key) {
-        return collection.find(new Document("key", key)).map(found -> found.getString("value")).into(new ArrayList<>());
+        return collection
+                .find(new Document("key", key))
+                .map(found -> found.getString("value"))
+                .into(new ArrayList<>());
     }
 
     @Override

@@ -50,6 +50,7 @@ import org.springframework.util.function.SingletonSupplier;
 @Import({
     Stores.Jdbc.class,
     Stores.Redis.class,
+    MongoStore.class,
     Stores.Memory.class,
     WebConfiguration.class,
     WebFluxConfiguration.class,
@@ -99,11 +100,9 @@ final class GuardConfiguration {
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static OuterAdvice onceguardOuterAdvice(IdempotentPostProcessor annotations, BeanFactory beans) {
-        Supplier<Boolean> recordsJoin = SingletonSupplier.of(() ->
-                beans.getBean(OnceguardProperties.class).jdbc().joinTransactions()
-                        && beans.getBeanProvider(IdempotencyStore.class).stream()
-                                .anyMatch(store ->
-                                        store.unwrap(JdbcIdempotencyStore.class).isPresent()));
+        Supplier<Boolean> recordsJoin =
+                SingletonSupplier.of(() -> beans.getBeanProvider(IdempotencyStore.class).stream()
+                        .anyMatch(store -> Stores.joinsTransactions(store, beans.getBean(OnceguardProperties.class))));
         return new OuterAdvice(annotations.operations(), recordsJoin::get);
     }
 

@@ -16,7 +16,7 @@ import org.springframework.util.unit.DataSize;
 /**
  * The {@code onceguard.*} properties.
  *
- * @param store Store to create, unless the application has one. By default JDBC if there is a DataSource, else Redis.
+ * @param store Store to create, unless the application has one. By default JDBC if there is a DataSource, else Redis, else MongoDB.
  * @param retention How long a key is remembered after its run ends.
  * @param lease How long a silent owner keeps its key.
  * @param maxRunTime How long a running operation's lease is renewed.
@@ -45,6 +45,7 @@ record OnceguardProperties(
     enum Store {
         JDBC,
         REDIS,
+        MONGODB,
         MEMORY
     }
 

@@ -19,6 +19,7 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.core.type.AnnotatedTypeMetadata;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.unit.DataSize;
 
 /** The stores that the starter can create, in the order in which they are tried. */
@@ -33,9 +34,25 @@ final class Stores {
     static final String REDIS_ADVICE =
             "Add spring-boot-starter-data-redis, and configure spring.data.redis or onceguard.redis.url.";
 
+    private static final String MONGO_STORE = "dev.onceguard.mongodb.MongoIdempotencyStore";
+    private static final String MONGO_ADVICE =
+            "Add onceguard-store-mongodb and spring-boot-starter-data-mongodb, or define a MongoIdempotencyStore bean.";
+
     private Stores() {}
 
+    static boolean joinsTransactions(IdempotencyStore store, OnceguardProperties properties) {
+        return store.unwrap(JdbcIdempotencyStore.class).isPresent()
+                ? properties.jdbc().joinTransactions()
+                : ClassUtils.isPresent(MONGO_STORE, null)
+                        && store.unwrap(ClassUtils.resolveClassName(MONGO_STORE, null))
+                                .isPresent();
+    }
+
     static SetupException missing(OnceguardProperties properties) {
+        if (properties.store() == OnceguardProperties.Store.MONGODB) {
+            return new SetupException(
+                    "onceguard.store is mongodb, but Onceguard cannot reach a MongoDB.", MONGO_ADVICE);
+        }
         return properties.store() == OnceguardProperties.Store.JDBC
                 ? new SetupException(
                         "onceguard.store is jdbc, but the application has no DataSource.",
@@ -93,6 +110,12 @@ final class Stores {
                     throw new SetupException(
                             "The application uses Redis, but Onceguard cannot reach it, and will not use memory in its place.",
                             REDIS_ADVICE + " Or set onceguard.store=memory.");
+                }
+                if (Types.hasBean(beans, "com.mongodb.client.MongoClient")
+                        || Types.hasBean(beans, "com.mongodb.reactivestreams.client.MongoClient")) {
+                    throw new SetupException(
+                            "The application uses MongoDB, but Onceguard cannot reach it, and will not use memory in its place.",
+                            MONGO_ADVICE + " Or set onceguard.store=memory.");
                 }
                 if (Types.hasBean(beans, "io.r2dbc.spi.ConnectionFactory")) {
                     throw new SetupException(

@@ -106,11 +106,15 @@ final class Commit {
 
     /** The attempt's store in this very transaction, unless a write to its record would abort that. */
     static Optional<IdempotencyStore> joinedStore(Attempt attempt, DefaultTransactionStatus status, long version) {
+        boolean changedSince = attempt.marks.version() != version && !attempt.marks.isLockedByCurrentTransaction();
+        if (Participation.current().hasSessionOf(status.getTransaction())) {
+            // MongoDB always works on a snapshot.
+            return changedSince
+                    ? Optional.empty()
+                    : attempt.marks.joinedStore().filter(Participation.current()::isInSession);
+        }
         ConnectionHolder own = holderOf(status);
-        if (own == null
-                || (attempt.marks.version() != version
-                        && !attempt.marks.isLockedByCurrentTransaction()
-                        && new WriteProbe(own).isAbove(Connection.TRANSACTION_READ_COMMITTED))) {
+        if (own == null || (changedSince && new WriteProbe(own).isAbove(Connection.TRANSACTION_READ_COMMITTED))) {
             return Optional.empty();
         }
         return attempt.marks

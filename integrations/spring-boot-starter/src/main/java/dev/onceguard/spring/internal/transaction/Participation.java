@@ -43,6 +43,7 @@ public final class Participation implements TransactionSynchronization {
 
     private final IdentityHashMap<IdempotencyStore, IdempotencyStore> joined = new IdentityHashMap<>();
     private final IdentityHashMap<IdempotencyStore, Connection> connections = new IdentityHashMap<>();
+    private final IdentityHashMap<IdempotencyStore, IdempotencyStore> inSession = new IdentityHashMap<>();
     private final Commit commit = new Commit();
     private final List<CompletableFuture<Boolean>> outcomes = new ArrayList<>();
 
@@ -54,6 +55,9 @@ public final class Participation implements TransactionSynchronization {
 
     /** Null if its manager is no bean, or does not say. */
     private @Nullable ConnectionHolder own;
+
+    /** Set if this is a transaction of MongoDB's. */
+    private @Nullable Object session;
 
     private boolean commitForbidden;
     private boolean committed;
@@ -79,6 +83,22 @@ public final class Participation implements TransactionSynchronization {
 
     void begins(DefaultTransactionStatus status) {
         own = Commit.holderOf(status);
+        session = MongoSessions.of(status.getTransaction());
+    }
+
+    boolean hasSessionOf(Object transaction) {
+        return session != null && session.equals(MongoSessions.of(transaction));
+    }
+
+    /** Empty unless this is a transaction of the store's MongoDB that has yet to end. */
+    Optional<IdempotencyStore> joinSession(IdempotencyStore store) {
+        return session == null
+                ? Optional.empty()
+                : store.tryJoining(session).map(fresh -> inSession.computeIfAbsent(store, unused -> fresh));
+    }
+
+    boolean isInSession(IdempotencyStore inside) {
+        return inSession.containsValue(inside);
     }
 
     /** Whether a write on this connection would still commit or roll back with this transaction. */

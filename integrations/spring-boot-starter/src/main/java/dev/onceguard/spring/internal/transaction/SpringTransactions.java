@@ -66,9 +66,14 @@ public final class SpringTransactions implements TransactionSupport {
 
     @Override
     public IdempotencyStore join(IdempotencyStore store) {
-        return (isActive() ? sourceOf.apply(store) : Optional.<DataSource>empty())
-                .flatMap(SpringTransactions::transactionOn)
-                .map(holder -> Participation.current().join(store, holder.getConnection()))
+        if (!isActive()) {
+            return store;
+        }
+        return Participation.ifAny()
+                .flatMap(participation -> participation.joinSession(store))
+                .or(() -> sourceOf.apply(store)
+                        .flatMap(SpringTransactions::transactionOn)
+                        .map(holder -> Participation.current().join(store, holder.getConnection())))
                 .orElse(store);
     }
 
@@ -211,6 +216,9 @@ public final class SpringTransactions implements TransactionSupport {
 
     /** The innermost annotation's transaction may be suspended, under one that a template began. */
     private static boolean isCurrent(Object transaction) {
+        if (Participation.current().hasSessionOf(transaction)) {
+            return true;
+        }
         return transaction instanceof JdbcTransactionObjectSupport jdbc
                 && jdbc.hasConnectionHolder()
                 && TransactionSynchronizationManager.getResourceMap().containsValue(jdbc.getConnectionHolder());
