@@ -57,6 +57,7 @@ final class Execution<Q, R> {
     private final HeldCall<Q, R> held;
     private final Context client = Context.current();
     private final Context.CancellableContext work;
+    private final CompletableFuture<Boolean> methodReturned = new CompletableFuture<>();
     private ServerCall.Listener<Q> handler = new ServerCall.Listener<>() {};
     private volatile @Nullable Reservation reservation;
 
@@ -116,32 +117,48 @@ final class Execution<Q, R> {
             if (!held.hasAnswered()) {
                 throw e;
             }
-            Log.write(WARNING, "A handler threw after it had answered. Its answer stands.", e);
-            held.giveUp();
+            Log.write(WARNING, "The handler of " + name() + " threw after it had answered", e);
+            held.fail();
+        } finally {
+            methodReturned.complete(true);
         }
-        return held.answer().thenApply(answer -> {
-            if (answer != null && !rules.policy().stores(answer)) {
-                throw new NotStored(answer);
-            }
-            return answer;
-        });
+        return held.answer().thenApply(this::toStore);
     }
 
-    /** Work that nobody waits for may go on for as long as it can keep its key. It may have had effects, so it is not failed. */
+    /** Null keeps the key with no answer. */
+    private @Nullable Answer toStore(@Nullable Answer answer) {
+        if (answer == null || held.failedAfterResponding()) {
+            return null;
+        } else if (!rules.policy().stores(answer)) {
+            throw new NotStored(answer);
+        }
+        return answer;
+    }
+
+    /** Work that nobody waits for may go on while its key is safe, which is until shortly before its last lease runs out. */
     private void giveUpWhenOverdue(long startedAt) {
         if (held.answer().isDone()) {
             return;
         }
-        long limit = rules.guard().maxRunTime().plus(rules.guard().lease()).toNanos();
+        long limit = rules.guard()
+                .maxRunTime()
+                .plus(rules.guard().lease().dividedBy(2))
+                .toNanos();
         var unused = held.answer()
-                .thenAccept(answer -> {})
+                .copy()
                 .orTimeout(limit - (System.nanoTime() - startedAt), NANOSECONDS)
                 .whenComplete((inTime, overdue) -> {
                     if (overdue != null) {
-                        Log.write(WARNING, "The handler of " + name() + " never closed its call, and is given up");
-                        THREADS.execute(held::giveUp);
+                        THREADS.execute(this::giveUp);
                     }
                 });
+    }
+
+    /** The work may have had effects, so it is not failed. A method that is still running may yet give the real answer. */
+    private void giveUp() {
+        Log.write(WARNING, "The handler of " + name() + " has not closed its call within maxRunTime, and is cancelled");
+        var unused = methodReturned.thenRun(held::giveUp);
+        work.cancel(null);
     }
 
     private Answer answerOf(Run<Answer> run) {

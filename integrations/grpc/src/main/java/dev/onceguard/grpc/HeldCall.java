@@ -15,6 +15,7 @@ final class HeldCall<Q, R> extends SimpleForwardingServerCall<Q, R> {
     private final CompletableFuture<@Nullable Answer> answer = new CompletableFuture<>();
     private volatile @Nullable Metadata headers;
     private volatile @Nullable ByteString response;
+    private volatile boolean failed;
 
     HeldCall(ServerCall<Q, R> call) {
         super(call);
@@ -33,6 +34,17 @@ final class HeldCall<Q, R> extends SimpleForwardingServerCall<Q, R> {
     /** Ends the wait for a handler that will not close the call. A response that it has given shows that its work is done. */
     void giveUp() {
         answer.complete(response == null ? null : new Answer(headers, response, Status.OK, new Metadata()));
+    }
+
+    /** Ends the wait for a handler that has thrown. */
+    void fail() {
+        failed = true;
+        answer.complete(null);
+    }
+
+    /** Then nobody knows whether its work stands: the failure may be that of its commit, or of something after it. */
+    boolean failedAfterResponding() {
+        return failed && response != null;
     }
 
     boolean hasAnswered() {
@@ -59,6 +71,9 @@ final class HeldCall<Q, R> extends SimpleForwardingServerCall<Q, R> {
 
     @Override
     public void close(Status status, Metadata trailers) {
+        if (!status.isOk()) {
+            failed = true;
+        }
         answer.complete(new Answer(headers, response, status, trailers));
         wantsRequest.complete(false);
     }

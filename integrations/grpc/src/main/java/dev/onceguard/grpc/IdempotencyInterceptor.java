@@ -61,7 +61,7 @@ public final class IdempotencyInterceptor implements ServerInterceptor {
         } else if (method.getType() != MethodDescriptor.MethodType.UNARY) {
             return KeylessStream.start(rules.keys(), call, headers, next);
         } else if (!rules.keys().mayBeIn(method, headers)
-                && !rules.requiresKey().test(method)) {
+                && !rules.keys().required().test(method)) {
             return next.startCall(call, headers);
         }
         return UnaryRequest.read(rules, call, headers, next);
@@ -100,7 +100,10 @@ public final class IdempotencyInterceptor implements ServerInterceptor {
             return this;
         }
 
-        /** Refuses a unary call to these methods that has no key. By default it runs unguarded, since it may be a read. */
+        /**
+         * Refuses a unary call to these methods that has no key. By default it runs unguarded, since it may be a read. Their {@code
+         * request_id} is a key even if they are named like reads.
+         */
         public Builder requireKey(Predicate<MethodDescriptor<?, ?>> methods) {
             this.requiresKey = requireNonNull(methods, "methods");
             return this;
@@ -142,8 +145,7 @@ public final class IdempotencyInterceptor implements ServerInterceptor {
                     guard,
                     scope,
                     methods,
-                    requiresKey,
-                    new Keys(readsRequestId),
+                    new Keys(readsRequestId, requiresKey),
                     new AnswerPolicy(storeWhen, Set.copyOf(omitted))));
         }
     }

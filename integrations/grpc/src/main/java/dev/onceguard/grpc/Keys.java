@@ -11,16 +11,21 @@ import io.grpc.MethodDescriptor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Finds a call's key: in its metadata, or in the {@code request_id} of AIP-155. */
-record Keys(boolean readsRequestId) {
+record Keys(boolean readsRequestId, Predicate<MethodDescriptor<?, ?>> required) {
 
     static final Metadata.Key<String> METADATA = Metadata.Key.of("idempotency-key", Metadata.ASCII_STRING_MARSHALLER);
 
     /** GetOrder, but not GetOrCreateOrder. */
-    private static final Pattern GETTER = Pattern.compile(".*/(Batch)?Get(?!.*(Or|And)[A-Z])([A-Z].*)?");
+    private static final Pattern GETTER = Pattern.compile(".*/([Bb]atch)?[Gg]et(?!.*(Or|And)[A-Z])([A-Z].*)?");
+
+    /** A read only if it has pages too: ListItemForSale writes. */
+    private static final Pattern LISTER =
+            Pattern.compile(".*/([Ll]ist|[Ss]earch|[Qq]uery)(?!.*(Or|And)[A-Z])([A-Z].*)?");
 
     /** False if the call is known to have no key before its request has come. */
     boolean mayBeIn(MethodDescriptor<?, ?> method, Metadata headers) {
@@ -65,7 +70,11 @@ record Keys(boolean readsRequestId) {
     }
 
     /** There a request_id names what to look up, and a replay would answer every later poll with the first one's state. */
-    private static boolean isRead(MethodDescriptor<?, ?> method, Descriptor request) {
-        return GETTER.matcher(method.getFullMethodName()).matches() || request.findFieldByName("page_token") != null;
+    private boolean isRead(MethodDescriptor<?, ?> method, Descriptor request) {
+        String name = method.getFullMethodName();
+        return !required.test(method)
+                && (GETTER.matcher(name).matches()
+                        || (request.findFieldByName("page_token") != null
+                                && LISTER.matcher(name).matches()));
     }
 }

@@ -18,7 +18,6 @@ record Rules(
         IdempotencyGuard guard,
         BiFunction<ServerCall<?, ?>, Metadata, @Nullable IdempotencyScope> scope,
         Predicate<MethodDescriptor<?, ?>> methods,
-        Predicate<MethodDescriptor<?, ?>> requiresKey,
         Keys keys,
         AnswerPolicy policy) {
 

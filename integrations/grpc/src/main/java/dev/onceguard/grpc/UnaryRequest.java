@@ -77,7 +77,7 @@ final class UnaryRequest<Q, R> extends ForwardingServerCallListener<Q> {
         }
         if (key.isPresent()) {
             guard(key.get(), message);
-        } else if (rules.requiresKey().test(method)) {
+        } else if (rules.keys().required().test(method)) {
             Reason.MISSING_KEY.refusal().sendTo(call);
         } else {
             passOn(message);

@@ -43,6 +43,7 @@ import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.ProtoUtils;
 import io.grpc.protobuf.StatusProto;
+import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.ServerCalls;
 import io.grpc.stub.StreamObserver;
 import io.grpc.util.TransmitStatusRuntimeExceptionInterceptor;
@@ -62,6 +63,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -82,6 +84,10 @@ class IdempotencyInterceptorTest {
             method("shop.Pay/Quote", MethodType.UNARY).toBuilder().setSafe(true).build();
     private static final MethodDescriptor<Message, Message> WATCH =
             method("shop.Pay/Watch", MethodType.SERVER_STREAMING);
+    private static final MethodDescriptor<Message, Message> LIST = method("shop.Pay/listOrders", MethodType.UNARY);
+    private static final MethodDescriptor<Message, Message> UPLOAD =
+            method("shop.Pay/Upload", MethodType.CLIENT_STREAMING);
+    private static final MethodDescriptor<Message, Message> CHAT = method("shop.Pay/Chat", MethodType.BIDI_STREAMING);
     private static final MethodDescriptor<Message, Message> HEALTH =
             method("grpc.health.v1.Health/Check", MethodType.UNARY);
 
@@ -101,6 +107,7 @@ class IdempotencyInterceptorTest {
 
     private final AtomicInteger charges = new AtomicInteger();
     private final AtomicInteger arrivals = new AtomicInteger();
+    private final List<String> streamed = new CopyOnWriteArrayList<>();
     private final List<Runnable> cleanUps = new ArrayList<>();
     private volatile Consumer<String> beforeStoreCall = name -> {};
     private volatile Consumer<StreamObserver<Message>> handler = this::answer;
@@ -196,12 +203,38 @@ class IdempotencyInterceptorTest {
         for (int i = 0; i < 2; i++) {
             assertThat(call(CHARGE, "").status().isOk()).isTrue();
             call(GET, "request_id: 'k'");
+            call(LIST, "request_id: 'k'");
             call(QUOTE, "", "idempotency-key", "k");
             call(HEALTH, "");
         }
 
         assertThat(call(REFUND, "").reason()).isEqualTo("MISSING_KEY");
-        assertThat(charges).hasValue(8);
+        assertThat(charges).hasValue(10);
+    }
+
+    @Test
+    void aWriteKeepsItsKeyThoughItHasPagesOrIsNamedLikeARead() throws Exception {
+        start(builder -> builder.requireKey(GET::equals));
+
+        for (int i = 0; i < 2; i++) {
+            assertThat(call(CHARGE, "request_id: 'a' page_token: 'p'").response())
+                    .isEqualTo(message("cents: 1"));
+            assertThat(call(GET, "request_id: 'b'").response()).isEqualTo(message("cents: 2"));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aStreamOfRequestsIsCancelledAtItsFirstKey(boolean bidirectional) throws Exception {
+        MethodDescriptor<Message, Message> method = bidirectional ? CHAT : UPLOAD;
+        start();
+
+        assertThat(call(method, "cents: 1; cents: 2").status().isOk()).isTrue();
+        assertThat(call(method, "cents: 1", "idempotency-key", "k").reason()).isEqualTo("KEY_ON_STREAM");
+        assertThat(call(method, "cents: 3; request_id: 'k'; cents: 4").reason()).isEqualTo("KEY_ON_STREAM");
+
+        await().untilAsserted(() ->
+                assertThat(streamed).containsExactly("cents: 1", "cents: 2", "end", "cents: 3", "CANCELLED"));
     }
 
     @Test
@@ -274,17 +307,43 @@ class IdempotencyInterceptorTest {
                 code);
     }
 
-    @Test
-    void aHandlerThatThrowsAfterItsResponseDoesNotRunAgain() throws Exception {
+    @ParameterizedTest
+    @CsvSource({"false, false", "false, true", "true, false", "true, true"})
+    void aHandlerThatFailsAfterItsResponseNeitherSucceedsNorRunsAgain(boolean completes, boolean mapped)
+            throws Exception {
         handler = observer -> {
             observer.onNext(message("cents: 7"));
-            throw new IllegalStateException("The audit log is full");
+            if (completes) {
+                observer.onCompleted();
+            }
+            throw new IllegalStateException("The commit failed, or the audit log after it");
         };
+        if (mapped) {
+            inner.add(new ExceptionMapper());
+        }
         start();
-        call(CHARGE, "request_id: 'k'");
 
-        assertThat(call(CHARGE, "request_id: 'k'").response()).isEqualTo(message("cents: 7"));
+        assertThat(call(CHARGE, "request_id: 'k'").status().getCode()).isEqualTo(Code.DATA_LOSS);
+        assertThat(call(CHARGE, "request_id: 'k'").status().getCode()).isEqualTo(Code.DATA_LOSS);
         assertThat(charges).hasValue(1);
+    }
+
+    private static final class ExceptionMapper implements ServerInterceptor {
+        @Override
+        public <Q, R> ServerCall.Listener<Q> interceptCall(
+                ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
+            return new ForwardingServerCallListener.SimpleForwardingServerCallListener<>(
+                    next.startCall(call, headers)) {
+                @Override
+                public void onHalfClose() {
+                    try {
+                        super.onHalfClose();
+                    } catch (IllegalStateException e) {
+                        call.close(Status.INTERNAL, new Metadata());
+                    }
+                }
+            };
+        }
     }
 
     @ParameterizedTest
@@ -325,23 +384,53 @@ class IdempotencyInterceptorTest {
     }
 
     @Test
-    void aHandlerThatNeverAnswersIsGivenUpAndDoesNotRunAgain() throws Exception {
+    void aHandlerThatNeverAnswersIsGivenUpBeforeARetryCanTakeItsKey() throws Exception {
+        guard = guard.toBuilder()
+                .lease(Duration.ofSeconds(3))
+                .maxRunTime(Duration.ofMillis(400))
+                .build();
+        handler = observer -> {};
+        start();
+        leaveOnceTheHandlerRuns();
+
+        await().until(() -> charges.get() > 1
+                || send(CHARGE, "request_id: 'k'", new Metadata())
+                                .completeOnTimeout(new Reply(null, Status.UNAVAILABLE, null, null), 1, SECONDS)
+                                .get()
+                                .status()
+                                .getCode()
+                        == Code.DATA_LOSS);
+
+        assertThat(charges).hasValue(1);
+    }
+
+    @Test
+    void aHandlerThatBlocksForTooLongIsCancelledAndItsLateAnswerStillReplays() throws Exception {
         guard = guard.toBuilder()
                 .lease(Duration.ofMillis(300))
                 .maxRunTime(Duration.ZERO)
                 .build();
-        CompletableFuture<Context> work = new CompletableFuture<>();
-        handler = observer -> work.complete(Context.current());
+        CompletableFuture<Void> cancelled = new CompletableFuture<>();
+        CompletableFuture<Void> dismissed = new CompletableFuture<>();
+        cleanUps.add(() -> cancelled.complete(null));
+        handler = observer -> {
+            ((ServerCallStreamObserver<Message>) observer).setOnCloseHandler(() -> dismissed.complete(null));
+            Context.current().addListener(context -> cancelled.complete(null), Runnable::run);
+            cancelled.join();
+            answer(observer);
+        };
         start();
-        ClientCall<Message, Message> first = channel.newCall(CHARGE, CallOptions.DEFAULT);
-        var unused = send(first, "request_id: 'k'", new Metadata());
-        Context context = work.get(10, SECONDS);
+        leaveOnceTheHandlerRuns();
+        dismissed.get(10, SECONDS);
 
-        first.cancel("The user left", null);
-        await().until(context::isCancelled);
+        assertThat(call(CHARGE, "request_id: 'k'").response()).isEqualTo(message("cents: 1"));
+    }
 
-        assertThat(call(CHARGE, "request_id: 'k'").status().getCode()).isEqualTo(Code.DATA_LOSS);
-        assertThat(charges).hasValue(1);
+    private void leaveOnceTheHandlerRuns() {
+        ClientCall<Message, Message> call = channel.newCall(CHARGE, CallOptions.DEFAULT);
+        var unused = send(call, "request_id: 'k'", new Metadata());
+        await().until(() -> charges.get() == 1);
+        call.cancel("The user left", null);
     }
 
     @Test
@@ -519,7 +608,8 @@ class IdempotencyInterceptorTest {
                         IdempotencyInterceptor.builder(guard).scope((call, headers) -> IdempotencyScope.of(USER.get())))
                 .build();
         ServerInterceptor authentication = new Authentication();
-        for (ServerServiceDefinition service : List.of(service(CHARGE, REFUND, GET, QUOTE, WATCH), service(HEALTH))) {
+        for (ServerServiceDefinition service :
+                List.of(service(CHARGE, REFUND, GET, LIST, QUOTE, WATCH, UPLOAD, CHAT), service(HEALTH))) {
             ServerServiceDefinition payments = wrap.apply(ServerInterceptors.intercept(service, inner));
             server.addService(ServerInterceptors.interceptForward(payments, authentication, idempotency));
         }
@@ -547,11 +637,35 @@ class IdempotencyInterceptorTest {
         for (MethodDescriptor<Message, Message> method : methods) {
             service.addMethod(
                     method,
-                    method.getType() == MethodType.UNARY
-                            ? ServerCalls.asyncUnaryCall((request, observer) -> handle(observer))
-                            : ServerCalls.asyncServerStreamingCall((request, observer) -> handle(observer)));
+                    switch (method.getType()) {
+                        case UNARY -> ServerCalls.asyncUnaryCall((request, observer) -> handle(observer));
+                        case SERVER_STREAMING ->
+                            ServerCalls.asyncServerStreamingCall((request, observer) -> handle(observer));
+                        case CLIENT_STREAMING -> ServerCalls.asyncClientStreamingCall(this::collect);
+                        default -> ServerCalls.asyncBidiStreamingCall(this::collect);
+                    });
         }
         return service.build();
+    }
+
+    private StreamObserver<Message> collect(StreamObserver<Message> responses) {
+        return new StreamObserver<>() {
+            @Override
+            public void onNext(Message request) {
+                streamed.add(request.toString().strip());
+            }
+
+            @Override
+            public void onError(Throwable error) {
+                streamed.add(Status.fromThrowable(error).getCode().name());
+            }
+
+            @Override
+            public void onCompleted() {
+                streamed.add("end");
+                answer(responses);
+            }
+        };
     }
 
     private void handle(StreamObserver<Message> observer) {
@@ -601,7 +715,7 @@ class IdempotencyInterceptorTest {
                 },
                 sent);
         call.request(2);
-        call.sendMessage(message(request));
+        Stream.of(request.split(";", -1)).map(Schema::message).forEach(call::sendMessage);
         call.halfClose();
         return reply;
     }

@@ -48,6 +48,7 @@ final class Schema {
             field { number: 17 name: "xl" type: TYPE_FIXED64 }
             field { number: 18 name: "b" type: TYPE_BOOL }
             field { number: 19 name: "raw" type: TYPE_BYTES }
+            field { number: 20 name: "page_token" type: TYPE_STRING }
             """);
 
     private Schema() {}
