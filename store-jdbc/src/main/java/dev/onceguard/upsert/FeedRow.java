@@ -41,8 +41,7 @@ record FeedRow<T>(
             }
             return bytes;
         } else if (cell instanceof JsonDocument json) {
-            return bytesOf(json.toString())
-                    + bytesOf(List.copyOf(json.longNumbers().keySet()));
+            return bytesOf(json.toString()) + json.longNumberBytes();
         } else if (cell instanceof String text) {
             return 32 + 3L * text.length();
         }

@@ -15,6 +15,8 @@ import java.time.OffsetDateTime;
 import java.time.ZonedDateTime;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Random;
 import java.util.UUID;
@@ -40,20 +42,25 @@ class RealTablesTest extends FeedTest {
             DECIMAL(12, 2)
             1234.5   | 1234.50 | +1234.5 | 1.2345E+03 | 1,2345E+03 | 1234,5 | 1,234.50 | 1.234,50 | 1 234,5 | 1'234.50
             -1234567 | -1,234,567 | −1.234.567 | (1,234,567.00) | 1234567- | -12,34,567 | -1.234567e+06
+            -1.23    | -1.234 | (1.234) | 1.234- | −1.234
             0.13     | .125 | 0,125
-            NULL     | | \\N | NULL | null | None | <NA> | #N/A | <nil> | undefined
-            !thousands or decimals | 1,234 | -12,345 | (1,234)
+            NULL     | | \\N | NULL | null | None | <NA> | n/a | NA | <nil>
+            !thousands or decimals | 1,234 | -12,345 | (1,234) | 001,234
             !currency or percent   | $5 | 5 € | 5%
             !is NaN                | NaN | nan
             !not a valid decimal   | 1,23,4 | 1.2.3 | 12 34 | 1,234,5 | true | Infinity | (-5) | -
+            !not a valid decimal   | nil | #N/A | undefined
             INT
             1234                   | 1234.0 | 1,234.00 | 1 234
-            !thousands or decimals | 1.234 | 1,234
+            !thousands or decimals | 1.234 | 1,234 | (1.234) | 1.234- | −1.234 | 001.234
+            DECIMAL(12, 0)
+            1234                   | 1234.000 | 1.234,00
+            !thousands or decimals | 1.234
             BOOLEAN
             TRUE  | true | True | TRUE | t | yes | Y | on | 1 | 1.0 | b'1'
             FALSE | false | False | f | no | N | off | 0 | 0.0
             NULL  | | \\N
-            !v is | maybe
+            !v is | maybe | 1.000
             DATE
             '2026-03-01' | 2026-03-01 | 2026/3/1 | 20260301 | 01.03.2026 | 1-Mar-2026 | March 1st, 2026 | 1 Mar 2026
             '2026-03-01' | 2026-03-01T00:00:00+01:00 | 2026-03-01 23:30:00-08 | 2026-03-01+01:00 | Sunday, March 1, 2026
@@ -90,6 +97,7 @@ class RealTablesTest extends FeedTest {
             UNCHANGED | [100,0,0.5,1e30,1.5e-40]      | [1E+2,-0.0,5e-1,10e29,15e-41]
             UNCHANGED | {"'?\\"é":[0.12345678901234567890123]} | {"'?\\"é":[0.123456789012345678901230]}
             UNCHANGED | 123456789012345678901234567890 | 123456789012345678901234567890.0
+            UNCHANGED | {"":{"a.b*":0.12345678901234567}} | {"":{"a.b*":0.123456789012345670}}
             UNCHANGED | "text"                        | "t\\u0065xt"
             UNCHANGED | null                          | null
             UNCHANGED | \\N                           | NULL
@@ -107,6 +115,7 @@ class RealTablesTest extends FeedTest {
             REJECTED  | {}                            | {"a":"
             REJECTED  | {}                            | {"a":1,"a":2}
             REJECTED  | {}                            | ["\\ud83c"]
+            REJECTED  | {}                            | ["\\ud83c\udfb8"]
             """;
 
     private int tables;
@@ -226,6 +235,18 @@ class RealTablesTest extends FeedTest {
     }
 
     @Test
+    void jsonThatIsTooMuchForTheDatabaseRejectsOnlyItsRow() {
+        NaturalKeyUpsert<Row> upsert = into("JSON");
+        // The paths of these numbers would fill 2 GB.
+        String longPaths = "{\"" + "n".repeat(40_000) + "\":[" + "0.1234567890123456,".repeat(50_000) + "0]}";
+        List<Row> rows = rows(longPaths, "[".repeat(150) + "]".repeat(150), "{}");
+        boolean mySql = setup.isInnoDb() && setup != Setup.MARIADB;
+
+        assertThat(outcomes(upsert, rows))
+                .containsExactly(mySql ? REJECTED : INSERTED, setup.isInnoDb() ? REJECTED : INSERTED, INSERTED);
+    }
+
+    @Test
     void arraysAreFittedAndComparedElementByElement() {
         if (setup != Setup.POSTGRES) {
             return;
@@ -242,6 +263,9 @@ class RealTablesTest extends FeedTest {
                         "[\"a,\\\"b\\\\\",\"NULL\",null,\"\",\" {}\"]",
                         "{a}",
                         7),
+                new Case("TEXT[]", List.of("a\u00a0b"), "[\"a\u00a0b\"]", List.of("a b"), 7),
+                new Case("TEXT[]", List.of("\u001fa\u001f"), "{ \u001fa\u001f }", List.of("a"), 7),
+                new Case("INT[]", new HashSet<>(List.of(2, 16)), "{2,16}", new LinkedHashSet<>(List.of(16, 2)), 7),
                 new Case("VARCHAR(2)[]", List.of("ab"), "{ab}", "{AB}", "{abc}"),
                 new Case("NUMERIC(4, 2)[]", List.of(1.005), "{1.01}", "{1}", "{100}"),
                 new Case("REAL[]", List.of(1.2345678), new float[] {1.2345678f}, "{1}", "{x}"),

@@ -15,7 +15,7 @@ final class ArrayText {
     static final int MOST_DIMENSIONS = 6;
 
     private static final Pattern ELEMENT =
-            Pattern.compile("\"((?:[^\"\\\\]++|\\\\.)*+)\"|([^\"\\\\{},]++)", Pattern.DOTALL);
+            Pattern.compile("\"((?:[^\"\\\\]++|\\\\.)*+)\"|[^\"\\\\{},]++", Pattern.DOTALL);
     private static final Pattern ESCAPE = Pattern.compile("\\\\(.)", Pattern.DOTALL);
 
     private final String text;
@@ -69,7 +69,11 @@ final class ArrayText {
         if (element.group(1) != null) {
             return ESCAPE.matcher(element.group(1)).replaceAll("$1");
         }
-        String bare = element.group(2).trim();
+        int end = at;
+        while (isSpace(end - 1)) {
+            end--;
+        }
+        String bare = text.substring(element.start(), end);
         return bare.equalsIgnoreCase("NULL") ? null : bare;
     }
 
@@ -87,9 +91,14 @@ final class ArrayText {
     }
 
     private void skipSpace() {
-        while (at < text.length() && " \t\r\n".indexOf(text.charAt(at)) >= 0) {
+        while (at < text.length() && isSpace(at)) {
             at++;
         }
+    }
+
+    /** PostgreSQL leaves other spaces and control characters unquoted, as part of an element. */
+    private boolean isSpace(int index) {
+        return " \t\r\n".indexOf(text.charAt(index)) >= 0;
     }
 
     private static IllegalArgumentException invalid() {

@@ -60,8 +60,7 @@ public record Column(
             return switch (type) {
                 case TEXT, FIXED_TEXT -> fitText(Values.text(value));
                 case ENUM -> fitLabel(Values.text(value));
-                case INTEGER -> round(Values.whole(value));
-                case DECIMAL -> round(Values.number(value));
+                case INTEGER, DECIMAL -> round(scale <= 0 ? Values.whole(value) : Values.number(value));
                 case FLAG -> round(Values.flag(value));
                 case YEAR -> fitYear(round(Values.number(value)));
                 case DECIMAL_FLOAT ->
@@ -154,7 +153,20 @@ public record Column(
         if (cells.isEmpty() && dimension > 1) {
             throw new IllegalArgumentException("has an empty array inside it, which the column cannot keep");
         }
+        if (Values.isUnordered(array)) {
+            cells.sort(Column::order);
+        }
         return cells;
+    }
+
+    @SuppressWarnings("unchecked") // Both are of one class.
+    private static int order(@Nullable Object one, @Nullable Object other) {
+        if (one == null || other == null) {
+            return Boolean.compare(one == null, other == null);
+        }
+        return one instanceof Comparable && one.getClass() == other.getClass()
+                ? ((Comparable<Object>) one).compareTo(other)
+                : one.toString().compareTo(other.toString());
     }
 
     private String fitText(String text) {

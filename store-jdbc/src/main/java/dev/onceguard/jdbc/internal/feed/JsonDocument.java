@@ -1,7 +1,12 @@
 package dev.onceguard.jdbc.internal.feed;
 
+import static java.util.stream.Collectors.joining;
+
 import java.math.BigDecimal;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** JSON as it was written, and equal to any that says the same. */
@@ -9,13 +14,13 @@ public final class JsonDocument {
 
     private final String text;
     private final Object meaning;
-    private final Map<String, BigDecimal> longNumbers;
+    private final long longNumberBytes;
 
     JsonDocument(String text) {
-        JsonParser parser = new JsonParser(text);
+        LongAdder bytes = new LongAdder();
         this.text = text;
-        this.meaning = parser.document();
-        this.longNumbers = parser.longNumbers();
+        this.meaning = JsonParser.parse(text, (path, number) -> bytes.add(bytesOf(path)));
+        this.longNumberBytes = bytes.sum();
     }
 
     /** Spells text as a JSON string. */
@@ -32,9 +37,31 @@ public final class JsonDocument {
         return json.append('"').toString();
     }
 
+    /** About what it takes to spell {@link #longNumbers} in a statement. That can be many times the document. */
+    public long longNumberBytes() {
+        return longNumberBytes;
+    }
+
     /** The numbers that a parser which computes in doubles may change, by their SQL/JSON paths. */
     public Map<String, BigDecimal> longNumbers() {
-        return longNumbers;
+        Map<String, BigDecimal> numbers = new LinkedHashMap<>();
+        JsonParser.parse(
+                text,
+                (path, number) ->
+                        numbers.put(path.stream().map(JsonDocument::step).collect(joining("", "$", "")), number));
+        return numbers;
+    }
+
+    private static long bytesOf(Collection<Object> path) {
+        long bytes = 40;
+        for (Object step : path) {
+            bytes += 10 + (step instanceof String name ? 2L * name.length() : 0);
+        }
+        return bytes;
+    }
+
+    private static String step(Object nameOrIndex) {
+        return nameOrIndex instanceof String name ? "." + quote(name) : "[" + nameOrIndex + "]";
     }
 
     @Override

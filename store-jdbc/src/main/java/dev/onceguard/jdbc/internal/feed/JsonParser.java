@@ -1,16 +1,15 @@
 package dev.onceguard.jdbc.internal.feed;
 
-import static java.util.stream.Collectors.joining;
-
 import java.math.BigDecimal;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HexFormat;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -26,25 +25,23 @@ final class JsonParser {
 
     private final String text;
     private final Deque<Object> path = new ArrayDeque<>();
-    private final Map<String, BigDecimal> longNumbers = new LinkedHashMap<>();
+    private final BiConsumer<Collection<Object>, BigDecimal> onLongNumber;
     private int at;
 
-    JsonParser(String text) {
+    private JsonParser(String text, BiConsumer<Collection<Object>, BigDecimal> onLongNumber) {
         this.text = text;
+        this.onLongNumber = onLongNumber;
     }
 
-    Object document() {
-        Object value = value();
-        skipSpace();
-        if (at < text.length()) {
-            throw invalid();
+    /** Tells of each number that a parser which computes in doubles may change, with the names and indexes above it. */
+    static Object parse(String text, BiConsumer<Collection<Object>, BigDecimal> onLongNumber) {
+        JsonParser parser = new JsonParser(text, onLongNumber);
+        Object value = parser.value();
+        parser.skipSpace();
+        if (parser.at < text.length()) {
+            throw parser.invalid();
         }
         return value;
-    }
-
-    /** See {@link JsonDocument#longNumbers}. */
-    Map<String, BigDecimal> longNumbers() {
-        return longNumbers;
     }
 
     private Object value() {
@@ -127,13 +124,9 @@ final class JsonParser {
                 && number.unscaledValue().bitLength() < 64;
         // A double holds 15 digits and 22 powers of ten exactly, so within those even a careless parser is right.
         if (!isLong && (number.precision() > 15 || Math.abs(number.scale()) > 22)) {
-            longNumbers.put(path.stream().map(JsonParser::step).collect(joining("", "$", "")), number);
+            onLongNumber.accept(path, number);
         }
         return number.stripTrailingZeros();
-    }
-
-    private static String step(Object nameOrIndex) {
-        return nameOrIndex instanceof String name ? "." + JsonDocument.quote(name) : "[" + nameOrIndex + "]";
     }
 
     private char next() {

@@ -11,8 +11,8 @@ final class NumberText {
     private static final int MOST_DIGITS = 1000;
 
     private static final Pattern NEGATIVE = Pattern.compile("\\((\\d.*)\\)|(\\d.*)-");
-    private static final Pattern EITHER_COMMA = Pattern.compile("[+-]?[1-9]\\d{0,2},\\d{3}");
-    private static final Pattern EITHER_POINT = Pattern.compile("[+-]?[1-9]\\d{0,2}\\.\\d{3}");
+    private static final Pattern EITHER_COMMA = Pattern.compile("[+-]?0*[1-9]\\d{0,2},\\d{3}");
+    private static final Pattern EITHER_POINT = Pattern.compile("[+-]?0*[1-9]\\d{0,2}\\.\\d{3}");
     private static final Pattern DECIMAL_COMMA = Pattern.compile("[+-]?\\d*,\\d+([eE][+-]?\\d+)?");
     private static final Pattern UNIT = Pattern.compile("[\\p{Sc}%]");
 
@@ -27,14 +27,14 @@ final class NumberText {
         try {
             return plain(text);
         } catch (NumberFormatException e) {
-            return plain(withoutLocale(text));
+            return plain(withoutLocale(withPlainSign(text)));
         }
     }
 
     /** A point is a decimal point, but where no decimals are expected it is as likely to mark thousands. */
     static BigDecimal whole(String text) {
         BigDecimal number = parse(text);
-        if (number.scale() == 3 && EITHER_POINT.matcher(text).matches()) {
+        if (number.scale() == 3 && EITHER_POINT.matcher(withPlainSign(text)).matches()) {
             throw ambiguous("point");
         }
         return number;
@@ -49,9 +49,12 @@ final class NumberText {
         return number;
     }
 
-    private static String withoutLocale(String written) {
-        Matcher negative = NEGATIVE.matcher(written);
-        String text = negative.matches() ? negative.replaceFirst("-$1$2") : written.replace('−', '-');
+    private static String withPlainSign(String text) {
+        Matcher negative = NEGATIVE.matcher(text);
+        return negative.matches() ? negative.replaceFirst("-$1$2") : text.replace('−', '-');
+    }
+
+    private static String withoutLocale(String text) {
         if (EITHER_COMMA.matcher(text).matches()) {
             throw ambiguous("comma");
         }
@@ -59,7 +62,8 @@ final class NumberText {
             return text.replace(',', '.');
         }
         Matcher grouped = GROUPED.matcher(text);
-        if (grouped.matches()) {
+        // A lone point is a decimal point, however the sign was written.
+        if (grouped.matches() && !EITHER_POINT.matcher(text).matches()) {
             String fraction = grouped.group("fraction");
             return grouped.group("whole").replaceAll("[^-\\d]", "") + (fraction == null ? "" : "." + fraction);
         }

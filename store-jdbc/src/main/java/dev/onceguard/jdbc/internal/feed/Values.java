@@ -20,6 +20,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.Spliterator;
 import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -28,9 +29,11 @@ import org.jspecify.annotations.Nullable;
 /** Reads the Java types that may stand for each kind of value. Text serves for all, as databases return it. */
 final class Values {
 
-    /** What exports write where they have no value, in lower case. */
-    private static final Set<String> EMPTY =
-            Set.of("", "\\n", "null", "none", "nil", "<nil>", "undefined", "na", "<na>", "n/a", "#n/a", "nat");
+    /**
+     * What exports write where they have no value, in lower case. An accountant's "nil" is zero, and "#N/A" and
+     * "undefined" come from a look-up that failed, so none of those may clear a stored value.
+     */
+    private static final Set<String> EMPTY = Set.of("", "\\n", "null", "none", "<nil>", "na", "<na>", "n/a", "nat");
 
     private static final Pattern ZERO_DATE = Pattern.compile("0000-00-00( 00:00:00(\\.0+)?)?");
     private static final Pattern HEX_BYTES = Pattern.compile("(?:\\\\|0)x(\\p{XDigit}*)");
@@ -99,7 +102,7 @@ final class Values {
 
     static BigDecimal flag(Object value) {
         Boolean truth = truthOrNull(value);
-        return number(truth == null ? value : truth);
+        return whole(truth == null ? value : truth);
     }
 
     private static @Nullable Boolean truthOrNull(Object value) {
@@ -162,7 +165,7 @@ final class Values {
 
     static JsonDocument json(Object value) {
         if (value instanceof CharSequence || value instanceof Number || value instanceof Boolean) {
-            return new JsonDocument(value.toString());
+            return new JsonDocument(text(value.toString()));
         }
         throw unfit(value, "JSON text");
     }
@@ -172,11 +175,18 @@ final class Values {
         return value instanceof Collection || (value.getClass().isArray() && !(value instanceof byte[]));
     }
 
+    /** Whether this is a set whose order may differ from one run of the JVM to the next. */
+    static boolean isUnordered(Object value) {
+        return value instanceof Set<?> set && !set.spliterator().hasCharacteristics(Spliterator.ORDERED);
+    }
+
     static List<@Nullable Object> elements(Object value) {
         List<@Nullable Object> elements = new ArrayList<>();
         if (value instanceof CharSequence) {
-            String text = stripped(value);
-            return text.startsWith("[") ? elements(new JsonParser(text).document()) : ArrayText.parse(text);
+            String text = value.toString().strip();
+            return text.startsWith("[")
+                    ? elements(JsonParser.parse(text, (path, number) -> {}))
+                    : ArrayText.parse(text);
         } else if (value instanceof Collection<?> collection) {
             collection.forEach(element -> elements.add(JsonParser.NULL.equals(element) ? null : element));
         } else if (value.getClass().isArray()) {

@@ -17,11 +17,20 @@ final class JsonNumbers {
     private static final int DECIMAL_DIGITS = 65;
     private static final int DECIMAL_SCALE = 30;
 
+    /** A quarter of the packet that a server takes by default. A longer statement would stop the whole load. */
+    private static final long MOST_BYTES = 16 << 20;
+
     private JsonNumbers() {}
 
     static String placeholder(String column, JsonDocument document) throws SQLDataException {
-        if (document.longNumbers().isEmpty()) {
+        if (document.longNumberBytes() == 0) {
             return "?";
+        }
+        if (document.longNumberBytes() > MOST_BYTES) {
+            throw new SQLDataException(
+                    column + " has too many numbers of over 15 digits for MySQL to keep them exactly in JSON."
+                            + " Round them, or write them as strings",
+                    "22003");
         }
         StringBuilder sql = new StringBuilder("JSON_REPLACE(CAST(? AS JSON)");
         for (Map.Entry<String, BigDecimal> number : document.longNumbers().entrySet()) {
