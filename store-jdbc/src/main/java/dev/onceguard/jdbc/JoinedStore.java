@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.internal.CompletingTransaction;
 import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
 import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.jdbc.internal.record.Work;
@@ -51,6 +52,8 @@ final class JoinedStore extends SqlStore {
     /** A repeat of one of these must not queue behind a duplicate that waits for this very transaction. */
     private final Set<RecordId> ownIds = new HashSet<>();
 
+    private CompletingTransaction completing = () -> false;
+
     JoinedStore(Connections connections, Connection connection) {
         this.connections = connections;
         this.connection = connection;
@@ -67,7 +70,7 @@ final class JoinedStore extends SqlStore {
 
     @Override
     public <T> Optional<T> unwrap(Class<T> type) {
-        return firstOf(type, this, connections);
+        return firstOf(type, this, connections, completing);
     }
 
     @Override
@@ -108,7 +111,7 @@ final class JoinedStore extends SqlStore {
                     "A completion that no open claim of this transaction covers could be undone by their failure. Complete or fail the joined reservations first.");
         }
         if (completions.stream().anyMatch(done -> isLeased(done.owner()))) {
-            return orAbandon(() -> super.completeAll(completions), answers -> !answers.contains(false));
+            return orAbandon(() -> completeLeased(completions), answers -> !answers.contains(false));
         }
         List<Boolean> completed = super.completeAll(completions);
         // After a refusal the savepoint stays, for the failure that follows.
@@ -120,6 +123,12 @@ final class JoinedStore extends SqlStore {
                 release(groups.remove(index).savepoint());
             }
         }
+        return completed;
+    }
+
+    private List<Boolean> completeLeased(List<Completion> completions) {
+        List<Boolean> completed = super.completeAll(completions);
+        completing = run((joined, dialect) -> dialect.watch(joined));
         return completed;
     }
 

@@ -2,6 +2,7 @@ package dev.onceguard.internal.attempt;
 
 import static java.lang.System.Logger.Level.DEBUG;
 
+import dev.onceguard.internal.CompletingTransaction;
 import dev.onceguard.internal.Log;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
@@ -14,7 +15,7 @@ import java.util.function.Function;
  *
  * @param onCommit how the attempt ends if it does not
  */
-record HandedOver(Ending onCommit) implements Attempt {
+record HandedOver(Ending onCommit, IdempotencyStore joined) implements Attempt {
 
     /** May be called again, by a caller that retries its transaction. */
     static void complete(Hold hold, IdempotencyStore joined, byte[] result) {
@@ -39,7 +40,7 @@ record HandedOver(Ending onCommit) implements Attempt {
             hold.transaction().operationFailed();
             throw Obstacle.lost();
         }
-        hold.move(before, new HandedOver(ending));
+        hold.move(before, new HandedOver(ending, joined));
     }
 
     /** Ends a run that has returned. */
@@ -47,8 +48,11 @@ record HandedOver(Ending onCommit) implements Attempt {
         hold.move(this, Ended.SUCCEEDED);
         Ending ending = onCommit;
         try {
-            ending = StoreCalls.despiteInterrupt(
-                    () -> StoreCalls.storedState(hold) == RecordState.COMPLETED ? onCommit : failUnlessCommitted(hold));
+            if (!StoreCalls.despiteInterrupt(() -> isCommitted(hold) || mayYetCommit(hold))) {
+                // It is not recorded, even if the store fails now.
+                ending = Ending.FAILED;
+                ending = StoreCalls.despiteInterrupt(() -> failUnlessCommitted(hold));
+            }
         } catch (RuntimeException e) {
             Log.write(DEBUG, "The store did not confirm the commit of " + hold, e);
         }
@@ -64,8 +68,9 @@ record HandedOver(Ending onCommit) implements Attempt {
                 try {
                     ending = StoreCalls.call(
                             Leased.NOT_FAILED,
-                            () -> StoreCalls.despiteInterrupt(
-                                    () -> hold.isLost() ? Ending.LOST : failUnlessCommitted(hold)));
+                            () -> StoreCalls.despiteInterrupt(() -> hold.isLost()
+                                    ? Ending.LOST
+                                    : mayYetCommit(hold) ? onCommit : failUnlessCommitted(hold)));
                 } finally {
                     hold.end(ending);
                 }
@@ -73,11 +78,22 @@ record HandedOver(Ending onCommit) implements Attempt {
         }
     }
 
-    private Ending failUnlessCommitted(Hold hold) {
-        // If the caller's transaction is still open, a write from here would wait for the very thread that sends it.
-        if (hold.store().renewAll(List.of(hold.owner())).get(0) == IdempotencyStore.Renewal.SKIPPED) {
-            return onCommit;
+    /** If the caller's transaction is still open, a write from here would wait for the very thread that sends it. */
+    private boolean mayYetCommit(Hold hold) {
+        if (hold.store().renewAll(List.of(hold.owner())).get(0) != IdempotencyStore.Renewal.SKIPPED) {
+            return false;
         }
+        boolean hasEnded = joined.unwrap(CompletingTransaction.class)
+                .filter(CompletingTransaction::hasEnded)
+                .isPresent();
+        return !hasEnded || isCommitted(hold);
+    }
+
+    private static boolean isCommitted(Hold hold) {
+        return StoreCalls.storedState(hold) == RecordState.COMPLETED;
+    }
+
+    private Ending failUnlessCommitted(Hold hold) {
         return hold.store().fail(hold.owner()) ? Ending.FAILED : StoreCalls.afterRefusedFailure(hold, onCommit);
     }
 }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc.internal.record;
 
+import dev.onceguard.internal.CompletingTransaction;
 import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.Sql;
 import dev.onceguard.jdbc.internal.Undo;
@@ -96,6 +97,11 @@ public interface StoreDialect {
     default List<Renewal> renew(Connection connection, List<Ownership> owners, Work<List<Renewal>> renewal)
             throws SQLException {
         return renewal.on(connection, this);
+    }
+
+    /** Follows a transaction of the caller's that has completed a lease, if the record's lock cannot tell that it is open. */
+    default CompletingTransaction watch(Connection connection) throws SQLException {
+        return () -> false;
     }
 
     /** Whether {@link #insertNew} is so much cheaper than {@link #upsert} that it is worth trying first. */

@@ -57,8 +57,8 @@ final class Actor {
     }
 
     /** Only some looks at a spinning thread show it, and one is enough for the rest of its call. */
-    boolean spinsInH2() {
-        seenSpinning = seenSpinning || thread.spinsInH2();
+    boolean spinsForALock() {
+        seenSpinning = seenSpinning || thread.spinsInH2() || thread.pausesForSqlite();
         return seenSpinning;
     }
 

@@ -94,7 +94,7 @@ final class Turns {
     }
 
     private static boolean waitsUnlisted(Actor actor) {
-        return actor.spinsInH2()
+        return actor.spinsForALock()
                 || (actor.nanosOnItsWay() > TAKEN_AS_BLOCKED.toNanos() && !actor.thread.waitsForConnection());
     }
 

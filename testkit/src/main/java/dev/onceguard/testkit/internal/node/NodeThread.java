@@ -111,6 +111,16 @@ public final class NodeThread {
                                 && frame.getMethodName().startsWith("rollbackTo")));
     }
 
+    /** SQLite lists no waiter either, but the store pauses between its tries for the file's lock. */
+    public boolean pausesForSqlite() {
+        return frames().dropWhile(frame -> frame.getClassName().matches("(java|jdk)\\..*")
+                        && frame.getMethodName().startsWith("park"))
+                .findFirst()
+                .filter(frame -> frame.getClassName().endsWith(".sqlite.WriteLock")
+                        && frame.getMethodName().equals("pause"))
+                .isPresent();
+    }
+
     public boolean waitsForTask() {
         return !isInCall()
                 && frames().anyMatch(

@@ -91,8 +91,10 @@ public final class WriteProbe {
         }
     }
 
-    /** Whether it has a stricter isolation level, at which a write may abort it. MySQL writes to the latest row at every level,
-     * and on SQLite no other connection can write beside one that has. */
+    /**
+     * Whether it has a stricter isolation level, at which a write may abort it. MySQL writes to the latest row at every level,
+     * and on SQLite no other connection can write beside one that has.
+     */
     boolean isAbove(int isolation) {
         try {
             return !product().equals(SQLITE)

@@ -8,8 +8,12 @@ import dev.onceguard.jdbc.internal.schema.TableName;
 import dev.onceguard.store.Ownership;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HexFormat;
@@ -18,6 +22,7 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The renewals that found the database locked, as empty files in a folder beside it.
@@ -31,12 +36,22 @@ final class LeaseNotes {
 
     private static final Pattern NAME = Pattern.compile("([0-9a-f]{64})_([0-9a-f]{16})_(\\d{1,18})_(\\d{1,18})");
 
+    private final Path database;
     private final Path folder;
     private final String table;
 
     LeaseNotes(Path database, TableName table) {
+        this.database = database;
         this.folder = Path.of(database + "-" + table.name().toLowerCase(Locale.ROOT) + "-leases");
         this.table = table.quoted('"');
+    }
+
+    /** Comes before a claim, since by the first renewal the operation is running. */
+    void requireUsable() throws SQLException {
+        Path place = Files.exists(folder) ? folder : folder.resolveSibling(".");
+        if (!Files.isDirectory(place) || !Files.isWritable(place)) {
+            throw unusable(null);
+        }
     }
 
     /** Returns what keeps these leases alive for as long as it is run often. */
@@ -62,7 +77,7 @@ final class LeaseNotes {
     private void leave(List<Ownership> owners) throws SQLException {
         long now = now();
         try {
-            Files.createDirectories(folder);
+            createFolder();
             for (Ownership owner : owners) {
                 long leaseEndsAt = now + Row.micros(owner.lease());
                 String name = HexFormat.of().formatHex(owner.id().bytes()) + "_"
@@ -74,6 +89,30 @@ final class LeaseNotes {
             throw unusable(e);
         }
         discard(list().stream().filter(note -> note.leaseEndsAt() <= now).toList());
+    }
+
+    /** As SQLite does with its journal, it opens the folder to just those who may use the database, whatever the umask. */
+    private void createFolder() throws IOException {
+        try {
+            Files.createDirectory(folder);
+        } catch (FileAlreadyExistsException e) {
+            return;
+        }
+        PosixFileAttributeView view = Files.getFileAttributeView(folder, PosixFileAttributeView.class);
+        if (view == null) {
+            return;
+        }
+        try {
+            PosixFileAttributes file = Files.readAttributes(database, PosixFileAttributes.class);
+            String mode = PosixFilePermissions.toString(file.permissions())
+                    .replace("rw-", "rwx")
+                    .replace("r--", "r-x");
+            view.setPermissions(PosixFilePermissions.fromString(mode));
+            view.setGroup(file.group());
+            view.setOwner(file.owner());
+        } catch (IOException e) {
+            // Only root may give a folder away. Whoever cannot use it is refused at a claim.
+        }
     }
 
     /** For a connection that has the lock. Returns the notes, which are needed until it has committed. */
@@ -126,7 +165,7 @@ final class LeaseNotes {
         return MILLISECONDS.toMicros(System.currentTimeMillis());
     }
 
-    private SQLException unusable(Exception cause) {
+    private SQLException unusable(@Nullable Exception cause) {
         return new SQLException("Every process on this database must be able to read and write " + folder, cause);
     }
 }

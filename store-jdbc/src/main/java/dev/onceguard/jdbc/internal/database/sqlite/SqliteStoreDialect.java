@@ -2,6 +2,7 @@ package dev.onceguard.jdbc.internal.database.sqlite;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.internal.CompletingTransaction;
 import dev.onceguard.jdbc.internal.Deadline;
 import dev.onceguard.jdbc.internal.Fault;
 import dev.onceguard.jdbc.internal.Sql;
@@ -127,6 +128,7 @@ final class SqliteStoreDialect implements StoreDialect {
     }
 
     private int insert(Connection connection, List<Claim> claims, String otherwise) throws SQLException {
+        notes.requireUsable();
         Sql insert = Sql.of("INSERT INTO " + table + " AS met (" + ClaimUpsert.COLUMNS + ") VALUES ");
         return update(connection, ClaimUpsert.addRows(insert, claims, this).add(" ON CONFLICT (id) DO " + otherwise));
     }
@@ -158,6 +160,11 @@ final class SqliteStoreDialect implements StoreDialect {
             throwUnless(e, Fault.LOCK_TIMEOUT);
             return Collections.nCopies(owners.size(), Renewal.SKIPPED);
         }
+    }
+
+    @Override
+    public CompletingTransaction watch(Connection connection) throws SQLException {
+        return CallersTransaction.watch(connection);
     }
 
     private WriteLock lock(Connection connection) {

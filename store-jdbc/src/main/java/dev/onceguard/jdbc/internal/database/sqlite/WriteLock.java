@@ -76,6 +76,7 @@ final class WriteLock {
 
     /** Takes it for the rest of the caller's transaction. */
     void takeInTransaction() throws SQLException {
+        CallersTransaction.requireOpen(connection);
         keepTrying(() -> Pragmas.execute(connection, "DELETE FROM " + table.quoted('"') + " WHERE 0"), true);
         Pragmas.requireSafe(connection, Pragmas.schemaOf(table));
     }
@@ -89,8 +90,7 @@ final class WriteLock {
                     return;
                 } catch (SQLException e) {
                     long now = System.nanoTime();
-                    // SQLite does not wait for a transaction that has read: it is stale, or the writer is waiting for
-                    // it.
+                    // SQLite lets no transaction wait that has read: it is stale, or it holds up the writer.
                     boolean isHopeless = mayHaveRead && now - triedAt < MILLISECONDS.toNanos(tryMillis) / 2;
                     if (!isTaken(e)
                             || isHopeless
@@ -100,8 +100,13 @@ final class WriteLock {
                     }
                 }
                 whileWaiting.run();
-                LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(LONGEST_PAUSE));
+                pause();
             }
         }
+    }
+
+    /** CrashCheck knows a waiter by this method's name. */
+    private static void pause() {
+        LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(LONGEST_PAUSE));
     }
 }
