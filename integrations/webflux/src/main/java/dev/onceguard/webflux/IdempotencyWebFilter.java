@@ -66,7 +66,7 @@ public final class IdempotencyWebFilter implements WebFilter {
     /**
      * Returns the key in the request's header as the filter reads it, for a handler that uses a guard itself.
      *
-     * @throws InvalidKeyException if it is malformed, or there are two different ones
+     * @throws dev.onceguard.InvalidKeyException if it is malformed, or there are two different ones
      */
     public static Optional<IdempotencyKey> headerKey(ServerWebExchange exchange) {
         return HttpRules.parseKey(Identifier.keyHeaders(exchange));
