@@ -1,5 +1,6 @@
 package dev.onceguard.jaxrs;
 
+import dev.onceguard.http.internal.format.ContentTypes;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.http.Refusal;
@@ -35,13 +36,17 @@ final class Body {
         Spool content =
                 new Spool(Spool.SHARED_BUDGET, () -> Path.of(System.getProperty("java.io.tmpdir")), (int) announced);
         request.setProperty(PROPERTY, content);
-        framework.onEnd(request, content::close);
+        framework.onEnd(request, thrown -> content.close());
         BodyReader reader = new BodyReader(rules, content);
         reader.readBytes(request.getEntityStream());
         reader.check();
-        if (announced > 0 && content.size() == 0) {
+        // Without a length, only its type tells that a request had a body.
+        String type = String.valueOf(request.getHeaderString(HttpHeaders.CONTENT_TYPE));
+        boolean hasFields = ContentTypes.isForm(type) || ContentTypes.startsWith(type, "multipart/");
+        if (content.size() == 0 && (announced > 0 || (announced < 0 && hasFields))) {
             throw new IllegalStateException("A filter has used the request's body up, so different requests would"
-                    + " look the same. Have it put a copy back with setEntityStream().");
+                    + " look the same. Have it put a copy back with setEntityStream(). If a servlet filter reads the"
+                    + " form, use IdempotencyFilter, from onceguard-servlet.");
         }
         return new Body(request, content);
     }

@@ -1,5 +1,8 @@
 package dev.onceguard.jaxrs;
 
+import org.jspecify.annotations.Nullable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import dev.onceguard.Reservation;
 import dev.onceguard.StoredResponse;
 import dev.onceguard.http.HttpRules;
@@ -43,6 +46,9 @@ final class Exchange {
     /** Filters choose these for each request, and do so again for a replay. */
     private static final Pattern NEGOTIATED = Pattern.compile("(?i)content-encoding|vary|access-control-.*");
 
+    /** How long a framework may take to say why a request failed. */
+    private static final int CAUSE_SECONDS = 5;
+
     private final HttpRules rules;
     private final Reservation reservation;
     private final ResourceMethod method;
@@ -54,6 +60,7 @@ final class Exchange {
     private final AtomicBoolean decided = new AtomicBoolean();
     private volatile Map<String, List<String>> resourcesHeaders = Map.of();
     private volatile boolean workIsDone;
+    private volatile boolean succeeded;
     private volatile int status;
 
     Exchange(
@@ -80,7 +87,7 @@ final class Exchange {
     }
 
     void workEndsWith(CompletionStage<?> stage) {
-        work.endsWith(stage);
+        work.endsWith(stage, answer -> !isStored(answer.getStatus(), answer.getHeaders()));
     }
 
     void begin() {
@@ -91,19 +98,21 @@ final class Exchange {
 
     /** The response as the resource or an exception mapper gave it. A second one comes if the first could not be sent. */
     void answered(ContainerResponseContext response) {
+        framework.leaveEventLoop(request);
         if (workIsDone) {
             endQuietly(false);
         } else {
             resourcesHeaders = Answers.spell(response.getHeaders());
-            workIsDone = isStored(response);
+            workIsDone = isStored(response.getStatus(), response.getHeaders());
+            succeeded = workIsDone && response.getStatus() < 400;
         }
     }
 
     /** The response after all filters. */
     void filtered(ContainerResponseContext response) {
         status = response.getStatus();
-        if (!isStored(response)) {
-            endUnstored(framework.workMayGoOn(request, method));
+        if (!isStored(status, response.getHeaders())) {
+            endUnstored();
         } else if (method.streams
                 || ContentTypes.isEventStream(String.valueOf(response.getMediaType()))
                 || (response.hasEntity()
@@ -144,19 +153,21 @@ final class Exchange {
         framework.written(client);
     }
 
-    private void requestEnded() {
+    private void requestEnded(@Nullable Object thrown) {
         if (decided.get()) {
             return;
         }
         if (workIsDone || method.streams) {
             endQuietly(false);
-        } else {
-            endUnstored(framework.workMayGoOn(request, method) || framework.wasAbandoned(request));
+        } else if (decide()) {
+            release(work.surelyGoesOn()
+                    || (method.isAsynchronous() && LateWork.isTimeout(thrown))
+                    || framework.wasAbandoned(request));
         }
     }
 
-    private boolean isStored(ContainerResponseContext response) {
-        return rules.policy().stores(response.getStatus(), response.getHeaders().containsKey("Retry-After"));
+    private boolean isStored(int status, MultivaluedMap<String, Object> headers) {
+        return rules.policy().stores(status, headers.containsKey("Retry-After"));
     }
 
     private void store(MultivaluedMap<String, Object> sent, byte[] body) throws Refusal {
@@ -168,18 +179,38 @@ final class Exchange {
             return;
         }
         if (EventLoops.isCurrent()) {
-            // A filter cannot wait here, so a retry that is quicker than the store gets 409.
+            // A later filter has gone back to the loop and cannot wait, so a retry that is quicker than the store gets 409.
             var unused = rules.finishAsync(reservation, answer);
         } else {
             rules.finish(reservation, answer);
         }
     }
 
-    private void endUnstored(boolean workMayGoOn) {
-        if (!workMayGoOn) {
-            endQuietly(true);
-        } else if (decide()) {
+    private void endUnstored() {
+        if (!decide()) {
+            return;
+        }
+        if (succeeded) {
+            endWithoutAnswer(false);
+        } else if (work.surelyGoesOn()) {
+            release(true);
+        } else if (!method.isAsynchronous()) {
+            release(false);
+        } else {
+            boolean suspect = work.mayBeTimers(status, method, framework);
+            CompletableFuture<Boolean> timedOut = new CompletableFuture<>();
+            var unused = timedOut.thenAccept(this::release);
+            CompletableFuture.delayedExecutor(CAUSE_SECONDS, TimeUnit.SECONDS).execute(() -> timedOut.complete(true));
+            framework.onCause(request, method, thrown -> timedOut.complete(LateWork.isTimeout(thrown)
+                    || (suspect && (thrown == null || thrown instanceof WebApplicationException))));
+        }
+    }
+
+    private void release(boolean onlyIfLateWorkFails) {
+        if (onlyIfLateWorkFails) {
             var unused = work.failure(rules.guard()).thenAccept(this::endWithoutAnswer);
+        } else {
+            endWithoutAnswer(true);
         }
     }
 

@@ -1,5 +1,8 @@
 package dev.onceguard.jaxrs;
 
+import org.jspecify.annotations.Nullable;
+import java.util.function.Consumer;
+import jakarta.ws.rs.core.Response;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.core.FeatureContext;
 import jakarta.ws.rs.ext.WriterInterceptorContext;
@@ -22,11 +25,33 @@ interface Framework {
                 + ". Use IdempotencyFilter, from onceguard-servlet.");
     }
 
-    /** Runs the task when the request ends, which an exception that nothing maps may make it do without passing any filter. */
-    void onEnd(ContainerRequestContext request, Runnable task);
+    /**
+     * Runs the task when the request ends, which an exception that nothing maps may make it do without passing any filter. The task
+     * gets the exception, if there was one.
+     */
+    void onEnd(ContainerRequestContext request, Consumer<@Nullable Object> task);
 
-    /** Whether the answer that is being sent stands in for that of work which has not ended. */
-    boolean workMayGoOn(ContainerRequestContext request, ResourceMethod method);
+    /** Gives the task the exception behind the response that is being filtered, or null, as soon as that is known. */
+    void onCause(ContainerRequestContext request, ResourceMethod method, Consumer<@Nullable Object> task);
+
+    /** Whether a suspended request is resumed on the thread that asks for it, whose stack then shows a timer. */
+    default boolean showsTimers() {
+        return true;
+    }
+
+    /** Called before a key is claimed. */
+    default void outliveClient(ContainerRequestContext request) {}
+
+    /** Called by the first response filter, since the answer will be stored before it is sent. */
+    default void leaveEventLoop(ContainerRequestContext request) {}
+
+    /** Answers in the resource's place. */
+    default void replay(ContainerRequestContext request, Response answer) {
+        request.abortWith(answer);
+    }
+
+    /** Called when a replay has passed the response filters. */
+    default void replayed(ContainerRequestContext request) {}
 
     /** Whether a request that has ended without an answer did so because its client went. */
     default boolean wasAbandoned(ContainerRequestContext request) {

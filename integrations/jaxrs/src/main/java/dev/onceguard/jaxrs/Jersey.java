@@ -1,5 +1,7 @@
 package dev.onceguard.jaxrs;
 
+import org.jspecify.annotations.Nullable;
+import java.util.function.Consumer;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.core.FeatureContext;
 import java.io.Closeable;
@@ -18,14 +20,17 @@ final class Jersey implements Framework {
     }
 
     @Override
-    public void onEnd(ContainerRequestContext request, Runnable task) {
-        Reflection.call(Reflection.get(injection, "getInstance", closeables), "add", (Closeable) task::run);
+    public void onEnd(ContainerRequestContext request, Consumer<@Nullable Object> task) {
+        Closeable hook = () -> task.accept(thrownIn(request));
+        Reflection.call(Reflection.get(injection, "getInstance", closeables), "add", hook);
     }
 
     @Override
-    public boolean workMayGoOn(ContainerRequestContext request, ResourceMethod method) {
-        return LateWork.isTimingOut()
-                || (method.isAsynchronous()
-                        && LateWork.isTimeout(Reflection.call(request.getUriInfo(), "getMappedThrowable")));
+    public void onCause(ContainerRequestContext request, ResourceMethod method, Consumer<@Nullable Object> task) {
+        task.accept(thrownIn(request));
+    }
+
+    private static @Nullable Object thrownIn(ContainerRequestContext request) {
+        return Reflection.call(request.getUriInfo(), "getMappedThrowable");
     }
 }

@@ -1,5 +1,8 @@
 package dev.onceguard.jaxrs;
 
+import java.util.concurrent.Future;
+import java.util.function.Predicate;
+import jakarta.ws.rs.core.Response;
 import dev.onceguard.IdempotencyGuard;
 import java.time.Duration;
 import java.util.Objects;
@@ -18,20 +21,41 @@ final class LateWork {
             ".*\\.(on|handle)Timeout",
             "(java\\.util\\.concurrent|org\\.glassfish\\.jersey|org\\.jboss\\.resteasy)\\..*\\.cancel",
             "java\\.util\\.concurrent\\.CompletableFuture\\$(Timeout|DelayedCompleter)\\..*"));
+    private static final Pattern TIMERS =
+            Pattern.compile("java\\.util\\.(TimerThread|concurrent\\.ScheduledThreadPoolExecutor\\$.*)\\.run");
+    private static final Set<Integer> TIMEOUT_STATUSES = Set.of(408, 503, 504);
+    private static final Set<Integer> NEVER_TIMEOUTS = Set.of(401, 403, 429);
     private static final Set<String> TIMEOUT_EXCEPTIONS = Set.of("TimeoutException", "CancellationException");
 
     private final long began = System.nanoTime();
+    private final Thread requestThread = Thread.currentThread();
 
     /** False also if nobody knows. */
     private final CompletableFuture<Boolean> failed = new CompletableFuture<>();
 
-    private volatile boolean inSight;
+    private volatile @Nullable CompletionStage<?> named;
 
     /** A timeout's answer may have any status. What gives it away is that it is sent from within the timer's call. */
-    static boolean isTimingOut() {
+    boolean surelyGoesOn() {
+        return (named instanceof Future<?> work && !work.isDone()) || isCalledBy(TIMEOUT_CALLS);
+    }
+
+    /**
+     * Whether a status that the application chose for an asynchronous request may come from a timer of its own. In doubt it does,
+     * since a key that is freed too early runs twice.
+     */
+    boolean mayBeTimers(int status, ResourceMethod method, Framework framework) {
+        if (framework.showsTimers()) {
+            return !Thread.currentThread().equals(requestThread)
+                    && (TIMEOUT_STATUSES.contains(status) || isCalledBy(TIMERS));
+        }
+        return method.suspends ? !NEVER_TIMEOUTS.contains(status) : TIMEOUT_STATUSES.contains(status);
+    }
+
+    private static boolean isCalledBy(Pattern calls) {
         return StackWalker.getInstance()
                 .walk(frames -> frames.map(frame -> frame.getClassName() + "." + frame.getMethodName())
-                        .anyMatch(TIMEOUT_CALLS.asMatchPredicate()));
+                        .anyMatch(calls.asMatchPredicate()));
     }
 
     /** By name, since Mutiny and MicroProfile have their own. */
@@ -43,9 +67,10 @@ final class LateWork {
                                 TIMEOUT_EXCEPTIONS.contains(cause.getClass().getSimpleName()));
     }
 
-    void endsWith(CompletionStage<?> work) {
-        inSight = true;
-        var unused = work.whenComplete((value, thrown) -> failed.complete(thrown != null && !isTimeout(thrown)));
+    void endsWith(CompletionStage<?> work, Predicate<Response> isFailure) {
+        named = work;
+        var unused = work.whenComplete((value, thrown) -> failed.complete(
+                thrown == null ? value instanceof Response answer && isFailure.test(answer) : !isTimeout(thrown)));
     }
 
     /**
@@ -56,7 +81,7 @@ final class LateWork {
         long halfLease = guard.lease().toMillis() / 2;
         long left = Math.max(guard.maxRunTime().toMillis(), halfLease)
                 - Duration.ofNanos(System.nanoTime() - began).toMillis();
-        long wait = inSight ? left : Math.min(left, halfLease);
+        long wait = named != null ? left : Math.min(left, halfLease);
         return failed.completeAsync(() -> false, CompletableFuture.delayedExecutor(wait, TimeUnit.MILLISECONDS));
     }
 }

@@ -2,6 +2,12 @@ package dev.onceguard.jaxrs;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.function.Consumer;
+import java.util.Set;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import jakarta.ws.rs.core.Response;
+import dev.onceguard.internal.concurrent.EventLoops;
 import jakarta.ws.rs.WebApplicationException;
 import jakarta.ws.rs.container.CompletionCallback;
 import jakarta.ws.rs.container.ContainerRequestContext;
@@ -19,6 +25,10 @@ import org.jspecify.annotations.Nullable;
 final class Quarkus implements Framework {
     private static final String CONTEXT = Quarkus.class.getName();
 
+    /** Permissions that depend on the method's arguments, and filters that read the form, come after every other filter. */
+    private static final Set<String> LATE_CHECKS =
+            Set.of("SecurityCheckWithMethodArgsHandler", "ResourceRequestFilterHandler");
+
     static boolean owns(FeatureContext context) {
         return context.getClass().getName().startsWith("org.jboss.resteasy.reactive.");
     }
@@ -31,17 +41,66 @@ final class Quarkus implements Framework {
         return Reflection.call(contextOf(request), "getThrowable");
     }
 
-    @Override
-    public void onEnd(ContainerRequestContext request, Runnable task) {
-        Reflection.call(contextOf(request), "registerCompletionCallback", (CompletionCallback) thrown -> task.run());
+    private static Object[] handlersLeft(Object context) {
+        Object[] all = (Object[]) Reflection.get(context, "getHandlers");
+        return Arrays.copyOfRange(all, (int) Reflection.get(context, "getPosition"), all.length);
     }
 
-    /** A timeout is answered on another thread than the timer's, and so looks like any response that is resumed with. */
     @Override
-    public boolean workMayGoOn(ContainerRequestContext request, ResourceMethod method) {
-        Object thrown = thrownIn(request);
-        return (method.isAsynchronous() && LateWork.isTimeout(thrown))
-                || (method.suspends && (thrown == null || thrown instanceof WebApplicationException));
+    public void onEnd(ContainerRequestContext request, Consumer<@Nullable Object> task) {
+        Reflection.call(contextOf(request), "registerCompletionCallback", (CompletionCallback) task::accept);
+    }
+
+    @Override
+    public void onCause(ContainerRequestContext request, ResourceMethod method, Consumer<@Nullable Object> task) {
+        task.accept(thrownIn(request));
+    }
+
+    @Override
+    public boolean showsTimers() {
+        return false;
+    }
+
+    /** Replaces the handler that drops the rest of a request when its connection closes, and with it the answer to store. */
+    @Override
+    public void outliveClient(ContainerRequestContext request) {
+        Object context = contextOf(request);
+        Reflection.call(Reflection.get(context, "serverResponse"), "addCloseHandler", (Runnable) () -> {});
+        if (handlersLeft(context).length == 0) {
+            // It has been dropped already, so its key must stay free.
+            throw new WebApplicationException(Response.Status.REQUEST_TIMEOUT);
+        }
+    }
+
+    @Override
+    public void leaveEventLoop(ContainerRequestContext request) {
+        if (EventLoops.isCurrent()) {
+            Object context = contextOf(request);
+            Object workers =
+                    Reflection.get(Reflection.type(context, "io.quarkus.runtime.ExecutorRecorder"), "getCurrent");
+            Reflection.call(context, "suspend");
+            Reflection.call(context, "resume", workers);
+        }
+    }
+
+    /** A request that has its result goes on through the checks that are left, and Quarkus then skips the resource. */
+    @Override
+    public void replay(ContainerRequestContext request, Response answer) {
+        Object context = contextOf(request);
+        if (Stream.of(handlersLeft(context))
+                .anyMatch(handler -> LATE_CHECKS.contains(handler.getClass().getSimpleName()))) {
+            Reflection.call(context, "setResult", answer);
+        } else {
+            request.abortWith(answer);
+        }
+    }
+
+    /** On that way it chooses the writer for the resource's own type. */
+    @Override
+    public void replayed(ContainerRequestContext request) {
+        Object context = contextOf(request);
+        Object anyType = Reflection.get(Reflection.get(context, "getDeployment"), "getDynamicEntityWriter");
+        Reflection.call(context, "setEntityWriter", anyType);
     }
 
     @Override

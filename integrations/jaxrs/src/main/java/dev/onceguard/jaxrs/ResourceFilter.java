@@ -71,6 +71,7 @@ final class ResourceFilter implements ContainerRequestFilter, ContainerResponseF
         if (identity == null) {
             return;
         }
+        framework.outliveClient(request);
         Decision decision = rules.decide(identity.caller(), identity.key(), identity.fingerprint());
         if (decision instanceof Decision.Run run) {
             Exchange exchange = new Exchange(
@@ -80,7 +81,7 @@ final class ResourceFilter implements ContainerRequestFilter, ContainerResponseF
         } else {
             StoredResponse replay = ((Decision.Replay) decision).response();
             request.setProperty(PROPERTY, new Claim(this, replay));
-            request.abortWith(Answers.toResponse(replay));
+            framework.replay(request, Answers.toResponse(replay));
         }
     }
 
@@ -122,6 +123,7 @@ final class ResourceFilter implements ContainerRequestFilter, ContainerResponseF
             } else if (own instanceof StoredResponse replay && replay.status() == response.getStatus()) {
                 // The record has what the other filters did to the first answer, and they have just done it again.
                 Answers.overwrite(response, replay);
+                framework.replayed(request);
             }
             if (!response.hasEntity()) {
                 Body.release(request::getProperty);

@@ -1,5 +1,9 @@
 package dev.onceguard.jaxrs;
 
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import java.util.function.Consumer;
+import java.util.concurrent.TimeUnit;
 import jakarta.ws.rs.container.AsyncResponse;
 import jakarta.ws.rs.container.CompletionCallback;
 import jakarta.ws.rs.container.ContainerRequestContext;
@@ -8,6 +12,8 @@ import java.lang.reflect.Proxy;
 
 /** RESTEasy cleans up when a request's first thread leaves, and calls back when a suspended one ends. */
 final class Resteasy implements Framework {
+    private static final int WATCH_SECONDS = 600;
+
     private final Class<?> contextData;
     private final Class<?> cleanables;
     private final Class<?> cleanable;
@@ -19,15 +25,20 @@ final class Resteasy implements Framework {
     }
 
     @Override
-    public void onEnd(ContainerRequestContext request, Runnable task) {
-        Object async = Reflection.get(Reflection.get(request, "getHttpRequest"), "getAsyncContext");
+    public void onEnd(ContainerRequestContext request, Consumer<@Nullable Object> task) {
+        Object async = asyncContextOf(request);
+        CompletableFuture<Boolean> hooked = new CompletableFuture<>();
         Runnable threadLeaves = () -> {
+            hooked.complete(true);
             if (Reflection.call(async, "getAsyncResponse") instanceof AsyncResponse suspended) {
-                suspended.register((CompletionCallback) thrown -> task.run());
-            } else {
-                task.run();
+                suspended.register((CompletionCallback) task::accept);
+                if (!isOver(suspended)) {
+                    return;
+                }
             }
+            task.accept(null);
         };
+        watch(async, hooked, task, WATCH_SECONDS);
         Object hook = Proxy.newProxyInstance(
                 cleanable.getClassLoader(), new Class<?>[] {cleanable}, (proxy, method, arguments) -> {
                     if (method.getDeclaringClass() == Object.class) {
@@ -39,8 +50,35 @@ final class Resteasy implements Framework {
         Reflection.call(Reflection.get(contextData, "getContextData", cleanables), "addCleanable", hook);
     }
 
+    /** RESTEasy forgets to clean up after a suspended request that ends before its first thread has left. */
+    private static void watch(Object async, CompletableFuture<Boolean> hooked, Consumer<@Nullable Object> task, int secondsLeft) {
+        var unused = hooked.copy().orTimeout(1, TimeUnit.SECONDS).exceptionallyAsync(timeout -> {
+            if (Reflection.call(async, "getAsyncResponse") instanceof AsyncResponse suspended && isOver(suspended)) {
+                task.accept(null);
+            } else if (secondsLeft > 0) {
+                watch(async, hooked, task, secondsLeft - 1);
+            }
+            return false;
+        });
+    }
+
+    /** Asking a response that is done for a timeout changes nothing, and waits until it has been sent. */
+    private static boolean isOver(AsyncResponse suspended) {
+        return (suspended.isDone() || suspended.isCancelled()) && !suspended.setTimeout(1, TimeUnit.SECONDS);
+    }
+
+    /** Only a callback learns of the exception, just after the response. One that is done calls nobody back. */
     @Override
-    public boolean workMayGoOn(ContainerRequestContext request, ResourceMethod method) {
-        return LateWork.isTimingOut();
+    public void onCause(ContainerRequestContext request, ResourceMethod method, Consumer<@Nullable Object> task) {
+        if (Reflection.call(asyncContextOf(request), "getAsyncResponse") instanceof AsyncResponse suspended
+                && (method.suspends || !suspended.isDone())) {
+            suspended.register((CompletionCallback) task::accept);
+        } else {
+            task.accept(null);
+        }
+    }
+
+    private static Object asyncContextOf(ContainerRequestContext request) {
+        return Reflection.get(Reflection.get(request, "getHttpRequest"), "getAsyncContext");
     }
 }

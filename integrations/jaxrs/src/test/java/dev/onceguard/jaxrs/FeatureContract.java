@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import java.lang.reflect.Proxy;
+import jakarta.ws.rs.core.FeatureContext;
+import jakarta.ws.rs.container.DynamicFeature;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
@@ -233,6 +236,60 @@ abstract class FeatureContract extends HttpContract {
         shop.work.completeExceptionally(new IllegalStateException("Declined"));
         afterProgress(site, to("stage-times-out"));
         assertThat(shop.runs).hasValue(2);
+    }
+
+    @Test
+    void aTimerOfTheApplicationsOwnKeepsTheKey() throws Exception {
+        guard.lease(Duration.ofSeconds(1));
+        Endpoint site = open(usual());
+        List<Request> requests = List.of(suspended("timer"), suspended("delayed"), to("stage-timed-out"));
+        for (Request request : requests) {
+            assertThat(site.send(request).status()).isGreaterThanOrEqualTo(500);
+        }
+        assertThat(requests.stream().map(each -> afterProgress(site, each).status()))
+                .containsExactly(410, 410, 410);
+    }
+
+    @Test
+    void anAsynchronousResourceThatTurnsWorkDownFreesTheKey() throws Exception {
+        Endpoint site = open(usual(), new Shop.BrokenMapper());
+        for (Request request : List.of(suspended("busy"), to("stage-unavailable"), to("stage-throws"))) {
+            int status = site.send(request).status();
+            assertThat(afterProgress(site, request).status()).as(request.target()).isEqualTo(status);
+        }
+        assertThat(shop.runs).hasValue(6);
+    }
+
+    @Test
+    void workWhoseSuccessAFilterTurnsIntoAnErrorDoesNotRunAgain() throws Exception {
+        Endpoint site = open(usual(), new Shop.Censor());
+        assertThat(site.send(to("void")).status()).isEqualTo(500);
+        assertProblem(site.send(to("void")), 410, "result-unavailable");
+    }
+
+    @Test
+    void aFormThatIsUsedUpIsRefusedWithOrWithoutALength() throws Exception {
+        Endpoint site = open(usual(), new Shop.Glutton());
+        Request form = Request.form("name=Ann").to("/shop/void");
+        assertThat(List.of(site.send(form).status(), site.send(form.chunked()).status()))
+                .containsOnly(500);
+        assertThat(shop.runs).hasValue(0);
+    }
+
+    @Test
+    void aSetUpThatCannotWorkIsRefusedWithItsRemedy() {
+        IdempotencyFeature feature = usual();
+        DynamicFeature asOnQuarkus = feature::configure;
+        FeatureContext unknown = (FeatureContext) Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {FeatureContext.class}, (proxy, method, arguments) -> null);
+
+        assertThatThrownBy(() -> open(asOnQuarkus)).hasStackTraceContaining("Register the feature itself");
+        assertThatThrownBy(() -> feature.configure(unknown)).hasMessageContaining("Use IdempotencyFilter");
+        assertThatThrownBy(IdempotencyFeature.builder(guard.build())::build).hasMessageContaining("needs a scope");
+    }
+
+    private static Request suspended(String timeout) {
+        return to("suspended").with("Timeout", timeout).with("Idempotency-Key", timeout);
     }
 
     private static Answer afterProgress(Endpoint site, Request request) {

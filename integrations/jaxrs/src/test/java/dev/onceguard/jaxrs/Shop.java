@@ -1,5 +1,8 @@
 package dev.onceguard.jaxrs;
 
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeoutException;
 import jakarta.annotation.Priority;
 import jakarta.annotation.security.RolesAllowed;
 import jakarta.ws.rs.FormParam;
@@ -106,6 +109,29 @@ public class Shop {
     }
 
     @POST
+    @Path("stage-timed-out")
+    public CompletionStage<String> stageTimedOut() {
+        run();
+        return CompletableFuture.failedFuture(new TimeoutException());
+    }
+
+    @POST
+    @Path("stage-throws")
+    public CompletionStage<String> stageThrows() {
+        throw new UnsupportedOperationException(run());
+    }
+
+    @POST
+    @Path("stage-unavailable")
+    public CompletionStage<Response> stageUnavailable(@Context HttpHeaders headers) {
+        run();
+        CompletableFuture<Response> answer = CompletableFuture.supplyAsync(
+                () -> Response.status(503).build(), CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS));
+        IdempotencyFeature.workEndsWith(headers, answer);
+        return answer;
+    }
+
+    @POST
     @Path("suspended")
     public void suspended(@Suspended AsyncResponse response, @HeaderParam("Timeout") String timeout) {
         run();
@@ -113,7 +139,16 @@ public class Shop {
             response.setTimeoutHandler(
                     late -> late.resume(Response.serverError().build()));
         }
-        if (timeout != null) {
+        if ("timer".equals(timeout)) {
+            ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
+            var unused = timer.schedule(() -> response.resume(Response.serverError().build()), 20, TimeUnit.MILLISECONDS);
+            timer.shutdown();
+        } else if ("delayed".equals(timeout)) {
+            CompletableFuture.delayedExecutor(20, TimeUnit.MILLISECONDS)
+                    .execute(() -> response.resume(Response.status(504).build()));
+        } else if ("busy".equals(timeout)) {
+            response.resume(Response.status(503).build());
+        } else if (timeout != null) {
             response.setTimeout(50, TimeUnit.MILLISECONDS);
         }
         var unused = work.whenCompleteAsync((value, thrown) -> {
@@ -161,6 +196,24 @@ public class Shop {
             response.setEntity("[" + response.getEntity() + "]");
             response.getHeaders().add("Envelope", "1");
             response.getHeaders().add("Access-Control-Allow-Origin", request.getHeaderString("Origin"));
+        }
+    }
+
+    /** Finds fault with every answer. */
+    public static class Censor implements ContainerResponseFilter {
+        @Override
+        public void filter(ContainerRequestContext request, ContainerResponseContext response) {
+            if (response.getStatus() < 300) {
+                response.setStatus(500);
+            }
+        }
+    }
+
+    /** Leaves no body for those behind it. */
+    public static class Glutton implements ContainerRequestFilter {
+        @Override
+        public void filter(ContainerRequestContext request) throws IOException {
+            request.getEntityStream().readAllBytes();
         }
     }
 

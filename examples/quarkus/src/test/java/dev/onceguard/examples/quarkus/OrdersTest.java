@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import java.net.Socket;
 import io.quarkus.test.common.http.TestHTTPResource;
 import io.quarkus.test.junit.QuarkusTest;
 import jakarta.inject.Inject;
@@ -109,6 +110,45 @@ class OrdersTest {
         assertThat(probe("timeout").statusCode()).isEqualTo(409);
     }
 
+    @Test
+    void aSuspendedRequestThatIsThrottledFreesTheKey() throws Exception {
+        assertThat(List.of(probe("throttled").statusCode(), probe("throttled").statusCode()))
+                .containsOnly(429);
+    }
+
+    @Test
+    void aReplayPassesAPermissionThatDependsOnArgumentsAgain() throws Exception {
+        assertThat(List.of(probe("account").body(), probe("account").body())).containsOnly("{\"holder\":\"Ann\"}");
+        probes.revoked.set(true);
+        assertThat(probe("account").statusCode()).isEqualTo(403);
+        assertThat(probes.runs).hasValue(1);
+    }
+
+    @Test
+    void anAnswerFromTheEventLoopLeavesItToBeStoredFirst() throws Exception {
+        assertThat(probe("back-on-loop").body()).isEqualTo("run 1");
+        assertThat(probes.filteredOnLoop).isFalse();
+        assertThat(probe("back-on-loop").body()).isEqualTo("run 1");
+    }
+
+    @Test
+    void anAnswerIsStoredThoughItsClientHasGone() throws Exception {
+        try (Socket socket = new Socket(root.getHost(), root.getPort())) {
+            String request = "POST /probes/slow HTTP/1.1\r\nHost: localhost\r\nAuthorization: " + login("ann")
+                    + "\r\nIdempotency-Key: " + key + "\r\nContent-Type: text/plain\r\nContent-Length: 1\r\n\r\nx";
+            socket.getOutputStream().write(request.getBytes(UTF_8));
+            await().until(probes.slowStarted::isDone);
+        }
+        HttpResponse<String> retry = await().atMost(Duration.ofSeconds(5))
+                .until(() -> send("probes/slow", "ann", key, "text/plain", "x"), answer -> answer.statusCode() != 409);
+        assertThat(retry.body()).isEqualTo("paid");
+        assertThat(probes.runs).hasValue(1);
+    }
+
+    private static String login(String user) {
+        return "Basic " + Base64.getEncoder().encodeToString((user + ":" + user).getBytes(UTF_8));
+    }
+
     private HttpResponse<String> order(String user) throws Exception {
         return send("orders", user, key, "text/plain", key);
     }
@@ -123,10 +163,9 @@ class OrdersTest {
     }
 
     private HttpResponse<String> send(String path, String user, String key, String type, String body) throws Exception {
-        String login = Base64.getEncoder().encodeToString((user + ":" + user).getBytes(UTF_8));
         HttpRequest request = HttpRequest.newBuilder(root.resolve(path))
                 .timeout(Duration.ofSeconds(10))
-                .headers("Authorization", "Basic " + login, "Idempotency-Key", key, "Content-Type", type)
+                .headers("Authorization", login(user), "Idempotency-Key", key, "Content-Type", type)
                 .POST(HttpRequest.BodyPublishers.ofString(body))
                 .build();
         return client.send(request, HttpResponse.BodyHandlers.ofString());

@@ -1,5 +1,11 @@
 package dev.onceguard.examples.quarkus;
 
+import io.vertx.core.Context;
+import io.vertx.core.Vertx;
+import io.vertx.core.http.HttpServerRequest;
+import io.quarkus.security.PermissionChecker;
+import io.quarkus.security.PermissionsAllowed;
+import jakarta.ws.rs.core.Response;
 import io.quarkus.resteasy.reactive.jackson.SecureField;
 import io.smallrye.common.annotation.Blocking;
 import jakarta.enterprise.event.Observes;
@@ -26,6 +32,9 @@ public class Probes {
     final AtomicInteger runs = new AtomicInteger();
     final AtomicBoolean rollBack = new AtomicBoolean();
     final AtomicBoolean loseAnswer = new AtomicBoolean();
+    final AtomicBoolean revoked = new AtomicBoolean();
+    final AtomicBoolean filteredOnLoop = new AtomicBoolean();
+    final CompletableFuture<Boolean> slowStarted = new CompletableFuture<>();
 
     public static class Card {
         public String holder = "Ann";
@@ -42,6 +51,7 @@ public class Probes {
 
     @ServerResponseFilter
     public void answered(ContainerResponseContext response) {
+        filteredOnLoop.set(Context.isOnEventLoopThread());
         if (loseAnswer.getAndSet(false)) {
             throw new IllegalStateException("The answer is lost");
         }
@@ -53,6 +63,47 @@ public class Probes {
     public Card card() {
         runs.incrementAndGet();
         return new Card();
+    }
+
+    @PermissionChecker("account")
+    boolean mayUse(String name) {
+        return !revoked.get();
+    }
+
+    @POST
+    @Path("account")
+    @Produces(MediaType.APPLICATION_JSON)
+    @PermissionsAllowed("account")
+    public Card account(@FormParam("name") String name) {
+        return card();
+    }
+
+    @POST
+    @Path("slow")
+    public String slow(HttpServerRequest request) throws Exception {
+        if (runs.incrementAndGet() == 1) {
+            CompletableFuture<Boolean> gone = new CompletableFuture<>();
+            request.connection().closeHandler(nothing -> gone.complete(true));
+            slowStarted.complete(true);
+            gone.get(10, TimeUnit.SECONDS);
+        }
+        return "paid";
+    }
+
+    @POST
+    @Path("back-on-loop")
+    @Blocking
+    public CompletionStage<String> backOnLoop() {
+        CompletableFuture<String> answer = new CompletableFuture<>();
+        Vertx.currentContext().owner().setTimer(50, id -> answer.complete("run " + runs.incrementAndGet()));
+        return answer;
+    }
+
+    @POST
+    @Path("throttled")
+    @Blocking
+    public void throttled(@Suspended AsyncResponse response) {
+        response.resume(Response.status(429).build());
     }
 
     @POST
