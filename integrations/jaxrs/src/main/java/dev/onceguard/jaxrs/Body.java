@@ -1,6 +1,5 @@
 package dev.onceguard.jaxrs;
 
-import dev.onceguard.http.internal.format.ContentTypes;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.http.HttpRules;
 import dev.onceguard.http.Refusal;
@@ -8,6 +7,7 @@ import dev.onceguard.http.RequestFingerprint;
 import dev.onceguard.http.internal.body.BodyReader;
 import dev.onceguard.http.internal.body.Spool;
 import dev.onceguard.http.internal.body.WorkingMemory;
+import dev.onceguard.http.internal.format.ContentTypes;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.core.HttpHeaders;
 import java.io.IOException;

@@ -1,8 +1,5 @@
 package dev.onceguard.jaxrs;
 
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import dev.onceguard.Reservation;
 import dev.onceguard.StoredResponse;
 import dev.onceguard.http.HttpRules;
@@ -21,11 +18,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A request that owns its key, from the claim to the record. The first of these decides how it ends:
@@ -98,7 +98,6 @@ final class Exchange {
 
     /** The response as the resource or an exception mapper gave it. A second one comes if the first could not be sent. */
     void answered(ContainerResponseContext response) {
-        framework.leaveEventLoop(request);
         if (workIsDone) {
             endQuietly(false);
         } else {
@@ -179,7 +178,7 @@ final class Exchange {
             return;
         }
         if (EventLoops.isCurrent()) {
-            // A later filter has gone back to the loop and cannot wait, so a retry that is quicker than the store gets 409.
+            // A filter cannot wait, so a retry that is quicker than the store gets 409.
             var unused = rules.finishAsync(reservation, answer);
         } else {
             rules.finish(reservation, answer);
@@ -201,8 +200,11 @@ final class Exchange {
             CompletableFuture<Boolean> timedOut = new CompletableFuture<>();
             var unused = timedOut.thenAccept(this::release);
             CompletableFuture.delayedExecutor(CAUSE_SECONDS, TimeUnit.SECONDS).execute(() -> timedOut.complete(true));
-            framework.onCause(request, method, thrown -> timedOut.complete(LateWork.isTimeout(thrown)
-                    || (suspect && (thrown == null || thrown instanceof WebApplicationException))));
+            framework.onCause(
+                    request,
+                    method,
+                    thrown -> timedOut.complete(LateWork.isTimeout(thrown)
+                            || (suspect && (thrown == null || thrown instanceof WebApplicationException))));
         }
     }
 

@@ -1,13 +1,13 @@
 package dev.onceguard.jaxrs;
 
-import org.jspecify.annotations.Nullable;
-import java.util.function.Consumer;
-import jakarta.ws.rs.core.Response;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.core.FeatureContext;
+import jakarta.ws.rs.core.Response;
 import jakarta.ws.rs.ext.WriterInterceptorContext;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What Jakarta REST leaves unsaid, and each of its implementations tells in its own way. */
 interface Framework {
@@ -41,9 +41,6 @@ interface Framework {
 
     /** Called before a key is claimed. */
     default void outliveClient(ContainerRequestContext request) {}
-
-    /** Called by the first response filter, since the answer will be stored before it is sent. */
-    default void leaveEventLoop(ContainerRequestContext request) {}
 
     /** Answers in the resource's place. */
     default void replay(ContainerRequestContext request, Response answer) {

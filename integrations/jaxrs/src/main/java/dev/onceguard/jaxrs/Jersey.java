@@ -1,10 +1,10 @@
 package dev.onceguard.jaxrs;
 
-import org.jspecify.annotations.Nullable;
-import java.util.function.Consumer;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.core.FeatureContext;
 import java.io.Closeable;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Jersey closes what it is given at the end of a request, and remembers the exception that it mapped. */
 final class Jersey implements Framework {

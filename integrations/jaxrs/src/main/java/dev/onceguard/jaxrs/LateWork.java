@@ -1,15 +1,15 @@
 package dev.onceguard.jaxrs;
 
-import java.util.concurrent.Future;
-import java.util.function.Predicate;
-import jakarta.ws.rs.core.Response;
 import dev.onceguard.IdempotencyGuard;
+import jakarta.ws.rs.core.Response;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

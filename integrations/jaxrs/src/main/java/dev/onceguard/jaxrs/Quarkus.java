@@ -2,23 +2,22 @@ package dev.onceguard.jaxrs;
 
 import static java.util.Objects.requireNonNullElse;
 
-import java.util.function.Consumer;
-import java.util.Set;
-import java.util.Arrays;
-import java.util.stream.Stream;
-import jakarta.ws.rs.core.Response;
-import dev.onceguard.internal.concurrent.EventLoops;
 import jakarta.ws.rs.WebApplicationException;
 import jakarta.ws.rs.container.CompletionCallback;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.core.FeatureContext;
 import jakarta.ws.rs.core.MediaType;
+import jakarta.ws.rs.core.Response;
 import jakarta.ws.rs.core.StreamingOutput;
 import jakarta.ws.rs.ext.Providers;
 import jakarta.ws.rs.ext.WriterInterceptorContext;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.reflect.Type;
+import java.util.Arrays;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Quarkus REST, whose context of a request has its end and its exception. */
@@ -28,6 +27,8 @@ final class Quarkus implements Framework {
     /** Permissions that depend on the method's arguments, and filters that read the form, come after every other filter. */
     private static final Set<String> LATE_CHECKS =
             Set.of("SecurityCheckWithMethodArgsHandler", "ResourceRequestFilterHandler");
+
+    private static final Set<String> CANCELLERS = Set.of("CompletionStageResponseHandler", "UniResponseHandler");
 
     static boolean owns(FeatureContext context) {
         return context.getClass().getName().startsWith("org.jboss.resteasy.reactive.");
@@ -61,25 +62,18 @@ final class Quarkus implements Framework {
         return false;
     }
 
-    /** Replaces the handler that drops the rest of a request when its connection closes, and with it the answer to store. */
+    /** When a connection closes, Quarkus would cancel the work and drop the rest of the request, with the answer to store. */
     @Override
     public void outliveClient(ContainerRequestContext request) {
         Object context = contextOf(request);
         Reflection.call(Reflection.get(context, "serverResponse"), "addCloseHandler", (Runnable) () -> {});
-        if (handlersLeft(context).length == 0) {
+        Object[] left = handlersLeft(context);
+        Stream.of(left)
+                .filter(handler -> CANCELLERS.contains(handler.getClass().getSimpleName()))
+                .forEach(handler -> Reflection.call(handler, "setCancellable", false));
+        if (left.length == 0) {
             // It has been dropped already, so its key must stay free.
             throw new WebApplicationException(Response.Status.REQUEST_TIMEOUT);
-        }
-    }
-
-    @Override
-    public void leaveEventLoop(ContainerRequestContext request) {
-        if (EventLoops.isCurrent()) {
-            Object context = contextOf(request);
-            Object workers =
-                    Reflection.get(Reflection.type(context, "io.quarkus.runtime.ExecutorRecorder"), "getCurrent");
-            Reflection.call(context, "suspend");
-            Reflection.call(context, "resume", workers);
         }
     }
 

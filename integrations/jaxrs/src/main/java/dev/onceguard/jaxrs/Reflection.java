@@ -2,6 +2,7 @@ package dev.onceguard.jaxrs;
 
 import static java.util.Objects.requireNonNull;
 
+import java.lang.invoke.MethodType;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.stream.IntStream;
@@ -43,7 +44,12 @@ final class Reflection {
 
     private static boolean accepts(Class<?>[] parameters, Object[] arguments) {
         return parameters.length == arguments.length
-                && IntStream.range(0, arguments.length).allMatch(i -> parameters[i].isInstance(arguments[i]));
+                && IntStream.range(0, arguments.length)
+                        .allMatch(i -> boxed(parameters[i]).isInstance(arguments[i]));
+    }
+
+    private static Class<?> boxed(Class<?> type) {
+        return MethodType.methodType(type).wrap().returnType();
     }
 
     private static IllegalStateException unsupported(String name, @Nullable Throwable cause) {

@@ -1,14 +1,14 @@
 package dev.onceguard.jaxrs;
 
-import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Consumer;
-import java.util.concurrent.TimeUnit;
 import jakarta.ws.rs.container.AsyncResponse;
 import jakarta.ws.rs.container.CompletionCallback;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.core.FeatureContext;
 import java.lang.reflect.Proxy;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** RESTEasy cleans up when a request's first thread leaves, and calls back when a suspended one ends. */
 final class Resteasy implements Framework {
@@ -51,7 +51,8 @@ final class Resteasy implements Framework {
     }
 
     /** RESTEasy forgets to clean up after a suspended request that ends before its first thread has left. */
-    private static void watch(Object async, CompletableFuture<Boolean> hooked, Consumer<@Nullable Object> task, int secondsLeft) {
+    private static void watch(
+            Object async, CompletableFuture<Boolean> hooked, Consumer<@Nullable Object> task, int secondsLeft) {
         var unused = hooked.copy().orTimeout(1, TimeUnit.SECONDS).exceptionallyAsync(timeout -> {
             if (Reflection.call(async, "getAsyncResponse") instanceof AsyncResponse suspended && isOver(suspended)) {
                 task.accept(null);

@@ -6,9 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import java.lang.reflect.Proxy;
-import jakarta.ws.rs.core.FeatureContext;
-import jakarta.ws.rs.container.DynamicFeature;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
@@ -20,8 +17,11 @@ import dev.onceguard.httpcontract.HttpContract;
 import dev.onceguard.httpcontract.Options;
 import dev.onceguard.httpcontract.Request;
 import io.undertow.servlet.api.DeploymentInfo;
+import jakarta.ws.rs.container.DynamicFeature;
 import jakarta.ws.rs.core.Feature;
+import jakarta.ws.rs.core.FeatureContext;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -255,7 +255,9 @@ abstract class FeatureContract extends HttpContract {
         Endpoint site = open(usual(), new Shop.BrokenMapper());
         for (Request request : List.of(suspended("busy"), to("stage-unavailable"), to("stage-throws"))) {
             int status = site.send(request).status();
-            assertThat(afterProgress(site, request).status()).as(request.target()).isEqualTo(status);
+            assertThat(afterProgress(site, request).status())
+                    .as(request.target())
+                    .isEqualTo(status);
         }
         assertThat(shop.runs).hasValue(6);
     }

@@ -1,8 +1,5 @@
 package dev.onceguard.jaxrs;
 
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeoutException;
 import jakarta.annotation.Priority;
 import jakarta.annotation.security.RolesAllowed;
 import jakarta.ws.rs.FormParam;
@@ -28,7 +25,10 @@ import java.net.URI;
 import java.security.Principal;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Resources as applications write them. */
@@ -141,7 +141,8 @@ public class Shop {
         }
         if ("timer".equals(timeout)) {
             ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
-            var unused = timer.schedule(() -> response.resume(Response.serverError().build()), 20, TimeUnit.MILLISECONDS);
+            var unused =
+                    timer.schedule(() -> response.resume(Response.serverError().build()), 20, TimeUnit.MILLISECONDS);
             timer.shutdown();
         } else if ("delayed".equals(timeout)) {
             CompletableFuture.delayedExecutor(20, TimeUnit.MILLISECONDS)

@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import java.net.Socket;
 import io.quarkus.test.common.http.TestHTTPResource;
 import io.quarkus.test.junit.QuarkusTest;
 import jakarta.inject.Inject;
 import jakarta.ws.rs.core.MediaType;
+import java.net.Socket;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -125,22 +125,22 @@ class OrdersTest {
     }
 
     @Test
-    void anAnswerFromTheEventLoopLeavesItToBeStoredFirst() throws Exception {
-        assertThat(probe("back-on-loop").body()).isEqualTo("run 1");
-        assertThat(probes.filteredOnLoop).isFalse();
-        assertThat(probe("back-on-loop").body()).isEqualTo("run 1");
+    void anAnswerIsStoredThoughItsClientHasGone() throws Exception {
+        for (String route : List.of("slow", "slow-stage", "slow-uni")) {
+            forgetRuns();
+            leaveAndRetry("probes/" + route, key + route);
+        }
     }
 
-    @Test
-    void anAnswerIsStoredThoughItsClientHasGone() throws Exception {
+    private void leaveAndRetry(String path, String key) throws Exception {
         try (Socket socket = new Socket(root.getHost(), root.getPort())) {
-            String request = "POST /probes/slow HTTP/1.1\r\nHost: localhost\r\nAuthorization: " + login("ann")
+            String request = "POST /" + path + " HTTP/1.1\r\nHost: localhost\r\nAuthorization: " + login("ann")
                     + "\r\nIdempotency-Key: " + key + "\r\nContent-Type: text/plain\r\nContent-Length: 1\r\n\r\nx";
             socket.getOutputStream().write(request.getBytes(UTF_8));
-            await().until(probes.slowStarted::isDone);
+            await().until(() -> probes.runs.get() == 1);
         }
         HttpResponse<String> retry = await().atMost(Duration.ofSeconds(5))
-                .until(() -> send("probes/slow", "ann", key, "text/plain", "x"), answer -> answer.statusCode() != 409);
+                .until(() -> send(path, "ann", key, "text/plain", "x"), answer -> answer.statusCode() != 409);
         assertThat(retry.body()).isEqualTo("paid");
         assertThat(probes.runs).hasValue(1);
     }

@@ -1,13 +1,11 @@
 package dev.onceguard.examples.quarkus;
 
-import io.vertx.core.Context;
-import io.vertx.core.Vertx;
-import io.vertx.core.http.HttpServerRequest;
+import io.quarkus.resteasy.reactive.jackson.SecureField;
 import io.quarkus.security.PermissionChecker;
 import io.quarkus.security.PermissionsAllowed;
-import jakarta.ws.rs.core.Response;
-import io.quarkus.resteasy.reactive.jackson.SecureField;
 import io.smallrye.common.annotation.Blocking;
+import io.smallrye.mutiny.Uni;
+import io.vertx.core.http.HttpServerRequest;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import jakarta.ws.rs.FormParam;
@@ -18,6 +16,7 @@ import jakarta.ws.rs.container.AsyncResponse;
 import jakarta.ws.rs.container.ContainerResponseContext;
 import jakarta.ws.rs.container.Suspended;
 import jakarta.ws.rs.core.MediaType;
+import jakarta.ws.rs.core.Response;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
@@ -33,8 +32,6 @@ public class Probes {
     final AtomicBoolean rollBack = new AtomicBoolean();
     final AtomicBoolean loseAnswer = new AtomicBoolean();
     final AtomicBoolean revoked = new AtomicBoolean();
-    final AtomicBoolean filteredOnLoop = new AtomicBoolean();
-    final CompletableFuture<Boolean> slowStarted = new CompletableFuture<>();
 
     public static class Card {
         public String holder = "Ann";
@@ -51,7 +48,6 @@ public class Probes {
 
     @ServerResponseFilter
     public void answered(ContainerResponseContext response) {
-        filteredOnLoop.set(Context.isOnEventLoopThread());
         if (loseAnswer.getAndSet(false)) {
             throw new IllegalStateException("The answer is lost");
         }
@@ -81,22 +77,27 @@ public class Probes {
     @POST
     @Path("slow")
     public String slow(HttpServerRequest request) throws Exception {
-        if (runs.incrementAndGet() == 1) {
-            CompletableFuture<Boolean> gone = new CompletableFuture<>();
-            request.connection().closeHandler(nothing -> gone.complete(true));
-            slowStarted.complete(true);
-            gone.get(10, TimeUnit.SECONDS);
-        }
-        return "paid";
+        return slowStage(request).get(10, TimeUnit.SECONDS);
+    }
+
+    /** Answers a moment after the client has gone, when Quarkus has dealt with that. */
+    @POST
+    @Path("slow-stage")
+    @Blocking
+    public CompletableFuture<String> slowStage(HttpServerRequest request) {
+        CompletableFuture<String> answer = new CompletableFuture<>();
+        request.connection()
+                .closeHandler(nothing -> CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS)
+                        .execute(() -> answer.complete("paid")));
+        runs.incrementAndGet();
+        return answer;
     }
 
     @POST
-    @Path("back-on-loop")
+    @Path("slow-uni")
     @Blocking
-    public CompletionStage<String> backOnLoop() {
-        CompletableFuture<String> answer = new CompletableFuture<>();
-        Vertx.currentContext().owner().setTimer(50, id -> answer.complete("run " + runs.incrementAndGet()));
-        return answer;
+    public Uni<String> slowUni(HttpServerRequest request) {
+        return Uni.createFrom().completionStage(slowStage(request));
     }
 
     @POST
