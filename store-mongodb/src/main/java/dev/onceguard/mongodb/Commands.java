@@ -14,18 +14,13 @@ import com.mongodb.client.model.FindOneAndUpdateOptions;
 import com.mongodb.client.model.ReturnDocument;
 import com.mongodb.client.model.UpdateOneModel;
 import com.mongodb.client.model.UpdateOptions;
-import dev.onceguard.internal.concurrent.DaemonThreads;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import org.bson.BsonDocument;
 import org.bson.BsonObjectId;
 import org.bson.Document;
@@ -33,7 +28,7 @@ import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends commands to the primary, each with a deadline, by themselves or in one session's transaction.
+ * Sends commands to the primary, by themselves and with a deadline, or in one session's transaction and under its timeouts.
  *
  * <p>By itself, an update answers only once a majority has all that the primary had, even if it changes nothing. So no answer rests on
  * a write that a failover could take back.
@@ -41,7 +36,6 @@ import org.jspecify.annotations.Nullable;
 final class Commands {
 
     private static final String COLLECTION = "onceguard_records";
-    private static final Executor THREADS = new DaemonThreads("onceguard-mongodb").pool(4096);
 
     private final MongoDatabase database;
     private final Duration timeout;
@@ -117,7 +111,7 @@ final class Commands {
         return Objects.requireNonNull(
                 session == null
                         ? records.findOneAndUpdate(write.filter(), write.pipeline(), options)
-                        : join(in -> records.findOneAndUpdate(in, write.filter(), write.pipeline(), options)));
+                        : records.findOneAndUpdate(transaction(), write.filter(), write.pipeline(), options));
     }
 
     /** Returns how many matched. */
@@ -129,20 +123,30 @@ final class Commands {
         BulkWriteOptions options = new BulkWriteOptions().ordered(false);
         return (session == null
                         ? records.bulkWrite(models, options)
-                        : join(in -> records.bulkWrite(in, models, options)))
+                        : records.bulkWrite(transaction(), models, options))
                 .getMatchedCount();
     }
 
     List<BsonDocument> find(Bson filter, Bson projection) {
-        return session == null
-                ? records.find(filter).projection(projection).into(new ArrayList<>())
-                : join(in -> records.find(in, filter).projection(projection).into(new ArrayList<BsonDocument>()));
+        return (session == null ? records.find(filter) : records.find(transaction(), filter))
+                .projection(projection)
+                .into(new ArrayList<>());
+    }
+
+    /** Where the transaction may not read, an update that changes nothing does. */
+    Optional<BsonDocument> findOne(Bson filter) {
+        return canRead()
+                ? find(filter, Documents.WITH_TIME).stream().findAny()
+                : Optional.ofNullable(records.findOneAndUpdate(
+                        transaction(),
+                        filter,
+                        Write.NO_CHANGE,
+                        new FindOneAndUpdateOptions().projection(Documents.WITH_TIME)));
     }
 
     Optional<BsonDocument> delete(Bson filter) {
-        return session == null
-                ? Optional.ofNullable(records.findOneAndDelete(filter))
-                : join(in -> Optional.ofNullable(records.findOneAndDelete(in, filter)));
+        return Optional.ofNullable(
+                session == null ? records.findOneAndDelete(filter) : records.findOneAndDelete(transaction(), filter));
     }
 
     /** Returns once a majority has all that the primary has now. */
@@ -153,29 +157,23 @@ final class Commands {
     /** Always throws, since it inserts one id twice. The server aborts a transaction in which a write fails. */
     void provokeAbort() {
         BsonDocument twin = new BsonDocument(Documents.ID, new BsonObjectId());
-        join(in -> records.insertMany(in, List.of(twin, twin)));
+        records.insertMany(transaction(), List.of(twin, twin));
     }
 
     private MongoDatabase timed() {
         return database.withTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
     }
 
-    /** The driver refuses a timeout inside a transaction, and by default reads for ever. So another thread does the waiting. */
-    private <T> T join(Function<ClientSession, T> command) {
+    /**
+     * The driver refuses a timeout of ours inside a transaction. Nor may another thread do the waiting: a command that it sent after
+     * the transaction had ended would commit by itself.
+     */
+    private ClientSession transaction() {
         ClientSession in = Objects.requireNonNull(session);
         if (!in.hasActiveTransaction()) {
             throw new IllegalStateException(
                     "The joined transaction has ended. Call joining() inside each transaction.");
         }
-        try {
-            return CompletableFuture.supplyAsync(() -> command.apply(in), THREADS)
-                    .orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
-                    .join();
-        } catch (CompletionException e) {
-            throw e.getCause() instanceof RuntimeException failure
-                    ? failure
-                    : new IllegalStateException(
-                            "MongoDB did not answer in " + timeout.toMillis() + " ms", e.getCause());
-        }
+        return in;
     }
 }

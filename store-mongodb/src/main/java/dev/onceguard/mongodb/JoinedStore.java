@@ -51,11 +51,12 @@ final class JoinedStore implements IdempotencyStore {
     private final Records records;
     private final ClientSession session;
     private final Retries retries;
+    private final Reruns reruns;
 
     /** A conflict has aborted the transaction, so a caller that polls can get no other answer in it. */
     private boolean lostRace;
 
-    JoinedStore(Commands outside, Expiries expiries, ClientSession session, Retries retries) {
+    JoinedStore(Commands outside, Expiries expiries, Reruns reruns, ClientSession session, Retries retries) {
         if (!session.hasActiveTransaction()) {
             throw new IllegalArgumentException(
                     "The session has no transaction to join. Call joining() inside withTransaction(), or after startTransaction().");
@@ -65,6 +66,7 @@ final class JoinedStore implements IdempotencyStore {
         this.records = new Records(inside, expiries);
         this.session = session;
         this.retries = retries;
+        this.reruns = reruns;
     }
 
     @Override
@@ -79,6 +81,8 @@ final class JoinedStore implements IdempotencyStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
+        // This aborts nothing, or a callback that catches the refusal too would be run again.
+        reruns.refuseIfEndless(session, claims);
         return orAbort(() -> lostRace ? Collections.nCopies(claims.size(), BUSY) : race(claims), answers -> true);
     }
 
@@ -127,7 +131,9 @@ final class JoinedStore implements IdempotencyStore {
     /** The claims go with the transaction, which frees their keys. */
     @Override
     public List<Boolean> failAll(List<Ownership> owners) {
-        abort();
+        if (abort() && !owners.isEmpty()) {
+            reruns.failed(session, owners.get(0).id());
+        }
         return Collections.nCopies(owners.size(), true);
     }
 
@@ -167,20 +173,22 @@ final class JoinedStore implements IdempotencyStore {
         return answer;
     }
 
-    private void abort() {
+    /** Returns whether the transaction was sound until now. One that a conflict has aborted is worth running again. */
+    private boolean abort() {
         if (!session.hasActiveTransaction()) {
-            return;
+            return false;
         }
         try {
             inside.provokeAbort();
+        } catch (MongoBulkWriteException provoked) {
+            return true;
         } catch (RuntimeException e) {
-            boolean aborted = e instanceof MongoBulkWriteException
-                    || (e instanceof MongoException failure && failure.getCode() == NO_SUCH_TRANSACTION);
-            if (!aborted) {
+            if (!(e instanceof MongoException failure && failure.getCode() == NO_SUCH_TRANSACTION)) {
                 // The server was not reached. A commit now names a transaction that it does not know.
                 session.getServerSession().advanceTransactionNumber();
                 session.getServerSession().markDirty();
             }
         }
+        return false;
     }
 }

@@ -19,13 +19,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps records in the collection {@code onceguard_records}. Whatever the client's settings, it writes to a majority, reads from the
- * primary, and gives each command five seconds. Thread-safe, and it needs no closing.
+ * primary, and gives each command outside a transaction five seconds. Thread-safe, and it needs no closing.
  */
 public final class MongoIdempotencyStore implements IdempotencyStore {
 
     private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
     private final Expiries expiries = new Expiries();
+    private final Reruns reruns = new Reruns();
     private final Commands commands;
     private final Records records;
     private final Scans scans;
@@ -58,7 +59,7 @@ public final class MongoIdempotencyStore implements IdempotencyStore {
      * @throws IllegalArgumentException if the session has no open transaction
      */
     public IdempotencyStore joining(ClientSession session) {
-        return new JoinedStore(commands, expiries, session, JoinedStore.Retries.BY_DRIVER);
+        return new JoinedStore(commands, expiries, reruns, session, JoinedStore.Retries.BY_DRIVER);
     }
 
     /** Joins a {@link ClientSession} of the same client for a framework, which retries nothing. A duplicate is told that its key is in progress. */
@@ -67,7 +68,7 @@ public final class MongoIdempotencyStore implements IdempotencyStore {
         return transaction instanceof ClientSession session
                         && session.hasActiveTransaction()
                         && commands.isOfSameClient(session)
-                ? Optional.of(new JoinedStore(commands, expiries, session, JoinedStore.Retries.NONE))
+                ? Optional.of(new JoinedStore(commands, expiries, reruns, session, JoinedStore.Retries.NONE))
                 : Optional.empty();
     }
 

@@ -182,7 +182,7 @@ final class Records {
     }
 
     private Optional<BsonDocument> read(RecordId id) {
-        return commands.find(Documents.hasId(id), Documents.WITH_TIME).stream().findAny();
+        return commands.findOne(Documents.hasId(id));
     }
 
     /** Says of each write whether it matched. */

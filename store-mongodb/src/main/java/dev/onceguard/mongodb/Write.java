@@ -38,6 +38,8 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
     /** What a document of 16 MiB has room for, beside the other fields and the command. */
     static final int MOST_BYTES = 15 << 20;
 
+    static final List<Document> NO_CHANGE = List.of(new Document("$replaceWith", "$$ROOT"));
+
     private static final String NOW = "$$NOW";
     private static final Document IS_LIVE = call("$gt", field(EXPIRES_AT), NOW);
     private static final Document IS_LEASED =

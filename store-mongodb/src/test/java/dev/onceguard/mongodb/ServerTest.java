@@ -2,15 +2,23 @@ package dev.onceguard.mongodb;
 
 import static dev.onceguard.mongodb.Fixtures.HOUR;
 import static dev.onceguard.mongodb.Fixtures.claim;
+import static dev.onceguard.mongodb.Fixtures.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
+import com.mongodb.ConnectionString;
+import com.mongodb.MongoClientSettings;
 import com.mongodb.MongoException;
 import com.mongodb.client.ClientSession;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import com.mongodb.client.MongoDatabase;
+import com.mongodb.event.ConnectionCheckOutStartedEvent;
+import com.mongodb.event.ConnectionPoolListener;
+import dev.onceguard.IdempotencyGuard;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
@@ -20,6 +28,7 @@ import dev.onceguard.testservers.MongoDb;
 import dev.onceguard.testservers.TcpProxy;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.bson.Document;
 import org.junit.jupiter.api.Test;
@@ -89,7 +98,7 @@ class ServerTest {
     void aSilentServerEndsEachCallAndAFailedOperationStillCannotCommit() {
         store.migrate();
         try (TcpProxy proxy = TcpProxy.to(MongoDb.shared().primaryAddress());
-                MongoClient client = through(proxy);
+                MongoClient client = MongoClients.create(urlOf(proxy.port()) + "&timeoutMS=1500");
                 ClientSession session = client.startSession()) {
             MongoDatabase remote = client.getDatabase(database.getName());
             MongoIdempotencyStore hasty = new MongoIdempotencyStore(remote, Duration.ofMillis(500));
@@ -101,8 +110,7 @@ class ServerTest {
             proxy.silenceRequest("insert");
             hasty.joining(session).fail(claim(HOUR, HOUR).owner());
 
-            // Newer drivers assert that a session has one command at a time.
-            assertThatThrownBy(session::commitTransaction).isInstanceOfAny(MongoException.class, AssertionError.class);
+            assertThatThrownBy(session::commitTransaction).isInstanceOf(MongoException.class);
             assertThat(database.getCollection("orders").countDocuments()).isZero();
         }
     }
@@ -127,7 +135,68 @@ class ServerTest {
         }
     }
 
+    @Test
+    void aCompletionThatWaitsForAConnectionDoesNotOutliveItsTransaction() {
+        Claim claim = claim(HOUR, HOUR);
+        store.claim(claim);
+        AtomicBoolean busy = new AtomicBoolean();
+        ConnectionPoolListener slowPool = new ConnectionPoolListener() {
+            @Override
+            public void connectionCheckOutStarted(ConnectionCheckOutStartedEvent event) {
+                if (busy.getAndSet(false)) {
+                    await().pollDelay(Duration.ofMillis(600)).until(() -> true);
+                }
+            }
+        };
+        MongoClientSettings settings = MongoClientSettings.builder()
+                .applyConnectionString(new ConnectionString(MongoDb.shared().newDatabaseUrl()))
+                .applyToConnectionPoolSettings(pool -> pool.addConnectionPoolListener(slowPool))
+                .build();
+        try (MongoClient client = MongoClients.create(settings);
+                ClientSession session = client.startSession()) {
+            MongoIdempotencyStore hasty =
+                    new MongoIdempotencyStore(client.getDatabase(database.getName()), Duration.ofMillis(200));
+            session.startTransaction();
+            busy.set(true);
+
+            Throwable failure = catchThrowable(() -> hasty.joining(session).complete(claim.owner(), new byte[0]));
+            session.abortTransaction();
+
+            await().during(Duration.ofMillis(800))
+                    .atMost(Duration.ofSeconds(5))
+                    .untilAsserted(() -> assertThat(store.claim(claim).kind()).isEqualTo(ClaimResult.Kind.STARTED));
+            assertThat(failure).isNull();
+        }
+    }
+
+    @Test
+    void aStandaloneServerKeepsRecordsAndRefusesATransactionBeforeItsOperationRuns() {
+        try (MongoDb server = MongoDb.standalone();
+                MongoClient client =
+                        MongoClients.create(urlOf(server.primaryAddress().getPort()));
+                ClientSession session = client.startSession()) {
+            MongoIdempotencyStore alone = MongoIdempotencyStore.create(client.getDatabase("shop"));
+            alone.migrate();
+            IdempotencyGuard guard = IdempotencyGuard.of(alone);
+            List<Claim> batch = List.of(claim(HOUR, HOUR), claim(HOUR, HOUR));
+
+            assertThat(run(guard, "a", reservation -> "first")).isEqualTo(run(guard, "a", reservation -> "second"));
+            assertThat(alone.claimAll(batch)).extracting(ClaimResult::kind).containsOnly(ClaimResult.Kind.STARTED);
+            assertThat(alone.purgeExpired(10)).isZero();
+            assertThatThrownBy(() ->
+                            session.withTransaction(() -> run(guard.using(alone.joining(session)), "b", reservation -> {
+                                throw new ArithmeticException();
+                            })))
+                    .isInstanceOf(StoreUnavailableException.class)
+                    .hasStackTraceContaining("replica set");
+        }
+    }
+
     private static MongoClient through(TcpProxy proxy) {
-        return MongoClients.create("mongodb://127.0.0.1:" + proxy.port() + "/?directConnection=true");
+        return MongoClients.create(urlOf(proxy.port()));
+    }
+
+    private static String urlOf(int port) {
+        return "mongodb://127.0.0.1:" + port + "/?directConnection=true";
     }
 }

@@ -13,21 +13,27 @@ import com.mongodb.MongoException;
 import com.mongodb.ReadPreference;
 import com.mongodb.TransactionOptions;
 import com.mongodb.client.ClientSession;
+import com.mongodb.client.MongoClient;
+import com.mongodb.client.MongoClients;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoDatabase;
+import com.mongodb.client.TransactionBody;
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.OperationInProgressException;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
+import dev.onceguard.testservers.MongoDb;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.bson.Document;
 import org.junit.jupiter.api.AfterEach;
@@ -148,6 +154,70 @@ class TransactionTest {
     }
 
     @Test
+    void aCallbackThatCatchesAFailureIsStoppedAndToldWhy() {
+        assertThatThrownBy(() -> session.withTransaction(() -> {
+                    assertThat(tries).hasValueLessThan(10);
+                    try {
+                        return run(guard.using(store.joining(session)), key, reservation -> {
+                            tries.incrementAndGet();
+                            insert(session);
+                            throw new ArithmeticException();
+                        });
+                    } catch (ArithmeticException e) {
+                        return "declined";
+                    }
+                }))
+                .isInstanceOf(StoreUnavailableException.class)
+                .hasStackTraceContaining("catch it outside withTransaction()");
+        assertThat(tries).hasValue(3);
+
+        session.withTransaction(() -> placeOrder(session));
+        assertThat(orders.countDocuments()).isOne();
+    }
+
+    @Test
+    void anOperationThatMeetsConflictsIsRetriedAsOftenAsItTakes() {
+        orders.insertOne(new Document("_id", "stock"));
+        Document stock = new Document("_id", "stock");
+        Document oneMore = new Document("$inc", new Document("sold", 1));
+
+        session.withTransaction(() -> run(guard.using(store.joining(session)), key, reservation -> {
+            if (tries.incrementAndGet() < 6) {
+                orders.updateOne(stock, oneMore);
+            }
+            orders.updateOne(session, stock, oneMore);
+            return "sold";
+        }));
+
+        assertThat(tries).hasValue(6);
+    }
+
+    @Test
+    void stepsAndACompletionOutlastAbortedTransactionsOnAClientThatPrefersSecondaries() {
+        String url = MongoDb.shared().newDatabaseUrl() + "&readPreference=secondaryPreferred&timeoutMS=20000";
+        try (MongoClient client = MongoClients.create(url);
+                ClientSession in = client.startSession()) {
+            MongoDatabase database = client.getDatabase(DATABASE.getName());
+            MongoIdempotencyStore own = MongoIdempotencyStore.create(database);
+            Supplier<String> order = () -> {
+                database.getCollection("orders").insertOne(in, new Document());
+                return "placed";
+            };
+
+            run(IdempotencyGuard.of(own), key, reservation -> {
+                for (String step : List.of("reserve", "ship")) {
+                    abortOnceThenCommit(
+                            in, () -> reservation.stepIn(own.joining(in), step, TEXT, downstream -> order.get()));
+                }
+                return abortOnceThenCommit(in, () -> reservation.completeIn(own.joining(in), TEXT, order.get()));
+            });
+        }
+
+        assertThat(orders.countDocuments()).isEqualTo(3);
+        assertThat(run(guard, key, reservation -> "again")).isEqualTo("placed");
+    }
+
+    @Test
     void aRefusedCompletionTakesTheTransactionWithIt() {
         session.startTransaction();
         insert(session);
@@ -197,6 +267,13 @@ class TransactionTest {
         session.abortTransaction();
 
         assertThatThrownBy(() -> run(joined, key, reservation -> "ran")).hasMessageContaining("has ended");
+    }
+
+    private static String abortOnceThenCommit(ClientSession in, TransactionBody<String> body) {
+        in.startTransaction();
+        body.execute();
+        in.abortTransaction();
+        return in.withTransaction(body);
     }
 
     private String placeOrder(ClientSession in) {

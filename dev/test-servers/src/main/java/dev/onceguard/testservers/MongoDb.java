@@ -37,13 +37,24 @@ public final class MongoDb implements AutoCloseable {
 
     /** Returns once there is a primary. Where MongoDB cannot be had, this aborts the test, or fails it with {@code CI=true}. */
     public static MongoDb start(int size) {
+        MongoDb set = launch(size, List.of("--replSet", "rs0"));
+        set.initiate();
+        return set;
+    }
+
+    /** A server that is in no set, and so has no transactions. Reach it at {@link #primaryAddress}. */
+    public static MongoDb standalone() {
+        return launch(1, List.of());
+    }
+
+    private static MongoDb launch(int size, List<String> options) {
         MongoDb set = new MongoDb();
         try {
             String program = CondaForge.install(Cache.USER, "mongodb", "8.3")
                     .resolve("bin/mongod")
                     .toString();
             for (int i = 0; i < size; i++) {
-                set.launch(program);
+                set.launch(program, options);
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -51,7 +62,6 @@ public final class MongoDb implements AutoCloseable {
             throw NoServerException.skipOrFail(
                     "No MongoDB (%s). Put a working micromamba on the PATH.".formatted(e.getMessage()));
         }
-        set.initiate();
         return set;
     }
 
@@ -101,9 +111,10 @@ public final class MongoDb implements AutoCloseable {
         processes.forEach(LoopbackProcess::stop);
     }
 
-    private void launch(String program) throws IOException {
+    private void launch(String program, List<String> options) throws IOException {
         LoopbackProcess process = new LoopbackProcess("mongodb");
-        List<String> command = new ArrayList<>(List.of(program, "--nounixsocket", "--replSet", "rs0"));
+        List<String> command = new ArrayList<>(List.of(program, "--nounixsocket"));
+        command.addAll(options);
         command.addAll(List.of("--bind_ip", LoopbackProcess.HOST, "--port", String.valueOf(process.port())));
         command.addAll(List.of("--dbpath", process.folder().toString()));
         command.addAll(List.of(
