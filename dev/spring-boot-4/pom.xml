@@ -81,6 +81,11 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.mongodb</groupId>
+      <artifactId>mongodb-driver-reactivestreams</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-store-mongodb</artifactId>
       <scope>test</scope>

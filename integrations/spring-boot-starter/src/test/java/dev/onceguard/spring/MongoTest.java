@@ -3,9 +3,11 @@ package dev.onceguard.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.mongodb.ConnectionString;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import dev.onceguard.OperationInProgressException;
+import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.mongodb.MongoIdempotencyStore;
 import dev.onceguard.store.IdempotencyStore;
@@ -27,13 +29,19 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.MongoTransactionManager;
+import org.springframework.data.mongodb.ReactiveMongoDatabaseFactory;
+import org.springframework.data.mongodb.ReactiveMongoTransactionManager;
 import org.springframework.data.mongodb.core.MongoTemplate;
+import org.springframework.data.mongodb.core.ReactiveMongoTemplate;
 import org.springframework.data.mongodb.core.SimpleMongoClientDatabaseFactory;
+import org.springframework.data.mongodb.core.SimpleReactiveMongoDatabaseFactory;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.transaction.annotation.EnableTransactionManagement;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.reactive.TransactionalOperator;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.ClassUtils;
+import reactor.core.publisher.Mono;
 
 /** The store on Boot's own MongoDB client, with the driver that this Boot manages. */
 class MongoTest {
@@ -98,6 +106,39 @@ class MongoTest {
     }
 
     @Test
+    void aReactiveTransactionNeverCommitsTwiceForOneKey() {
+        Duration limit = Duration.ofSeconds(20);
+        plain.withBean(
+                        ReactiveMongoDatabaseFactory.class,
+                        () -> new SimpleReactiveMongoDatabaseFactory(new ConnectionString(url)))
+                .withUserConfiguration(ReactiveShop.class)
+                .run(context -> {
+                    Desk desk = context.getBean(Desk.class);
+                    TransactionalOperator transaction =
+                            TransactionalOperator.create(context.getBean(ReactiveMongoTransactionManager.class));
+                    var mongo = new ReactiveMongoTemplate(context.getBean(ReactiveMongoDatabaseFactory.class));
+                    Mono<String> insert = Mono.defer(() -> mongo.insert(new Document(), "orders"))
+                            .map(Document::toJson);
+                    Mono<String> failure = Mono.error(new ArithmeticException());
+
+                    assertThatThrownBy(() -> desk.inTransaction("own", insert.then(failure))
+                                    .block(limit))
+                            .isInstanceOf(ArithmeticException.class);
+                    assertThat(desk.inTransaction("own", insert).block(limit))
+                            .isEqualTo(desk.inTransaction("own", insert).block(limit));
+                    assertThat(count(context, "orders")).isOne();
+
+                    Mono<String> inner = transaction.transactional(insert);
+                    assertThatThrownBy(() ->
+                                    desk.guarded("inner", inner.then(failure)).block(limit))
+                            .isInstanceOf(ArithmeticException.class);
+                    assertThatThrownBy(() -> desk.guarded("inner", inner).block(limit))
+                            .isInstanceOf(ResultUnavailableException.class);
+                    assertThat(count(context, "orders")).isEqualTo(2);
+                });
+    }
+
+    @Test
     void aStoreOnAnotherClientFollowsTheTransactionWithoutJoiningIt() {
         try (MongoClient other = MongoClients.create(url)) {
             shop.withBean(IdempotencyStore.class, () -> MongoIdempotencyStore.create(other.getDatabase("other")))
@@ -143,6 +184,28 @@ class MongoTest {
         @Bean
         MongoTransactionManager transactionManager(MongoDatabaseFactory factory) {
             return new MongoTransactionManager(factory);
+        }
+    }
+
+    @EnableTransactionManagement(proxyTargetClass = true)
+    @Import(Desk.class)
+    static class ReactiveShop {
+        @Bean
+        ReactiveMongoTransactionManager transactionManager(ReactiveMongoDatabaseFactory factory) {
+            return new ReactiveMongoTransactionManager(factory);
+        }
+    }
+
+    static class Desk {
+        @Idempotent(key = "#key", scope = "'shared'", fingerprint = "null")
+        public Mono<String> guarded(String key, Mono<String> work) {
+            return work;
+        }
+
+        @Transactional
+        @Idempotent(key = "#key", scope = "'shared'", fingerprint = "null")
+        public Mono<String> inTransaction(String key, Mono<String> work) {
+            return work;
         }
     }
 

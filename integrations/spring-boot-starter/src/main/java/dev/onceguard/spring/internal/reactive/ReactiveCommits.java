@@ -64,7 +64,14 @@ public final class ReactiveCommits implements BeanPostProcessor, SmartInitializi
         subclass.setCallbackTypes(new Class<?>[] {NoOp.class, MethodInterceptor.class});
         Class<?> type = subclass.createClass();
         Factory copy = (Factory) new SpringObjenesis().newInstance(type);
-        ReflectionUtils.shallowCopyFieldState(bean, copy);
+        // Spring's own shallow copy leaves out final fields.
+        ReflectionUtils.doWithFields(
+                bean.getClass(),
+                field -> {
+                    ReflectionUtils.makeAccessible(field);
+                    field.set(copy, field.get(bean));
+                },
+                field -> !Modifier.isStatic(field.getModifiers()));
         copy.setCallbacks(new Callback[] {NoOp.INSTANCE, (MethodInterceptor) ReactiveCommits::intercept});
         return copy;
     }
@@ -83,6 +90,13 @@ public final class ReactiveCommits implements BeanPostProcessor, SmartInitializi
         boolean active = transaction.isSynchronizationActive();
         Optional<ReactiveParticipation> current = active ? ReactiveParticipation.ifAny(transaction) : Optional.empty();
         if (!(arguments[1] instanceof GenericReactiveTransaction status)) {
+            if (method.getName().equals("doCommit")) {
+                // MongoDB's manager makes the template method final, and calls an overload with the transaction itself.
+                open.ends(arguments[1]);
+                return !active || transaction.isCurrentTransactionReadOnly()
+                        ? proceed
+                        : commit(manager, transaction, proceed);
+            }
             // Only a nested transaction begins while another's callbacks are active.
             current.ifPresent(outer -> outer.savepoint(arguments[1]));
             return active ? proceed : proceed.doOnSuccess(begun -> open.begun(arguments[1]));
