@@ -86,6 +86,18 @@ class ResponsesTest extends HttpFixture {
     }
 
     @Test
+    void workThatNobodyWaitsForIsGivenUpBeforeARetryCouldTakeItsKey() throws Exception {
+        guard.lease(Duration.ofSeconds(3)).maxRunTime(Duration.ZERO);
+        CompletableFuture<Boolean> leaseWasOver = new CompletableFuture<>();
+        Endpoint site = serve(exchange -> pause().doOnCancel(() -> leaseWasOver.complete(
+                IdempotencyWebFilter.reservation(exchange).orElseThrow().lost())));
+
+        vanishFrom(site);
+
+        assertThat(leaseWasOver).succeedsWithin(Duration.ofSeconds(20)).isEqualTo(false);
+    }
+
+    @Test
     void aTimeoutFurtherOutAnswersAndTheWorkStillFinishes() throws Exception {
         outer = (exchange, chain) -> chain.filter(exchange)
                 .timeout(

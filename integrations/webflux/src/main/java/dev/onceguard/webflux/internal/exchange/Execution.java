@@ -113,11 +113,13 @@ public final class Execution {
         return Mono.firstWithSignal(ending, givingUp).flatMap(Supplier::get);
     }
 
-    /** Work that nobody waits for may go on for as long as it can keep its key. */
+    /** Work that nobody waits for may go on until shortly before its last lease ends, when a retry could run beside it. */
     private Mono<Long> overdue() {
         return client.gone().then(Mono.defer(() -> {
-            Duration left =
-                    rules.guard().maxRunTime().plus(rules.guard().lease()).minusNanos(System.nanoTime() - claimedAt);
+            Duration left = rules.guard()
+                    .maxRunTime()
+                    .plus(rules.guard().lease().dividedBy(2))
+                    .minusNanos(System.nanoTime() - claimedAt);
             return Mono.delay(Collections.min(List.of(left, Duration.ofDays(365))));
         }));
     }
