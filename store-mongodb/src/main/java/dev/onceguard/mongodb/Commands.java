@@ -17,10 +17,19 @@ import com.mongodb.client.model.UpdateOptions;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import dev.onceguard.store.RecordId;
+import com.mongodb.client.model.Filters;
+import com.mongodb.client.model.Indexes;
+import com.mongodb.client.model.Projections;
 import org.bson.BsonDocument;
 import org.bson.BsonObjectId;
 import org.bson.Document;
@@ -28,7 +37,7 @@ import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends commands to the primary, by themselves and with a deadline, or in one session's transaction and under its timeouts.
+ * Sends commands to the primary, by themselves or in one session's transaction, and always with a deadline.
  *
  * <p>By itself, an update answers only once a majority has all that the primary had, even if it changes nothing. So no answer rests on
  * a write that a failover could take back.
@@ -36,6 +45,8 @@ import org.jspecify.annotations.Nullable;
 final class Commands {
 
     private static final String COLLECTION = "onceguard_records";
+    private static final Document KEEPING_EXISTING =
+            new Document("$merge", new Document("into", COLLECTION).append("whenMatched", "keepExisting"));
 
     private final MongoDatabase database;
     private final Duration timeout;
@@ -56,8 +67,9 @@ final class Commands {
     private Commands(MongoDatabase database, Duration timeout, @Nullable ClientSession session) {
         this.database = database;
         this.timeout = timeout;
-        this.session = session;
-        this.records = (session == null ? timed() : database).getCollection(COLLECTION, BsonDocument.class);
+        boolean hasOwnDeadline = session != null && Deadlines.hasOwn(session);
+        this.session = session == null || hasOwnDeadline ? session : Deadlines.takingOurs(session);
+        this.records = (hasOwnDeadline ? database : timed()).getCollection(COLLECTION, BsonDocument.class);
     }
 
     Commands in(ClientSession transaction) {
@@ -66,6 +78,10 @@ final class Commands {
 
     Commands within(Duration other) {
         return new Commands(database, other, session);
+    }
+
+    Commands atMost(Duration other) {
+        return other.compareTo(timeout) < 0 ? within(other) : this;
     }
 
     /** For commands that are never part of a transaction. */
@@ -127,9 +143,35 @@ final class Commands {
                 .getMatchedCount();
     }
 
-    List<BsonDocument> find(Bson filter, Bson projection) {
+    /** Returns how many matched. */
+    long write(Write.Many many) {
+        UpdateOptions options = new UpdateOptions().let(many.variables()).hint(Indexes.ascending(Documents.ID));
+        return records.updateMany(many.filter(), many.pipeline(), options).getMatchedCount();
+    }
+
+    /** Inserts what the stages yield, except where the id is taken. A plain insert could not use the server's clock. */
+    void insertAbsent(List<Document> stages) {
+        timed().aggregate(Stream.concat(stages.stream(), Stream.of(KEEPING_EXISTING)).toList())
+                .toCollection();
+    }
+
+    Map<RecordId, BsonDocument> findAll(Bson filter) {
+        Map<RecordId, BsonDocument> found = new HashMap<>();
+        find(filter, Documents.WITH_TIME).forEach(document -> found.put(Documents.idOf(document), document));
+        return found;
+    }
+
+    Set<RecordId> writtenBy(long call, List<RecordId> ids) {
+        Bson filter = Filters.and(Documents.hasAnyId(ids), Filters.eq(Documents.CALL, call));
+        return find(filter, Projections.include(Documents.ID)).stream()
+                .map(Documents::idOf)
+                .collect(Collectors.toSet());
+    }
+
+    private List<BsonDocument> find(Bson filter, Bson projection) {
         return (session == null ? records.find(filter) : records.find(transaction(), filter))
                 .projection(projection)
+                .batchSize(Records.MOST_WRITES + 1) // So that the first reply has them all, and closes the cursor.
                 .into(new ArrayList<>());
     }
 
@@ -164,10 +206,6 @@ final class Commands {
         return database.withTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
     }
 
-    /**
-     * The driver refuses a timeout of ours inside a transaction. Nor may another thread do the waiting: a command that it sent after
-     * the transaction had ended would commit by itself.
-     */
     private ClientSession transaction() {
         ClientSession in = Objects.requireNonNull(session);
         if (!in.hasActiveTransaction()) {

@@ -8,6 +8,7 @@ import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import org.bson.BsonDocument;
+import org.bson.BsonInt64;
 import org.bson.Document;
 import org.bson.conversions.Bson;
 
@@ -27,7 +28,7 @@ final class Documents {
     static final String LEASE_ENDS_AT = "leaseEndsAt";
     static final String EXPIRES_AT = "expiresAt";
     static final String RESULT = "result";
-    /** A random number from the owner's latest call, since a bulk write does not say which of its parts matched. */
+    /** A random number from the owner's latest call, since a write of many records does not say which ones it wrote. */
     static final String CALL = "call";
 
     static final String IN_PROGRESS = RecordState.IN_PROGRESS.name();
@@ -72,6 +73,10 @@ final class Documents {
                 .build();
     }
 
+    static boolean has(BsonDocument document, String field, long value) {
+        return new BsonInt64(value).equals(document.get(field));
+    }
+
     static boolean hasTime(BsonDocument document) {
         return document.isDateTime(NOW);
     }
@@ -86,7 +91,7 @@ final class Documents {
 
     private static Bson withTime() {
         Document fields = new Document(NOW, "$$NOW");
-        List.of(SCOPE, KEY, FINGERPRINT, STATE, TOKEN, ATTEMPT, STARTED_AT, LEASE_ENDS_AT, EXPIRES_AT, RESULT)
+        List.of(SCOPE, KEY, FINGERPRINT, STATE, TOKEN, ATTEMPT, STARTED_AT, LEASE_ENDS_AT, EXPIRES_AT, RESULT, CALL)
                 .forEach(field -> fields.append(field, 1));
         return fields;
     }

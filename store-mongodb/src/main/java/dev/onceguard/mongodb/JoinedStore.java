@@ -2,6 +2,7 @@ package dev.onceguard.mongodb;
 
 import com.mongodb.MongoBulkWriteException;
 import com.mongodb.MongoException;
+import com.mongodb.MongoOperationTimeoutException;
 import com.mongodb.client.ClientSession;
 import dev.onceguard.internal.concurrent.BackOff;
 import dev.onceguard.store.Claim;
@@ -161,16 +162,19 @@ final class JoinedStore implements IdempotencyStore {
             throw nothingSent;
         } catch (RuntimeException e) {
             abort();
-            throw retries == Retries.BY_DRIVER
-                            && e instanceof MongoException failure
-                            && failure.hasErrorLabel(MongoException.TRANSIENT_TRANSACTION_ERROR_LABEL)
-                    ? new RetryTransactionException(e)
-                    : e;
+            throw retries == Retries.BY_DRIVER && isRetriedByDriver(e) ? new RetryTransactionException(e) : e;
         }
         if (!accepted.test(answer)) {
             abort();
         }
         return answer;
+    }
+
+    /** A timeout has the label too, but ends {@code withTransaction}. */
+    private static boolean isRetriedByDriver(RuntimeException e) {
+        return e instanceof MongoException failure
+                && failure.hasErrorLabel(MongoException.TRANSIENT_TRANSACTION_ERROR_LABEL)
+                && !(failure instanceof MongoOperationTimeoutException);
     }
 
     /** Returns whether the transaction was sound until now. One that a conflict has aborted is worth running again. */

@@ -19,22 +19,36 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps records in the collection {@code onceguard_records}. Whatever the client's settings, it writes to a majority, reads from the
- * primary, and gives each command outside a transaction five seconds. Thread-safe, and it needs no closing.
+ * primary, and gives each command five seconds, unless a joined transaction has a timeout of its own. Calls that overlap share
+ * their commands. Thread-safe, and it needs no closing.
  */
 public final class MongoIdempotencyStore implements IdempotencyStore {
 
     private static final Duration TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration SHORTEST_STALL = Duration.ofMillis(100);
 
     private final Expiries expiries = new Expiries();
     private final Reruns reruns = new Reruns();
     private final Commands commands;
     private final Records records;
     private final Scans scans;
+    private final MergedCalls<Claim, ClaimResult> claims;
+    private final MergedCalls<Completion, Boolean> completions;
 
     MongoIdempotencyStore(MongoDatabase database, Duration timeout) {
+        this(database, timeout, SHORTEST_STALL);
+    }
+
+    MongoIdempotencyStore(MongoDatabase database, Duration timeout, Duration shortestStall) {
         commands = new Commands(database, timeout);
         records = new Records(commands, expiries);
         scans = new Scans(commands, expiries);
+        claims = new MergedCalls<>(
+                new MergedCalls.Kind<>(Claim::id, claim -> true, Groups::claim, records::claim), commands, shortestStall);
+        completions = new MergedCalls<>(
+                new MergedCalls.Kind<>(done -> done.owner().id(), Groups::isSmall, Groups::complete, records::complete),
+                commands,
+                shortestStall);
     }
 
     /** Returns a store on this database. It sends nothing yet. */
@@ -74,22 +88,22 @@ public final class MongoIdempotencyStore implements IdempotencyStore {
 
     @Override
     public ClaimResult claim(Claim claim) {
-        return claimAll(List.of(claim)).get(0);
+        return claims.send(claim);
     }
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return records.claim(claims);
+        return this.claims.sendAll(claims);
     }
 
     @Override
     public boolean complete(Ownership owner, byte[] result) {
-        return completeAll(List.of(Completion.of(owner, result))).get(0);
+        return completions.send(Completion.of(owner, result));
     }
 
     @Override
     public List<Boolean> completeAll(List<Completion> completions) {
-        return records.complete(completions);
+        return this.completions.sendAll(completions);
     }
 
     @Override

@@ -4,8 +4,6 @@ import com.mongodb.ErrorCategory;
 import com.mongodb.MongoBulkWriteException;
 import com.mongodb.MongoExecutionTimeoutException;
 import com.mongodb.MongoOperationTimeoutException;
-import com.mongodb.client.model.Filters;
-import com.mongodb.client.model.Projections;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -26,8 +24,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.stream.Collectors;
 import org.bson.BsonDocument;
 import org.jspecify.annotations.Nullable;
 
@@ -39,11 +35,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Records {
 
-    private static final int MOST_WRITES = 250;
+    static final int MOST_WRITES = 250;
     private static final int MOST_TRIES = 10;
 
     /** A write waits for a transaction that holds its record, and cannot be told not to. */
-    private static final Duration LOCK_WAIT = Duration.ofSeconds(1);
+    static final Duration LOCK_WAIT = Duration.ofSeconds(1);
 
     private static final int MOST_LOCK_WAITS = 3;
 
@@ -60,8 +56,7 @@ final class Records {
         if (claims.size() > 1 && commands.canRead()) {
             for (List<Write> chunk : chunks(claims.stream().map(Write::claim).toList())) {
                 upsert(chunk);
-                commands.find(Documents.hasAnyId(ids(chunk)), Documents.WITH_TIME)
-                        .forEach(document -> written.put(Documents.idOf(document), document));
+                written.putAll(commands.findAll(Documents.hasAnyId(ids(chunk))));
             }
         }
         return claims.stream()
@@ -86,7 +81,7 @@ final class Records {
     }
 
     /** Empty if the claim has yet to take the record. The reply to a write that the driver has sent twice may lack the time. */
-    private static Optional<ClaimResult> answer(Claim claim, BsonDocument document) {
+    static Optional<ClaimResult> answer(Claim claim, BsonDocument document) {
         if (!Documents.hasTime(document)) {
             return Optional.empty();
         }
@@ -113,7 +108,7 @@ final class Records {
     }
 
     List<Boolean> complete(List<Completion> completions) {
-        long call = newCall();
+        long call = Write.newCall();
         return apply(
                 completions.stream()
                         .map(done -> Write.complete(done.owner(), done.result(), call))
@@ -122,22 +117,22 @@ final class Records {
     }
 
     List<Boolean> fail(List<Ownership> owners) {
-        long call = newCall();
+        long call = Write.newCall();
         return apply(owners.stream().map(owner -> Write.fail(owner, call)).toList(), call);
     }
 
     boolean renew(Ownership owner, byte @Nullable [] steps) {
-        return matches(Write.renew(owner, steps, newCall()));
+        return matches(Write.renew(owner, steps, Write.newCall()));
     }
 
     List<Renewal> renewUnlessLocked(List<Ownership> owners) {
-        long call = newCall();
+        long call = Write.newCall();
         List<Write> writes =
                 owners.stream().map(owner -> Write.renew(owner, null, call)).toList();
         Records hasty = new Records(commands.within(LOCK_WAIT), expiries);
         Map<RecordId, Renewal> renewals = new HashMap<>();
         if (!hasty.tryRenewing(writes, call, renewals)) {
-            writtenBy(call, writes).forEach(id -> renewals.put(id, Renewal.RENEWED));
+            commands.writtenBy(call, ids(writes)).forEach(id -> renewals.put(id, Renewal.RENEWED));
             List<Write> rest = new ArrayList<>(writes.size() == 1 ? List.of() : writes);
             rest.removeIf(write -> renewals.containsKey(write.id()));
             // So that the same locked records are not in the way each time.
@@ -193,7 +188,7 @@ final class Records {
             if (matched == 0 || matched == chunk.size()) {
                 answers.addAll(Collections.nCopies(chunk.size(), matched > 0));
             } else {
-                Set<RecordId> written = commands.canRead() ? writtenBy(call, chunk) : Set.of();
+                Set<RecordId> written = commands.canRead() ? commands.writtenBy(call, ids(chunk)) : Set.of();
                 chunk.forEach(write ->
                         answers.add(written.contains(write.id()) || (written.size() < matched && matches(write))));
             }
@@ -203,16 +198,6 @@ final class Records {
 
     private boolean matches(Write write) {
         return commands.write(List.of(write), false) > 0;
-    }
-
-    private Set<RecordId> writtenBy(long call, List<Write> writes) {
-        return commands
-                .find(
-                        Filters.and(Documents.hasAnyId(ids(writes)), Filters.eq(Documents.CALL, call)),
-                        Projections.include(Documents.ID))
-                .stream()
-                .map(Documents::idOf)
-                .collect(Collectors.toSet());
     }
 
     /** Small enough that each fits one deadline. */
@@ -232,10 +217,6 @@ final class Records {
 
     private static List<RecordId> ids(List<Write> writes) {
         return writes.stream().map(Write::id).toList();
-    }
-
-    private static long newCall() {
-        return ThreadLocalRandom.current().nextLong();
     }
 
     private static IllegalStateException keepsChanging(RecordId id) {

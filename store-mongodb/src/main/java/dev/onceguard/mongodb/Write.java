@@ -17,6 +17,7 @@ import static dev.onceguard.mongodb.Documents.TOKEN;
 
 import com.mongodb.client.model.Filters;
 import dev.onceguard.store.Claim;
+import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.ResultTooLargeException;
@@ -24,6 +25,8 @@ import dev.onceguard.store.Rule;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
 import org.bson.Document;
 import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +38,9 @@ import org.jspecify.annotations.Nullable;
  */
 record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
 
+    /** One statement for many records, whose own values are in its variables. */
+    record Many(Bson filter, List<Document> pipeline, Document variables) {}
+
     /** What a document of 16 MiB has room for, beside the other fields and the command. */
     static final int MOST_BYTES = 15 << 20;
 
@@ -45,18 +51,20 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
     private static final Document IS_LEASED =
             call("$and", is(STATE, IN_PROGRESS), call("$gt", field(LEASE_ENDS_AT), NOW));
 
+    private static final Bson MAY_COMPLETE = Filters.in(STATE, IN_PROGRESS, COMPLETED);
+
+    /** A value for {@link Documents#CALL}. */
+    static long newCall() {
+        return ThreadLocalRandom.current().nextLong();
+    }
+
     /** An upsert. It leaves an expired record that is unfinished, for the store to take away and report. */
     static Write claim(Claim claim) {
         Ownership owner = claim.owner();
         Document isFree =
                 call("$or", call("$not", field(STATE)), call("$and", is(STATE, COMPLETED), call("$not", IS_LIVE)));
-        Document first = started(owner)
-                .append(Documents.ID, field(Documents.ID))
-                .append(SCOPE, HexFormat.of().formatHex(claim.scope()))
-                .append(KEY, claim.key())
-                .append(FINGERPRINT, claim.fingerprint())
-                .append(ATTEMPT, 1)
-                .append(STARTED_AT, NOW);
+        Document first = firstAttempt(claim).append(STARTED_AT, NOW);
+        first.putAll(leaseEndingIn(owner.lease(), owner));
         Document isOwn = call("$and", is(STATE, IN_PROGRESS), is(TOKEN, owner.token()));
         Document mayGoOn = call(
                 "$and",
@@ -72,9 +80,34 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
                 0);
     }
 
+    /** Stages that yield a new record for each claim. Their deadlines start as spans, so that one expression serves all. */
+    static List<Document> firstAttempts(List<Claim> claims, long call) {
+        List<Document> documents = each(
+                claims,
+                claim -> firstAttempt(claim)
+                        .append(LEASE_ENDS_AT, claim.owner().lease().toMillis())
+                        .append(EXPIRES_AT, lifeOf(claim.owner(), claim.owner().lease()))
+                        .append(CALL, call));
+        Document times = deadlinesIn(field(LEASE_ENDS_AT), field(EXPIRES_AT)).append(STARTED_AT, NOW);
+        return List.of(new Document("$documents", new Document("$literal", documents)), new Document("$set", times));
+    }
+
     static Write complete(Ownership owner, byte[] result, long call) {
-        Document completed = leaseEndingIn(Duration.ZERO, owner).append(STATE, COMPLETED);
-        return byOwner(owner, Filters.in(STATE, IN_PROGRESS, COMPLETED), completed, result, call);
+        return byOwner(owner, MAY_COMPLETE, completed(owner.retention().toMillis()), result, call);
+    }
+
+    static Many complete(List<Completion> all, long call) {
+        Document variables = new Document("ids", each(all, done -> done.owner().id().bytes()))
+                .append("tokens", each(all, done -> done.owner().token()))
+                .append("retentions", each(all, done -> done.owner().retention().toMillis()))
+                .append("results", each(all, Completion::result));
+        return new Many(
+                Filters.and(
+                        Documents.hasAnyId(each(all, done -> done.owner().id())),
+                        MAY_COMPLETE,
+                        Filters.expr(call("$and", is(TOKEN, own("tokens")), IS_LIVE))),
+                whileInProgress(completed(own("retentions")).append(RESULT, unlessErased(own("results"))), call),
+                variables);
     }
 
     static Write fail(Ownership owner, long call) {
@@ -99,14 +132,37 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
             if (result.length > MOST_BYTES) {
                 throw new ResultTooLargeException(result.length, MOST_BYTES);
             }
-            changes.append(RESULT, call("$cond", is(RESULT, Rule.erased()), field(RESULT), result));
+            changes.append(RESULT, unlessErased(result));
         }
         return new Write(
                 owner.id(),
                 Filters.and(
                         Documents.hasId(owner.id()), Filters.eq(TOKEN, owner.token()), state, Filters.expr(IS_LIVE)),
-                becomes(changeIf(is(STATE, IN_PROGRESS), changes.append(CALL, call))),
+                whileInProgress(changes, call),
                 result == null ? 0 : result.length);
+    }
+
+    private static List<Document> whileInProgress(Document changes, long call) {
+        return becomes(changeIf(is(STATE, IN_PROGRESS), changes.append(CALL, call)));
+    }
+
+    private static Document unlessErased(Object result) {
+        return call("$cond", is(RESULT, Rule.erased()), field(RESULT), result);
+    }
+
+    /** All but its times. */
+    private static Document firstAttempt(Claim claim) {
+        return new Document(Documents.ID, claim.id().bytes())
+                .append(SCOPE, HexFormat.of().formatHex(claim.scope()))
+                .append(KEY, claim.key())
+                .append(FINGERPRINT, claim.fingerprint())
+                .append(STATE, IN_PROGRESS)
+                .append(TOKEN, claim.owner().token())
+                .append(ATTEMPT, 1);
+    }
+
+    private static Document completed(Object retentionMillis) {
+        return deadlinesIn(0, retentionMillis).append(STATE, COMPLETED);
     }
 
     private static Document started(Ownership owner) {
@@ -114,10 +170,25 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
     }
 
     private static Document leaseEndingIn(Duration span, Ownership owner) {
-        return new Document(LEASE_ENDS_AT, call("$add", NOW, span.toMillis()))
-                .append(
-                        EXPIRES_AT,
-                        call("$add", NOW, span.plus(owner.retention()).toMillis()));
+        return deadlinesIn(span.toMillis(), lifeOf(owner, span));
+    }
+
+    private static long lifeOf(Ownership owner, Duration lease) {
+        return lease.plus(owner.retention()).toMillis();
+    }
+
+    private static Document deadlinesIn(Object leaseMillis, Object lifeMillis) {
+        return new Document(LEASE_ENDS_AT, call("$add", NOW, leaseMillis))
+                .append(EXPIRES_AT, call("$add", NOW, lifeMillis));
+    }
+
+    /** The record's element of a variable of {@link Many}. */
+    private static Document own(String variable) {
+        return call("$arrayElemAt", "$$" + variable, call("$indexOfArray", "$$ids", field(Documents.ID)));
+    }
+
+    private static <T, V> List<V> each(List<T> items, Function<T, V> value) {
+        return items.stream().map(value).toList();
     }
 
     private static List<Document> becomes(Document document) {

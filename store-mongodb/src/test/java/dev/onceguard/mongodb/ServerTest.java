@@ -11,6 +11,7 @@ import static org.awaitility.Awaitility.await;
 import com.mongodb.ConnectionString;
 import com.mongodb.MongoClientSettings;
 import com.mongodb.MongoException;
+import com.mongodb.MongoOperationTimeoutException;
 import com.mongodb.client.ClientSession;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
@@ -28,6 +29,9 @@ import dev.onceguard.testservers.MongoDb;
 import dev.onceguard.testservers.TcpProxy;
 import java.time.Duration;
 import java.util.List;
+import com.mongodb.TransactionOptions;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.bson.Document;
@@ -91,6 +95,11 @@ class ServerTest {
             assertThat(answer).hasToString("STARTED[attempt 1]");
             assertThat(remote.fail(claim.owner())).isTrue();
             assertThat(proxy.isWaitingToDrop()).isFalse();
+
+            proxy.dropReplyTo("$merge");
+            assertThat(remote.claimAll(List.of(claim(HOUR, HOUR), claim(HOUR, HOUR))))
+                    .hasToString("[STARTED[attempt 1], STARTED[attempt 1]]");
+            assertThat(proxy.isWaitingToDrop()).isFalse();
         }
     }
 
@@ -112,6 +121,43 @@ class ServerTest {
 
             assertThatThrownBy(session::commitTransaction).isInstanceOf(MongoException.class);
             assertThat(database.getCollection("orders").countDocuments()).isZero();
+        }
+    }
+
+    @Test
+    void aJoinedCommandEndsThoughTheClientHasNoTimeoutAndThenNothingCommits() {
+        store.migrate();
+        try (TcpProxy proxy = TcpProxy.to(MongoDb.shared().primaryAddress());
+                MongoClient client = through(proxy);
+                ClientSession session = client.startSession()) {
+            MongoDatabase remote = client.getDatabase(database.getName());
+            MongoIdempotencyStore hasty = new MongoIdempotencyStore(remote, Duration.ofMillis(500));
+            session.startTransaction();
+            remote.getCollection("orders").insertOne(session, new Document());
+            proxy.silenceRequest("findAndModify");
+
+            assertThat(CompletableFuture.runAsync(() -> run(IdempotencyGuard.of(hasty.joining(session)), "a", reservation -> "ran")))
+                    .failsWithin(Duration.ofSeconds(10))
+                    .withThrowableThat()
+                    .withCauseInstanceOf(StoreUnavailableException.class);
+
+            assertThatThrownBy(session::commitTransaction).isInstanceOf(MongoException.class);
+            assertThat(database.getCollection("orders").countDocuments()).isZero();
+        }
+    }
+
+    @Test
+    void aTransactionsOwnTimeoutComesBeforeTheStores() {
+        store.migrate();
+        try (TcpProxy proxy = TcpProxy.to(MongoDb.shared().primaryAddress());
+                MongoClient client = through(proxy);
+                ClientSession session = client.startSession()) {
+            session.startTransaction(
+                    TransactionOptions.builder().timeout(20L, TimeUnit.SECONDS).build());
+            IdempotencyStore joined = new MongoIdempotencyStore(client.getDatabase(database.getName()), INSTANT).joining(session);
+            proxy.delayRequests(Duration.ofMillis(20));
+
+            assertThat(joined.claim(claim(HOUR, HOUR)).kind()).isEqualTo(ClaimResult.Kind.STARTED);
         }
     }
 
@@ -165,7 +211,7 @@ class ServerTest {
             await().during(Duration.ofMillis(800))
                     .atMost(Duration.ofSeconds(5))
                     .untilAsserted(() -> assertThat(store.claim(claim).kind()).isEqualTo(ClaimResult.Kind.STARTED));
-            assertThat(failure).isNull();
+            assertThat(failure).isInstanceOf(MongoOperationTimeoutException.class);
         }
     }
 
