@@ -28,6 +28,7 @@ public final class GuardBenchmark {
         suites.put("postgres", PostgresSuite::run);
         suites.put("valkey", ValkeySuite::run);
         suites.put("lettuce", LettuceSuite::run);
+        suites.put("mongodb", MongoSuite::run);
         suites.put("large-table", LargeTableSuite::run);
         suites.put("in-memory", report -> InMemorySuite.run());
         List<String> chosen = args.length == 0 || args[0].equals("all")
