@@ -1,6 +1,7 @@
 package dev.onceguard;
 
-import dev.onceguard.internal.format.Bytes;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.onceguard.internal.format.KeyHeader;
 import dev.onceguard.internal.format.Names;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +17,7 @@ public final class IdempotencyKey {
 
     private IdempotencyKey(@Nullable String value) {
         this.value = Names.check("The idempotency key", value, InvalidKeyException::new);
-        this.utf8 = Bytes.utf8(this.value);
+        this.utf8 = this.value.getBytes(UTF_8);
     }
 
     /**

@@ -1,5 +1,6 @@
 package dev.onceguard;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.internal.format.Bytes;
@@ -10,6 +11,7 @@ import java.security.MessageDigest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +23,11 @@ public final class IdempotencyScope {
     private static final int MAX_PARTS = 8;
     private static final int MAX_STORED_BYTES = 8192;
 
+    /** For refusals. Made once, since a server makes a scope for each request. */
+    private static final List<String> PART_NAMES = IntStream.rangeClosed(1, MAX_PARTS)
+            .mapToObj(number -> "Part " + number + " of the scope")
+            .toList();
+
     private final List<String> parts;
     private final byte[] framed;
     private final @Nullable String note;
@@ -28,7 +35,11 @@ public final class IdempotencyScope {
     private IdempotencyScope(List<String> parts, @Nullable String note) {
         this.note = note;
         this.parts = List.copyOf(parts);
-        this.framed = Bytes.frame(parts.stream().map(Bytes::utf8).toList());
+        List<byte[]> fields = new ArrayList<>(parts.size());
+        for (String part : parts) {
+            fields.add(part.getBytes(UTF_8));
+        }
+        this.framed = Bytes.frame(fields);
     }
 
     /**
@@ -44,8 +55,7 @@ public final class IdempotencyScope {
         }
         List<String> parts = new ArrayList<>(count);
         for (int i = 0; i < count; i++) {
-            parts.add(Names.check(
-                    "Part " + (i + 1) + " of the scope", i == 0 ? first : more[i - 1], InvalidKeyException::new));
+            parts.add(Names.check(PART_NAMES.get(i), i == 0 ? first : more[i - 1], InvalidKeyException::new));
         }
         return new IdempotencyScope(parts, null);
     }

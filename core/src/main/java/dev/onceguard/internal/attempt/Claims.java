@@ -89,8 +89,7 @@ public final class Claims {
         requests.forEach(request -> claims.add(request.claim()));
         long sentAt = now;
         List<ClaimResult> results = send(claims);
-        if (isHalfSpent(claims.get(0), sentAt)
-                && results.stream().anyMatch(result -> result.kind() == ClaimResult.Kind.STARTED)) {
+        if (anyStarted(results) && isHalfSpent(claims.get(0), sentAt)) {
             // A claim that waited for a lock can be granted a lease that is already over. A repeat starts it afresh.
             sentAt = runtime.now();
             results = send(claims);
@@ -111,6 +110,15 @@ public final class Claims {
             claims.forEach(claim -> runtime.pending().recordBefore(store, claim.id()));
             return StoreCalls.batch(claims, store::claim, store::claimAll);
         });
+    }
+
+    private static boolean anyStarted(List<ClaimResult> results) {
+        for (ClaimResult result : results) {
+            if (result.kind() == ClaimResult.Kind.STARTED) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private boolean isHalfSpent(Claim claim, long sentAt) {
