@@ -10,10 +10,14 @@ import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.BulkWriteOptions;
+import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.FindOneAndUpdateOptions;
+import com.mongodb.client.model.Indexes;
+import com.mongodb.client.model.Projections;
 import com.mongodb.client.model.ReturnDocument;
 import com.mongodb.client.model.UpdateOneModel;
 import com.mongodb.client.model.UpdateOptions;
+import dev.onceguard.store.RecordId;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -22,14 +26,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import dev.onceguard.store.RecordId;
-import com.mongodb.client.model.Filters;
-import com.mongodb.client.model.Indexes;
-import com.mongodb.client.model.Projections;
 import org.bson.BsonDocument;
 import org.bson.BsonObjectId;
 import org.bson.Document;
@@ -151,7 +151,8 @@ final class Commands {
 
     /** Inserts what the stages yield, except where the id is taken. A plain insert could not use the server's clock. */
     void insertAbsent(List<Document> stages) {
-        timed().aggregate(Stream.concat(stages.stream(), Stream.of(KEEPING_EXISTING)).toList())
+        timed().aggregate(Stream.concat(stages.stream(), Stream.of(KEEPING_EXISTING))
+                        .toList())
                 .toCollection();
     }
 

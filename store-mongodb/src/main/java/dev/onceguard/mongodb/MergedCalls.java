@@ -72,7 +72,7 @@ final class MergedCalls<T, R> {
 
     List<R> sendAll(List<T> items) {
         Map<RecordId, R> answers = items.size() > 1 && items.stream().allMatch(kind.mayShare())
-                ? together(items, Records.LOCK_WAIT)
+                ? together(items, Math.max(leastPatience, Records.LOCK_WAIT.toNanos()))
                 : Map.of();
         Iterator<R> rest = kind.apart()
                 .apply(items.stream()
@@ -88,13 +88,13 @@ final class MergedCalls<T, R> {
         if (items.size() == 1) {
             return List.of(Optional.of(alone(items.get(0))));
         }
-        // A distant majority must not pass for a lock.
-        Map<RecordId, R> answers = together(items, Duration.ofNanos(Math.max(leastPatience, 8 * latestNanos)));
+        Map<RecordId, R> answers = together(items, leastPatience);
         return items.stream().map(item -> answerTo(item, answers)).toList();
     }
 
-    private Map<RecordId, R> together(List<T> items, Duration patience) {
-        Commands hasty = commands.atMost(patience);
+    private Map<RecordId, R> together(List<T> items, long leastNanos) {
+        // A distant majority must not pass for a lock.
+        Commands hasty = commands.atMost(Duration.ofNanos(Math.max(leastNanos, 8 * latestNanos)));
         Map<RecordId, R> answers = new HashMap<>();
         try {
             for (int from = 0; from < items.size(); from += Records.MOST_WRITES) {

@@ -44,7 +44,9 @@ public final class MongoIdempotencyStore implements IdempotencyStore {
         records = new Records(commands, expiries);
         scans = new Scans(commands, expiries);
         claims = new MergedCalls<>(
-                new MergedCalls.Kind<>(Claim::id, claim -> true, Groups::claim, records::claim), commands, shortestStall);
+                new MergedCalls.Kind<>(Claim::id, claim -> true, Groups::claim, records::claim),
+                commands,
+                shortestStall);
         completions = new MergedCalls<>(
                 new MergedCalls.Kind<>(done -> done.owner().id(), Groups::isSmall, Groups::complete, records::complete),
                 commands,

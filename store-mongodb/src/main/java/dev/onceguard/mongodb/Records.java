@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Records {
 
-    static final int MOST_WRITES = 250;
+    static final int MOST_WRITES = 256;
     private static final int MOST_TRIES = 10;
 
     /** A write waits for a transaction that holds its record, and cannot be told not to. */

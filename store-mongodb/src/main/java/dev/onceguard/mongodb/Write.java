@@ -97,7 +97,8 @@ record Write(RecordId id, Bson filter, List<Document> pipeline, int bytes) {
     }
 
     static Many complete(List<Completion> all, long call) {
-        Document variables = new Document("ids", each(all, done -> done.owner().id().bytes()))
+        Document variables = new Document(
+                        "ids", each(all, done -> done.owner().id().bytes()))
                 .append("tokens", each(all, done -> done.owner().token()))
                 .append("retentions", each(all, done -> done.owner().retention().toMillis()))
                 .append("results", each(all, Completion::result));

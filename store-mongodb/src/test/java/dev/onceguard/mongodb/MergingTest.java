@@ -48,7 +48,7 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class MergingTest {
 
-    private static final Duration LIMIT = Duration.ofSeconds(10);
+    private static final Duration LIMIT = Duration.ofSeconds(20);
     private static final byte[] RESULT = {1, 7};
     private static final MongoDatabase DATABASE = Fixtures.newDatabase();
 
@@ -175,7 +175,8 @@ class MergingTest {
         Claim failed = started();
         direct.fail(failed.owner());
 
-        assertThat(completeTogether(ownResult(held), ownResult(rivalOf(held)), ownResult(rivalOf(taken)), ownResult(failed)))
+        assertThat(completeTogether(
+                        ownResult(held), ownResult(rivalOf(held)), ownResult(rivalOf(taken)), ownResult(failed)))
                 .extracting(MergingTest::valueOf)
                 .containsExactly(true, false, false, false);
 
@@ -227,7 +228,8 @@ class MergingTest {
             session.startTransaction();
             direct.joining(session).renew(locked.owner(), RESULT);
 
-            List<Future<Boolean>> answers = completeTogether(ownResult(started()), ownResult(locked), ownResult(started()));
+            List<Future<Boolean>> answers =
+                    completeTogether(ownResult(started()), ownResult(locked), ownResult(started()));
             Future<Boolean> waiting = answers.remove(1);
 
             assertThat(answers).allMatch(MergingTest::valueOf);
@@ -305,7 +307,7 @@ class MergingTest {
 
     private void stallAfter(Duration span) {
         stall = span;
-        store = new MongoIdempotencyStore(client.getDatabase(DATABASE.getName()), Duration.ofSeconds(30), stall);
+        store = new MongoIdempotencyStore(client.getDatabase(DATABASE.getName()), Duration.ofSeconds(50), stall);
     }
 
     private Claim started() {

@@ -12,6 +12,7 @@ import com.mongodb.ConnectionString;
 import com.mongodb.MongoClientSettings;
 import com.mongodb.MongoException;
 import com.mongodb.MongoOperationTimeoutException;
+import com.mongodb.TransactionOptions;
 import com.mongodb.client.ClientSession;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
@@ -29,7 +30,6 @@ import dev.onceguard.testservers.MongoDb;
 import dev.onceguard.testservers.TcpProxy;
 import java.time.Duration;
 import java.util.List;
-import com.mongodb.TransactionOptions;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -136,7 +136,8 @@ class ServerTest {
             remote.getCollection("orders").insertOne(session, new Document());
             proxy.silenceRequest("findAndModify");
 
-            assertThat(CompletableFuture.runAsync(() -> run(IdempotencyGuard.of(hasty.joining(session)), "a", reservation -> "ran")))
+            assertThat(CompletableFuture.runAsync(
+                            () -> run(IdempotencyGuard.of(hasty.joining(session)), "a", reservation -> "ran")))
                     .failsWithin(Duration.ofSeconds(10))
                     .withThrowableThat()
                     .withCauseInstanceOf(StoreUnavailableException.class);
@@ -154,7 +155,8 @@ class ServerTest {
                 ClientSession session = client.startSession()) {
             session.startTransaction(
                     TransactionOptions.builder().timeout(20L, TimeUnit.SECONDS).build());
-            IdempotencyStore joined = new MongoIdempotencyStore(client.getDatabase(database.getName()), INSTANT).joining(session);
+            IdempotencyStore joined =
+                    new MongoIdempotencyStore(client.getDatabase(database.getName()), INSTANT).joining(session);
             proxy.delayRequests(Duration.ofMillis(20));
 
             assertThat(joined.claim(claim(HOUR, HOUR)).kind()).isEqualTo(ClaimResult.Kind.STARTED);
