@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Lets callers who arrive during a round trip share the next one.
  *
- * <p>One trip is under way at a time. A caller who finds none leaves at once, so nobody waits for company. When a trip
+ * <p>One trip is under way at a time. A caller who finds none leaves at once: no timer waits for company. When a trip
  * ends, the first of those who came meanwhile leads the next, on its own thread, and takes the others along.
  *
  * <p>No caller's trouble may become another's. If a shared trip fails, each of its callers sends its own item again, so
@@ -35,6 +35,7 @@ public final class Merger<T, R> {
 
     private static final int MOST_ABOARD = 256;
     private static final int MOST_ALONE = 8;
+    private static final long LONGEST_GATHERING = TimeUnit.MILLISECONDS.toNanos(1);
     private static final long LONGEST_WAIT_TO_GO_ALONE = TimeUnit.SECONDS.toNanos(20);
 
     private enum Turn {
@@ -80,7 +81,11 @@ public final class Merger<T, R> {
     private final Queue<Call> waiting = new ArrayDeque<>();
     private final Semaphore alone = new Semaphore(MOST_ALONE);
     private volatile @Nullable Trip current;
-    private long tickets;
+    private volatile long tickets;
+
+    /** How many the last trip took along, or half of what this was before if that is more. */
+    private volatile int recentCrowd;
+
     private volatile long boarded;
 
     /** {@code tooSlow} makes the exception for a caller whose shared trip failed, and who waited in vain to go alone. */
@@ -94,7 +99,8 @@ public final class Merger<T, R> {
         Call call = new Call(item);
         lock.lock();
         try {
-            call.ticket = tickets++;
+            call.ticket = tickets;
+            tickets = call.ticket + 1;
             waiting.add(call);
             moveOnFrom(null);
         } finally {
@@ -194,6 +200,7 @@ public final class Merger<T, R> {
 
     private void lead(Call leader) {
         Trip trip = requireNonNull(leader.trip);
+        gather(trip);
         List<Call> calls = board(leader, trip);
         List<T> items = new ArrayList<>(calls.size());
         calls.forEach(call -> items.add(call.item));
@@ -222,6 +229,24 @@ public final class Merger<T, R> {
         }
     }
 
+    /**
+     * A trip that ends wakes its callers one by one. If the first of them led the next at once, it would go alone, and all the others
+     * would wait it out. So after a crowded trip the leader lets threads that are ready to run go first, while more of them arrive.
+     */
+    @SuppressWarnings("ThreadPriorityCheck") // Only the size of a trip depends on it.
+    private void gather(Trip trip) {
+        if (recentCrowd < 2) {
+            return;
+        }
+        long before;
+        do {
+            before = tickets;
+            Thread.yield();
+        } while (tickets != before
+                && tickets - boarded < MOST_ABOARD
+                && stalls.now() - trip.startedAt < LONGEST_GATHERING);
+    }
+
     private List<Call> board(Call leader, Trip trip) {
         List<Call> calls = new ArrayList<>();
         calls.add(leader);
@@ -232,6 +257,7 @@ public final class Merger<T, R> {
                 calls.add(call);
             }
             boarded = tickets - waiting.size();
+            recentCrowd = Math.max(calls.size(), recentCrowd / 2);
         } finally {
             lock.unlock();
         }
