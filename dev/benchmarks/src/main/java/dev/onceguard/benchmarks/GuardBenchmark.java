@@ -21,6 +21,7 @@ public final class GuardBenchmark {
     public static void main(String[] args) throws Exception {
         Map<String, Suite> suites = new LinkedHashMap<>();
         suites.put("first-runs", MySqlSuite::firstRuns);
+        suites.put("default-url", MySqlSuite::driverDefaults);
         suites.put("replays", MySqlSuite::replays);
         suites.put("peers", MySqlSuite::peers);
         suites.put("joined", MySqlSuite::joined);

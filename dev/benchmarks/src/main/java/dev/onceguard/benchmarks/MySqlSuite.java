@@ -36,9 +36,9 @@ final class MySqlSuite {
             PlainProtocol protocol = new PlainProtocol(pool(database));
             Variant ours = Workload.firstRuns(guard);
             Variant plain = protocol.firstRuns();
-            report.compare("First runs", 1, 0.85, ours, plain);
-            report.compare("First runs", 16, 1.5, ours, plain);
-            report.compare("First runs", 64, 4, ours, plain);
+            report.compare("First runs", 1, 0.95, ours, plain);
+            report.compare("First runs", 16, 1.8, ours, plain);
+            report.compare("First runs", 64, 4.5, ours, plain);
             report.compare("First runs", 256, 8, ours, plain);
             report.compare(
                     "One replay in 50",
@@ -46,6 +46,18 @@ final class MySqlSuite {
                     Report.NONE,
                     mixed(ours, Workload.replays(guard)),
                     mixed(plain, protocol.replays()));
+        }
+    }
+
+    /** As most users have it: statements prepared by the driver, and TLS if the server offers it. */
+    static void driverDefaults(Report report) throws Exception {
+        try (TestDatabase database = database()) {
+            Variant ours = Workload.firstRuns(IdempotencyGuard.of(store(database.pool())));
+            Variant plain = new PlainProtocol(database.pool()).firstRuns();
+            report.compare("Default URL: first runs", 1, Report.NONE, ours, plain);
+            report.compare("Default URL: first runs", 64, Report.NONE, ours, plain);
+            compareJoined(
+                    report, "Default URL: a joined transaction", Report.NONE, Report.NONE, database, database.pool());
         }
     }
 
@@ -68,7 +80,7 @@ final class MySqlSuite {
             report.compare("First runs", 64, 2, Workload.firstRuns(guard), peers.spring(), peers.camel());
             Variant spring = Peers.oneByOne(peers.spring(), BATCH);
             Variant camel = Peers.oneByOne(peers.camel(), BATCH);
-            report.compare("Batches of 500", 1, 10, batches(guard), spring, camel);
+            report.compare("Batches of 500", 1, 12, batches(guard), spring, camel);
             report.compare(
                     "Batches of 500",
                     1,
@@ -81,24 +93,29 @@ final class MySqlSuite {
 
     static void joined(Report report) throws Exception {
         try (TestDatabase database = database()) {
-            database.execute("CREATE TABLE orders (id BIGINT AUTO_INCREMENT PRIMARY KEY, amount BIGINT NOT NULL)");
-            DataSource pool = pool(database);
-            JdbcIdempotencyStore store = store(pool);
-            IdempotencyGuard guard = IdempotencyGuard.of(store);
-            Variant ours = transactions(
-                    "Onceguard",
-                    pool,
-                    (connection, number) -> Workload.check(Workload.isFirstRun(guard.using(store.joining(connection))
-                            .run(
-                                    Workload.SCOPE,
-                                    IdempotencyKey.of(Workload.key(number)),
-                                    PayloadFingerprint.of(Workload.PAYLOAD),
-                                    ResultCodec.bytes(),
-                                    reservation -> insertOrder(connection, number)))));
-            Variant bare = transactions("the same, unguarded", pool, MySqlSuite::insertOrder);
-            report.compare("A joined transaction", 1, 0.4, ours, bare);
-            report.compare("A joined transaction", 16, 0.4, ours, bare);
+            compareJoined(report, "A joined transaction", 0.5, 0.45, database, pool(database));
         }
+    }
+
+    private static void compareJoined(
+            Report report, String work, double targetAlone, double targetOf16, TestDatabase database, DataSource pool)
+            throws Exception {
+        database.execute("CREATE TABLE orders (id BIGINT AUTO_INCREMENT PRIMARY KEY, amount BIGINT NOT NULL)");
+        JdbcIdempotencyStore store = store(pool);
+        IdempotencyGuard guard = IdempotencyGuard.of(store);
+        Variant ours = transactions(
+                "Onceguard",
+                pool,
+                (connection, number) -> Workload.check(Workload.isFirstRun(guard.using(store.joining(connection))
+                        .run(
+                                Workload.SCOPE,
+                                IdempotencyKey.of(Workload.key(number)),
+                                PayloadFingerprint.of(Workload.PAYLOAD),
+                                ResultCodec.bytes(),
+                                reservation -> insertOrder(connection, number)))));
+        Variant bare = transactions("the same, unguarded", pool, MySqlSuite::insertOrder);
+        report.compare(work, 1, targetAlone, ours, bare);
+        report.compare(work, 16, targetOf16, ours, bare);
     }
 
     static void delayed(Report report) throws Exception {
@@ -111,7 +128,7 @@ final class MySqlSuite {
             Variant ourReplays = Workload.replays(guard);
             Variant plainReplays = plain.replays();
             proxy.delayRequests(Duration.ofMillis(1));
-            report.compare("1 ms away: first runs", 1, Report.NONE, Workload.firstRuns(guard), plain.firstRuns());
+            report.compare("1 ms away: first runs", 1, 0.95, Workload.firstRuns(guard), plain.firstRuns());
             report.compare("1 ms away: first runs", 64, Report.NONE, Workload.firstRuns(guard), plain.firstRuns());
             report.compare("1 ms away: replays", 64, Report.NONE, ourReplays, plainReplays);
         }

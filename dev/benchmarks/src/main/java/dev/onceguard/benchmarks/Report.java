@@ -1,5 +1,7 @@
 package dev.onceguard.benchmarks;
 
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -21,7 +23,9 @@ final class Report {
 
     private static final int ROUNDS = Integer.getInteger("rounds", 7);
     private static final Duration TURN = Duration.ofSeconds(1);
-    private static final Duration WARM_UP = Duration.ofSeconds(5);
+    private static final int FEWEST_WARM_UP_TURNS = 2;
+    private static final int MOST_WARM_UP_TURNS = 20;
+    private static final long QUIET_COMPILER_MILLIS = 50;
 
     private static final class Score {
         final Variant variant;
@@ -65,7 +69,7 @@ final class Report {
                 .map(Score::new)
                 .toList();
         for (Score score : scores) {
-            Load.run(score.variant, threads, WARM_UP, LongStream.builder());
+            warmUp(score.variant, threads);
         }
         for (int round = 0; round < ROUNDS; round++) {
             for (int turn = 0; turn < scores.size(); turn++) {
@@ -74,6 +78,16 @@ final class Report {
             }
         }
         print(work + ", " + threads + (threads == 1 ? " thread" : " threads"), target, scores);
+    }
+
+    /** Until the JIT compiler has all but finished, since it would take one of two cores from the variant that is measured. */
+    static void warmUp(Variant variant, int threads) throws Exception {
+        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+        for (int turn = 0, quiet = 0; turn < MOST_WARM_UP_TURNS && quiet < FEWEST_WARM_UP_TURNS; turn++) {
+            long before = compiler.getTotalCompilationTime();
+            Load.run(variant, threads, TURN, LongStream.builder());
+            quiet = compiler.getTotalCompilationTime() - before < QUIET_COMPILER_MILLIS ? quiet + 1 : 0;
+        }
     }
 
     private void print(String work, double target, List<Score> scores) {
