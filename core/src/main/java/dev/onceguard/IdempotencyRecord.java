@@ -72,7 +72,7 @@ public final class IdempotencyRecord {
         return stored.leaseEndsAt();
     }
 
-    /** From when the key counts as new again, on the store's clock. */
+    /** From when the key counts as new again, on the store's clock. The SQL store may add up to a minute to the retention. */
     public Instant expiresAt() {
         return stored.expiresAt();
     }

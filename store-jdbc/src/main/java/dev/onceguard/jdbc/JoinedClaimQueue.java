@@ -1,6 +1,6 @@
 package dev.onceguard.jdbc;
 
-import dev.onceguard.jdbc.internal.record.RecordTable;
+import dev.onceguard.jdbc.internal.record.Claiming;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.RecordId;
 import java.util.Map;
@@ -37,7 +37,7 @@ final class JoinedClaimQueue {
                 }
             }
             if (!endsSoon(ahead)) {
-                return read.get().orElse(RecordTable.BUSY);
+                return read.get().orElse(Claiming.BUSY);
             }
         }
     }

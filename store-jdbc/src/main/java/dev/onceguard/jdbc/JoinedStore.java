@@ -3,7 +3,7 @@ package dev.onceguard.jdbc;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.CompletingTransaction;
 import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
-import dev.onceguard.jdbc.internal.record.RecordTable;
+import dev.onceguard.jdbc.internal.record.Claiming;
 import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
@@ -98,7 +98,7 @@ final class JoinedStore extends SqlStore {
     }
 
     private Optional<ClaimResult> lookUp(List<Claim> one) {
-        return Optional.ofNullable(withRecords(records -> records.lookUp(one, RecordTable.WHOLE))
+        return Optional.ofNullable(withRecords(records -> records.claiming().lookUp(one, Claiming.WHOLE))
                 .get(0)
                 .answer());
     }

@@ -1,13 +1,16 @@
 package dev.onceguard.jdbc;
 
+import static dev.onceguard.jdbc.internal.record.Claiming.MOST_SHARED_BYTES;
+
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.concurrent.Merger;
 import dev.onceguard.internal.concurrent.StallDetector;
 import dev.onceguard.jdbc.Connections.Purpose;
 import dev.onceguard.jdbc.internal.Deadline;
 import dev.onceguard.jdbc.internal.record.Chunks;
+import dev.onceguard.jdbc.internal.record.Claiming;
+import dev.onceguard.jdbc.internal.record.Claiming.Lookup;
 import dev.onceguard.jdbc.internal.record.RecordTable;
-import dev.onceguard.jdbc.internal.record.RecordTable.Lookup;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -21,7 +24,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -34,18 +36,13 @@ final class MergedCalls {
     }
 
     /** A claim to be written, and what a read found for it, or null if there was none. */
-    private record Write(Claim claim, @Nullable Lookup lookup) {}
+    private record Write(Claim claim, @Nullable Lookup lookup, AtomicBoolean sent) {}
 
-    /** After so many new keys in a row, the next is taken to be new too. */
-    private static final int STREAK = 200;
-
-    /** A larger result would hold up the others, and gains little from their company. */
-    private static final int MOST_SHARED_BYTES = 32 * 1024;
+    final NewKeys newKeys = new NewKeys();
 
     private final Connections connections;
     private final boolean merging;
     private final Duration shortestStall;
-    private final AtomicInteger newInARow = new AtomicInteger();
     private final Merger<Claim, Lookup> reads;
     private final Merger<Write, Optional<ClaimResult>> claims;
     private final Merger<Completion, Optional<Boolean>> completions;
@@ -60,7 +57,7 @@ final class MergedCalls {
         this.reads = merger(
                 Purpose.CALLER,
                 some -> 0,
-                (records, some, late) -> records.lookUp(some, merging ? MOST_SHARED_BYTES : RecordTable.WHOLE));
+                (records, some, late) -> records.claiming().lookUp(some, merging ? MOST_SHARED_BYTES : Claiming.WHOLE));
         this.claims = merger(Purpose.CALLER, some -> 0, MergedCalls::write);
         this.completions =
                 merger(Purpose.OWNER, RecordTable::bytesOf, (records, some, late) -> complete(records, some));
@@ -71,21 +68,20 @@ final class MergedCalls {
      * meanwhile, so the duplicates of one key could otherwise take the whole pool.
      */
     ClaimResult claim(Claim claim) {
-        boolean mustRead = !expectsNewKey();
+        boolean mustRead = !newKeys.areExpected();
         while (true) {
             Lookup lookup = mustRead ? lookUp(claim) : null;
             if (lookup != null && lookup.answer() != null) {
-                noteWhetherNew(false);
-                return lookup.answer();
+                return newKeys.learnFrom(lookup.answer());
             }
             CompletableFuture<Boolean> turn = new CompletableFuture<>();
             CompletableFuture<Boolean> ahead = writers.putIfAbsent(claim.id(), turn);
             if (ahead == null) {
-                return write(new Write(claim, lookup), turn);
+                return write(new Write(claim, lookup, new AtomicBoolean()), turn);
             }
             // Otherwise the last in line would sit out a lock timeout for each claim before it.
             if (mustRead && gaveUp(ahead)) {
-                return RecordTable.BUSY;
+                return Claiming.BUSY;
             }
             mustRead = true;
         }
@@ -108,20 +104,9 @@ final class MergedCalls {
                 ? lookup
                 : connections.run(
                         (connection, dialect) -> new RecordTable(connection, dialect, false, connections.expiries)
-                                .lookUp(List.of(claim), RecordTable.WHOLE)
+                                .claiming()
+                                .lookUp(List.of(claim), Claiming.WHOLE)
                                 .get(0));
-    }
-
-    /** While callers overlap and bring nothing but new keys, a first read only costs them a round trip. */
-    private boolean expectsNewKey() {
-        return newInARow.get() >= STREAK && (claims.isBusy() || completions.isBusy());
-    }
-
-    private void noteWhetherNew(boolean isNew) {
-        int streak = newInARow.get();
-        if (isNew ? streak < STREAK : streak > 0) {
-            newInARow.set(isNew ? streak + 1 : 0);
-        }
     }
 
     @SuppressWarnings("ReferenceEquality") // A running lease can have the same time left as BUSY.
@@ -131,30 +116,37 @@ final class MergedCalls {
             // A row that exists may be locked, and a statement that waits for it keeps the other rows locked too.
             Lookup lookup = write.lookup();
             ClaimResult result = send(claims, write, lookup == null || !lookup.hasRow())
-                    .or(() -> claims.sendAlone(new Write(write.claim(), null)))
+                    .or(() -> claims.sendAlone(new Write(write.claim(), null, write.sent())))
                     .orElseThrow();
-            gaveUp = result == RecordTable.BUSY;
-            noteWhetherNew(result.kind() == ClaimResult.Kind.STARTED && result.attempt() == 1);
-            return result;
+            gaveUp = result == Claiming.BUSY;
+            return newKeys.learnFrom(result);
         } finally {
             writers.remove(write.claim().id());
             turn.complete(gaveUp);
         }
     }
 
-    /** A claim that travels alone, as all do after a shared write has stalled or failed, is never written unread. */
     private static List<Optional<ClaimResult>> write(RecordTable records, List<Write> writes, boolean late)
             throws SQLException {
+        // A guess that has failed once, and may have met a locked row, is not made again.
+        boolean sentBefore = false;
+        for (Write write : writes) {
+            sentBefore |= write.sent().getAndSet(true);
+        }
+        Claiming claiming = records.claiming();
         List<Claim> claims = writes.stream().map(Write::claim).toList();
         if (claims.size() > 1) {
-            return Chunks.send(claims, Claim::id, RecordTable::bytesOf, records::claimTogether);
+            return Chunks.send(claims, Claim::id, Claiming::bytesOf, claiming::claimTogether);
         }
         if (late) {
-            return List.of(Optional.of(records.claimBriefly(claims.get(0))));
+            return List.of(Optional.of(claiming.claimBriefly(claims.get(0))));
         }
-        Lookup lookup = writes.get(0).lookup();
-        return List.of(Optional.of(
-                lookup == null ? records.claim(claims).get(0) : records.claimByWriting(claims.get(0), lookup.row())));
+        Write write = writes.get(0);
+        Lookup lookup = write.lookup();
+        if (lookup != null) {
+            return List.of(Optional.of(claiming.claimByWriting(write.claim(), lookup.row())));
+        }
+        return List.of(Optional.of((sentBefore ? claiming.claim(claims) : claiming.claimExpectingNew(claims)).get(0)));
     }
 
     boolean complete(Completion completion) {

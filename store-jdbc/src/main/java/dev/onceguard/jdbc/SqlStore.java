@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc;
 
 import dev.onceguard.jdbc.internal.record.Chunks;
+import dev.onceguard.jdbc.internal.record.Claiming;
 import dev.onceguard.jdbc.internal.record.Erasure;
 import dev.onceguard.jdbc.internal.record.RecordTable;
 import dev.onceguard.jdbc.internal.record.Scans;
@@ -48,8 +49,11 @@ abstract class SqlStore implements IdempotencyStore {
 
     @Override
     public List<ClaimResult> claimAll(List<Claim> claims) {
-        return Chunks.send(
-                claims, Claim::id, RecordTable::bytesOf, chunk -> withRecords(records -> records.claim(chunk)));
+        return Chunks.send(claims, Claim::id, Claiming::bytesOf, this::claimChunk);
+    }
+
+    List<ClaimResult> claimChunk(List<Claim> chunk) {
+        return withRecords(records -> records.claiming().claim(chunk));
     }
 
     @Override

@@ -33,6 +33,15 @@ final class TableStore extends SqlStore implements Tables {
     }
 
     @Override
+    List<ClaimResult> claimChunk(List<Claim> chunk) {
+        List<ClaimResult> results = merged.newKeys.areExpected()
+                ? withRecords(records -> records.claiming().claimExpectingNew(chunk))
+                : super.claimChunk(chunk);
+        results.forEach(merged.newKeys::learnFrom);
+        return results;
+    }
+
+    @Override
     public List<Boolean> completeAll(List<Completion> completions) {
         return completions.size() == 1 ? List.of(merged.complete(completions.get(0))) : super.completeAll(completions);
     }

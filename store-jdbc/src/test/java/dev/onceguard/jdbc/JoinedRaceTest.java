@@ -74,6 +74,19 @@ class JoinedRaceTest extends OrdersTest {
     }
 
     @Test
+    void openClaimHoldsUpNoOtherKey() throws Exception {
+        try (Connection open = transaction(pool, TRANSACTION_REPEATABLE_READ);
+                Connection other = transaction(pool, TRANSACTION_REPEATABLE_READ)) {
+            order(open, "k0", "open");
+            for (int key = 1; key < KEYS; key++) {
+                order(other, "k" + key, "other");
+            }
+            other.commit();
+        }
+        assertThat(orders()).hasSize(KEYS - 1);
+    }
+
+    @Test
     void snapshotOlderThanTheWinnerDoesNotRunAgain() throws Exception {
         try (Connection tx = transaction(pool, TRANSACTION_REPEATABLE_READ)) {
             assertThat(Sql.of("SELECT COUNT(*) FROM onceguard_records").queryLong(tx))

@@ -4,6 +4,7 @@ import static dev.onceguard.jdbc.Fixture.begin;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
+import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.Outcome;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.jdbc.internal.Sql;
@@ -13,13 +14,14 @@ import java.sql.Connection;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.Future;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @ParameterizedClass
-@EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL_9|MARIADB")
+@EnumSource(value = Database.class, mode = MATCH_ANY, names = "MYSQL.*|MARIADB")
 class JoinedSessionTest extends OrdersTest {
 
     @Test
@@ -38,8 +40,10 @@ class JoinedSessionTest extends OrdersTest {
 
         assertThat(sent)
                 .containsEntry("Com_commit", 1L)
-                .containsEntry("Com_insert", 2L)
-                .containsEntry("Com_update", 1L);
+                .containsEntry("Com_insert", 1L)
+                .containsEntry("Com_insert_select", 1L)
+                .containsEntry("Com_update", 1L)
+                .containsEntry("Com_select", 1L);
     }
 
     @Test
@@ -60,6 +64,32 @@ class JoinedSessionTest extends OrdersTest {
                     .isOne();
             assertThat(Sql.of("SELECT RELEASE_ALL_LOCKS()").queryLong(tx)).isZero();
         }
+    }
+
+    /** The third waits for the second in InnoDB, so the first has to queue behind it, where InnoDB sees no cycle. */
+    @Test
+    void deadlockThroughAThirdDuplicateEndsLongBeforeTheLockTimeout() throws Exception {
+        try (Connection first = transaction();
+                Connection second = transaction();
+                Connection third = transaction()) {
+            order(first, "k1", "first");
+            order(second, "k2", "second");
+            Future<Outcome> thirdWaits = Threads.start(() -> begin(onAnotherNode(third), "k2"));
+            Future<Outcome> secondWaits = Threads.start(() -> begin(onAnotherNode(second), "k1"));
+            awaitWaitingOrDone(List.of(secondWaits, thirdWaits));
+
+            assertThat(begin(joining(first), "k2")).isInstanceOf(Outcome.InProgress.class);
+
+            first.commit();
+            assertThat(secondWaits.get()).isInstanceOf(Outcome.Replay.class);
+            second.commit();
+            assertThat(thirdWaits.get()).isInstanceOf(Outcome.Replay.class);
+        }
+        assertThat(orders()).containsExactlyInAnyOrder("first", "second");
+    }
+
+    private IdempotencyGuard onAnotherNode(Connection tx) {
+        return guard.using(JdbcIdempotencyStore.create(pool).joining(tx));
     }
 
     @Test

@@ -75,9 +75,10 @@ class MergingTest extends OrdersTest {
 
         eachKey("k", key -> assertFirstRun(run(node, key, key)));
         // H2 claims one row at a time.
-        assertThat(slow.writes.getAndSet(0)).isLessThan(CALLS / 2 + (server == Database.H2 ? CALLS : 0));
+        assertThat(slow.writes).hasValueLessThan(CALLS / 2 + (server == Database.H2 ? CALLS : 0));
 
-        run(node, "k0.0", "again");
+        run(node, "k0.0", "again"); // It ends the row of new keys.
+        slow.writes.set(0);
         slow.reads.set(0);
         eachKey("k", key -> assertThat(run(node, key, "again").value()).isEqualTo(key));
         assertThat(slow.reads).hasValueLessThan(CALLS / 4);
@@ -149,6 +150,52 @@ class MergingTest extends OrdersTest {
     }
 
     @Test
+    void loneKnownKeysAmongNewOnesKeepTheirOutcomesEvenIfTheirRowsAreLocked() throws Exception {
+        run(guard, "done", "first");
+        guard.fail(((Outcome.Started) begin(guard, "failed")).reservation());
+        HikariDataSource impatient = database.pool(config -> {
+            config.setMaximumPoolSize(1);
+            if (isInnoDb()) {
+                config.setConnectionInitSql("SET innodb_lock_wait_timeout = 1");
+            }
+        });
+        node = IdempotencyGuard.of(JdbcIdempotencyStore.create(impatient));
+        try (Reservation running = ((Outcome.Started) begin(guard, "running")).reservation();
+                Connection tx = transaction()) {
+            Sql.of("UPDATE onceguard_records SET attempt = 1 WHERE id = ?", idOf("done"))
+                    .update(tx);
+
+            bringNewKeys("a");
+            assertThat(run(node, "done", "second").value()).isEqualTo("first");
+            bringNewKeys("b");
+            assertThat(begin(node, "running")).isInstanceOf(Outcome.InProgress.class);
+            bringNewKeys("c");
+            assertThat(node.begin(SCOPE, IdempotencyKey.of("failed"), PayloadFingerprint.none()))
+                    .isInstanceOf(Outcome.Mismatch.class);
+            bringNewKeys("d");
+            assertThat(guarded(node, "failed", r -> "attempt " + r.attempt()).value())
+                    .isEqualTo("attempt 2");
+        }
+    }
+
+    @Test
+    void aClaimThatGotNoAnswerInTimeReplaysALockedRow() throws Exception {
+        store.claim(claimOf(1));
+        store.complete(claimOf(1).owner(), new byte[] {1});
+        try (Connection tx = transaction()) {
+            Sql.of("UPDATE onceguard_records SET attempt = 1").update(tx);
+
+            ClaimResult answer = store.withRecords(records -> records.claiming().claimBriefly(claimOf(1)));
+
+            assertThat(answer.kind()).isEqualTo(ClaimResult.Kind.REPLAY);
+        }
+    }
+
+    private void bringNewKeys(String prefix) {
+        IntStream.range(0, NewKeys.STREAK).forEach(n -> assertFirstRun(run(node, prefix + n, "new")));
+    }
+
+    @Test
     void lockedRowsHoldUpOnlyTheirOwnCallers() throws Exception {
         run(guard, "done", "first");
         // Several, since the first completion may find no company.
@@ -193,8 +240,8 @@ class MergingTest extends OrdersTest {
         try (Connection tx = transaction()) {
             store.joining(tx).claim(claimOf(2));
 
-            assertThatThrownBy(() ->
-                            sharing.withRecords(records -> records.claimTogether(List.of(claimOf(1), claimOf(2)))))
+            assertThatThrownBy(() -> sharing.withRecords(
+                            records -> records.claiming().claimTogether(List.of(claimOf(1), claimOf(2)))))
                     .hasMessageContaining("gave up waiting");
 
             assertThat(store.claim(claimOf(1)).kind()).isEqualTo(ClaimResult.Kind.STARTED);
@@ -252,6 +299,7 @@ class MergingTest extends OrdersTest {
 
         List<Optional<ClaimResult>> answers =
                 store.run((connection, dialect) -> new RecordTable(connection, dialect, false, new Expiries())
+                        .claiming()
                         .claimTogether(List.of(repeated, claimOf(2))));
 
         assertThat(answers.get(0)).isEmpty();

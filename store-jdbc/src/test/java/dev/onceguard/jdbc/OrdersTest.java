@@ -111,10 +111,12 @@ abstract class OrdersTest {
     }
 
     void lock(Connection transaction, String key) throws SQLException {
-        Sql.of(
-                        "SELECT attempt FROM onceguard_records WHERE id = ? FOR UPDATE",
-                        HexFormat.of().parseHex(recordOf(key).id()))
+        Sql.of("SELECT attempt FROM onceguard_records WHERE id = ? FOR UPDATE", idOf(key))
                 .queryLong(transaction);
+    }
+
+    byte[] idOf(String key) {
+        return HexFormat.of().parseHex(recordOf(key).id());
     }
 
     boolean isInnoDb() {
@@ -127,8 +129,7 @@ abstract class OrdersTest {
             case "POSTGRES" -> "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
             case "H2" ->
                 "information_schema.sessions WHERE executing_statement IS NOT NULL AND session_id <> SESSION_ID()";
-            default ->
-                "information_schema.processlist WHERE db = DATABASE() AND info RLIKE '^(INSERT|UPDATE|SELECT LAST_INSERT_ID)'";
+            default -> "information_schema.processlist WHERE db = DATABASE() AND info RLIKE '^(INSERT|UPDATE)'";
         };
         await(() ->
                 calls.stream().filter(Future::isDone).count() + database.queryLong("SELECT COUNT(*) FROM " + waiting)

@@ -1,15 +1,24 @@
 package dev.onceguard.jdbc;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.Ownership;
+import dev.onceguard.store.RecordId;
+import dev.onceguard.store.StoredRecord;
 import dev.onceguard.testkit.IdempotencyStoreContract;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import java.time.Duration;
+import java.time.Instant;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The contract on a real server. Time passes by moving every stored deadline back. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -41,6 +50,29 @@ abstract class SqlStoreContract extends IdempotencyStoreContract {
         if (database != null) {
             database.close();
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        // lease, retention, time at work, whether the claim's expiry stays
+        "PT30S, P1D, PT0S, true",
+        "PT30S, P1D, PT40S, false",
+        "PT5M, P1D, PT0S, false",
+        "PT30S, PT10M, PT0S, false"
+    })
+    void completionKeepsAnExpiryThatIsOnlyALittleLater(
+            Duration lease, Duration retention, Duration atWork, boolean stays) {
+        byte[] bytes = new byte[32];
+        Ownership owner = Ownership.of(RecordId.of(bytes), 1, lease, retention);
+        store.claim(Claim.of(owner, bytes, bytes, bytes));
+        letTimePass(atWork);
+        Instant claimed = store.find(owner.id()).orElseThrow().expiresAt();
+
+        store.complete(owner, bytes);
+
+        StoredRecord done = store.find(owner.id()).orElseThrow();
+        assertThat(done.expiresAt())
+                .isEqualTo(stays ? claimed : done.leaseEndsAt().plus(retention));
     }
 
     @Override

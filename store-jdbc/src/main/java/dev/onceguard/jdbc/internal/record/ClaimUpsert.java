@@ -37,12 +37,14 @@ public final class ClaimUpsert {
     }
 
     public static Sql addRows(Sql sql, List<Claim> claims, StoreDialect dialect) {
-        String bytes = dialect.bytesParameter();
+        return addRows(sql, claims, "(" + values(dialect, dialect.startedAt()) + ")");
+    }
+
+    /** The values of one row. {@code startedAt} spells the time now for those that follow that column. */
+    public static String values(StoreDialect dialect, String startedAt) {
         String number = dialect.numberParameter();
-        String now = dialect.now();
-        String row = "(" + (bytes + ", ").repeat(4) + IN_PROGRESS + ", " + number + ", 1, " + now
-                + (", " + dialect.startedAt() + " + " + number).repeat(2) + ")";
-        return addRows(sql, claims, row);
+        return (dialect.bytesParameter() + ", ").repeat(4) + IN_PROGRESS + ", " + number + ", 1, " + dialect.now()
+                + (", " + startedAt + " + " + number).repeat(2);
     }
 
     /** {@code row} has a placeholder for the id, scope, key, fingerprint, token, lease and lifetime. */

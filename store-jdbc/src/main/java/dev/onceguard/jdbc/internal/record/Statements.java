@@ -9,6 +9,7 @@ import dev.onceguard.store.Completion;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
 import dev.onceguard.store.Rule;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -20,6 +21,8 @@ final class Statements {
 
     /** As a sum, so that no planner takes the index on it for a statement that has ids. */
     static final String EXPIRY = "expires_at + 0";
+
+    private static final long MOST_OVERSTAY_MICROS = Row.micros(Duration.ofMinutes(1));
 
     private final StoreDialect dialect;
     private final String now;
@@ -48,7 +51,7 @@ final class Statements {
     }
 
     Sql fail(List<Ownership> owners) {
-        return whereHeld(update().add(ended(owners, FAILED)), owners);
+        return whereHeld(update().add(ended(FAILED)).add(retentionFromNow(owners)), owners);
     }
 
     Sql renew(Ownership owner, byte @Nullable [] steps) {
@@ -113,7 +116,8 @@ final class Statements {
     }
 
     private Sql completed(List<Completion> completions) {
-        return ended(ownersOf(completions), COMPLETED)
+        return ended(COMPLETED)
+                .add(atLeastRetentionFromNow(ownersOf(completions)))
                 .add(resultUnlessErased(perRow(
                         new Sql(), completions, completion -> completion.owner().id(), Completion::result)));
     }
@@ -124,9 +128,30 @@ final class Statements {
                 .add(" END");
     }
 
-    private Sql ended(List<Ownership> owners, int state) {
-        Sql sql = Sql.of("state = " + state + ", lease_ends_at = " + now + ", expires_at = " + now + " + ");
-        return perRow(sql, owners, Ownership::id, owner -> Row.micros(owner.retention()));
+    /** Assignments, up to the value of the expiry. */
+    private Sql ended(int state) {
+        return Sql.of("state = " + state + ", lease_ends_at = " + now + ", expires_at = ");
+    }
+
+    private Sql retentionFromNow(List<Ownership> owners) {
+        return perRow(Sql.of(now + " + "), owners, Ownership::id, owner -> Row.micros(owner.retention()));
+    }
+
+    /**
+     * The claim has set an expiry that is later by the rest of its lease. Where that is too little to matter it stays, since moving a
+     * row in the index on it is a fifth of the server's work for a first run.
+     */
+    private Sql atLeastRetentionFromNow(List<Ownership> owners) {
+        Sql exact = retentionFromNow(owners);
+        Sql sql = Sql.of("CASE WHEN expires_at - (").add(exact).add(") BETWEEN 0 AND ");
+        return perRow(sql, owners, Ownership::id, Statements::mostOverstay)
+                .add(" THEN expires_at ELSE ")
+                .add(exact)
+                .add(" END");
+    }
+
+    private static long mostOverstay(Ownership owner) {
+        return Math.min(Row.micros(owner.retention()) / 100, MOST_OVERSTAY_MICROS);
     }
 
     private static List<Ownership> ownersOf(List<Completion> completions) {

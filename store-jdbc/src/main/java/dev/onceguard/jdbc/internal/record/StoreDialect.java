@@ -122,6 +122,14 @@ public interface StoreDialect {
     }
 
     /**
+     * Like {@link #insertNew}, for one claim whose key is only expected to be new. A read would not have waited for a locked row, so
+     * this waits as briefly as the database allows without a round trip more.
+     */
+    default boolean insertUnread(Connection connection, Claim claim) throws SQLException {
+        return insertShared(connection, List.of(claim));
+    }
+
+    /**
      * Sends the {@link ClaimUpsert}.
      *
      * @return true if every claim is known to have started attempt 1, and false if the rows must be read to tell

@@ -18,11 +18,11 @@ import java.util.Optional;
 final class MySqlStoreDialect implements StoreDialect {
 
     static final int SERVER_READ_ONLY = 1290;
+    static final int LOCK_WAIT_TIMEOUT = 1205;
 
     private static final int ROOM_FOR_SQL_TEXT = 8192;
     private static final String MIGRATION_WAIT_SECONDS = "600";
     private static final int DEADLOCK = 1213;
-    private static final int LOCK_WAIT_TIMEOUT = 1205;
 
     private final boolean mariaDb;
     private final TableName name;
@@ -124,6 +124,11 @@ final class MySqlStoreDialect implements StoreDialect {
     }
 
     @Override
+    public boolean insertUnread(Connection connection, Claim claim) throws SQLException {
+        return insertNew(connection, List.of(claim));
+    }
+
+    @Override
     public Undo endLockWaitsInTime(Connection connection) throws SQLException {
         return limitLockWaits(connection, Deadline.FOR_A_LOCK.toSeconds());
     }
@@ -143,21 +148,14 @@ final class MySqlStoreDialect implements StoreDialect {
         return insertOf(claims).add(onDuplicate + ", " + markMet).countUnlessKeyed(connection) == claims.size();
     }
 
-    /** The mark overwrites the caller's own LAST_INSERT_ID(), so it is set only where that is put back for free. */
+    /** Without the mark, which would overwrite the caller's own LAST_INSERT_ID(). */
     @Override
     public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
-        if (!unseen || claims.size() > 1) {
-            insertOf(claims).add(onDuplicate).update(connection);
-            return false;
+        if (unseen && claims.size() == 1 && new JoinedInsert(this, claims.get(0)).inserts(connection)) {
+            return true;
         }
-        // Two that wait for one insert deadlock if it rolls back, so they queue for a named lock and wait one at a
-        // time.
-        try (Undo unlock = lock(
-                connection,
-                "onceguard." + claims.get(0).id().toString().substring(0, 48),
-                "@@innodb_lock_wait_timeout")) {
-            return insertNew(connection, claims) || upsert(connection, claims);
-        }
+        insertOf(claims).add(onDuplicate).update(connection);
+        return false;
     }
 
     private Sql insertOf(List<Claim> claims) {
@@ -218,21 +216,16 @@ final class MySqlStoreDialect implements StoreDialect {
     @Override
     public void migrateAlone(Connection connection, Sql.Action migration) throws SQLException {
         String lock = "onceguard.migrate." + Integer.toHexString(name.name().hashCode());
-        try (Undo unlock = lock(connection, lock, MIGRATION_WAIT_SECONDS)) {
+        if (Sql.of("SELECT GET_LOCK(?, " + MIGRATION_WAIT_SECONDS + ")", lock).queryLong(connection) != 1) {
+            throw new SQLException(
+                    "Another session has held the lock " + lock + " for too long", "HY000", LOCK_WAIT_TIMEOUT);
+        }
+        try (Undo unlock = () -> release(connection, lock)) {
             migration.run();
         }
     }
 
-    /** Releasing it also restores LAST_INSERT_ID(). */
-    private static Undo lock(Connection connection, String lock, String waitSeconds) throws SQLException {
-        List<String> lastInsertId = Sql.of("SELECT LAST_INSERT_ID(), GET_LOCK(?, " + waitSeconds + ")", lock)
-                .query(connection, row -> row.getLong(2) == 1 ? List.of(row.getString(1)) : List.<String>of())
-                .get(0);
-        if (lastInsertId.isEmpty()) {
-            throw new SQLException(
-                    "Another session has held the lock " + lock + " for too long", "HY000", LOCK_WAIT_TIMEOUT);
-        }
-        return () -> Sql.of("SELECT RELEASE_LOCK(?), LAST_INSERT_ID(CAST(? AS UNSIGNED))", lock, lastInsertId.get(0))
-                .queryLong(connection);
+    static void release(Connection connection, String lock) throws SQLException {
+        Sql.of("SELECT RELEASE_LOCK(?)", lock).queryLong(connection);
     }
 }

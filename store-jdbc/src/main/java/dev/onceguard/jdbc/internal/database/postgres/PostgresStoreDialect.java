@@ -25,6 +25,8 @@ final class PostgresStoreDialect implements StoreDialect {
     private static final String SERIALIZATION_FAILURE = "40001";
     private static final String LOCK_NOT_AVAILABLE = "55P03";
     private static final String TRANSACTION_ABORTED = "25P02";
+    private static final String NO_SUCH_SAVEPOINT = "3B001";
+    private static final String SAVEPOINT = "SAVEPOINT onceguard_claim";
 
     /** "Onceguar" in ASCII. */
     private static final long MIGRATION_LOCK = 0x4F6E636567756172L;
@@ -131,13 +133,16 @@ final class PostgresStoreDialect implements StoreDialect {
     /** Behind a savepoint, because any error would abort the transaction, and a claim that loses still locks its row. */
     @Override
     public boolean upsertJoined(Connection connection, List<Claim> claims, boolean unseen) throws SQLException {
+        if (unseen && claims.size() == 1 && insertJoined(connection, claims)) {
+            return true;
+        }
         Savepoint before = connection.setSavepoint();
         Map<RecordId, Boolean> won;
         try {
             won = send(connection, insertOf(claims).add(onConflict));
         } catch (SQLException e) {
             try (Undo undo = () -> rollBackTo(connection, before)) {
-                throw classify(e) == Fault.CONFLICT ? new SQLException(e.getMessage(), LOCK_NOT_AVAILABLE, e) : e;
+                throw conflictAsTimeout(e);
             }
         }
         if (won.size() == claims.size()) {
@@ -151,6 +156,37 @@ final class PostgresStoreDialect implements StoreDialect {
             upsertJoined(connection, winners, unseen);
         }
         return false;
+    }
+
+    /** An insert that loses locks nothing, so it needs its savepoint only after an error, and all is one round trip. */
+    private boolean insertJoined(Connection connection, List<Claim> claims) throws SQLException {
+        try {
+            return insertIfAbsent(claims)
+                            .between(SAVEPOINT, "RELEASE " + SAVEPOINT)
+                            .update(connection)
+                    == claims.size();
+        } catch (SQLException e) {
+            try (Undo undo = () -> rollBackToOwnSavepoint(connection)) {
+                throw conflictAsTimeout(e);
+            }
+        }
+    }
+
+    private static void rollBackToOwnSavepoint(Connection connection) throws SQLException {
+        try {
+            Sql.of("ROLLBACK TO " + SAVEPOINT + "; RELEASE " + SAVEPOINT).update(connection);
+        } catch (SQLException e) {
+            // With autosave, the driver has already gone back to an earlier savepoint of its own.
+            if (!NO_SUCH_SAVEPOINT.equals(e.getSQLState())) {
+                throw e;
+            }
+        }
+    }
+
+    private SQLException conflictAsTimeout(SQLException error) {
+        return classify(error) == Fault.CONFLICT
+                ? new SQLException(error.getMessage(), LOCK_NOT_AVAILABLE, error)
+                : error;
     }
 
     /** Returns the claims that won, each with whether its record is new. */
