@@ -38,8 +38,9 @@ final class MongoSuite {
         return new Variant("a bare insert and update", number -> {
             byte[] key = Workload.key(number).getBytes(UTF_8);
             byte[] id = Workload.sha256(key);
-            records.insertOne(
-                    new Document("_id", id).append("key", key).append("fingerprint", Workload.sha256(Workload.PAYLOAD)));
+            records.insertOne(new Document("_id", id)
+                    .append("key", key)
+                    .append("fingerprint", Workload.sha256(Workload.PAYLOAD)));
             Workload.check(records.updateOne(Filters.eq(id), Updates.set("result", Workload.result(number)))
                             .getModifiedCount()
                     == 1);
