@@ -160,7 +160,11 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .resideInAnyPackage(
-                        ROOT + ".redis.internal.store", ROOT + ".redis.internal.client", ROOT + ".lettuce..")
+                        ROOT + ".redis.internal.store",
+                        ROOT + ".redis.internal.client",
+                        ROOT + ".redis.internal.format",
+                        ROOT + ".redis.internal.concurrent",
+                        ROOT + ".lettuce..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("redis.clients.jedis..", ROOT + ".redis", ROOT + ".redis.internal.jedis")

@@ -76,6 +76,22 @@ class FormatOneTest {
         }
     }
 
+    /** The same records as strings, which only Redis has. A line is a key and its value in hex. */
+    @Test
+    void redisInFormatTwo() throws IOException {
+        try (Valkey server = Valkey.start();
+                RedisClient jedis =
+                        RedisClient.create("127.0.0.1", server.address().getPort())) {
+            read(2, "redis.txt")
+                    .lines()
+                    .map(line -> line.split(" ", -1))
+                    .forEach(words ->
+                            jedis.set(words[0].getBytes(UTF_8), HexFormat.of().parseHex(words[1])));
+
+            assertOpens(RedisIdempotencyStore.create(jedis));
+        }
+    }
+
     /** A line is a key and its value in hex. */
     @Test
     void cache() throws IOException {
@@ -133,7 +149,11 @@ class FormatOneTest {
     }
 
     private static String read(String name) throws IOException {
-        try (InputStream fixture = FormatOneTest.class.getResourceAsStream("/format-1/" + name)) {
+        return read(1, name);
+    }
+
+    private static String read(int format, String name) throws IOException {
+        try (InputStream fixture = FormatOneTest.class.getResourceAsStream("/format-" + format + "/" + name)) {
             return new String(fixture.readAllBytes(), UTF_8);
         }
     }

@@ -236,8 +236,8 @@ class SpringDataRedisTest {
                             .isTrue();
                     closing.get(30, SECONDS);
                     assertThat(server.<String>ask(admin ->
-                                    admin.hget(admin.keys("*").iterator().next(), "state")))
-                            .isEqualTo("COMPLETED");
+                                    admin.getrange(admin.keys("*").iterator().next(), 0, 1)))
+                            .isEqualTo("2C");
                     awaitNoConnection();
                 });
     }

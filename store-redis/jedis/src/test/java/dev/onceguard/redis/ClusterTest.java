@@ -142,7 +142,7 @@ class ClusterTest {
                             .map(claim -> Completion.of(claim.owner(), RESULT))
                             .toList()))
                     .containsExactly(true, true, true);
-            assertThat(target.hget(keyOf(moving), "state")).isEqualTo("COMPLETED");
+            assertThat(target.getrange(keyOf(moving), 0, 1)).isEqualTo("2C");
         }
     }
 

@@ -7,6 +7,7 @@ import static dev.onceguard.redis.Fixtures.eventually;
 import static dev.onceguard.redis.Fixtures.keyOf;
 import static dev.onceguard.redis.Fixtures.killAheadOf;
 import static dev.onceguard.redis.Fixtures.newClaim;
+import static dev.onceguard.redis.Fixtures.rawKeyOf;
 import static dev.onceguard.redis.Fixtures.rivalOf;
 import static dev.onceguard.redis.Fixtures.run;
 import static dev.onceguard.redis.Fixtures.stall;
@@ -26,7 +27,6 @@ import java.io.IOException;
 import java.net.Socket;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -225,9 +225,9 @@ class ConnectedReplicaWaitTest {
             replica.ask(Jedis::clientUnpause);
             store.eraseResults(scope, new byte[] {2});
             assertThat(replica.ask(Jedis::dbSize)).isOne();
-            assertThat(replica.<Map<String, String>>ask(admin -> admin.hgetAll(keyOf(claims.get(1)))))
-                    .containsEntry("result", "\2")
-                    .doesNotContainKey("");
+            assertThat(replica.<byte[]>ask(admin -> admin.get(rawKeyOf(claims.get(1)))))
+                    .endsWith('k', 2)
+                    .isEqualTo(client.get(rawKeyOf(claims.get(1))));
         }
     }
 
@@ -267,7 +267,7 @@ class ConnectedReplicaWaitTest {
     void theCommandsThatTheManualListsAreEnoughAndAMissingWaitIsNamed() {
         try (Valkey replica = Valkey.replicaOf(primary)) {
             String rules = "on >secret ~onceguard:* +evalsha +eval +time +exists +hmget +hget +hset +hdel +pexpireat"
-                    + " +del +scan +info +wait";
+                    + " +set +getrange +setrange +del +scan +info +wait";
             primary.ask(admin -> admin.aclSetUser("shop", rules.split(" ", -1)));
             try (RedisClient restricted =
                     RedisClient.create("127.0.0.1", primary.address().getPort(), "shop", "secret")) {

@@ -132,7 +132,8 @@ class DemotionTest {
                         }),
                         "onceguard:",
                         false,
-                        ReplicaWait.NONE);
+                        ReplicaWait.NONE,
+                        Duration.ZERO);
 
                 assertThatThrownBy(() -> store.unfinished(Duration.ZERO, 1))
                         .hasMessageContaining("changed during the scan");

@@ -1,5 +1,6 @@
 package dev.onceguard.redis;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
 import dev.onceguard.IdempotencyGuard;
@@ -121,6 +122,10 @@ final class Fixtures {
 
     static String keyOf(Claim claim) {
         return "onceguard:" + claim.id();
+    }
+
+    static byte[] rawKeyOf(Claim claim) {
+        return keyOf(claim).getBytes(UTF_8);
     }
 
     static List<Kind> kinds(List<ClaimResult> results) {

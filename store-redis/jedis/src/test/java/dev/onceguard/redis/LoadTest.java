@@ -18,6 +18,7 @@ import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.IdempotencyStore.Renewal;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.testservers.TcpProxy;
+import dev.onceguard.testservers.Valkey;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -185,6 +186,28 @@ class LoadTest {
             });
 
             assertThat(statOf(admin, "total_net_input_bytes")).isBetween(1_000_000L, 2_000_000L);
+        }
+    }
+
+    @Test
+    void aRenewalOrStepPassesNoEarlierStepOnToTheReplicas() {
+        try (Deployment redis = new Deployment(Kind.SINGLE);
+                Valkey replica = Valkey.replicaOf(redis.primary)) {
+            IdempotencyStore store = RedisIdempotencyStore.create(redis.client);
+            Claim claim = newClaim();
+            byte[] steps = new byte[100_010];
+            Arrays.fill(steps, 100_000, steps.length, (byte) 7);
+            store.claim(claim);
+            store.extendSteps(claim.owner(), Arrays.copyOf(steps, 100_000), 0);
+            replica.ask(Jedis::configResetStat);
+
+            store.renewAll(List.of(claim.owner()));
+            store.extendSteps(claim.owner(), steps, 100_000);
+
+            assertThat(replica.<Long>ask(admin -> statOf(admin, "total_net_repl_input_bytes")))
+                    .isBetween(100L, 2000L);
+            assertThat(replica.<byte[]>ask(admin -> admin.get(Fixtures.rawKeyOf(claim))))
+                    .endsWith(steps);
         }
     }
 

@@ -7,6 +7,7 @@ import static dev.onceguard.redis.Fixtures.clientOf;
 import static dev.onceguard.redis.Fixtures.keyOf;
 import static dev.onceguard.redis.Fixtures.kinds;
 import static dev.onceguard.redis.Fixtures.newClaim;
+import static dev.onceguard.redis.Fixtures.rawKeyOf;
 import static dev.onceguard.redis.Fixtures.rivalOf;
 import static dev.onceguard.redis.Fixtures.run;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -18,8 +19,10 @@ import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult.Kind;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.ResultTooLargeException;
+import dev.onceguard.store.StoredRecord;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.Valkey;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
@@ -160,29 +163,42 @@ class RedisIdempotencyStoreTest {
     }
 
     @Test
-    void aRecordIsOneHashThatExpiresWithIt() {
+    void aRecordIsOneStringThatExpiresWithIt() {
         Claim claim = newClaim();
         store.claim(claim);
         assertThat(admin.pexpireTime(keyOf(claim))).isEqualTo(expiryOf(claim));
         store.complete(claim.owner(), RESULT);
 
         assertThat(admin.pexpireTime(keyOf(claim))).isEqualTo(expiryOf(claim));
-        assertThat(admin.hgetAll(keyOf(claim)))
-                .containsOnlyKeys(
-                        "format",
-                        "state",
-                        "scope",
-                        "key",
-                        "fingerprint",
-                        "token",
-                        "attempt",
-                        "startedAt",
-                        "leaseEndsAt",
-                        "expiresAt",
-                        "result")
-                .containsEntry("format", "1")
-                .containsEntry("state", "COMPLETED")
-                .containsEntry("expiresAt", Long.toString(expiryOf(claim)));
+        StoredRecord record = store.find(claim.id()).orElseThrow();
+        assertThat(admin.get(rawKeyOf(claim)))
+                .isEqualTo(ByteBuffer.allocate(91)
+                        .put(new byte[] {'2', 'C'})
+                        .putLong(claim.owner().token())
+                        .putInt(1)
+                        .putDouble((double) record.startedAt().toEpochMilli())
+                        .putDouble((double) record.leaseEndsAt().toEpochMilli())
+                        .putDouble((double) expiryOf(claim))
+                        .putInt(claim.scope().length)
+                        .putInt(claim.key().length)
+                        .putInt(RESULT.length)
+                        .put(claim.fingerprint())
+                        .put(claim.scope())
+                        .put(claim.key())
+                        .put(RESULT)
+                        .array());
+    }
+
+    @Test
+    void aLoneFirstRunCostsTheServerTenCommands() {
+        run(store, "warm-up", reservation -> "paid");
+        admin.configResetStat();
+
+        run(store, "order", reservation -> "paid");
+
+        assertThat(admin.info("commandstats").lines().skip(1).map(line -> line.replaceAll("cmdstat_|calls=|,.*", "")))
+                .containsExactlyInAnyOrder(
+                        "evalsha:2", "time:2", "set:2", "getrange:1", "config|get:1", "info:2", "config|resetstat:1");
     }
 
     @Test
@@ -218,7 +234,7 @@ class RedisIdempotencyStoreTest {
     @Test
     void aBatchOfClaimsThatFailsHoldsNoKey() {
         List<Claim> batch = claims(3);
-        admin.set(keyOf(batch.get(1)), "text");
+        admin.lpush(keyOf(batch.get(1)), "text");
 
         assertThatThrownBy(() -> store.claimAll(batch)).hasMessageContaining("WRONGTYPE");
         assertThat(kinds(store.claimAll(List.of(rivalOf(batch.get(0)), rivalOf(batch.get(2))))))

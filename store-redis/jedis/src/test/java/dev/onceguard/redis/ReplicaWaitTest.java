@@ -71,8 +71,8 @@ class ReplicaWaitTest {
         replica.resume();
 
         assertThat(patient.complete(claim.owner(), RESULT)).isTrue();
-        String state = replica.ask(admin -> admin.hget(keyOf(claim), "state"));
-        assertThat(state).isEqualTo("COMPLETED");
+        String state = replica.ask(admin -> admin.getrange(keyOf(claim), 0, 1));
+        assertThat(state).isEqualTo("2C");
     }
 
     @Test

@@ -86,8 +86,8 @@ class ClusterTest {
                         .map(claim -> Completion.of(claim.owner(), RESULT))
                         .toList()))
                 .containsExactly(true, true, true);
-        assertThat(target.<String>ask(admin -> admin.hget(keyOf(moving), "state")))
-                .isEqualTo("COMPLETED");
+        assertThat(target.<String>ask(admin -> admin.getrange(keyOf(moving), 0, 1)))
+                .isEqualTo("2C");
     }
 
     /** Last, since it leaves the cluster without a node. */

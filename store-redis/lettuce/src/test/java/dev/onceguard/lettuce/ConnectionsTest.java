@@ -33,6 +33,7 @@ import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.protocol.ProtocolVersion;
 import io.lettuce.core.resource.ClientResources;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -98,8 +99,12 @@ class ConnectionsTest {
         IdempotencyStore waiting =
                 builder(client).waitForReplicas(1, Duration.ofSeconds(20)).build();
 
-        List<CompletableFuture<Throwable>> callers = start(40, () -> catchThrowable(() -> waiting.claim(newClaim())));
-        eventually(() -> count(server, "blocked_clients") >= 16);
+        List<CompletableFuture<Throwable>> callers = new ArrayList<>();
+        while (callers.size() < 40) {
+            // One by one, since those who come together would share a connection.
+            callers.addAll(start(1, () -> catchThrowable(() -> waiting.claim(newClaim()))));
+            eventually(() -> count(server, "blocked_clients") >= Math.min(callers.size(), 16));
+        }
 
         assertThat(ping.get()).isEqualTo("PONG");
         assertThat(store.renewAll(List.of(running.owner()))).containsExactly(Renewal.RENEWED);

@@ -1,34 +1,36 @@
 package dev.onceguard.systemtests.faults;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.onceguard.redis.internal.client.Command;
 import dev.onceguard.redis.internal.store.ScriptStore;
 import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.Valkey;
 import java.io.IOException;
-import java.io.InputStream;
+import java.lang.reflect.Field;
 import java.net.InetSocketAddress;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 
 /** A lone Valkey, which syncs each write to its append-only file before it answers. */
 final class ValkeyServer implements Server {
 
-    private final String claim = sha1Of("claim");
-    private final String renewal = sha1Of("renew");
-    private final String completion = sha1Of("complete");
+    private final String claim = sha1Of("CLAIM");
+    private final String renewal = sha1Of("RENEW");
+    private final String completion = sha1Of("COMPLETE");
     private final Valkey server = Valkey.start("--appendonly", "yes", "--appendfsync", "always");
 
     /** A request names its script by this. */
     private static String sha1Of(String script) {
-        try (InputStream prelude = ScriptStore.class.getResourceAsStream("prelude.lua");
-                InputStream body = ScriptStore.class.getResourceAsStream(script + ".lua")) {
-            MessageDigest digest = MessageDigest.getInstance("SHA-1");
-            digest.update(prelude.readAllBytes());
-            return HexFormat.of().formatHex(digest.digest(body.readAllBytes()));
-        } catch (IOException | NoSuchAlgorithmException e) {
-            throw new AssertionError(e);
+        try {
+            Class<?> scripts = Class.forName(ScriptStore.class.getPackageName() + ".Script");
+            Field constant = scripts.getField(script);
+            Field byName = scripts.getDeclaredField("byName");
+            constant.setAccessible(true);
+            byName.setAccessible(true);
+            return new String(((Command) byName.get(constant.get(null))).words().get(1), US_ASCII);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("The scripts have moved", e);
         }
     }
 

@@ -28,10 +28,15 @@ import redis.clients.jedis.Jedis;
 class RedisContractTest extends IdempotencyStoreContract {
 
     /** Leaves the keys' own expiry alone, so that the scripts also meet expired records that are not yet dropped. */
-    private static final String SHIFT = """
+    static final String SHIFT = """
             for _, key in ipairs(redis.call('KEYS', '*')) do
-              for _, field in ipairs({'startedAt', 'leaseEndsAt', 'expiresAt'}) do
-                redis.call('HINCRBY', key, field, ARGV[1])
+              if redis.call('TYPE', key).ok == 'hash' then
+                for _, field in ipairs({'startedAt', 'leaseEndsAt', 'expiresAt'}) do
+                  redis.call('HINCRBY', key, field, ARGV[1])
+                end
+              else
+                local a, b, c = struct.unpack('>ddd', redis.call('GETRANGE', key, 14, 37))
+                redis.call('SETRANGE', key, 14, struct.pack('>ddd', a + ARGV[1], b + ARGV[1], c + ARGV[1]))
               end
             end
             """;

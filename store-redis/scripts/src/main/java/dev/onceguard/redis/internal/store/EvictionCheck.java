@@ -15,9 +15,11 @@ import dev.onceguard.redis.internal.client.Session;
  *
  * <p>All nodes are asked before the first claim, so that a wrong set-up shows at once and nothing is written. That
  * says nothing about a node that was down, took over or was reconfigured since, so each claim also asks its own server.
+ * No answer is kept, since a policy can change between any two calls.
  */
 final class EvictionCheck {
 
+    private static final String NO_EVICTION = "noeviction";
     private static final String HIDDEN = "A Redis server does not show its maxmemory-policy, so it might evict"
             + " records and let their operations run again. Allow INFO: ACL SETUSER <user> +info.";
     private static final String EVICTS = "A Redis server has a memory limit and maxmemory-policy <policy>, so it may"
@@ -28,6 +30,9 @@ final class EvictionCheck {
     private final Client client;
     final boolean wanted;
     private volatile boolean allNodesPassed;
+
+    /** Whether every node showed noeviction through CONFIG, which takes a server a tenth of the time that INFO does. */
+    private volatile boolean configSuffices;
 
     EvictionCheck(Client client, boolean wanted) {
         this.client = client;
@@ -56,11 +61,15 @@ final class EvictionCheck {
 
     private boolean askReachableNodes(Deadline deadline) {
         boolean answered = false;
+        boolean shownByConfig = true;
         RuntimeException failure = null;
         for (Node node : client.nodes()) {
             try (Session session = node.open(deadline)) {
-                confirm(new ServerInfo(session));
+                ServerInfo server = new ServerInfo(session);
+                confirm(server);
                 answered = true;
+                shownByConfig =
+                        shownByConfig && server.setting(ServerInfo.POLICY).equals(NO_EVICTION);
             } catch (UnsafeWriteException e) {
                 throw e;
             } catch (RuntimeException e) {
@@ -71,21 +80,31 @@ final class EvictionCheck {
         if (!answered && failure != null) {
             throw failure;
         }
+        configSuffices = shownByConfig && failure == null;
         return true;
     }
 
-    /** Also for each claim that won, perhaps only because the key's record was evicted. */
-    void confirm(ServerInfo server) {
-        if (!wanted) {
-            return;
+    /** What to ask the server along with claims. */
+    String topic() {
+        return configSuffices ? ServerInfo.POLICY : ServerInfo.MEMORY;
+    }
+
+    /** For claims that won, perhaps only because their keys' records were evicted. */
+    void afterClaims(ServerInfo server) {
+        if (wanted && !server.policySentAlong().equals(NO_EVICTION)) {
+            configSuffices = false;
+            confirm(server);
         }
+    }
+
+    private void confirm(ServerInfo server) {
         String policy = server.field(ServerInfo.MEMORY, "maxmemory_policy");
         String limit = server.field(ServerInfo.MEMORY, "maxmemory");
         if (policy.isEmpty()) {
-            policy = server.setting("maxmemory-policy");
+            policy = server.setting(ServerInfo.POLICY);
             limit = policy.isEmpty() ? limit : server.setting("maxmemory");
         }
-        if (policy.isEmpty() || !(policy.equals("noeviction") || limit.equals("0"))) {
+        if (policy.isEmpty() || !(policy.equals(NO_EVICTION) || limit.equals("0"))) {
             allNodesPassed = false;
             throw new UnsafeWriteException(
                     (policy.isEmpty() ? HIDDEN : EVICTS.replace("<policy>", policy)) + OPT_OUT, null);

@@ -1,29 +1,23 @@
 package dev.onceguard.redis.internal.store;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import dev.onceguard.redis.internal.client.Client;
 import dev.onceguard.redis.internal.client.Client.Node;
 import dev.onceguard.redis.internal.client.Command;
 import dev.onceguard.redis.internal.client.Deadline;
 import dev.onceguard.redis.internal.client.Deadline.Priority;
 import dev.onceguard.redis.internal.client.Session;
+import dev.onceguard.redis.internal.format.Keys;
+import dev.onceguard.redis.internal.format.StoredStates;
 import dev.onceguard.store.RecordId;
-import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 
 /** Visits the records of every primary, a page at a time. */
 record RecordScan(Client client, Keys keys, ScriptRunner runner) {
 
     private static final String PAGE = "500";
     private static final String START_AND_END = "0";
-    private static final byte[] HGET = "HGET".getBytes(US_ASCII);
-    private static final byte[] STATE = "state".getBytes(US_ASCII);
-    private static final byte[] COMPLETED = "COMPLETED".getBytes(US_ASCII);
 
     /**
      * Runs a script on each record and hands over its reply. A record may be visited more than once. One that
@@ -33,7 +27,7 @@ record RecordScan(Client client, Keys keys, ScriptRunner runner) {
         forEach(false, call, onReply);
     }
 
-    /** Like {@link #forEach}, but passes over completed records by a plain read, at a small part of a script's cost. */
+    /** Like {@link #forEach}, but passes over completed records. */
     void forEachUncompleted(Function<RecordId, ScriptCall> call, BiConsumer<RecordId, Object> onReply) {
         forEach(true, call, onReply);
     }
@@ -85,23 +79,10 @@ record RecordScan(Client client, Keys keys, ScriptRunner runner) {
             Failover.requirePrimary(server);
             List<byte[]> found =
                     ((List<?>) parts.get(1)).stream().map(byte[].class::cast).toList();
-            List<RecordId> ids = (skipCompleted && !found.isEmpty() ? uncompleted(session, found) : found)
+            List<RecordId> ids = (skipCompleted ? StoredStates.uncompleted(session, found) : found)
                     .stream().map(keys::idOf).toList();
             return new Page(Replies.text(parts, 0), ids, server.replication("master_replid"));
         }
-    }
-
-    /** An error, such as a redirection, keeps its key: the script meets it again, and follows or explains it. */
-    private static List<byte[]> uncompleted(Session session, List<byte[]> found) {
-        List<Object> states = session.send(
-                found.stream()
-                        .map(key -> new Command(List.of(HGET, key, STATE)))
-                        .toList(),
-                Duration.ZERO);
-        return IntStream.range(0, found.size())
-                .filter(i -> !(states.get(i) instanceof byte[] state && Arrays.equals(state, COMPLETED)))
-                .mapToObj(found::get)
-                .toList();
     }
 
     private record Page(String cursor, List<RecordId> ids, String replicationId) {}

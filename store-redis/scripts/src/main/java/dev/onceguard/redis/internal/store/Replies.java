@@ -42,7 +42,24 @@ final class Replies {
         return (Long) reply == 2;
     }
 
+    /** Whether a claim made a new record. */
+    static boolean isCreated(Object reply) {
+        return reply instanceof Long code && code == 1;
+    }
+
+    static boolean isTooLargeToShare(Object reply) {
+        return reply instanceof Long code && code == 2;
+    }
+
+    static boolean isStarted(Object reply) {
+        return isCreated(reply)
+                || (reply instanceof List<?> parts && text(parts, 0).equals("STARTED"));
+    }
+
     static ClaimResult claimResult(Object reply) {
+        if (isCreated(reply)) {
+            return ClaimResult.started(1, null);
+        }
         List<?> parts = (List<?>) reply;
         return switch (ClaimResult.Kind.valueOf(text(parts, 0))) {
             case STARTED -> ClaimResult.started(Math.toIntExact(number(parts, 1)), (byte[]) parts.get(2));
@@ -72,7 +89,7 @@ final class Replies {
                 .scope(bytes(parts, 0))
                 .key(bytes(parts, 1))
                 .fingerprint(bytes(parts, 2))
-                .state(RecordState.valueOf(text(parts, 3)))
+                .state(state(text(parts, 3)))
                 .token(ByteBuffer.wrap(bytes(parts, 4)).getLong())
                 .attempt(Math.toIntExact(number(parts, 5)))
                 .startedAt(Instant.ofEpochMilli(number(parts, 6)))
@@ -80,6 +97,14 @@ final class Replies {
                 .expiresAt(Instant.ofEpochMilli(number(parts, 8)))
                 .result((byte[]) parts.get(9))
                 .build());
+    }
+
+    private static RecordState state(String initial) {
+        return switch (initial) {
+            case "I" -> RecordState.IN_PROGRESS;
+            case "C" -> RecordState.COMPLETED;
+            default -> RecordState.FAILED;
+        };
     }
 
     static Backlog backlog(RecordId id, Object reply) {

@@ -3,6 +3,7 @@ package dev.onceguard.redis.internal.store;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.onceguard.redis.internal.client.Command;
 import dev.onceguard.redis.internal.client.Deadline.Priority;
 import java.io.IOException;
 import java.io.InputStream;
@@ -12,7 +13,8 @@ import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.Locale;
 
-/** The Lua scripts. Each is the prelude followed by the resource of its own name. */
+/** The Lua scripts. Each is the prelude, its short path if it has one, what handles a record, and the resource of its own name. */
+@SuppressWarnings("ImmutableEnumChecker") // Nobody changes a command's words.
 enum Script {
     CLAIM(Priority.CALLERS, true),
     COMPLETE(Priority.OWNERS, true),
@@ -28,14 +30,30 @@ enum Script {
 
     final Priority priority;
     final boolean mayNeedReplicas;
-    final String source = resource("prelude") + resource(name().toLowerCase(Locale.ROOT));
 
-    /** The name under which a server caches the script. */
-    final String sha1 = sha1Of(source);
+    /** How a call begins: with the source, which the server then caches, or with the name under which it does. */
+    final Command withSource;
+
+    final Command byName;
 
     Script(Priority priority, boolean mayNeedReplicas) {
         this.priority = priority;
         this.mayNeedReplicas = mayNeedReplicas;
+        String source = sourceOf(name().toLowerCase(Locale.ROOT));
+        // Never the read-only forms, which a client may send to a replica that lags.
+        this.withSource = Command.of("EVAL", source, "1");
+        this.byName = Command.of("EVALSHA", sha1Of(source), "1");
+    }
+
+    private static String sourceOf(String name) {
+        boolean hasShortPath = name.equals("claim") || name.equals("complete");
+        return resource("prelude")
+                + (hasShortPath ? resource(name + "-short") : "")
+                + resource("basics")
+                + resource("format-1")
+                + resource("format-2")
+                + resource("record")
+                + resource(name);
     }
 
     private static String resource(String name) {

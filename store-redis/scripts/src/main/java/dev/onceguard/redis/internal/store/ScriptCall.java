@@ -3,7 +3,6 @@ package dev.onceguard.redis.internal.store;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.onceguard.redis.internal.client.Command;
-import dev.onceguard.store.ClaimResult;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -15,6 +14,9 @@ final class ScriptCall {
     /** About 70,000 years. An instant plus two such spans is still exact in Lua's doubles. */
     private static final Duration LONGEST_SPAN = Duration.ofMillis(1L << 51);
 
+    private static final byte[] MOST_MERGED_REPLY_BYTES =
+            Integer.toString(64 * 1024).getBytes(US_ASCII);
+
     final Script script;
     final byte[] key;
     private final List<byte[]> arguments = new ArrayList<>();
@@ -24,6 +26,9 @@ final class ScriptCall {
 
     /** An exception if the call failed, or if its write is not safe. */
     Object reply = List.of();
+
+    /** Whether its next try may travel with other callers' calls. */
+    boolean mayMerge;
 
     ScriptCall(Script script, byte[] key) {
         this.script = script;
@@ -52,21 +57,27 @@ final class ScriptCall {
         return arguments.stream().mapToInt(bytes -> bytes.length).max().orElse(0);
     }
 
-    /** Never the read-only forms, which a client may send to a replica that lags. EVAL also caches the script. */
-    Command command(boolean withSource) {
-        Command head = withSource ? Command.of("EVAL", script.source, "1") : Command.of("EVALSHA", script.sha1, "1");
-        List<byte[]> words = new ArrayList<>(head.words());
+    /** A {@code merged} claim declines a reply that would hold up the others. */
+    Command command(boolean withSource, boolean merged) {
+        List<byte[]> words = new ArrayList<>(arguments.size() + 5);
+        words.addAll((withSource ? script.withSource : script.byName).words());
         words.add(key);
         words.addAll(arguments);
+        if (merged && script == Script.CLAIM) {
+            words.add(MOST_MERGED_REPLY_BYTES);
+        }
         return new Command(words);
     }
 
     boolean startsOperation() {
-        return script == Script.CLAIM && Replies.claimResult(reply).kind() == ClaimResult.Kind.STARTED;
+        return script == Script.CLAIM && Replies.isStarted(reply);
     }
 
-    /** Whether a failover could make its reply untrue. */
+    /** Whether it succeeded, and a failover could make its reply untrue. */
     boolean needsReplicas() {
+        if (reply instanceof RuntimeException) {
+            return false;
+        }
         return script == Script.CLAIM
                 ? startsOperation()
                 : mayFindItsWorkDone() || (script.mayNeedReplicas && Replies.accepted(reply));

@@ -15,6 +15,7 @@ import java.util.function.Predicate;
 final class ScriptPipeline {
 
     private static final long NANOS_BETWEEN_DISCARDS = Duration.ofMillis(100).toNanos();
+    private static final Command ASKING = Command.of("ASKING");
 
     private final EvictionCheck evictionCheck;
     private final ReplicaWait replicaWait;
@@ -27,82 +28,131 @@ final class ScriptPipeline {
 
     /** Gives each call its reply. Throws if all have to be sent again: the connection broke, or leads to a replica. */
     List<ScriptCall> run(Node node, List<ScriptCall> calls, boolean asking, Deadline deadline) {
-        try (Session session = node.open(deadline)) {
-            ServerInfo server = new ServerInfo(session);
+        try (Trip trip = open(node, asking, deadline)) {
+            trip.send(calls, /* merged= */ false);
+            trip.confirm(calls);
+            return calls;
+        }
+    }
+
+    Trip open(Node node, boolean asking, Deadline deadline) {
+        return new Trip(node.open(deadline), asking);
+    }
+
+    /** The two halves of {@link #run}, which throw as it does. One thread at a time may use it. */
+    final class Trip implements AutoCloseable {
+
+        private final Session session;
+        private final ServerInfo server;
+        private final boolean asking;
+
+        private Trip(Session session, boolean asking) {
+            this.session = session;
+            this.server = new ServerInfo(session);
+            this.asking = asking;
+        }
+
+        /** Gives each call its reply, which is final unless it {@linkplain ScriptCall#needsReplicas needs replicas}. */
+        void send(List<ScriptCall> calls, boolean merged) {
             try {
-                send(server, calls, /* withSource= */ false, asking);
-                List<ScriptCall> uncached = calls.stream()
-                        .filter(call -> Replies.isError(call.reply, "NOSCRIPT"))
-                        .toList();
+                exchange(calls, /* withSource= */ false, merged);
+                List<ScriptCall> uncached = those(calls, call -> Replies.isError(call.reply, "NOSCRIPT"));
                 if (!uncached.isEmpty()) {
-                    send(server, uncached, /* withSource= */ true, asking);
+                    exchange(uncached, /* withSource= */ true, merged);
                 }
-                confirm(calls, ScriptCall::startsOperation, won -> evictionCheck.confirm(server));
-                // WAIT is not sent along with the scripts, or replays too would stall while a replica is down.
-                confirm(calls, ScriptCall::needsReplicas, written -> awaitReplicas(session, server, written, asking));
-                return calls;
             } catch (RuntimeException e) {
-                if (Failover.showsDemotion(e)) {
-                    session.discard();
+                throw leavingAReplica(e);
+            }
+        }
+
+        /** Puts an exception in place of each reply whose write is not safe. */
+        void confirm(List<ScriptCall> calls) {
+            try {
+                check(those(calls, ScriptCall::startsOperation), won -> evictionCheck.afterClaims(server));
+                // WAIT is not sent along with the scripts, or replays too would stall while a replica is down.
+                check(those(calls, ScriptCall::needsReplicas), this::awaitReplicas);
+            } catch (RuntimeException e) {
+                throw leavingAReplica(e);
+            }
+        }
+
+        @Override
+        public void close() {
+            session.close();
+        }
+
+        private RuntimeException leavingAReplica(RuntimeException failure) {
+            if (Failover.showsDemotion(failure)) {
+                session.discard();
+            }
+            return failure;
+        }
+
+        /** All the calls are of one script. */
+        private void exchange(List<ScriptCall> calls, boolean withSource, boolean merged) {
+            List<Command> commands = new ArrayList<>();
+            for (ScriptCall call : calls) {
+                if (asking) {
+                    commands.add(ASKING);
                 }
+                commands.add(call.command(withSource, merged));
+            }
+            // After the scripts, so that a replica or a policy that came just before them is seen.
+            Script script = calls.get(0).script;
+            List<String> topics = new ArrayList<>(2);
+            if (evictionCheck.wanted && script == Script.CLAIM) {
+                topics.add(evictionCheck.topic());
+            }
+            if (replicaWait instanceof ConnectedReplicaWait && script.mayNeedReplicas) {
+                topics.add(ServerInfo.REPLICATION);
+            }
+            List<Object> replies = server.sendWith(commands, topics);
+            for (int i = 0; i < calls.size(); i++) {
+                Object reply = replies.get(asking ? 2 * i + 1 : i);
+                calls.get(i).reply = Failover.showsDemotion(reply) ? Replies.orThrow(reply) : reply;
+            }
+        }
+
+        private void awaitReplicas(ScriptCall written) {
+            if (written.mayFindItsWorkDone() && !replicaWait.equals(ReplicaWait.NONE)) {
+                ScriptCall touch = new ScriptCall(Script.TOUCH, written.key);
+                exchange(List.of(touch), /* withSource= */ true, /* merged= */ false);
+                Replies.orThrow(touch.reply);
+            }
+            try {
+                replicaWait.await(session, server);
+            } catch (UnsafeWriteException e) {
+                discardNowAndThen(session);
                 throw e;
             }
         }
     }
 
-    private void send(ServerInfo server, List<ScriptCall> calls, boolean withSource, boolean asking) {
-        List<Command> commands = new ArrayList<>();
+    private static List<ScriptCall> those(List<ScriptCall> calls, Predicate<ScriptCall> wanted) {
+        List<ScriptCall> chosen = new ArrayList<>();
         for (ScriptCall call : calls) {
-            if (asking) {
-                commands.add(Command.of("ASKING"));
+            if (wanted.test(call)) {
+                chosen.add(call);
             }
-            commands.add(call.command(withSource));
         }
-        // After the scripts, so that a replica or a policy that came just before them is seen.
-        List<String> sections = new ArrayList<>();
-        if (evictionCheck.wanted && calls.stream().anyMatch(call -> call.script == Script.CLAIM)) {
-            sections.add(ServerInfo.MEMORY);
-        }
-        if (replicaWait instanceof ConnectedReplicaWait
-                && calls.stream().anyMatch(call -> call.script.mayNeedReplicas)) {
-            sections.add(ServerInfo.REPLICATION);
-        }
-        List<Object> replies = server.sendWith(commands, sections);
-        for (int i = 0; i < calls.size(); i++) {
-            Object reply = replies.get(asking ? 2 * i + 1 : i);
-            calls.get(i).reply = Failover.showsDemotion(reply) ? Replies.orThrow(reply) : reply;
-        }
+        return chosen;
     }
 
-    /** Runs the check once if any reply needs it. If it fails, its exception takes the place of those replies. */
-    private static void confirm(List<ScriptCall> all, Predicate<ScriptCall> needsCheck, Consumer<ScriptCall> check) {
-        List<ScriptCall> calls = all.stream()
-                .filter(call -> !(call.reply instanceof RuntimeException) && needsCheck.test(call))
-                .toList();
+    /** Runs the check once for all. If it fails, each gets an exception of its own, since callers add to what they catch. */
+    private static void check(List<ScriptCall> calls, Consumer<ScriptCall> check) {
+        if (calls.isEmpty()) {
+            return;
+        }
         try {
-            calls.stream().findFirst().ifPresent(check);
+            check.accept(calls.get(0));
         } catch (UnsafeWriteException e) {
-            calls.forEach(call -> call.reply = e);
+            calls.forEach(call -> call.reply = new UnsafeWriteException(String.valueOf(e.getMessage()), e.getCause()));
         } catch (RuntimeException e) {
             if (Failover.showsDemotion(e)) {
                 throw e;
             }
             String message = "The primary took the write, but did not say whether it is safe: " + e;
             calls.forEach(call -> call.reply = new UnsafeWriteException(message, e));
-        }
-    }
-
-    private void awaitReplicas(Session session, ServerInfo server, ScriptCall written, boolean asking) {
-        if (written.mayFindItsWorkDone() && !replicaWait.equals(ReplicaWait.NONE)) {
-            ScriptCall touch = new ScriptCall(Script.TOUCH, written.key);
-            send(server, List.of(touch), /* withSource= */ true, asking);
-            Replies.orThrow(touch.reply);
-        }
-        try {
-            replicaWait.await(session, server);
-        } catch (UnsafeWriteException e) {
-            discardNowAndThen(session);
-            throw e;
         }
     }
 

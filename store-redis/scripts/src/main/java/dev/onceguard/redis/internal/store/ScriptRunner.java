@@ -9,10 +9,16 @@ import java.util.Collection;
 import java.util.List;
 
 /** Gets each call to the primary of its key, through broken connections, failovers and slots that move. */
-record ScriptRunner(Client client, ScriptPipeline pipeline) {
+record ScriptRunner(Client client, ScriptPipeline pipeline, MergedCalls merged) {
 
     private static final int CHUNK_CALLS = 256;
     private static final int MOST_REDIRECTIONS = 5;
+
+    /** Like {@link #run}, but the first try shares its round trip with the callers who come at the same time. */
+    Object runMerged(ScriptCall call) {
+        call.mayMerge = true;
+        return run(call);
+    }
 
     Object run(ScriptCall call) {
         Deadline deadline = new Deadline(call.script.priority);
@@ -96,7 +102,12 @@ record ScriptRunner(Client client, ScriptPipeline pipeline) {
     }
 
     private Object followRedirections(ScriptCall call, Deadline deadline) {
-        pipeline.run(client.primaryOf(call.key), List.of(call), false, deadline);
+        if (call.mayMerge) {
+            call.mayMerge = false;
+            merged.run(call, deadline);
+        } else {
+            pipeline.run(client.primaryOf(call.key), List.of(call), false, deadline);
+        }
         for (int redirections = 0; isRedirected(call) && redirections < MOST_REDIRECTIONS; redirections++) {
             Node node = client.follow((RuntimeException) call.reply, call.key, deadline);
             pipeline.run(node, List.of(call), Replies.isError(call.reply, "ASK "), deadline);

@@ -4,6 +4,7 @@ import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
 import dev.onceguard.redis.internal.client.Client;
+import dev.onceguard.redis.internal.format.Keys;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.Completion;
@@ -30,10 +31,15 @@ public class ScriptStore implements IdempotencyStore {
     private final ScriptRunner runner;
     private final RecordScan scan;
 
-    public ScriptStore(Client client, String keyPrefix, boolean refuseEviction, ReplicaWait replicaWait) {
+    /** Until a claim has made a record, each also tries the commands that its owner will need. */
+    private volatile boolean commandsTried;
+
+    public ScriptStore(
+            Client client, String keyPrefix, boolean refuseEviction, ReplicaWait replicaWait, Duration patience) {
         this.keys = new Keys(keyPrefix);
         this.evictionCheck = new EvictionCheck(client, refuseEviction);
-        this.runner = new ScriptRunner(client, new ScriptPipeline(evictionCheck, replicaWait));
+        ScriptPipeline pipeline = new ScriptPipeline(evictionCheck, replicaWait);
+        this.runner = new ScriptRunner(client, pipeline, new MergedCalls(client, pipeline, patience));
         this.scan = new RecordScan(client, keys, runner);
     }
 
@@ -43,7 +49,7 @@ public class ScriptStore implements IdempotencyStore {
      * @throws IllegalArgumentException if a setting is out of its range, or does not go with another
      */
     protected ScriptStore(Client client, StoreBuilder<?> settings) {
-        this(client, settings.keyPrefix, !settings.rerunsAfterEviction, settings.replicaWait());
+        this(client, settings.keyPrefix, !settings.rerunsAfterEviction, settings.replicaWait(), MergedCalls.PATIENCE);
     }
 
     /**
@@ -60,7 +66,7 @@ public class ScriptStore implements IdempotencyStore {
     public ClaimResult claim(Claim claim) {
         evictionCheck.beforeClaims();
         try {
-            return Replies.claimResult(runner.run(claimCall(claim)));
+            return claimResult(runner.runMerged(claimCall(claim)));
         } catch (UnsafeWriteException e) {
             throw withdraw(List.of(claim), e);
         }
@@ -68,7 +74,7 @@ public class ScriptStore implements IdempotencyStore {
 
     @Override
     public boolean complete(Ownership owner, byte[] result) {
-        return Replies.accepted(runner.run(completeCall(owner, result)));
+        return Replies.accepted(runner.runMerged(completeCall(owner, result)));
     }
 
     @Override
@@ -109,7 +115,7 @@ public class ScriptStore implements IdempotencyStore {
     public List<ClaimResult> claimAll(List<Claim> claims) {
         evictionCheck.beforeClaims();
         try {
-            return runAll(claims, this::claimCall, Replies::claimResult);
+            return runAll(claims, this::claimCall, this::claimResult);
         } catch (RuntimeException e) {
             throw withdraw(claims, e);
         }
@@ -195,7 +201,15 @@ public class ScriptStore implements IdempotencyStore {
                 .with(owner.retention())
                 .with(claim.fingerprint())
                 .with(claim.scope())
-                .with(claim.key());
+                .with(claim.key())
+                .with(commandsTried ? 0 : 1);
+    }
+
+    private ClaimResult claimResult(Object reply) {
+        if (!commandsTried && Replies.isCreated(reply)) {
+            commandsTried = true;
+        }
+        return Replies.claimResult(reply);
     }
 
     private ScriptCall completeCall(Ownership owner, byte[] result) {

@@ -17,23 +17,40 @@ final class ServerInfo {
     static final String MEMORY = "memory";
     static final String REPLICATION = "replication";
 
+    /** The one topic that is a setting, and not a section of INFO. */
+    static final String POLICY = "maxmemory-policy";
+
+    private static final Map<String, Command> USUAL_QUESTIONS = Map.of(
+            MEMORY, Command.of("INFO", MEMORY),
+            REPLICATION, Command.of("INFO", REPLICATION),
+            POLICY, Command.of("CONFIG", "GET", POLICY));
+
     private final Session session;
-    private final Map<String, Object> replyBySection = new HashMap<>();
+    private final Map<String, Object> replyByTopic = new HashMap<>();
 
     ServerInfo(Session session) {
         this.session = session;
     }
 
-    /** Returns the commands' replies. Sections of INFO travel behind them, so that {@link #field} takes no round trip. */
-    List<Object> sendWith(List<Command> commands, List<String> sections) {
-        List<Command> all = new ArrayList<>(commands);
-        sections.forEach(section -> all.add(Command.of("INFO", section)));
+    /** Returns the commands' replies. Questions on the topics travel behind them, so that those take no round trip. */
+    List<Object> sendWith(List<Command> commands, List<String> topics) {
+        List<Command> all = new ArrayList<>(commands.size() + topics.size());
+        all.addAll(commands);
+        for (String topic : topics) {
+            Command usual = USUAL_QUESTIONS.get(topic);
+            all.add(usual != null ? usual : Command.of("INFO", topic));
+        }
         List<Object> replies = session.send(all, Duration.ZERO);
-        for (int i = 0; i < sections.size(); i++) {
+        for (int i = 0; i < topics.size(); i++) {
             Object reply = replies.get(commands.size() + i);
-            replyBySection.put(sections.get(i), reply instanceof byte[] text ? new String(text, UTF_8) : reply);
+            replyByTopic.put(topics.get(i), reply instanceof byte[] text ? new String(text, UTF_8) : reply);
         }
         return replies.subList(0, commands.size());
+    }
+
+    /** Returns "" unless the question on {@link #POLICY} was sent along, and answered. */
+    String policySentAlong() {
+        return replyByTopic.get(POLICY) instanceof List<?> pair && pair.size() == 2 ? Replies.text(pair, 1) : "";
     }
 
     String replication(String name) {
@@ -42,10 +59,10 @@ final class ServerInfo {
 
     /** Returns "" if there is no such field, or if the server hides INFO. */
     String field(String section, String name) {
-        if (!replyBySection.containsKey(section)) {
+        if (!replyByTopic.containsKey(section)) {
             sendWith(List.of(), List.of(section));
         }
-        Object reply = requireNonNull(replyBySection.get(section));
+        Object reply = requireNonNull(replyByTopic.get(section));
         String text = isHidden(reply) ? "" : (String) Replies.orThrow(reply);
         int line = text.indexOf('\n' + name + ':');
         if (line < 0) {

@@ -3,6 +3,6 @@ local record = read()
 if not record or record.state == COMPLETED then
   return {}
 end
-local reply = describe(record, resultOf(record) and '')
+local reply = describe(record, resultSizeOf(record) ~= NO_RESULT and '')
 reply[11] = now
 return reply

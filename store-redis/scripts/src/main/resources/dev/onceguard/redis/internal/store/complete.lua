@@ -1,10 +1,10 @@
-local token, retention, result = unpack(ARGV)
-
 local record = read()
 if isHeldBy(record, token) then
+  local kept = hasResult(record, ERASED) and ERASED or result
   record.state = COMPLETED
   endLeaseAt(record, now, retention)
-  update(record, result)
+  -- Written whole, which also gives back the room that the server had set aside for more steps.
+  record.form.write(record, kept)
   return 1
 end
 if record and record.state == COMPLETED and record.token == token then

@@ -1,11 +1,10 @@
 local scopePrefix, replacement = unpack(ARGV)
 
 local record = read()
-if not record or string.sub(redis.call('HGET', KEY, 'scope'), 1, #scopePrefix) ~= scopePrefix then
+if not record or string.sub(record.scope, 1, #scopePrefix) ~= scopePrefix then
   return 0
 end
-local result = redis.call('HGET', KEY, 'result')
-if (not result and record.state ~= IN_PROGRESS) or result == replacement then
+if (resultSizeOf(record) == NO_RESULT and record.state ~= IN_PROGRESS) or hasResult(record, replacement) then
   return 0
 end
 update(record, replacement)

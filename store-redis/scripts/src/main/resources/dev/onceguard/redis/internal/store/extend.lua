@@ -6,11 +6,15 @@ local record = read()
 if not isHeldBy(record, token) then
   return 0
 end
-local steps = resultOf(record) or ''
-if steps ~= ERASED and #steps < stored then
+local size, erased = math.max(resultSizeOf(record), 0), hasResult(record, ERASED)
+if not erased and size < stored then
   return 2
 end
 endLeaseAt(record, now + lease, retention)
 -- A request that was given up on may arrive after a later one, and must not take that one's step away.
-update(record, #steps <= stored + #newest and string.sub(steps, 1, stored) .. newest)
+if erased or size > stored + #newest then
+  update(record)
+else
+  record.form.extend(record, stored, newest)
+end
 return 1

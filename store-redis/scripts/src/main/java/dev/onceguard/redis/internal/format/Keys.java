@@ -1,4 +1,4 @@
-package dev.onceguard.redis.internal.store;
+package dev.onceguard.redis.internal.format;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -7,11 +7,11 @@ import dev.onceguard.store.RecordId;
 import java.util.HexFormat;
 
 /** Names a record's key: the prefix, then the id in hex. */
-record Keys(String prefix) {
+public record Keys(String prefix) {
 
     private static final int ID_DIGITS = 64;
 
-    Keys {
+    public Keys {
         if (requireNonNull(prefix, "keyPrefix").contains("{")) {
             throw new IllegalArgumentException("keyPrefix must not contain '{', since a hash tag would put every record"
                     + " in one slot of a cluster, but is \"" + prefix + "\"");
@@ -21,16 +21,16 @@ record Keys(String prefix) {
         }
     }
 
-    byte[] of(RecordId id) {
+    public byte[] of(RecordId id) {
         return (prefix + id).getBytes(UTF_8);
     }
 
-    RecordId idOf(byte[] key) {
+    public RecordId idOf(byte[] key) {
         return RecordId.of(HexFormat.of().parseHex(new String(key, key.length - ID_DIGITS, ID_DIGITS, UTF_8)));
     }
 
     /** Matches these keys alone, and none of a store whose prefix begins with this one. */
-    String pattern() {
+    public String pattern() {
         return prefix.replaceAll("[\\\\*?\\[\\]]", "\\\\$0") + "[0-9a-f]".repeat(ID_DIGITS);
     }
 }
