@@ -32,6 +32,7 @@ public final class GuardBenchmark {
         suites.put("mongodb", MongoSuite::run);
         suites.put("large-table", LargeTableSuite::run);
         suites.put("in-memory", report -> InMemorySuite.run());
+        suites.put("valkey-memory", report -> ValkeyMemorySuite.run());
         List<String> chosen = args.length == 0 || args[0].equals("all")
                 ? List.copyOf(suites.keySet())
                 : List.of(args[0].split(",", -1));

@@ -12,14 +12,19 @@ import redis.clients.jedis.params.SetParams;
 /** First runs on Valkey, against a SET NX and a SET, which check no owner. */
 final class ValkeySuite {
 
-    private static final int THREADS = 16;
-
     private ValkeySuite() {}
 
     static void run(Report report) throws Exception {
+        firstRuns(report, 1, 0.6);
+        firstRuns(report, 16, 0.85);
+        firstRuns(report, 64, 1);
+    }
+
+    /** Both have a connection for each thread. */
+    private static void firstRuns(Report report, int threads, double target) throws Exception {
         ConnectionPoolConfig pool = new ConnectionPoolConfig();
-        pool.setMaxTotal(THREADS);
-        pool.setMaxIdle(THREADS);
+        pool.setMaxTotal(threads);
+        pool.setMaxIdle(threads);
         try (Valkey server = Valkey.start();
                 RedisClient jedis = RedisClient.builder()
                         .hostAndPort(
@@ -29,22 +34,17 @@ final class ValkeySuite {
                         .build()) {
             report.compare(
                     "Valkey: first runs",
-                    THREADS,
-                    0.85,
+                    threads,
+                    target,
                     Workload.firstRuns(IdempotencyGuard.of(RedisIdempotencyStore.create(jedis))),
-                    new Variant("two bare commands", number -> {
-                        byte[] key = Workload.key(number).getBytes(UTF_8);
-                        byte[] fingerprint = Workload.sha256(Workload.PAYLOAD);
-                        Workload.check(jedis.set(
-                                        key,
-                                        fingerprint,
-                                        SetParams.setParams().nx().px(30_000))
-                                != null);
-                        jedis.set(
-                                key,
-                                Workload.result(number),
-                                SetParams.setParams().px(86_400_000));
-                    }));
+                    new Variant("two bare commands", number -> twoBareCommands(jedis, number)));
         }
+    }
+
+    private static void twoBareCommands(RedisClient jedis, long number) throws Exception {
+        byte[] key = Workload.key(number).getBytes(UTF_8);
+        byte[] fingerprint = Workload.sha256(Workload.PAYLOAD);
+        Workload.check(jedis.set(key, fingerprint, SetParams.setParams().nx().px(30_000)) != null);
+        jedis.set(key, Workload.result(number), SetParams.setParams().px(86_400_000));
     }
 }
