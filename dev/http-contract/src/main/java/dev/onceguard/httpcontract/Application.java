@@ -14,6 +14,9 @@ import java.util.function.UnaryOperator;
 /** The handler behind an entry point. It may block, and an exception gets the server's 500. */
 public interface Application {
 
+    /** On an answer with this header, the server writes the body, and then fails as if the rest could not be had. */
+    String BREAKS_OFF = "Breaks-Off";
+
     Application CREATED = call -> text(201, "placed");
     Application THROWS = call -> {
         throw new IllegalStateException("The handler broke");
@@ -24,6 +27,11 @@ public interface Application {
     static StoredResponse text(int status, String text) {
         return StoredResponse.of(
                 status, Map.of("Content-Type", List.of("text/plain;charset=UTF-8")), text.getBytes(UTF_8));
+    }
+
+    static Application breakingOff(int status, String firstHalf) {
+        Map<String, List<String>> headers = Map.of("Content-Type", List.of("text/plain"), BREAKS_OFF, List.of("true"));
+        return call -> StoredResponse.of(status, headers, firstHalf.getBytes(UTF_8));
     }
 
     /** A request as the handler sees it. */

@@ -112,6 +112,36 @@ interface TroubleRules extends Serving {
         assertThat(site.runs()).isOne();
     }
 
+    @Test
+    default void workWhoseAnswerBreaksOffDoesNotRunAgain() throws Exception {
+        assertGoneAfterBreakingOff("[1,");
+    }
+
+    @Test
+    default void norIfItsClientHasThePartThatWasWritten() throws Exception {
+        guard().maxResultBytes(1000);
+        assertGoneAfterBreakingOff(LARGE);
+    }
+
+    @Test
+    default void aFailureWhoseAnswerBreaksOffStillFreesItsKey() throws Exception {
+        Endpoint site = serve(Application.breakingOff(503, "try ag"));
+        site.send(post());
+        store().awaitEnd();
+
+        site.send(post());
+        assertThat(site.runs()).isEqualTo(2);
+    }
+
+    private void assertGoneAfterBreakingOff(String firstHalf) throws Exception {
+        Endpoint site = serve(Application.breakingOff(201, firstHalf));
+        site.send(post());
+        store().awaitEnd();
+
+        assertProblem(site.send(post()), 410, "result-unavailable");
+        assertThat(site.runs()).isOne();
+    }
+
     private Application breaksTheStore(StoredResponse answer) {
         return call -> {
             store().down = true;

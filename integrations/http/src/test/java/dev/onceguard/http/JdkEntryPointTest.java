@@ -42,6 +42,13 @@ class JdkEntryPointTest extends HttpContract {
         THREADS.shutdownNow();
     }
 
+    /** No test here, nor is the next: this entry point has each answer whole before it writes any of it. */
+    @Override
+    public void workWhoseAnswerBreaksOffDoesNotRunAgain() {}
+
+    @Override
+    public void norIfItsClientHasThePartThatWasWritten() {}
+
     @Override
     protected Endpoint start(IdempotencyGuard guard, Options options, Application application) {
         HttpRules.Builder rules = HttpRules.builder(guard);

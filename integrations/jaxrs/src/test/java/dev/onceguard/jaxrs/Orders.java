@@ -1,5 +1,6 @@
 package dev.onceguard.jaxrs;
 
+import dev.onceguard.StoredResponse;
 import dev.onceguard.httpcontract.Application;
 import dev.onceguard.httpcontract.Endpoint;
 import jakarta.ws.rs.DELETE;
@@ -11,6 +12,7 @@ import jakarta.ws.rs.Path;
 import jakarta.ws.rs.core.Context;
 import jakarta.ws.rs.core.HttpHeaders;
 import jakarta.ws.rs.core.Response;
+import jakarta.ws.rs.core.StreamingOutput;
 import java.io.IOException;
 import java.io.InputStream;
 
@@ -28,8 +30,16 @@ public class Orders {
     @POST
     public Response create(@Context HttpHeaders headers, InputStream body) throws IOException {
         endpoint.countRun();
-        return Answers.toResponse(application.answer(
-                new Application.Call(headers::getHeaderString, body, IdempotencyFeature.reservation(headers))));
+        StoredResponse answer = application.answer(
+                new Application.Call(headers::getHeaderString, body, IdempotencyFeature.reservation(headers)));
+        if (!answer.headers().containsKey(Application.BREAKS_OFF)) {
+            return Answers.toResponse(answer);
+        }
+        StreamingOutput half = out -> {
+            out.write(answer.body());
+            throw new IOException("The body broke off");
+        };
+        return Response.status(answer.status()).type("text/plain").entity(half).build();
     }
 
     @PATCH

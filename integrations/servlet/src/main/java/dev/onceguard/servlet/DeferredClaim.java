@@ -141,6 +141,14 @@ public final class DeferredClaim {
         }
     }
 
+    /**
+     * Says that the handler's result could not be written. Call it before the response is reset for an error, in whichever dispatch
+     * that is. If its status is one that is stored, the work counts as done, and that error does not free the key.
+     */
+    public static void answerFailed(ServletRequest request) {
+        Exchange.of(request).ifPresent(Exchange::answerFailed);
+    }
+
     void run(FilterChain chain) throws IOException, ServletException {
         Map<String, List<String>> outerHeaders = Replay.headersOf(response);
         request.setAttribute(ATTRIBUTE, this);

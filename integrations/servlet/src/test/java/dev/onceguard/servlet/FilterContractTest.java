@@ -36,6 +36,9 @@ class FilterContractTest extends HttpContract {
             response.setStatus(answer.status());
             answer.headers().forEach((name, values) -> values.forEach(value -> response.addHeader(name, value)));
             response.getOutputStream().write(answer.body());
+            if (answer.headers().containsKey(Application.BREAKS_OFF)) {
+                throw new IllegalStateException("The body broke off");
+            }
         };
         return new Site(container, servlet).guardedBy(filter.build(), Mapping.REQUEST_AND_ASYNC);
     }

@@ -102,7 +102,7 @@ final class Neighbours {
                         does("writer", text("Zoë")).through("a frame", FOOTER),
                         does("exception after the end", Writing.length(4), bytes("paid"), FLUSH, Writing.THROW)
                                 .behind("a buffer", BUFFER)
-                                .whoseRetry(Scenario.Retry.RUNS_AGAIN),
+                                .whoseRetry(Scenario.Retry.IS_GONE),
                         does("503 after a close", bytes("paid"), CLOSE_STREAM, Writing.status(503))
                                 .behind("a buffer", BUFFER)
                                 .whoseRetry(Scenario.Retry.RUNS_AGAIN),
@@ -115,7 +115,7 @@ final class Neighbours {
                                         Writing.status(201))
                                 .behind("a buffer", BUFFER),
                         throwing.through("a rescue", RESCUE),
-                        throwing.behind("a rescue", RESCUE).whoseRetry(Scenario.Retry.RUNS_AGAIN)));
+                        throwing.behind("a rescue", RESCUE).whoseRetry(Scenario.Retry.IS_GONE)));
     }
 
     /** Sends the body elsewhere, as compressing and caching filters do. */

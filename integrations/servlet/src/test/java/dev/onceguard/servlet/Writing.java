@@ -185,8 +185,11 @@ final class Writing {
                 does("redirect", header("Kept", "1"), text("dropped"), r -> r.sendRedirect("/orders/7")),
                 does("relative redirect", r -> r.sendRedirect("7?new"), refusable(text("late"))),
                 does("redirect after a flush", bytes("a"), FLUSH, refusable(r -> r.sendRedirect("/late")), bytes("b")),
-                does("exception", status(201), text("a"), THROW).whoseRetry(RUNS_AGAIN),
-                does("exception after a flush", text("a"), FLUSH, THROW).whoseRetry(RUNS_AGAIN),
+                does("exception before the body", status(201), THROW).whoseRetry(RUNS_AGAIN),
+                does("exception after a reset", text("a"), r -> r.reset(), THROW)
+                        .whoseRetry(RUNS_AGAIN),
+                does("exception", status(201), text("a"), THROW).whoseRetry(IS_GONE),
+                does("exception after a flush", text("a"), FLUSH, THROW).whoseRetry(IS_GONE),
                 does("events", type("text/event-stream"), text("data: 1\n\n"), FLUSH, text("data: 2\n\n"))
                         .whoseRetry(IS_GONE));
     }

@@ -7,6 +7,7 @@ import dev.onceguard.InvalidKeyException;
 import jakarta.servlet.Filter;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -47,6 +48,25 @@ class AnswersTest {
         ResponseEntity<String> byArgument(@PathVariable int status, @RequestBody String body) {
             return byHeader(status);
         }
+
+        @PostMapping("/unwritable/{status}")
+        @Idempotent
+        ResponseEntity<Unwritable> unwritable(@PathVariable int status) {
+            return ResponseEntity.status(status).body(new Unwritable(RUNS.incrementAndGet()));
+        }
+
+        @PostMapping("/unwritable-later/{status}")
+        @Idempotent
+        Callable<ResponseEntity<Unwritable>> unwritableLater(@PathVariable int status) {
+            return () -> unwritable(status);
+        }
+    }
+
+    record Unwritable(int run) {
+        @Override
+        public int run() {
+            throw new IllegalStateException("It cannot be written");
+        }
     }
 
     @RestControllerAdvice
@@ -83,6 +103,15 @@ class AnswersTest {
         app.post(path, "ann", key, "1");
 
         assertThat(app.post(path, "ann", key, "1").body()).isEqualTo("run " + runs);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"/unwritable/201, 410, 1", "/unwritable-later/201, 410, 1", "/unwritable/503, 500, 2"})
+    void workWhoseValueCannotBeWrittenRunsAgainOnlyIfItHadFailed(String path, int retry, int runs) throws Exception {
+        assertThat(app.post(path, "ann", key, "1").statusCode()).isEqualTo(500);
+
+        assertThat(app.post(path, "ann", key, "1").statusCode()).isEqualTo(retry);
+        assertThat(RUNS).hasValue(runs);
     }
 
     @Test

@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.core.codec.EncodingException;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -185,11 +186,28 @@ class ResponsesTest extends HttpFixture {
                 .onErrorComplete());
 
         assertThat(site.send(post()).status()).isEqualTo(500);
-        assertThat(site.send(post()).replayed()).isFalse();
+        assertProblem(site.send(post()), 410, "result-unavailable");
     }
 
     @Test
-    void aStreamThatFailsIsBrokenOffAndRunsAgain() throws Exception {
+    void aBodyThatFailsBeforeItsFirstByteIsTheWorksOwnFailure() throws Exception {
+        Endpoint site = serve(exchange -> write(exchange, Flux.error(new IllegalStateException())));
+
+        assertThat(site.send(post()).status()).isEqualTo(500);
+        site.send(post());
+        assertThat(site.runs()).isEqualTo(2);
+    }
+
+    @Test
+    void workWhoseValueCannotBeEncodedDoesNotRunAgain() throws Exception {
+        Endpoint site = serve(exchange -> write(exchange, Flux.error(new EncodingException("A getter threw"))));
+
+        assertThat(site.send(post()).status()).isEqualTo(500);
+        assertProblem(site.send(post()), 410, "result-unavailable");
+    }
+
+    @Test
+    void aStreamThatFailsIsBrokenOffAndDoesNotRunAgain() throws Exception {
         Endpoint site = serve(exchange ->
                 flush(exchange, Flux.concat(Mono.just("1\n"), pause().then(Mono.error(new IllegalStateException())))));
 
@@ -198,8 +216,7 @@ class ResponsesTest extends HttpFixture {
             proceed.tryEmitEmpty().orThrow();
             assertThat(client.answer().whole()).isFalse();
         }
-        site.send(post());
-        assertThat(site.runs()).isEqualTo(2);
+        assertProblem(site.send(post()), 410, "result-unavailable");
     }
 
     @Test

@@ -16,6 +16,7 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
@@ -68,7 +69,11 @@ class WebFilterContractTest extends HttpContract {
                     ServerHttpResponse response = exchange.getResponse();
                     response.setRawStatusCode(answer.status());
                     answer.headers().forEach(response.getHeaders()::addAll);
-                    return response.writeWith(Mono.fromSupplier(() -> Netty.pooled(answer.body())));
+                    Mono<DataBuffer> body = Mono.fromSupplier(() -> Netty.pooled(answer.body()));
+                    return response.writeWith(
+                            answer.headers().containsKey(Application.BREAKS_OFF)
+                                    ? body.concatWith(Mono.error(new IllegalStateException("The body broke off")))
+                                    : body);
                 });
     }
 }

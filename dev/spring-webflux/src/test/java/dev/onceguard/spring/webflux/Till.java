@@ -169,6 +169,12 @@ class Till {
                 .thenReturn(Map.of("receipt", new Unwritable("")));
     }
 
+    @PostMapping("/charged-in-vain")
+    @Idempotent
+    Mono<ResponseEntity<Unwritable>> chargedInVain(@RequestBody Order order, @RequestParam int status) {
+        return charge(order).thenReturn(ResponseEntity.status(status).body(new Unwritable("")));
+    }
+
     private Mono<Receipt> charge(Order order) {
         return Mono.defer(() -> provider.thenReturn(new Receipt(RUNS.incrementAndGet(), order.cents())));
     }

@@ -73,6 +73,22 @@ class WebFluxControllerTest {
     }
 
     @Test
+    void workWhoseValueCannotBeWrittenDoesNotRunAgainThoughACatchAllHandlerAnswers() throws Exception {
+        Request request = order("/charged-in-vain?status=201", 450);
+
+        assertThat(shop.send(request).status()).isEqualTo(500);
+        assertProblem(shop.send(request), 410, "result-unavailable");
+    }
+
+    @Test
+    void aFailureWhoseValueCannotBeWrittenRunsAgain() throws Exception {
+        shop.send(order("/charged-in-vain?status=503", 450));
+        shop.send(order("/charged-in-vain?status=503", 450));
+
+        assertThat(Till.RUNS).hasValue(2);
+    }
+
+    @Test
     void aFormIsBoundBehindTheGuard() throws Exception {
         assertThat(twice(order("/form", 0).with("Content-Type", Request.FORM).text("id=1&cents=450"))
                         .text())

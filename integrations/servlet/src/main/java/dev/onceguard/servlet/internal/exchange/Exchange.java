@@ -66,6 +66,9 @@ public final class Exchange implements AsyncListener {
     private volatile boolean timedOut;
     private volatile boolean cutShort;
 
+    /** The work had an answer to store, which then failed. Whatever is sent in its place, the key is not freed. */
+    private volatile boolean answerBrokeOff;
+
     public Exchange(HttpRules rules, Problems problems, Reservation reservation, GuardedRequest request) {
         this.rules = rules;
         this.problems = problems;
@@ -91,6 +94,12 @@ public final class Exchange implements AsyncListener {
 
     public void workBegins() {
         workBegan = true;
+    }
+
+    public void answerFailed() {
+        if (stores(recording.status(response))) {
+            answerBrokeOff = true;
+        }
     }
 
     /** Begins the first dispatch, and returns the response that records. */
@@ -266,6 +275,9 @@ public final class Exchange implements AsyncListener {
         boolean failed = false;
         StoredResponse answer = null;
         try {
+            if ((threw || timedOut) && recording.hasBegun()) {
+                answerFailed();
+            }
             failed = !output.isAbandoned() && mayRunAgain();
             answer = failed ? null : answer();
         } catch (RuntimeException e) {
@@ -275,13 +287,13 @@ public final class Exchange implements AsyncListener {
         if (failed && work.hasTimedOut()) {
             var unused = work.failure(rules.guard()).thenAccept(this::recordLate);
         } else {
-            rules.end(reservation, failed, answer);
+            rules.end(reservation, failed && !answerBrokeOff, answer);
         }
     }
 
     private void recordLate(boolean failed) {
         try {
-            rules.end(reservation, failed, null);
+            rules.end(reservation, failed && !answerBrokeOff, null);
         } catch (Refusal | IdempotencyException e) {
             Log.write(System.Logger.Level.WARNING, "The end of a request that had timed out was not recorded", e);
         }
@@ -294,7 +306,11 @@ public final class Exchange implements AsyncListener {
             output.abandon();
             return false;
         }
-        return !rules.policy()
+        return !stores(status);
+    }
+
+    private boolean stores(int status) {
+        return rules.policy()
                 .stores(status, response.containsHeader(RETRY_AFTER) && !outerHeaders.containsKey(RETRY_AFTER));
     }
 

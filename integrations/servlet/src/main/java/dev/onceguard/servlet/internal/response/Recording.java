@@ -53,6 +53,11 @@ public final class Recording extends OutputStream {
         length = declared;
     }
 
+    /** Whether the application has written some of a body, and has not taken that back. */
+    public synchronized boolean hasBegun() {
+        return written > 0;
+    }
+
     synchronized boolean isFull() {
         return length > 0 && written >= length;
     }

@@ -8,12 +8,15 @@ import dev.onceguard.spring.internal.aop.Operations;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.Ordered;
+import org.springframework.http.converter.HttpMessageConversionException;
+import org.springframework.http.converter.HttpMessageNotReadableException;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.support.WebBindingInitializer;
 import org.springframework.web.context.request.ServletWebRequest;
@@ -57,23 +60,20 @@ public final class ClaimingAdapter implements HandlerAdapter, Ordered {
             throws Exception {
         HandlerMethod target = (HandlerMethod) handler;
         GuardedMethod method = requireNonNull(Handlers.guarded(target, operations));
-        HandlerAdapter ordinary = others.get().stream()
-                .filter(adapter -> adapter.supports(handler))
-                .findFirst()
-                .orElseThrow();
+        Callable<@Nullable ModelAndView> ordinary = () -> handleAsUsual(request, response, target, method);
         DeferredClaim claim = DeferredClaim.of(request).orElse(null);
         if (claim == null || !claim.isPending() || !Requests.isFilteredFor(request, method.declaration)) {
-            return ArgumentClaim.unlessReplayed(() -> ordinary.handle(request, response, handler));
+            return ArgumentClaim.unlessReplayed(ordinary);
         }
         if (method.declaration.needsArguments()) {
-            return new ArgumentClaim(method, request, claim).during(() -> ordinary.handle(request, response, handler));
+            return new ArgumentClaim(method, request, claim).during(ordinary);
         }
         if (claim.claim()) {
             if (!AopUtils.isAopProxy(target.getBean())) {
                 // A handler that was registered by hand has no advice to say so.
                 claim.workBegins();
             }
-            return ordinary.handle(request, response, handler);
+            return ordinary.call();
         }
         if (AccessCheck.of(target.getBean(), target.getMethod(), () -> argumentsOf(target, request, response))
                 .passed()) {
@@ -82,6 +82,24 @@ public final class ClaimingAdapter implements HandlerAdapter, Ordered {
             response.sendError(HttpServletResponse.SC_FORBIDDEN);
         }
         return null;
+    }
+
+    private @Nullable ModelAndView handleAsUsual(
+            HttpServletRequest request, HttpServletResponse response, HandlerMethod handler, GuardedMethod method)
+            throws Exception {
+        HandlerAdapter ordinary = others.get().stream()
+                .filter(adapter -> adapter.supports(handler))
+                .findFirst()
+                .orElseThrow();
+        try {
+            return ordinary.handle(request, response, handler);
+        } catch (HttpMessageConversionException e) {
+            // A transactional method has rolled back, or has stored its value, which a retry writes anew.
+            if (!(e instanceof HttpMessageNotReadableException) && !method.declaration.transactional) {
+                DeferredClaim.answerFailed(request);
+            }
+            throw e;
+        }
     }
 
     /** They are not validated, since they were valid for the first run. */

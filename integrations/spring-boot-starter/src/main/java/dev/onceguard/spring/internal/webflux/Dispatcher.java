@@ -1,5 +1,6 @@
 package dev.onceguard.spring.internal.webflux;
 
+import dev.onceguard.webflux.internal.exchange.Execution;
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.spring.internal.web.Handlers;
@@ -64,7 +65,7 @@ final class Dispatcher {
         DispatchExceptionHandler onError = result.getExceptionHandler();
         return onError == null
                 ? writeOnce(exchange, result)
-                : writeOnce(exchange, result)
+                : Execution.watch(writeOnce(exchange, result))
                         .onErrorResume(error ->
                                 onError.handleError(exchange, error).flatMap(other -> writeOnce(exchange, other)));
     }

@@ -53,6 +53,9 @@ public final class Execution {
     private final long claimedAt = System.nanoTime();
     private volatile boolean began;
 
+    /** The work had an answer to store, which then failed. Whatever is sent in its place, the key is not freed. */
+    private volatile boolean answerBrokeOff;
+
     private Execution(
             HttpRules rules,
             ServerWebExchange exchange,
@@ -101,6 +104,18 @@ public final class Execution {
                 .isPresent();
     }
 
+    /** For the writing of a result whose failure an exception handler may answer, out of the execution's sight. */
+    public static Mono<Void> watch(Mono<Void> writing) {
+        return Mono.deferContextual(context -> writing.doOnError(
+                error -> context.<Execution>getOrEmpty(Execution.class).ifPresent(running -> running.notice(error))));
+    }
+
+    private void notice(Throwable error) {
+        if ((response.hasBegun() || Failure.isOfEncoding(error)) && response.isStoredBy(rules.policy())) {
+            answerBrokeOff = true;
+        }
+    }
+
     private Mono<Void> run(Work work) {
         exchange.getAttributes().put(RESERVATION, reservation);
         ServerWebExchange guarded = exchange.mutate().response(response).build();
@@ -125,11 +140,14 @@ public final class Execution {
     }
 
     private Mono<Void> answered() {
-        Mono<Void> recorded = began ? Threads.await(rules.finishAsync(reservation, response.toStored())) : release();
+        Mono<Void> recorded = began && response.isStoredBy(rules.policy())
+                ? Threads.await(rules.finishAsync(reservation, response.toStored()))
+                : end(true, null);
         return recorded.then(Mono.defer(response::release));
     }
 
     private Mono<Void> failed(Throwable error) {
+        notice(error);
         if (response.isStreaming()) {
             return end(!rules.policy().stores(500, false), null).then(Mono.error(error));
         }
@@ -172,7 +190,7 @@ public final class Execution {
                 ? release()
                 : offLoop(() -> {
                     try {
-                        rules.end(reservation, failed, answer);
+                        rules.end(reservation, failed && !answerBrokeOff, failed ? null : answer);
                     } catch (Refusal lost) {
                         throw new CompletionException(lost);
                     }

@@ -11,8 +11,11 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.codec.CodecException;
+import org.springframework.core.codec.DecodingException;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
+import org.springframework.http.converter.HttpMessageNotWritableException;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.ErrorResponse;
 import org.springframework.web.bind.annotation.ResponseStatus;
@@ -28,6 +31,12 @@ record Failure(Throwable error, int status, boolean saysRetryAfter) {
     static Failure of(Throwable error) {
         return new Failure(
                 error, statusOf(error), error instanceof ErrorResponse own && saysRetryAfter(own.getHeaders()));
+    }
+
+    /** A value is encoded whole before any of it is written, so only the exception tells that there was one. */
+    static boolean isOfEncoding(Throwable error) {
+        return error instanceof HttpMessageNotWritableException
+                || (error instanceof CodecException && !(error instanceof DecodingException));
     }
 
     Failure answeredWith(ServerHttpResponse response) {

@@ -3,6 +3,7 @@ package dev.onceguard.webflux.internal.response;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.onceguard.StoredResponse;
+import dev.onceguard.http.StoragePolicy;
 import dev.onceguard.http.internal.format.ContentTypes;
 import dev.onceguard.webflux.internal.Buffers;
 import dev.onceguard.webflux.internal.Threads;
@@ -18,7 +19,6 @@ import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.core.io.buffer.DefaultDataBufferFactory;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.HttpStatusCode;
 import org.springframework.http.ZeroCopyHttpOutputMessage;
 import org.springframework.http.server.reactive.AbstractServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponse;
@@ -71,12 +71,24 @@ public final class HeldResponse extends AbstractServerHttpResponse implements Ze
     }
 
     public StoredResponse toStored() {
-        HttpStatusCode status = requireNonNullElse(getStatusCode(), HttpStatus.OK);
-        return StoredResponse.of(status.value(), headerChanges(), copy.toByteArray());
+        return StoredResponse.of(status(), headerChanges(), copy.toByteArray());
     }
 
     public Map<String, List<String>> headerChanges() {
         return HeaderChanges.between(outerHeaders, getHeaders());
+    }
+
+    /** Whether the application has got as far as its body. */
+    public boolean hasBegun() {
+        return halfWritten || written > 0;
+    }
+
+    public boolean isStoredBy(StoragePolicy policy) {
+        return policy.stores(status(), headerChanges().containsKey(HttpHeaders.RETRY_AFTER));
+    }
+
+    private int status() {
+        return requireNonNullElse(getStatusCode(), HttpStatus.OK).value();
     }
 
     /** Whether the client may have some of it. */
