@@ -9,10 +9,13 @@ import io.r2dbc.spi.ConnectionFactory;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
+import org.springframework.cglib.proxy.Enhancer;
+import org.springframework.cglib.proxy.NoOp;
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.SimpleDriverDataSource;
 import org.springframework.r2dbc.connection.R2dbcTransactionManager;
+import org.springframework.transaction.ReactiveTransactionManager;
 import org.springframework.transaction.annotation.EnableTransactionManagement;
 import org.springframework.transaction.annotation.Transactional;
 import reactor.core.publisher.Flux;
@@ -28,6 +31,7 @@ class MonoMistakesTest {
         "CommitsTooSoon, Name a ReactiveTransactionManager",
         "PointCommitsTooSoon, Name a ReactiveTransactionManager",
         "HasFinalManager, make the class open",
+        "HasProxiedManager, proxy it by its interface",
         "PointStreams, void or a Mono"
     })
     void aMistakeStopsTheStartUp(String bean, String message) throws Exception {
@@ -91,6 +95,23 @@ class MonoMistakesTest {
         @Bean
         static Manager reactive() {
             Manager manager = new Manager();
+            manager.setConnectionFactory(ReactiveApp.bean(ConnectionFactory.class));
+            return manager;
+        }
+
+        @Idempotent(key = "#key", scope = "#key")
+        Mono<String> on(String key) {
+            return Mono.empty();
+        }
+    }
+
+    static class HasProxiedManager {
+        @Bean
+        static ReactiveTransactionManager reactive() {
+            Enhancer proxy = new Enhancer();
+            proxy.setSuperclass(R2dbcTransactionManager.class);
+            proxy.setCallback(NoOp.INSTANCE);
+            R2dbcTransactionManager manager = (R2dbcTransactionManager) proxy.create();
             manager.setConnectionFactory(ReactiveApp.bean(ConnectionFactory.class));
             return manager;
         }

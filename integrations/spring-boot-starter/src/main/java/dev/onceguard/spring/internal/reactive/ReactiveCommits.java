@@ -3,9 +3,12 @@ package dev.onceguard.spring.internal.reactive;
 import dev.onceguard.spring.internal.SetupException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.Advised;
+import org.springframework.aop.target.SingletonTargetSource;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.cglib.core.SpringNamingPolicy;
@@ -17,6 +20,7 @@ import org.springframework.cglib.proxy.MethodInterceptor;
 import org.springframework.cglib.proxy.MethodProxy;
 import org.springframework.cglib.proxy.NoOp;
 import org.springframework.objenesis.SpringObjenesis;
+import org.springframework.transaction.ReactiveTransactionManager;
 import org.springframework.transaction.reactive.AbstractReactiveTransactionManager;
 import org.springframework.transaction.reactive.GenericReactiveTransaction;
 import org.springframework.transaction.reactive.TransactionSynchronizationManager;
@@ -33,16 +37,16 @@ import reactor.core.publisher.Mono;
 public final class ReactiveCommits implements BeanPostProcessor, SmartInitializingSingleton {
 
     private static final Set<String> OVERRIDDEN = Set.of("doBegin", "doCommit", "doRollback");
+    private static final MethodInterceptor INTERCEPTOR = ReactiveCommits::intercept;
 
     private volatile boolean hasGuardedMonos;
-    private volatile @Nullable String finalManager;
+    private volatile @Nullable SetupException unseenManager;
 
     @Override
     public void afterSingletonsInstantiated() {
-        if (hasGuardedMonos && finalManager != null) {
-            throw new SetupException(
-                    "The transaction manager " + finalManager + " is final, so a retry could repeat its commits.",
-                    "Remove that modifier, or in Kotlin make the class open.");
+        SetupException mistake = unseenManager;
+        if (hasGuardedMonos && mistake != null) {
+            throw mistake;
         }
     }
 
@@ -51,12 +55,40 @@ public final class ReactiveCommits implements BeanPostProcessor, SmartInitializi
         if (Resubscription.isOn(bean)) {
             hasGuardedMonos = true;
         }
-        if (!(bean instanceof AbstractReactiveTransactionManager) || bean instanceof Factory) {
-            return bean;
-        } else if (Modifier.isFinal(bean.getClass().getModifiers())) {
-            finalManager = bean.getClass().getName();
-            return bean;
+        return bean instanceof ReactiveTransactionManager ? watched(bean, name) : bean;
+    }
+
+    private Object watched(Object manager, String name) {
+        if (!(manager instanceof AbstractReactiveTransactionManager)) {
+            if (manager instanceof Advised proxy) {
+                watchTargetOf(proxy, name);
+            }
+        } else if (manager instanceof Factory proxy) {
+            // Its final methods run on the proxy itself, whatever its target is.
+            if (!Arrays.asList(proxy.getCallbacks()).contains(INTERCEPTOR)) {
+                refuse(name, "is a CGLIB proxy", "Leave it unproxied, or proxy it by its interface.");
+            }
+        } else if (Modifier.isFinal(manager.getClass().getModifiers())) {
+            refuse(name, "is final", "Remove that modifier, or in Kotlin make the class open.");
+        } else {
+            return copyInSubclass(manager);
         }
+        return manager;
+    }
+
+    /** A scoped or lazy target is a bean, and gets here by itself. */
+    private void watchTargetOf(Advised proxy, String name) {
+        if (proxy.getTargetSource() instanceof SingletonTargetSource target) {
+            proxy.setTargetSource(new SingletonTargetSource(watched(target.getTarget(), name)));
+        }
+    }
+
+    private void refuse(String name, String problem, String remedy) {
+        unseenManager = new SetupException(
+                "The transaction manager " + name + " " + problem + ", so a retry could repeat its commits.", remedy);
+    }
+
+    private static Object copyInSubclass(Object bean) {
         Enhancer subclass = new Enhancer();
         subclass.setSuperclass(bean.getClass());
         subclass.setNamingPolicy(SpringNamingPolicy.INSTANCE);
@@ -72,7 +104,7 @@ public final class ReactiveCommits implements BeanPostProcessor, SmartInitializi
                     field.set(copy, field.get(bean));
                 },
                 field -> !Modifier.isStatic(field.getModifiers()));
-        copy.setCallbacks(new Callback[] {NoOp.INSTANCE, (MethodInterceptor) ReactiveCommits::intercept});
+        copy.setCallbacks(new Callback[] {NoOp.INSTANCE, INTERCEPTOR});
         return copy;
     }
 
