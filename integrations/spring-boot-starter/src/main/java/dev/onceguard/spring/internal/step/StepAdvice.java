@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -51,10 +52,13 @@ import org.springframework.util.function.SingletonSupplier;
 /** The advice of {@link RecoveryPoint} and {@link SafeToRepeat}. It runs inside a blocking transaction of the method's, and outside a reactive one. */
 final class StepAdvice implements MethodInterceptor {
 
+    /** @param sharedItsCommit whether its latest result was stored in its transaction, which only a call can show */
     private record Point(
             String name,
             boolean writes,
             boolean joinsCaller,
+            boolean rollsBackEveryFailure,
+            AtomicBoolean sharedItsCommit,
             Supplier<ResultCodec<Object>> codec,
             Supplier<Arguments> arguments) {}
 
@@ -100,14 +104,23 @@ final class StepAdvice implements MethodInterceptor {
                 });
     }
 
+    /** @param adjacent whether no other advice, which might swallow a failure, comes between the transaction's and this */
     @Nullable
-    Object beforeTransaction(MethodInvocation call) throws Exception {
+    Object beforeTransaction(MethodInvocation call, boolean adjacent) throws Exception {
         Annotated method = find(call);
-        if (!method.reactive() || !method.transactional()) {
-            return Reservations.proceed(call);
+        Point point = method.point();
+        if (method.reactive() && method.transactional()) {
+            ((ProxyMethodInvocation) call).setUserAttribute(ADVISED, true);
+            return reactive(call, point);
         }
-        ((ProxyMethodInvocation) call).setUserAttribute(ADVISED, true);
-        return reactive(call, method.point());
+        Attempt attempt = Attempt.current().orElse(null);
+        boolean commitsOnlyWithResult = adjacent
+                && point != null
+                && point.rollsBackEveryFailure()
+                && point.sharedItsCommit().get();
+        return attempt != null && commitsOnlyWithResult
+                ? attempt.expectingStep(() -> Reservations.proceed(call))
+                : Reservations.proceed(call);
     }
 
     @Override
@@ -151,8 +164,10 @@ final class StepAdvice implements MethodInterceptor {
                     "The @RecoveryPoint " + point.name() + " did not run, since it would block an event loop.",
                     "Let it return a Mono.");
         }
-        return new Recovery(attempt, point.codec().get(), () -> Reservations.proceed(call))
+        Object result = new Recovery(attempt, point.codec().get(), () -> Reservations.proceed(call))
                 .run(call, point.name(), () -> point.arguments().get().digest(call.getArguments()), point.writes());
+        point.sharedItsCommit().set(attempt.marks().isLockedByCurrentTransaction());
+        return result;
     }
 
     private Annotated find(MethodInvocation call) {
@@ -204,6 +219,8 @@ final class StepAdvice implements MethodInterceptor {
                         : annotation.name(),
                 Methods.isItselfTransactional(method),
                 Methods.joinsCaller(type, method),
+                Methods.rollsBackEveryFailure(type, method),
+                new AtomicBoolean(),
                 SingletonSupplier.of(() -> {
                     if (Methods.commitsBeforeItsMono(type, method, beans)) {
                         throw new SetupException(

@@ -51,7 +51,8 @@ final class Commit {
         ConnectionHolder holder = holderOf(status);
         if (attempt.needsMarks()) {
             markFor(attempt);
-            if (holder != null && !WriteProbe.picksItsDatabaseLate(holder)) {
+            // A step's result takes the place of the mark. Should it not, the transaction counts as having written.
+            if (holder != null && !attempt.beginsStep && !WriteProbe.picksItsDatabaseLate(holder)) {
                 probe = new WriteProbe(holder);
                 probe.transactionBegins();
             }
