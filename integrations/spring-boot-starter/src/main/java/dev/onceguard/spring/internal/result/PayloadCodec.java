@@ -41,12 +41,12 @@ public final class PayloadCodec implements ResultCodec<Object> {
     @Override
     public byte[] encode(Object value) {
         try {
-            byte[] copy = copies.faithful(value);
+            ReplayCodec.Copy copy = copies.faithful(value);
             // The copy would have it empty, and saving the copy would delete its rows.
-            if (copies.hasUnloadedAssociation(value)) {
+            if (!copy.whole()) {
                 throw new UnfitValueException("it holds an entity with a lazy association");
             }
-            return copy;
+            return copy.bytes();
         } catch (Exception | StackOverflowError e) {
             throw new IllegalArgumentException(
                     subject + " cannot be stored, since " + UnfitValueException.reasonOf(e) + ". " + REMEDY);

@@ -20,18 +20,17 @@ public record RecoveryCodec(ReplayCodec copies, String owner) implements ResultC
 
     @Override
     public byte[] encode(Object value) throws Exception {
-        byte[] copy = copies.encode(value);
-        boolean whole = !copies.hasUnloadedAssociation(value);
-        if (!whole && Entities.idOf(value) == null) {
+        ReplayCodec.Copy copy = copies.copyOrWarn(value);
+        if (!copy.whole() && Entities.idOf(value) == null) {
             LogFactory.getLog(RecoveryCodec.class)
                     .warn(
                             "The result of " + owner
                                     + " is not kept, so a retry gets 410. It holds an entity with a lazy association. Return the entity itself, or its id.");
             throw new IllegalArgumentException();
         }
-        return ByteBuffer.allocate(1 + copy.length)
-                .put(whole ? COPY : ENTITY)
-                .put(copy)
+        return ByteBuffer.allocate(1 + copy.bytes().length)
+                .put(copy.whole() ? COPY : ENTITY)
+                .put(copy.bytes())
                 .array();
     }
 

@@ -38,6 +38,10 @@ public final class ReplayCodec implements ResultCodec<Object> {
             "org.springframework.data.domain.Pageable",
             "org.springframework.data.domain.Slice");
 
+    /** @param whole false if it lacks a lazy association that matters to its reader */
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+    record Copy(byte[] bytes, boolean whole) {}
+
     private final String owner;
     private final JavaType declared;
     private final boolean rendered;
@@ -58,6 +62,10 @@ public final class ReplayCodec implements ResultCodec<Object> {
 
     @Override
     public byte[] encode(Object value) throws Exception {
+        return copyOrWarn(value).bytes();
+    }
+
+    Copy copyOrWarn(Object value) throws Exception {
         try {
             return faithful(value);
         } catch (Exception | StackOverflowError e) {
@@ -99,22 +107,19 @@ public final class ReplayCodec implements ResultCodec<Object> {
         return unreadableIn(declared).findFirst();
     }
 
-    boolean hasUnloadedAssociation(Object value) throws Exception {
-        return new FirstAnswer(value, declared, json).hasUnloadedAssociation();
-    }
-
-    byte[] faithful(Object value) throws Exception {
+    Copy faithful(Object value) throws Exception {
         // First, since the mapper loads the lazy associations that it shows.
         byte[] written = attempt(() -> mapper.encode(value));
         Object read = written == null ? null : attempt(() -> mapper.decode(written));
         // Spring sends a String as it is, and not through the mapper.
         boolean sameWay = rendered && (read instanceof String) == (value instanceof String);
         if (written != null && read != null && sameWay && Arrays.equals(written, attempt(() -> mapper.encode(read)))) {
-            return written;
+            return new Copy(written, true);
         }
         FirstAnswer first = new FirstAnswer(value, declared, json);
+        boolean whole = !first.hasUnloadedAssociation();
         if (written != null && Boolean.TRUE.equals(attempt(() -> first.isSameAs(read)))) {
-            return written;
+            return new Copy(written, whole);
         }
         if (written == null) {
             first.unloadedAssociation().ifPresent(field -> {
@@ -126,7 +131,7 @@ public final class ReplayCodec implements ResultCodec<Object> {
         if (!first.isSameAs(decode(fields))) {
             throw new UnfitValueException("a " + value.getClass().getName() + " does not come back as it was");
         }
-        return fields;
+        return new Copy(fields, whole);
     }
 
     private Stream<Class<?>> unreadableIn(JavaType type) {
