@@ -22,17 +22,12 @@ import dev.onceguard.internal.Log;
 import dev.onceguard.internal.concurrent.EventLoops;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
-import java.util.function.Function;
-import java.util.function.IntPredicate;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,7 +55,7 @@ public record HttpRules(
     }
 
     public static Builder builder(IdempotencyGuard guard) {
-        return new Builder(requireNonNull(guard, "guard"));
+        return new Builder(guard);
     }
 
     public boolean guards(String method) {
@@ -229,57 +224,15 @@ public record HttpRules(
         }
     }
 
-    /** The settings that all entry points share. Their own builders pass them on, and describe them. Not thread-safe. */
-    public static final class Builder {
-
-        private final IdempotencyGuard guard;
-        private final Set<String> omittedHeaders = new HashSet<>();
-        private Set<String> methods = Set.of("POST", "PATCH");
-        private boolean keyRequired = true;
-        private long maxRequestBytes = 10 << 20;
-        private @Nullable BiFunction<String, byte[], PayloadFingerprint> ofBody;
-        private IntPredicate storeWhen = StoragePolicy::isFinalAnswer;
+    /** Collects the options, for an entry point that has no builder of its own. */
+    public static final class Builder extends HttpOptions<Builder> {
 
         private Builder(IdempotencyGuard guard) {
-            this.guard = guard;
-        }
-
-        public void keyRequired(boolean keyRequired) {
-            this.keyRequired = keyRequired;
-        }
-
-        public void methods(String first, String... more) {
-            this.methods = Stream.concat(Stream.of(first), Stream.of(more))
-                    .map(method -> method.toUpperCase(Locale.ROOT))
-                    .collect(Collectors.toUnmodifiableSet());
-        }
-
-        public void bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
-            requireNonNull(bodyFingerprint, "bodyFingerprint");
-            this.ofBody = (type, body) -> bodyFingerprint.apply(body);
-        }
-
-        public void jsonFingerprint(Function<byte[], PayloadFingerprint> json) {
-            requireNonNull(json, "json");
-            this.ofBody = (type, body) -> RequestFingerprint.ofJson(type, body, json);
-        }
-
-        public void storeWhen(IntPredicate status) {
-            this.storeWhen = requireNonNull(status, "status");
-        }
-
-        public void omitHeaders(String first, String... more) {
-            omittedHeaders.add(first.toLowerCase(Locale.ROOT));
-            Stream.of(more).forEach(name -> omittedHeaders.add(name.toLowerCase(Locale.ROOT)));
-        }
-
-        public void maxRequestBytes(long maxRequestBytes) {
-            this.maxRequestBytes = maxRequestBytes;
+            super(guard);
         }
 
         public HttpRules build() {
-            StoragePolicy policy = new StoragePolicy(storeWhen, omittedHeaders);
-            return new HttpRules(guard, methods, keyRequired, maxRequestBytes, ofBody, policy);
+            return rules();
         }
     }
 }

@@ -120,7 +120,11 @@ public final class Refusal extends Exception {
     }
 
     /** Returns what to send, with the application's own body unless that fails. */
-    public StoredResponse response(String contentType, Function<IdempotencyProblem, String> format) {
+    public <R> StoredResponse response(ProblemFormat<? super R> format, R request) {
+        return response(format.contentType(), problem -> format.body(problem, request));
+    }
+
+    private StoredResponse response(String contentType, Function<IdempotencyProblem, String> format) {
         String name = kind.name().toLowerCase(Locale.ROOT).replace('_', '-');
         var problem = new IdempotencyProblem(kind.status, name, kind.title, String.valueOf(getMessage()));
         Map<String, List<String>> headers = new HashMap<>(Map.of("Content-Type", List.of(contentType)));

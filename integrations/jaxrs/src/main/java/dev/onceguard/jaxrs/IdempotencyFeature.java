@@ -6,7 +6,9 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
+import dev.onceguard.http.HttpOptions;
 import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.ProblemFormat;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.container.DynamicFeature;
 import jakarta.ws.rs.container.ResourceInfo;
@@ -16,7 +18,6 @@ import jakarta.ws.rs.core.HttpHeaders;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
-import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,10 +37,11 @@ public final class IdempotencyFeature implements Feature {
     public static final String REPLAYED_HEADER = HttpRules.REPLAYED_HEADER;
 
     private final Identifier identifier;
-    private final ProblemFormat problems;
+    private final ProblemFormat<? super ContainerRequestContext> problems;
     private final boolean annotatedOnly;
 
-    private IdempotencyFeature(Identifier identifier, ProblemFormat problems, boolean annotatedOnly) {
+    private IdempotencyFeature(
+            Identifier identifier, ProblemFormat<? super ContainerRequestContext> problems, boolean annotatedOnly) {
         this.identifier = identifier;
         this.problems = problems;
         this.annotatedOnly = annotatedOnly;
@@ -47,7 +49,7 @@ public final class IdempotencyFeature implements Feature {
 
     /** Starts a feature, which needs a {@linkplain Builder#scope scope}. */
     public static Builder builder(IdempotencyGuard guard) {
-        return new Builder(HttpRules.builder(guard));
+        return new Builder(guard);
     }
 
     /**
@@ -117,17 +119,16 @@ public final class IdempotencyFeature implements Feature {
     }
 
     /** Collects a feature's settings. Its functions may read the entity stream. Not thread-safe. */
-    public static final class Builder {
-        private final HttpRules.Builder rules;
+    public static final class Builder extends HttpOptions<Builder> {
         private @Nullable Function<? super ContainerRequestContext, IdempotencyScope> scope;
         private @Nullable Function<? super ContainerRequestContext, @Nullable String> key;
         private @Nullable Function<? super ContainerRequestContext, PayloadFingerprint> fingerprint;
         private @Nullable Function<? super ContainerRequestContext, PayloadFingerprint> alsoCompared;
-        private ProblemFormat problems = ProblemFormat.standard();
+        private ProblemFormat<? super ContainerRequestContext> problems = ProblemFormat.standard();
         private boolean annotatedOnly;
 
-        private Builder(HttpRules.Builder rules) {
-            this.rules = rules;
+        private Builder(IdempotencyGuard guard) {
+            super(guard);
         }
 
         /**
@@ -151,36 +152,9 @@ public final class IdempotencyFeature implements Feature {
             return this;
         }
 
-        /** Sets whether a request without a key gets 400, which is the default, or runs unguarded. */
-        public Builder keyRequired(boolean keyRequired) {
-            rules.keyRequired(keyRequired);
-            return this;
-        }
-
-        /** Sets the HTTP methods to guard. The default is POST and PATCH. */
-        public Builder methods(String first, String... more) {
-            rules.methods(first, more);
-            return this;
-        }
-
         /** Replaces the whole fingerprint, which by default covers the method, the path, the query and the body. */
         public Builder fingerprint(Function<? super ContainerRequestContext, PayloadFingerprint> fingerprint) {
             this.fingerprint = requireNonNull(fingerprint, "fingerprint");
-            return this;
-        }
-
-        /**
-         * Sets how a body is compared, unless it is a form or an upload. The default is byte for byte. The function must not change
-         * the array.
-         */
-        public Builder bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
-            rules.bodyFingerprint(bodyFingerprint);
-            return this;
-        }
-
-        /** Takes the place of {@link #bodyFingerprint}, for bodies of a JSON type. Others are compared byte for byte. */
-        public Builder jsonFingerprint(Function<byte[], PayloadFingerprint> json) {
-            rules.jsonFingerprint(json);
             return this;
         }
 
@@ -190,33 +164,9 @@ public final class IdempotencyFeature implements Feature {
             return this;
         }
 
-        /**
-         * Sets which statuses are stored. After any other, the same request may run again. The default is 2xx, 3xx and 4xx, except
-         * 401, 403, 408, 409, 425 and 429. An exception counts as the status that it is mapped to.
-         */
-        public Builder storeWhen(IntPredicate status) {
-            rules.storeWhen(status);
-            return this;
-        }
-
         /** Sets the body of the feature's own answers. The default is {@link ProblemFormat#standard()}. */
-        public Builder problemFormat(ProblemFormat format) {
+        public Builder problemFormat(ProblemFormat<? super ContainerRequestContext> format) {
             this.problems = requireNonNull(format, "format");
-            return this;
-        }
-
-        /** Adds to the response headers that are never stored: cookies, and those of one connection or one request. */
-        public Builder omitHeaders(String first, String... more) {
-            rules.omitHeaders(first, more);
-            return this;
-        }
-
-        /**
-         * Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. Bodies share a sixteenth
-         * of the heap, and those that do not fit go to {@code java.io.tmpdir}.
-         */
-        public Builder maxRequestBytes(long maxRequestBytes) {
-            rules.maxRequestBytes(maxRequestBytes);
             return this;
         }
 
@@ -233,7 +183,7 @@ public final class IdempotencyFeature implements Feature {
                         + " IdempotencyScope.of(request.getSecurityContext().getUserPrincipal().getName()))");
             }
             return new IdempotencyFeature(
-                    new Identifier(rules.build(), scope, key, fingerprint, alsoCompared), problems, annotatedOnly);
+                    new Identifier(rules(), scope, key, fingerprint, alsoCompared), problems, annotatedOnly);
         }
     }
 }

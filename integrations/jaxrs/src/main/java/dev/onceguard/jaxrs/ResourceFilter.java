@@ -3,6 +3,7 @@ package dev.onceguard.jaxrs;
 import dev.onceguard.StoredResponse;
 import dev.onceguard.http.Decision;
 import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.http.Refusal;
 import dev.onceguard.internal.concurrent.EventLoops;
 import jakarta.ws.rs.container.ContainerRequestContext;
@@ -30,11 +31,15 @@ final class ResourceFilter implements ContainerRequestFilter, ContainerResponseF
 
     private final HttpRules rules;
     private final Identifier identifier;
-    private final ProblemFormat problems;
+    private final ProblemFormat<? super ContainerRequestContext> problems;
     private final ResourceMethod method;
     private final Framework framework;
 
-    ResourceFilter(Identifier identifier, ProblemFormat problems, ResourceMethod method, Framework framework) {
+    ResourceFilter(
+            Identifier identifier,
+            ProblemFormat<? super ContainerRequestContext> problems,
+            ResourceMethod method,
+            Framework framework) {
         this.rules = identifier.rules();
         this.identifier = identifier;
         this.problems = problems;
@@ -86,7 +91,7 @@ final class ResourceFilter implements ContainerRequestFilter, ContainerResponseF
     }
 
     private StoredResponse answerTo(Refusal refusal, ContainerRequestContext request) {
-        return refusal.response(problems.contentType(), problem -> problems.body(problem, request));
+        return refusal.response(problems, request);
     }
 
     private @Nullable Object own(@Nullable Object property) {

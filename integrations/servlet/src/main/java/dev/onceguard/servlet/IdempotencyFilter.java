@@ -10,7 +10,9 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.http.Decision;
+import dev.onceguard.http.HttpOptions;
 import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.http.Refusal;
 import dev.onceguard.http.StoragePolicy;
 import dev.onceguard.http.internal.body.Spool;
@@ -64,9 +66,9 @@ public final class IdempotencyFilter implements Filter {
 
     private final AtomicLong budget;
 
-    private IdempotencyFilter(Builder builder, boolean deferred) {
-        this.rules = builder.rules.build();
-        this.problems = new Problems(builder.problems::contentType, builder.problems::body);
+    private IdempotencyFilter(Builder builder, HttpRules rules, boolean deferred) {
+        this.rules = rules;
+        this.problems = new Problems(builder.problems);
         this.deferred = deferred;
         this.identifier = builder.scope == null
                 ? null
@@ -82,7 +84,7 @@ public final class IdempotencyFilter implements Filter {
 
     /** Starts a filter, which needs a {@linkplain Builder#scope scope}. */
     public static Builder builder(IdempotencyGuard guard) {
-        return new Builder(HttpRules.builder(guard));
+        return new Builder(guard);
     }
 
     /**
@@ -122,9 +124,9 @@ public final class IdempotencyFilter implements Filter {
             IdempotencyException exception,
             HttpServletRequest request,
             HttpServletResponse response,
-            ProblemFormat format)
+            ProblemFormat<? super HttpServletRequest> format)
             throws IOException {
-        new Problems(format::contentType, format::body).send(Refusal.of(exception), request, response);
+        new Problems(format).send(Refusal.of(exception), request, response);
     }
 
     @Override
@@ -189,19 +191,18 @@ public final class IdempotencyFilter implements Filter {
     }
 
     /** Collects a filter's settings. Not thread-safe. */
-    public static final class Builder {
+    public static final class Builder extends HttpOptions<Builder> {
 
-        private final HttpRules.Builder rules;
         private @Nullable Function<? super HttpServletRequest, @Nullable IdempotencyScope> scope;
         private @Nullable Function<? super HttpServletRequest, @Nullable String> key;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> fingerprint;
         private @Nullable Function<? super HttpServletRequest, PayloadFingerprint> alsoCompared;
-        private ProblemFormat problems = ProblemFormat.standard();
+        private ProblemFormat<? super HttpServletRequest> problems = ProblemFormat.standard();
         private AtomicLong budget = Spool.SHARED_BUDGET;
         private WorkingMemory workingMemory = WorkingMemory.SHARED;
 
-        private Builder(HttpRules.Builder rules) {
-            this.rules = rules;
+        private Builder(IdempotencyGuard guard) {
+            super(guard);
         }
 
         /**
@@ -222,18 +223,6 @@ public final class IdempotencyFilter implements Filter {
             return this;
         }
 
-        /** Sets whether a request without a key gets 400, which is the default, or runs unguarded. */
-        public Builder keyRequired(boolean keyRequired) {
-            rules.keyRequired(keyRequired);
-            return this;
-        }
-
-        /** Sets the HTTP methods to guard. The default is POST and PATCH. */
-        public Builder methods(String first, String... more) {
-            rules.methods(first, more);
-            return this;
-        }
-
         /**
          * Replaces the whole fingerprint, which by default covers the method, the path, the query and the body. The
          * function may read the parameters or the body. It overrides {@link #bodyFingerprint}.
@@ -243,59 +232,48 @@ public final class IdempotencyFilter implements Filter {
             return this;
         }
 
-        /**
-         * Sets how a body is compared, unless it is a form or an upload. The default is byte for byte. The method, the
-         * path and the query still count. The function must not change the array.
-         */
-        public Builder bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
-            rules.bodyFingerprint(bodyFingerprint);
-            return this;
-        }
-
-        /**
-         * Takes the place of {@link #bodyFingerprint}, for bodies whose type is {@code application/json} or ends in {@code +json}.
-         * Others are compared byte for byte. Records from {@code bodyFingerprint} with the same function still match.
-         */
-        public Builder jsonFingerprint(Function<byte[], PayloadFingerprint> json) {
-            rules.jsonFingerprint(json);
-            return this;
-        }
-
         /** Adds to the default fingerprint, as for a header that names an account. Records from before this was set still match. */
         public Builder alsoCompare(Function<? super HttpServletRequest, PayloadFingerprint> more) {
             this.alsoCompared = requireNonNull(more, "more");
             return this;
         }
 
-        /**
-         * Sets which statuses are stored. After any other, the same request may run again. The default is 2xx, 3xx and
-         * 4xx, except 401, 403, 408, 409, 425 and 429. An exception, or an asynchronous timeout that nothing answers, counts as
-         * 500. A 4xx or 5xx with {@code Retry-After} is never stored.
-         */
-        public Builder storeWhen(IntPredicate status) {
-            rules.storeWhen(status);
-            return this;
-        }
-
         /** Sets the body of the filter's own answers. The default is {@link ProblemFormat#standard()}. */
-        public Builder problemFormat(ProblemFormat format) {
+        public Builder problemFormat(ProblemFormat<? super HttpServletRequest> format) {
             this.problems = requireNonNull(format, "format");
             return this;
         }
 
-        /** Adds to the response headers that are never stored: cookies, and those of one connection or one request. */
-        public Builder omitHeaders(String first, String... more) {
-            rules.omitHeaders(first, more);
-            return this;
+        // Compiled callers link to these by their return type.
+
+        @Override
+        public Builder keyRequired(boolean keyRequired) {
+            return super.keyRequired(keyRequired);
         }
 
-        /**
-         * Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. Bodies share
-         * a sixteenth of the heap, and those that do not fit go to the container's temporary directory.
-         */
+        @Override
+        public Builder methods(String first, String... more) {
+            return super.methods(first, more);
+        }
+
+        @Override
+        public Builder bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
+            return super.bodyFingerprint(bodyFingerprint);
+        }
+
+        @Override
+        public Builder storeWhen(IntPredicate status) {
+            return super.storeWhen(status);
+        }
+
+        @Override
+        public Builder omitHeaders(String first, String... more) {
+            return super.omitHeaders(first, more);
+        }
+
+        @Override
         public Builder maxRequestBytes(long maxRequestBytes) {
-            rules.maxRequestBytes(maxRequestBytes);
-            return this;
+            return super.maxRequestBytes(maxRequestBytes);
         }
 
         Builder budget(AtomicLong budget) {
@@ -320,7 +298,7 @@ public final class IdempotencyFilter implements Filter {
                         "The filter needs a scope that says who is calling, or one caller could get another's answer."
                                 + " For example: .scope(request -> IdempotencyScope.of(request.getRemoteUser()))");
             }
-            return new IdempotencyFilter(this, false);
+            return new IdempotencyFilter(this, rules(), false);
         }
 
         /**
@@ -331,7 +309,7 @@ public final class IdempotencyFilter implements Filter {
          * @throws IllegalArgumentException if {@code maxRequestBytes} is outside its limits
          */
         public IdempotencyFilter buildDeferred() {
-            return new IdempotencyFilter(this, true);
+            return new IdempotencyFilter(this, rules(), true);
         }
     }
 }

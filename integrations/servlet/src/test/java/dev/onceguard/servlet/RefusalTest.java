@@ -4,9 +4,11 @@ import static dev.onceguard.httpcontract.Request.post;
 import static dev.onceguard.servlet.Dispatching.CREATED;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.httpcontract.Answer;
 import dev.onceguard.httpcontract.Connection;
 import dev.onceguard.httpcontract.WatchedStore;
+import jakarta.servlet.http.HttpServletRequest;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -16,7 +18,8 @@ class RefusalTest extends FilterFixture {
 
     @Test
     void theApplicationChoosesTheBodyAndNotTheStatus() throws Exception {
-        ProblemFormat own = (problem, request) -> problem.status() + " " + problem.name() + " ü " + request.getMethod();
+        ProblemFormat<HttpServletRequest> own =
+                (problem, request) -> problem.status() + " " + problem.name() + " ü " + request.getMethod();
         whileItRuns(filter().problemFormat(own), site -> {
             Answer busy = site.send(post());
 

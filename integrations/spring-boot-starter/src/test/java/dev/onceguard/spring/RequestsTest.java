@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.annotation.JsonView;
 import dev.onceguard.OperationInProgressException;
 import dev.onceguard.PayloadMismatchException;
-import dev.onceguard.servlet.ProblemFormat;
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
@@ -373,7 +373,7 @@ class RequestsTest {
         }
 
         @Bean
-        ProblemFormat problems() {
+        ProblemFormat<HttpServletRequest> problems() {
             return (problem, request) -> "own " + problem.name();
         }
 

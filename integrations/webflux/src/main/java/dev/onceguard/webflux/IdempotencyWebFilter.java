@@ -8,7 +8,9 @@ import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
+import dev.onceguard.http.HttpOptions;
 import dev.onceguard.http.HttpRules;
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.http.Refusal;
 import dev.onceguard.webflux.internal.exchange.Execution;
 import dev.onceguard.webflux.internal.request.BufferedExchange;
@@ -17,7 +19,6 @@ import dev.onceguard.webflux.internal.request.Identity;
 import dev.onceguard.webflux.internal.response.Answers;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
@@ -42,9 +43,10 @@ public final class IdempotencyWebFilter implements WebFilter {
 
     private final HttpRules rules;
     private final Identifier identifier;
-    private final ProblemFormat problems;
+    private final ProblemFormat<? super ServerWebExchange> problems;
 
-    private IdempotencyWebFilter(HttpRules rules, Identifier identifier, ProblemFormat problems) {
+    private IdempotencyWebFilter(
+            HttpRules rules, Identifier identifier, ProblemFormat<? super ServerWebExchange> problems) {
         this.rules = rules;
         this.identifier = identifier;
         this.problems = problems;
@@ -52,7 +54,7 @@ public final class IdempotencyWebFilter implements WebFilter {
 
     /** Starts a filter, which needs a {@linkplain Builder#scope scope}. */
     public static Builder builder(IdempotencyGuard guard) {
-        return new Builder(HttpRules.builder(guard));
+        return new Builder(guard);
     }
 
     /**
@@ -79,7 +81,9 @@ public final class IdempotencyWebFilter implements WebFilter {
 
     /** Like {@link #sendProblem(IdempotencyException, ServerWebExchange)}, with the application's own body. */
     public static Mono<Void> sendProblem(
-            IdempotencyException exception, ServerWebExchange exchange, ProblemFormat format) {
+            IdempotencyException exception,
+            ServerWebExchange exchange,
+            ProblemFormat<? super ServerWebExchange> format) {
         return send(Refusal.of(exception), exchange, format);
     }
 
@@ -104,23 +108,21 @@ public final class IdempotencyWebFilter implements WebFilter {
                 rules, exchange, identity, work, replay -> Answers.replay(replay, exchange.getResponse()));
     }
 
-    private static Mono<Void> send(Refusal refusal, ServerWebExchange exchange, ProblemFormat format) {
-        return Mono.defer(() -> Answers.send(
-                refusal.response(format.contentType(), problem -> format.body(problem, exchange)),
-                exchange.getResponse()));
+    private static Mono<Void> send(
+            Refusal refusal, ServerWebExchange exchange, ProblemFormat<? super ServerWebExchange> format) {
+        return Mono.defer(() -> Answers.send(refusal.response(format, exchange), exchange.getResponse()));
     }
 
     /** Collects a filter's settings. Its functions may read the body or the form, and must not block. Not thread-safe. */
-    public static final class Builder {
-        private final HttpRules.Builder rules;
+    public static final class Builder extends HttpOptions<Builder> {
         private @Nullable Function<? super ServerWebExchange, Mono<IdempotencyScope>> scope;
         private @Nullable Function<? super ServerWebExchange, Mono<String>> key;
         private @Nullable Function<? super ServerWebExchange, Mono<PayloadFingerprint>> fingerprint;
         private @Nullable Function<? super ServerWebExchange, Mono<PayloadFingerprint>> alsoCompared;
-        private ProblemFormat problems = ProblemFormat.standard();
+        private ProblemFormat<? super ServerWebExchange> problems = ProblemFormat.standard();
 
-        private Builder(HttpRules.Builder rules) {
-            this.rules = rules;
+        private Builder(IdempotencyGuard guard) {
+            super(guard);
         }
 
         /**
@@ -138,36 +140,9 @@ public final class IdempotencyWebFilter implements WebFilter {
             return this;
         }
 
-        /** Sets whether a request without a key gets 400, which is the default, or runs unguarded. */
-        public Builder keyRequired(boolean keyRequired) {
-            rules.keyRequired(keyRequired);
-            return this;
-        }
-
-        /** Sets the HTTP methods to guard. The default is POST and PATCH. */
-        public Builder methods(String first, String... more) {
-            rules.methods(first, more);
-            return this;
-        }
-
         /** Replaces the whole fingerprint, which by default covers the method, the path, the query and the body. */
         public Builder fingerprint(Function<? super ServerWebExchange, Mono<PayloadFingerprint>> fingerprint) {
             this.fingerprint = requireNonNull(fingerprint, "fingerprint");
-            return this;
-        }
-
-        /**
-         * Sets how a body is compared, unless it is a form or an upload. The default is byte for byte. The method, the path and the
-         * query still count. The function must not change the array.
-         */
-        public Builder bodyFingerprint(Function<byte[], PayloadFingerprint> bodyFingerprint) {
-            rules.bodyFingerprint(bodyFingerprint);
-            return this;
-        }
-
-        /** Takes the place of {@link #bodyFingerprint}, for bodies of a JSON type. Others are compared byte for byte. */
-        public Builder jsonFingerprint(Function<byte[], PayloadFingerprint> json) {
-            rules.jsonFingerprint(json);
             return this;
         }
 
@@ -177,34 +152,9 @@ public final class IdempotencyWebFilter implements WebFilter {
             return this;
         }
 
-        /**
-         * Sets which statuses are stored. After any other, the same request may run again. The default is 2xx, 3xx and 4xx, except
-         * 401, 403, 408, 409, 425 and 429. An exception counts as the status that it is answered with. A 4xx or 5xx with {@code
-         * Retry-After} is never stored.
-         */
-        public Builder storeWhen(IntPredicate status) {
-            rules.storeWhen(status);
-            return this;
-        }
-
         /** Sets the body of the filter's own answers. The default is {@link ProblemFormat#standard()}. */
-        public Builder problemFormat(ProblemFormat format) {
+        public Builder problemFormat(ProblemFormat<? super ServerWebExchange> format) {
             this.problems = requireNonNull(format, "format");
-            return this;
-        }
-
-        /** Adds to the response headers that are never stored: cookies, and those of one connection or one request. */
-        public Builder omitHeaders(String first, String... more) {
-            rules.omitHeaders(first, more);
-            return this;
-        }
-
-        /**
-         * Sets the largest request body. A larger one gets 413. The default is 10 MiB, and the most 1 GiB. Bodies share a sixteenth
-         * of the heap, and those that do not fit go to {@code java.io.tmpdir}.
-         */
-        public Builder maxRequestBytes(long maxRequestBytes) {
-            rules.maxRequestBytes(maxRequestBytes);
             return this;
         }
 
@@ -220,7 +170,7 @@ public final class IdempotencyWebFilter implements WebFilter {
                         "The filter needs a scope that says who is calling, or one caller could get another's answer. For example:"
                                 + " .scope(exchange -> exchange.getPrincipal().map(user -> IdempotencyScope.of(user.getName())))");
             }
-            HttpRules built = rules.build();
+            HttpRules built = rules();
             return new IdempotencyWebFilter(
                     built, new Identifier(built, scope, key, fingerprint, alsoCompared), problems);
         }

@@ -6,6 +6,8 @@ import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyScope;
 import dev.onceguard.PayloadMismatchException;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
+import dev.onceguard.http.IdempotencyProblem;
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.spring.Idempotent;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.testservers.Database;
@@ -118,6 +120,22 @@ class ReactiveShop {
                     .subject(parts[1])
                     .claim("scope", parts[2])
                     .build());
+        };
+    }
+
+    /** One that names no type of request suits MVC and WebFlux alike. */
+    @Bean
+    ProblemFormat<Object> problems() {
+        return new ProblemFormat<>() {
+            @Override
+            public String body(IdempotencyProblem problem, Object request) {
+                return problem.toJson().replaceFirst("\\{", "{\"shop\":true,");
+            }
+
+            @Override
+            public String contentType() {
+                return IdempotencyProblem.CONTENT_TYPE;
+            }
         };
     }
 

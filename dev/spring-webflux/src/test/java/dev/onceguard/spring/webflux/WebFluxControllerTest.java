@@ -89,6 +89,12 @@ class WebFluxControllerTest {
     }
 
     @Test
+    void aRefusalHasTheBodyOfTheApplicationsFormat() throws Exception {
+        assertThat(shop.send(order("/orders", 450).without("Idempotency-Key")).text())
+                .startsWith("{\"shop\":true,");
+    }
+
+    @Test
     void aFormIsBoundBehindTheGuard() throws Exception {
         assertThat(twice(order("/form", 0).with("Content-Type", Request.FORM).text("id=1&cents=450"))
                         .text())

@@ -1,6 +1,6 @@
 package dev.onceguard.spring.autoconfigure;
 
-import dev.onceguard.servlet.ProblemFormat;
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.web.ClaimingAdapter;
 import dev.onceguard.spring.internal.web.HandlerFilter;
@@ -8,6 +8,7 @@ import dev.onceguard.spring.internal.web.HttpSettings;
 import dev.onceguard.spring.internal.web.ProblemResolver;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletRequest;
 import java.util.EnumSet;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -54,7 +55,9 @@ class WebConfiguration {
 
     @Bean
     HttpSettings onceguardHttpSettings(
-            OnceguardProperties properties, ObjectProvider<ProblemFormat> format, Environment environment) {
+            OnceguardProperties properties,
+            ObjectProvider<ProblemFormat<? super HttpServletRequest>> format,
+            Environment environment) {
         OnceguardProperties.Http http = properties.http();
         return new HttpSettings(
                 http.maxRequestSize().toBytes(),

@@ -1,10 +1,10 @@
 package dev.onceguard.spring.autoconfigure;
 
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.spring.Idempotent;
 import dev.onceguard.spring.internal.aop.IdempotentPostProcessor;
 import dev.onceguard.spring.internal.webflux.GuardingAdapter;
 import dev.onceguard.spring.internal.webflux.WebFluxSettings;
-import dev.onceguard.webflux.ProblemFormat;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -12,6 +12,7 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.web.reactive.HandlerResult;
+import org.springframework.web.server.ServerWebExchange;
 
 /** {@link Idempotent} on the controllers of WebFlux. */
 @Configuration(proxyBeanMethods = false)
@@ -24,7 +25,7 @@ class WebFluxConfiguration {
     GuardingAdapter onceguardWebFluxAdapter(
             IdempotentPostProcessor annotations,
             OnceguardProperties properties,
-            ObjectProvider<ProblemFormat> format,
+            ObjectProvider<ProblemFormat<? super ServerWebExchange>> format,
             ApplicationContext context) {
         WebFluxSettings settings = new WebFluxSettings(
                 properties.http().maxRequestSize().toBytes(),

@@ -1,19 +1,17 @@
 package dev.onceguard.servlet.internal.response;
 
 import dev.onceguard.StoredResponse;
-import dev.onceguard.http.IdempotencyProblem;
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.http.Refusal;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.util.function.BiFunction;
-import java.util.function.Supplier;
 
 /** Sends refusals in the application's format. */
-public record Problems(Supplier<String> contentType, BiFunction<IdempotencyProblem, HttpServletRequest, String> body) {
+public record Problems(ProblemFormat<? super HttpServletRequest> format) {
 
     public void send(Refusal refusal, HttpServletRequest request, HttpServletResponse response) throws IOException {
-        send(refusal.response(contentType.get(), problem -> body.apply(problem, request)), response);
+        send(refusal.response(format, request), response);
     }
 
     public static void send(StoredResponse problem, HttpServletResponse response) throws IOException {

@@ -1,6 +1,7 @@
 package dev.onceguard.spring.internal.web;
 
-import dev.onceguard.servlet.ProblemFormat;
+import dev.onceguard.http.ProblemFormat;
+import jakarta.servlet.http.HttpServletRequest;
 import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -14,5 +15,5 @@ import java.util.function.UnaryOperator;
 public record HttpSettings(
         long maxRequestBytes,
         IntPredicate storedStatuses,
-        Supplier<ProblemFormat> problems,
+        Supplier<ProblemFormat<? super HttpServletRequest>> problems,
         UnaryOperator<String> placeholders) {}

@@ -1,11 +1,11 @@
 package dev.onceguard.spring.internal.webflux;
 
-import dev.onceguard.webflux.internal.exchange.Execution;
 import dev.onceguard.IdempotencyException;
 import dev.onceguard.StoreUnavailableException;
+import dev.onceguard.http.ProblemFormat;
 import dev.onceguard.spring.internal.web.Handlers;
 import dev.onceguard.webflux.IdempotencyWebFilter;
-import dev.onceguard.webflux.ProblemFormat;
+import dev.onceguard.webflux.internal.exchange.Execution;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Objects;
@@ -37,9 +37,12 @@ final class Dispatcher {
 
     private final List<HandlerResultHandler> writers;
     private final List<ControllerAdviceBean> advice;
-    private final ProblemFormat problems;
+    private final ProblemFormat<? super ServerWebExchange> problems;
 
-    Dispatcher(ApplicationContext context, RequestMappingHandlerAdapter ordinary, ProblemFormat problems) {
+    Dispatcher(
+            ApplicationContext context,
+            RequestMappingHandlerAdapter ordinary,
+            ProblemFormat<? super ServerWebExchange> problems) {
         this.ordinary = ordinary;
         this.lenient = withoutValidation(ordinary, context);
         this.writers = context.getBeanProvider(HandlerResultHandler.class)

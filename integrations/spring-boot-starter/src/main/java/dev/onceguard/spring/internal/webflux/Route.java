@@ -56,12 +56,12 @@ final class Route {
         this.dispatcher = dispatcher;
         this.headers = new DeclaredHeaders(declaration.method, settings.placeholders());
         this.readsItsOwnBody = readsItsOwnBody(declaration.method);
-        HttpRules.Builder builder = HttpRules.builder(method.guard());
-        builder.storeWhen(settings.storedStatuses());
-        builder.keyRequired(declaration.keyRequired);
-        builder.jsonFingerprint(JsonFingerprint.create()::of);
-        builder.maxRequestBytes(settings.maxRequestBytes());
-        this.rules = builder.build();
+        this.rules = HttpRules.builder(method.guard())
+                .storeWhen(settings.storedStatuses())
+                .keyRequired(declaration.keyRequired)
+                .jsonFingerprint(JsonFingerprint.create()::of)
+                .maxRequestBytes(settings.maxRequestBytes())
+                .build();
         StandIn.prepare(declaration.type);
     }
 

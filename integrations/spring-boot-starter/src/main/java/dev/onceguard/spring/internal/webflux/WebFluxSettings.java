@@ -1,8 +1,9 @@
 package dev.onceguard.spring.internal.webflux;
 
-import dev.onceguard.webflux.ProblemFormat;
+import dev.onceguard.http.ProblemFormat;
 import java.util.function.IntPredicate;
 import java.util.function.UnaryOperator;
+import org.springframework.web.server.ServerWebExchange;
 
 /**
  * What the application has chosen for all its controllers.
@@ -12,5 +13,5 @@ import java.util.function.UnaryOperator;
 public record WebFluxSettings(
         long maxRequestBytes,
         IntPredicate storedStatuses,
-        ProblemFormat problems,
+        ProblemFormat<? super ServerWebExchange> problems,
         UnaryOperator<String> placeholders) {}
