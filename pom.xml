@@ -48,6 +48,7 @@
     <module>dev/spring-reactive</module>
     <module>dev/spring-webflux</module>
     <module>dev/spring-boot-4</module>
+    <module>dev/benchmark-shop</module>
     <module>dev/benchmarks</module>
     <module>dev/system-tests</module>
   </modules>

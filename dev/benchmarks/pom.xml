@@ -21,6 +21,19 @@
   </properties>
 
   <dependencies>
+    <!-- Only so that it is built first. It runs in a JVM of its own. -->
+    <dependency>
+      <groupId>dev.onceguard</groupId>
+      <artifactId>onceguard-benchmark-shop</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>dev.onceguard</groupId>
       <artifactId>onceguard-outbox</artifactId>

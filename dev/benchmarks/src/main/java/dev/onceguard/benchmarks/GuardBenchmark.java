@@ -30,6 +30,7 @@ public final class GuardBenchmark {
         suites.put("valkey", ValkeySuite::run);
         suites.put("lettuce", LettuceSuite::run);
         suites.put("mongodb", MongoSuite::run);
+        suites.put("shop", ShopSuite::run);
         suites.put("large-table", LargeTableSuite::run);
         suites.put("in-memory", report -> InMemorySuite.run());
         suites.put("valkey-memory", report -> ValkeyMemorySuite.run());
