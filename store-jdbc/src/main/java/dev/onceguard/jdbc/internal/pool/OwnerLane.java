@@ -24,6 +24,10 @@ import org.jspecify.annotations.Nullable;
 public final class OwnerLane {
 
     private static final long HEAD_START_MILLIS = 100;
+
+    /** For a pool that has just served an owner, and so is only busy. Opening spares would add to its server's load. */
+    private static final long BUSY_HEAD_START_MILLIS = 250;
+
     private static final long POLL_MILLIS = 10;
 
     /** Threads that wait at the pool. One whose owner has gone stays there until it is served. */
@@ -58,7 +62,7 @@ public final class OwnerLane {
             return lend(ordinary, spare -> {});
         }
         try {
-            Connection pooled = (Connection) Reflection.getWithin(hikari, "getConnection", HEAD_START_MILLIS);
+            Connection pooled = (Connection) Reflection.getWithin(hikari, "getConnection", BUSY_HEAD_START_MILLIS);
             lentAt = System.nanoTime();
             return new Loan(pooled, pooled::close);
         } catch (SQLTransientConnectionException drained) {
