@@ -71,6 +71,11 @@ final class Connections implements IdempotencyStore.Location {
         formatChecked = true;
     }
 
+    boolean mayWriteUnread() {
+        StoreDialect known = dialect;
+        return known != null && known.mayWriteUnread();
+    }
+
     <T> T run(Work<T> work) {
         return run(Purpose.CALLER, work);
     }

@@ -3,7 +3,6 @@ package dev.onceguard.jdbc;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.internal.CompletingTransaction;
 import dev.onceguard.jdbc.internal.connection.SupportedDatabases;
-import dev.onceguard.jdbc.internal.record.Claiming;
 import dev.onceguard.jdbc.internal.record.Work;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
@@ -77,8 +76,7 @@ final class JoinedStore extends SqlStore {
     public List<ClaimResult> claimAll(List<Claim> claims) {
         List<ClaimResult> results =
                 claims.size() == 1 && !ownIds.contains(claims.get(0).id())
-                        ? List.of(connections.joinedClaims.inTurn(
-                                claims.get(0).id(), () -> super.claimAll(claims).get(0), () -> lookUp(claims)))
+                        ? List.of(claimInTurn(claims.get(0)))
                         : super.claimAll(claims);
         List<Ownership> started = new ArrayList<>();
         Map<RecordId, Long> tokens = new HashMap<>();
@@ -97,10 +95,11 @@ final class JoinedStore extends SqlStore {
         return results;
     }
 
-    private Optional<ClaimResult> lookUp(List<Claim> one) {
-        return Optional.ofNullable(withRecords(records -> records.claiming().lookUp(one, Claiming.WHOLE))
-                .get(0)
-                .answer());
+    private ClaimResult claimInTurn(Claim claim) {
+        return connections.joinedClaims.inTurn(
+                claim.id(),
+                () -> super.claimAll(List.of(claim)).get(0),
+                () -> withRecords(records -> records.claiming().answerByReading(claim)));
     }
 
     @Override

@@ -63,12 +63,16 @@ final class MergedCalls {
                 merger(Purpose.OWNER, RecordTable::bytesOf, (records, some, late) -> complete(records, some));
     }
 
+    boolean writesUnread() {
+        return newKeys.areExpected() && connections.mayWriteUnread();
+    }
+
     /**
      * One claim per id at a time may write. A write waits for any open transaction on its key and holds a connection
      * meanwhile, so the duplicates of one key could otherwise take the whole pool.
      */
     ClaimResult claim(Claim claim) {
-        boolean mustRead = !newKeys.areExpected();
+        boolean mustRead = !writesUnread();
         while (true) {
             Lookup lookup = mustRead ? lookUp(claim) : null;
             if (lookup != null && lookup.answer() != null) {
@@ -128,7 +132,6 @@ final class MergedCalls {
 
     private static List<Optional<ClaimResult>> write(RecordTable records, List<Write> writes, boolean late)
             throws SQLException {
-        // A guess that has failed once, and may have met a locked row, is not made again.
         boolean sentBefore = false;
         for (Write write : writes) {
             sentBefore |= write.sent().getAndSet(true);
@@ -138,15 +141,21 @@ final class MergedCalls {
         if (claims.size() > 1) {
             return Chunks.send(claims, Claim::id, Claiming::bytesOf, claiming::claimTogether);
         }
-        if (late) {
-            return List.of(Optional.of(claiming.claimBriefly(claims.get(0))));
-        }
-        Write write = writes.get(0);
+        return List.of(Optional.of(writeAlone(claiming, writes.get(0), sentBefore, late)));
+    }
+
+    private static ClaimResult writeAlone(Claiming claiming, Write write, boolean sentBefore, boolean late)
+            throws SQLException {
+        Claim claim = write.claim();
         Lookup lookup = write.lookup();
-        if (lookup != null) {
-            return List.of(Optional.of(claiming.claimByWriting(write.claim(), lookup.row())));
+        if (late) {
+            return claiming.claimBriefly(claim);
         }
-        return List.of(Optional.of((sentBefore ? claiming.claim(claims) : claiming.claimExpectingNew(claims)).get(0)));
+        if (lookup != null) {
+            return claiming.claimByWriting(claim, lookup.row());
+        }
+        // A guess that has failed once, and may have met a locked row, is not made again.
+        return sentBefore ? claiming.claim(List.of(claim)).get(0) : claiming.claimExpectingNew(claim);
     }
 
     boolean complete(Completion completion) {

@@ -9,6 +9,7 @@ import dev.onceguard.store.Completion;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The store on one table of one database, through connections of its own. Any thread may use it. */
 final class TableStore extends SqlStore implements Tables {
@@ -34,9 +35,11 @@ final class TableStore extends SqlStore implements Tables {
 
     @Override
     List<ClaimResult> claimChunk(List<Claim> chunk) {
-        List<ClaimResult> results = merged.newKeys.areExpected()
-                ? withRecords(records -> records.claiming().claimExpectingNew(chunk))
-                : super.claimChunk(chunk);
+        // A try that follows a failure reads first.
+        AtomicBoolean unread = new AtomicBoolean(merged.writesUnread());
+        List<ClaimResult> results = withRecords(records -> unread.getAndSet(false)
+                ? records.claiming().claimExpectingNew(chunk)
+                : records.claiming().claim(chunk));
         results.forEach(merged.newKeys::learnFrom);
         return results;
     }

@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import static dev.onceguard.jdbc.Fixture.bringNewKeys;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -32,7 +33,7 @@ class CostTest extends MySqlTest {
 
     @Test
     void loneFirstRunAmongNewKeysIsTwoStatements() throws Exception {
-        bringNewKeys();
+        bringNewKeys(guard, "new");
 
         Map<String, Long> sent = SessionCounts.during(oneConnection, () -> run(guard, "k1", "first"));
 
@@ -41,7 +42,7 @@ class CostTest extends MySqlTest {
 
     @Test
     void firstRunAfterAReplayReadsFirst() throws Exception {
-        bringNewKeys();
+        bringNewKeys(guard, "new");
         run(guard, "new0", "again");
 
         Map<String, Long> sent = SessionCounts.during(oneConnection, () -> run(guard, "k1", "first"));
@@ -51,7 +52,7 @@ class CostTest extends MySqlTest {
 
     @Test
     void replayAmongReplaysIsOneSelect() throws Exception {
-        bringNewKeys();
+        bringNewKeys(guard, "new");
         run(guard, "k1", "first");
         run(guard, "new0", "again");
 
@@ -108,10 +109,6 @@ class CostTest extends MySqlTest {
         // The caller's own are the commit and the two changes of auto-commit.
         assertThat(sent).containsEntry("Questions", 3L + 4).containsEntry("Com_commit", 1L);
         assertThat(run(guard, "k1", "second").value()).isEqualTo("first");
-    }
-
-    private void bringNewKeys() {
-        IntStream.range(0, NewKeys.STREAK).forEach(n -> run(guard, "new" + n, "first"));
     }
 
     @Test

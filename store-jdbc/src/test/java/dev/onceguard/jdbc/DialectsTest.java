@@ -1,5 +1,6 @@
 package dev.onceguard.jdbc;
 
+import static dev.onceguard.jdbc.Fixture.assertEachKindOfClaimRunsOnce;
 import static dev.onceguard.jdbc.Fixture.begin;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
@@ -74,6 +75,7 @@ class DialectsTest {
         Jdbi.create(source).useHandle(handle -> handle.execute(Fixture.shiftBack(Duration.ofDays(400))));
         assertThat(run(guard, "k1", "third").value()).isEqualTo("third");
         assertThat(guard.purgeExpired()).isEqualTo(1);
+        assertEachKindOfClaimRunsOnce(source);
     }
 
     @Test

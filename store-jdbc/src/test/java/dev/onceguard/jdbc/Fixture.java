@@ -1,5 +1,7 @@
 package dev.onceguard.jdbc;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.onceguard.IdempotencyGuard;
 import dev.onceguard.IdempotencyKey;
 import dev.onceguard.IdempotencyScope;
@@ -12,7 +14,10 @@ import dev.onceguard.store.IdempotencyStore;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import javax.sql.DataSource;
 
 /** Short ways to make the calls that most tests need. */
@@ -31,6 +36,30 @@ final class Fixture {
 
     static Run<String> run(IdempotencyGuard guard, String key, String answer) {
         return guard.run(SCOPE, IdempotencyKey.of(key), PAYLOAD, ResultCodec.string(), reservation -> answer);
+    }
+
+    /** After these, the store expects the next key to be new too. */
+    static void bringNewKeys(IdempotencyGuard guard, String prefix) {
+        for (int n = 0; n < NewKeys.STREAK; n++) {
+            assertThat(run(guard, prefix + n, "first").replayed()).isFalse();
+        }
+    }
+
+    /** A joined claim and one among new keys each have a statement of their own, whose count a setting could change. */
+    static void assertEachKindOfClaimRunsOnce(DataSource source) throws SQLException {
+        JdbcIdempotencyStore store = JdbcIdempotencyStore.create(source);
+        IdempotencyGuard guard = IdempotencyGuard.of(store);
+        for (String answer : List.of("first", "second")) {
+            try (Connection tx = source.getConnection()) {
+                tx.setAutoCommit(false);
+                assertThat(run(guard.using(store.joining(tx)), "joined'\\", answer)
+                                .value())
+                        .isEqualTo("first");
+                tx.commit();
+            }
+        }
+        bringNewKeys(guard, "new");
+        assertThat(run(guard, "joined'\\", "third").value()).isEqualTo("first");
     }
 
     static Outcome begin(IdempotencyGuard guard, String key) {

@@ -2,6 +2,7 @@ package dev.onceguard.jdbc;
 
 import static dev.onceguard.jdbc.Fixture.SCOPE;
 import static dev.onceguard.jdbc.Fixture.begin;
+import static dev.onceguard.jdbc.Fixture.bringNewKeys;
 import static dev.onceguard.jdbc.Fixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -165,14 +166,14 @@ class MergingTest extends OrdersTest {
             Sql.of("UPDATE onceguard_records SET attempt = 1 WHERE id = ?", idOf("done"))
                     .update(tx);
 
-            bringNewKeys("a");
+            bringNewKeys(node, "a");
             assertThat(run(node, "done", "second").value()).isEqualTo("first");
-            bringNewKeys("b");
+            bringNewKeys(node, "b");
             assertThat(begin(node, "running")).isInstanceOf(Outcome.InProgress.class);
-            bringNewKeys("c");
+            bringNewKeys(node, "c");
             assertThat(node.begin(SCOPE, IdempotencyKey.of("failed"), PayloadFingerprint.none()))
                     .isInstanceOf(Outcome.Mismatch.class);
-            bringNewKeys("d");
+            bringNewKeys(node, "d");
             assertThat(guarded(node, "failed", r -> "attempt " + r.attempt()).value())
                     .isEqualTo("attempt 2");
         }
@@ -189,10 +190,6 @@ class MergingTest extends OrdersTest {
 
             assertThat(answer.kind()).isEqualTo(ClaimResult.Kind.REPLAY);
         }
-    }
-
-    private void bringNewKeys(String prefix) {
-        IntStream.range(0, NewKeys.STREAK).forEach(n -> assertFirstRun(run(node, prefix + n, "new")));
     }
 
     @Test

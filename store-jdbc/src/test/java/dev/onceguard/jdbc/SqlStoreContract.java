@@ -10,12 +10,14 @@ import dev.onceguard.store.StoredRecord;
 import dev.onceguard.testkit.IdempotencyStoreContract;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -27,6 +29,7 @@ abstract class SqlStoreContract extends IdempotencyStoreContract {
     private final Database server;
     private TestDatabase database;
     private Jdbi admin;
+    private DataSource source;
     private JdbcIdempotencyStore store;
 
     SqlStoreContract(Database server) {
@@ -41,7 +44,8 @@ abstract class SqlStoreContract extends IdempotencyStoreContract {
     void createTable() {
         database = server.create();
         admin = Jdbi.create(database.pool(config -> config.setMaximumPoolSize(1)));
-        store = JdbcIdempotencyStore.create(connect(database));
+        source = connect(database);
+        store = JdbcIdempotencyStore.create(source);
         store.migrate();
     }
 
@@ -50,6 +54,11 @@ abstract class SqlStoreContract extends IdempotencyStoreContract {
         if (database != null) {
             database.close();
         }
+    }
+
+    @Test
+    void eachKindOfClaimRunsOnce() throws SQLException {
+        Fixture.assertEachKindOfClaimRunsOnce(source);
     }
 
     @ParameterizedTest

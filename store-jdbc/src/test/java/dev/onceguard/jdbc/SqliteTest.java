@@ -1,6 +1,7 @@
 package dev.onceguard.jdbc;
 
 import static dev.onceguard.jdbc.Fixture.SCOPE;
+import static dev.onceguard.jdbc.Fixture.bringNewKeys;
 import static dev.onceguard.jdbc.Fixture.migrated;
 import static dev.onceguard.jdbc.Fixture.run;
 import static dev.onceguard.jdbc.OrdersTest.guarded;
@@ -172,6 +173,19 @@ class SqliteTest {
 
             assertThat(first.recorded()).isFalse();
             assertThat(run(guard, "k", "second").replayed()).isFalse();
+        }
+    }
+
+    @Test
+    void aReplayAmongNewKeysDoesNotWaitForTheLock() throws Exception {
+        open("WAL", true);
+        bringNewKeys(guard, "k");
+        try (Connection tx = transaction()) {
+            insert(tx, "locks the file");
+
+            assertThat(threads.submit(() -> run(guard, "k0", "second").value()))
+                    .succeedsWithin(Duration.ofSeconds(3))
+                    .isEqualTo("first");
         }
     }
 

@@ -89,17 +89,29 @@ public final class Claiming {
                 .toList();
     }
 
-    /** Writes before it reads, and reads only if a key was not new. What that leaves open goes the usual way. */
-    public List<ClaimResult> claimExpectingNew(List<Claim> claims) throws SQLException {
-        List<Optional<ClaimResult>> answers = Collections.nCopies(claims.size(), Optional.empty());
+    /** Writes before it reads, and goes the usual way if the key was not new. */
+    public ClaimResult claimExpectingNew(Claim claim) throws SQLException {
         try {
-            if (claims.size() > 1) {
-                answers = claimTogether(claims);
-            } else if (dialect.insertUnread(connection, claims.get(0))) {
-                return List.of(ClaimResult.started(1, null));
+            if (dialect.insertUnread(connection, claim)) {
+                return ClaimResult.started(1, null);
             }
         } catch (SQLException e) {
-            dialect.throwUnless(e, Fault.LOCK_TIMEOUT);
+            if (dialect.classify(e) == Fault.LOCK_TIMEOUT) {
+                return answerByReading(claim).orElse(BUSY);
+            }
+            throwIfConnectionLost(e);
+        }
+        return claim(List.of(claim)).get(0);
+    }
+
+    /** Writes before it reads, and reads only if a key was not new. What that leaves open goes the usual way. */
+    public List<ClaimResult> claimExpectingNew(List<Claim> claims) throws SQLException {
+        List<Optional<ClaimResult>> answers;
+        try {
+            answers = claimTogether(claims);
+        } catch (SQLException e) {
+            throwIfConnectionLost(e);
+            return claim(claims);
         }
         List<Claim> open = new ArrayList<>();
         for (int i = 0; i < claims.size(); i++) {
@@ -112,11 +124,18 @@ public final class Claiming {
         return answers.stream().map(answer -> answer.orElseGet(later::next)).toList();
     }
 
+    /** A server that refuses a write may still have the answer, which a read finds. */
+    private void throwIfConnectionLost(SQLException error) throws SQLException {
+        if (dialect.classify(error) == Fault.CONNECTION_LOST) {
+            throw error;
+        }
+    }
+
     /** For a claim whose write got no answer in time. If a lock was the cause, this finds out without waiting as long again. */
     public ClaimResult claimBriefly(Claim claim) throws SQLException {
-        ClaimResult known = lookUp(List.of(claim), WHOLE).get(0).answer();
-        if (known != null) {
-            return known;
+        Optional<ClaimResult> known = answerByReading(claim);
+        if (known.isPresent()) {
+            return known.get();
         }
         try {
             Optional<ClaimResult> answer = claimTogether(List.of(claim)).get(0);
@@ -125,6 +144,11 @@ public final class Claiming {
             dialect.throwUnless(e, Fault.LOCK_TIMEOUT);
             return BUSY;
         }
+    }
+
+    /** Has the answer of a claim that needs no write, such as a replay. It waits for no lock. */
+    public Optional<ClaimResult> answerByReading(Claim claim) throws SQLException {
+        return Optional.ofNullable(lookUp(List.of(claim), WHOLE).get(0).answer());
     }
 
     /** The first half of a claim. It waits for no lock. Ids may repeat. */

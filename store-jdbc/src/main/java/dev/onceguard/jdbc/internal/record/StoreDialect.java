@@ -121,12 +121,17 @@ public interface StoreDialect {
         return insertNew(connection, claims);
     }
 
+    /** Whether a key that is expected to be new may be written before it is read. */
+    default boolean mayWriteUnread() {
+        return true;
+    }
+
     /**
      * Like {@link #insertNew}, for one claim whose key is only expected to be new. A read would not have waited for a locked row, so
-     * this waits as briefly as the database allows without a round trip more.
+     * this returns false early if that takes no round trip more. A {@link Fault#LOCK_TIMEOUT} says that the claim has had its full wait.
      */
     default boolean insertUnread(Connection connection, Claim claim) throws SQLException {
-        return insertShared(connection, List.of(claim));
+        return insertNew(connection, List.of(claim));
     }
 
     /**

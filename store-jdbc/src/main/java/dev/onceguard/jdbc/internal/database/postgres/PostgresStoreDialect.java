@@ -119,6 +119,16 @@ final class PostgresStoreDialect implements StoreDialect {
                 == claims.size();
     }
 
+    @Override
+    public boolean insertUnread(Connection connection, Claim claim) throws SQLException {
+        try {
+            return insertShared(connection, List.of(claim));
+        } catch (SQLException e) {
+            throwUnless(e, Fault.LOCK_TIMEOUT);
+            return false;
+        }
+    }
+
     private Sql insertIfAbsent(List<Claim> claims) {
         return insertOf(claims).add(" ON CONFLICT (id) DO NOTHING");
     }

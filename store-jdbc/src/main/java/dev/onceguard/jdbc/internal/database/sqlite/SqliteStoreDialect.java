@@ -110,6 +110,12 @@ final class SqliteStoreDialect implements StoreDialect {
         return true;
     }
 
+    /** A replay would wait for any writer, and a read is no round trip. */
+    @Override
+    public boolean mayWriteUnread() {
+        return false;
+    }
+
     @Override
     public boolean insertNew(Connection connection, List<Claim> claims) throws SQLException {
         return insert(connection, claims, "NOTHING") == claims.size();
