@@ -1,7 +1,9 @@
 package dev.onceguard.jdbc;
 
 import static dev.onceguard.jdbc.Fixture.begin;
+import static java.sql.Connection.TRANSACTION_REPEATABLE_READ;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertAll;
 import static org.junit.jupiter.params.provider.EnumSource.Mode.MATCH_ANY;
 
 import dev.onceguard.IdempotencyGuard;
@@ -15,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -86,6 +89,38 @@ class JoinedSessionTest extends OrdersTest {
             assertThat(thirdWaits.get()).isInstanceOf(Outcome.Replay.class);
         }
         assertThat(orders()).containsExactlyInAnyOrder("first", "second");
+    }
+
+    @Test
+    void queueForOneKeyHoldsUpNoOtherKeyAndRefusesNoOtherTablesKey() throws Exception {
+        JdbcIdempotencyStore tenant =
+                JdbcIdempotencyStore.builder(pool).table("tenants_records").build();
+        tenant.migrate();
+        try (Connection first = transaction();
+                Connection second = transaction();
+                Connection third = transaction(pool, TRANSACTION_REPEATABLE_READ);
+                Connection other = transaction()) {
+            order(first, "held", "first");
+            Future<Outcome> secondWaits = Threads.start(() -> begin(onAnotherNode(second), "held"));
+            awaitWaitingOrDone(List.of(secondWaits));
+            Future<Outcome> ofTenant = Threads.start(() -> begin(guard.using(tenant.joining(other)), "held"));
+            assertThat(begin(onAnotherNode(third), "held")).isInstanceOf(Outcome.InProgress.class);
+            assertThat(Sql.of("SELECT @@innodb_lock_wait_timeout").queryLong(third))
+                    .isEqualTo(50);
+            Outcome tenantsOutcome = ofTenant.get();
+
+            Sql.of("SET innodb_lock_wait_timeout = 1").update(other);
+            // Enough for some to lie on each side of the held one.
+            List<Outcome> others = IntStream.range(0, 10)
+                    .mapToObj(n -> begin(joining(other), "k" + n))
+                    .toList();
+            first.commit();
+
+            assertThat(secondWaits.get()).isInstanceOf(Outcome.Replay.class);
+            assertAll(
+                    () -> assertThat(others).hasOnlyElementsOfType(Outcome.Started.class),
+                    () -> assertThat(tenantsOutcome).isInstanceOf(Outcome.Started.class));
+        }
     }
 
     private IdempotencyGuard onAnotherNode(Connection tx) {

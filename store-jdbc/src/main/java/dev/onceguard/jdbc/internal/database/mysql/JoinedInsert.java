@@ -23,18 +23,17 @@ record JoinedInsert(MySqlStoreDialect dialect, Claim claim) {
 
     private static final int INSERTED_AND_CHANGED = 3;
 
-    /** Returns false if a row was there, which this transaction has then locked and left as it was. */
+    /** Returns false if the claim needs an upsert, which then has nobody to wait for. */
     boolean inserts(Connection connection) throws SQLException {
         if (send(connection) == INSERTED_AND_CHANGED) {
             return true;
         }
-        Sql held = Sql.of(
-                "SELECT 1 FROM " + dialect.tableById() + " WHERE id = ?" + dialect.skipLocked(),
-                claim.id().bytes());
-        if (held.query(connection, row -> true).isEmpty()) {
-            throw new SQLException(
-                    "Another duplicate is waiting for this key already", "HY000", MySqlStoreDialect.LOCK_WAIT_TIMEOUT);
-        }
+        // It has met a row and locked it, or queued in vain. SKIP LOCKED would lock the gap after that row, and hold up
+        // other keys.
+        Sql.of(
+                        "SELECT 1 FROM " + dialect.tableById() + " WHERE id = ? FOR UPDATE NOWAIT",
+                        claim.id().bytes())
+                .query(connection, row -> true);
         return false;
     }
 

@@ -18,11 +18,12 @@ import java.util.Optional;
 final class MySqlStoreDialect implements StoreDialect {
 
     static final int SERVER_READ_ONLY = 1290;
-    static final int LOCK_WAIT_TIMEOUT = 1205;
 
     private static final int ROOM_FOR_SQL_TEXT = 8192;
     private static final String MIGRATION_WAIT_SECONDS = "600";
     private static final int DEADLOCK = 1213;
+    private static final int LOCK_WAIT_TIMEOUT = 1205;
+    private static final int LOCK_NOWAIT = 3572;
 
     private final boolean mariaDb;
     private final TableName name;
@@ -124,11 +125,6 @@ final class MySqlStoreDialect implements StoreDialect {
     }
 
     @Override
-    public boolean insertUnread(Connection connection, Claim claim) throws SQLException {
-        return insertNew(connection, List.of(claim));
-    }
-
-    @Override
     public Undo endLockWaitsInTime(Connection connection) throws SQLException {
         return limitLockWaits(connection, Deadline.FOR_A_LOCK.toSeconds());
     }
@@ -189,7 +185,7 @@ final class MySqlStoreDialect implements StoreDialect {
             case DEADLOCK, 3058, 1412 -> Fault.CONFLICT; // The last is for a table that is newer than the snapshot.
             // Changed since the snapshot, under innodb_snapshot_isolation. It undoes the whole transaction.
             case 1020 -> mariaDb ? Fault.CONFLICT : Fault.OTHER;
-            case LOCK_WAIT_TIMEOUT -> Fault.LOCK_TIMEOUT;
+            case LOCK_WAIT_TIMEOUT, LOCK_NOWAIT -> Fault.LOCK_TIMEOUT;
             case SERVER_READ_ONLY, 1792, 1836 -> Fault.READ_ONLY;
             case 1146 -> Fault.MISSING_TABLE;
             case 1053, 1927, 4031 -> Fault.CONNECTION_LOST; // Shutdown, MariaDB's KILL, and closed for being idle.
