@@ -143,7 +143,7 @@ public final class Merger<T, R> {
         }
     }
 
-    public boolean isBusy() {
+    boolean isBusy() {
         return current != null;
     }
 

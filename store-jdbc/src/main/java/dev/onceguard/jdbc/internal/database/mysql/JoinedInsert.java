@@ -28,8 +28,8 @@ record JoinedInsert(MySqlStoreDialect dialect, Claim claim) {
         if (send(connection) == INSERTED_AND_CHANGED) {
             return true;
         }
-        // It has met a row and locked it, or queued in vain. SKIP LOCKED would lock the gap after that row, and hold up
-        // other keys.
+        // It has met a row and locked it, or queued in vain, and then this fails.
+        // SKIP LOCKED would lock the gap after that row, and hold up other keys.
         Sql.of(
                         "SELECT 1 FROM " + dialect.tableById() + " WHERE id = ? FOR UPDATE NOWAIT",
                         claim.id().bytes())
@@ -42,8 +42,7 @@ record JoinedInsert(MySqlStoreDialect dialect, Claim claim) {
         String lock = "onceguard." + claim.id().toString().substring(0, 48);
         Sql insert = Sql.of("INSERT INTO " + table + " (" + ClaimUpsert.COLUMNS + ") SELECT ");
         ClaimUpsert.addRows(insert, List.of(claim), ClaimUpsert.values(dialect, dialect.now()))
-                // Without the limit, MySQL moves the condition into the union, and is done with the lock before it
-                // inserts.
+                // Without the limit, MySQL tests the condition inside the union, before it inserts anything.
                 .add(" FROM (SELECT 1 AS turn UNION ALL SELECT 2 LIMIT 2) AS twice")
                 .add(" WHERE IF(turn = 1, GET_LOCK(?, " + QUEUE_SECONDS + "), RELEASE_LOCK(?))", lock, lock)
                 .add(
