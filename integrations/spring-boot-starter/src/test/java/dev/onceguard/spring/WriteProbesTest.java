@@ -9,6 +9,7 @@ import com.mysql.cj.interceptors.QueryInterceptor;
 import com.mysql.cj.log.Log;
 import com.mysql.cj.protocol.Resultset;
 import com.mysql.cj.protocol.ServerSession;
+import dev.onceguard.ResultUnavailableException;
 import dev.onceguard.testservers.Database;
 import dev.onceguard.testservers.TestDatabase;
 import java.io.IOException;
@@ -23,7 +24,6 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
 
 /** When MySQL is asked whether a transaction wrote. Each question costs it more than an insert. */
@@ -58,39 +58,23 @@ class WriteProbesTest {
             return name;
         }
 
+        /** As under Lombok's SneakyThrows. Spring commits after such an exception. */
         @Transactional
         @RecoveryPoint
-        public String failChecked(boolean fails) throws IOException {
-            if (fails) {
-                throw new IOException();
-            }
-            return "done";
-        }
-
-        @Transactional(noRollbackFor = ArithmeticException.class)
-        @RecoveryPoint
-        public String failWithoutRollback(boolean fails) {
-            if (fails) {
-                throw new ArithmeticException();
-            }
-            return "done";
+        public String failUndeclared(String sql, boolean fails) {
+            jdbc.execute(sql);
+            return fails ? WriteProbesTest.<RuntimeException>sneak(new IOException()) : "done";
         }
 
         @Transactional
-        @RecoveryPoint
-        public String readThrough(boolean apart) {
-            return apart ? app.bean(Books.class).readApart() : "done";
-        }
-
-        @Transactional(propagation = Propagation.REQUIRES_NEW)
-        public String readApart() {
+        public String read() {
             return jdbc.queryForObject("SELECT 'read'", String.class);
         }
+    }
 
-        @Transactional
-        public String around(Callable<String> work) throws Exception {
-            return work.call();
-        }
+    @SuppressWarnings("unchecked") // That is the trick.
+    private static <X extends Exception> String sneak(Exception checked) throws X {
+        throw (X) checked;
     }
 
     @SuppressWarnings("TypeParameterUnusedInFormals") // The driver's signatures.
@@ -139,56 +123,43 @@ class WriteProbesTest {
         database.close();
     }
 
-    /** A point's first call shows that its result can share its commit. */
+    /** Calls that went well say nothing of how the next will end. */
     @BeforeEach
     void callEachPointOnce() throws Exception {
-        front.call(
-                "first " + key,
-                () -> books.save("first")
-                        + books.failChecked(false)
-                        + books.failWithoutRollback(false)
-                        + books.readThrough(false));
+        front.call("first " + key, () -> books.save("first") + books.failUndeclared("SELECT 1", false));
         PROBES.set(0);
     }
 
     @Test
-    void aRecoveryPointThatCommitsOnlyWithItsResultIsNotAskedAbout() throws Exception {
-        assertRunsAgainAfter(() -> books.save(key));
+    void aRecoveryPointThatCommitsWithItsResultIsAskedAboutOnlyAtItsBegin() throws Exception {
+        front.call(key, () -> books.save(key));
 
-        assertThat(PROBES).hasValue(0);
-        assertThat(database.queryLong("SELECT COUNT(*) FROM entries WHERE name = '" + key + "'"))
-                .isOne();
+        assertThat(PROBES).hasValue(1);
     }
 
     @Test
     void anyOtherTransactionIsAskedAboutTwice() throws Exception {
-        front.call(key, () -> books.save(key) + books.readApart());
+        front.call(key, books::read);
 
         assertThat(PROBES).hasValue(2);
     }
 
     @Test
-    void aRecoveryPointThatCommitsNothingAfterACheckedExceptionLeavesTheKeyFree() throws Exception {
-        assertRunsAgainAfter(() -> books.failChecked(true));
-    }
-
-    @Test
-    void soDoesOneWhoseExceptionIsNoReasonToRollBack() throws Exception {
-        assertRunsAgainAfter(() -> books.failWithoutRollback(true));
-    }
-
-    @Test
-    void soDoesATransactionThatOnlyReadsInsideARecoveryPointThatBeganNone() throws Exception {
-        assertRunsAgainAfter(() -> books.around(() -> books.readThrough(true)));
-    }
-
-    private void assertRunsAgainAfter(Callable<String> work) throws Exception {
-        assertThatThrownBy(() -> front.call(key, () -> {
-                    work.call();
-                    throw new ArithmeticException();
-                }))
-                .isInstanceOfAny(ArithmeticException.class, IOException.class);
+    void aRecoveryPointThatOnlyReadsBeforeAnUndeclaredCheckedExceptionLeavesTheKeyFree() throws Exception {
+        failAfter("SELECT COUNT(*) FROM entries");
 
         assertThat(front.call(key, () -> "again")).isEqualTo("again");
+    }
+
+    @Test
+    void oneThatWroteDoesNotRunAgain() {
+        failAfter("INSERT INTO entries VALUES ('committed')");
+
+        assertThatThrownBy(() -> front.call(key, () -> "again")).isInstanceOf(ResultUnavailableException.class);
+    }
+
+    private void failAfter(String sql) {
+        assertThatThrownBy(() -> front.call(key, () -> books.failUndeclared(sql, true)))
+                .hasRootCauseInstanceOf(IOException.class);
     }
 }

@@ -17,7 +17,6 @@ import org.springframework.aop.support.ComposablePointcut;
 import org.springframework.aop.support.StaticMethodMatcherPointcut;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.annotation.BeanFactoryAnnotationUtils;
-import org.springframework.core.KotlinDetector;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.scheduling.annotation.Async;
@@ -25,8 +24,6 @@ import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionManager;
 import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
 import org.springframework.transaction.annotation.TransactionManagementConfigurer;
-import org.springframework.transaction.interceptor.NoRollbackRuleAttribute;
-import org.springframework.transaction.interceptor.RuleBasedTransactionAttribute;
 import org.springframework.transaction.interceptor.TransactionAttribute;
 
 /** What the annotations ask of a bean's method. */
@@ -80,14 +77,6 @@ public final class Methods {
 
     public static boolean isTransactional(Class<?> type, Method method) {
         return transactionOf(type, method) != null;
-    }
-
-    /** Whether its transaction commits only if the method returns. Kotlin throws checked exceptions without declaring them. */
-    public static boolean rollsBackEveryFailure(Class<?> type, Method method) {
-        return method.getExceptionTypes().length == 0
-                && !KotlinDetector.isKotlinType(type)
-                && transactionOf(type, method) instanceof RuleBasedTransactionAttribute transaction
-                && transaction.getRollbackRules().stream().noneMatch(NoRollbackRuleAttribute.class::isInstance);
     }
 
     static boolean alwaysHasTransaction(Class<?> type, Method method) {

@@ -25,7 +25,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -52,13 +51,10 @@ import org.springframework.util.function.SingletonSupplier;
 /** The advice of {@link RecoveryPoint} and {@link SafeToRepeat}. It runs inside a blocking transaction of the method's, and outside a reactive one. */
 final class StepAdvice implements MethodInterceptor {
 
-    /** @param sharedItsCommit whether its latest result was stored in its transaction, which only a call can show */
     private record Point(
             String name,
             boolean writes,
             boolean joinsCaller,
-            boolean rollsBackEveryFailure,
-            AtomicBoolean sharedItsCommit,
             Supplier<ResultCodec<Object>> codec,
             Supplier<Arguments> arguments) {}
 
@@ -104,23 +100,14 @@ final class StepAdvice implements MethodInterceptor {
                 });
     }
 
-    /** @param adjacent whether no other advice, which might swallow a failure, comes between the transaction's and this */
     @Nullable
-    Object beforeTransaction(MethodInvocation call, boolean adjacent) throws Exception {
+    Object beforeTransaction(MethodInvocation call) throws Exception {
         Annotated method = find(call);
-        Point point = method.point();
-        if (method.reactive() && method.transactional()) {
-            ((ProxyMethodInvocation) call).setUserAttribute(ADVISED, true);
-            return reactive(call, point);
+        if (!method.reactive() || !method.transactional()) {
+            return Reservations.proceed(call);
         }
-        Attempt attempt = Attempt.current().orElse(null);
-        boolean commitsOnlyWithResult = adjacent
-                && point != null
-                && point.rollsBackEveryFailure()
-                && point.sharedItsCommit().get();
-        return attempt != null && commitsOnlyWithResult
-                ? attempt.expectingStep(() -> Reservations.proceed(call))
-                : Reservations.proceed(call);
+        ((ProxyMethodInvocation) call).setUserAttribute(ADVISED, true);
+        return reactive(call, method.point());
     }
 
     @Override
@@ -164,10 +151,8 @@ final class StepAdvice implements MethodInterceptor {
                     "The @RecoveryPoint " + point.name() + " did not run, since it would block an event loop.",
                     "Let it return a Mono.");
         }
-        Object result = new Recovery(attempt, point.codec().get(), () -> Reservations.proceed(call))
+        return new Recovery(attempt, point.codec().get(), () -> Reservations.proceed(call))
                 .run(call, point.name(), () -> point.arguments().get().digest(call.getArguments()), point.writes());
-        point.sharedItsCommit().set(attempt.marks().isLockedByCurrentTransaction());
-        return result;
     }
 
     private Annotated find(MethodInvocation call) {
@@ -219,8 +204,6 @@ final class StepAdvice implements MethodInterceptor {
                         : annotation.name(),
                 Methods.isItselfTransactional(method),
                 Methods.joinsCaller(type, method),
-                Methods.rollsBackEveryFailure(type, method),
-                new AtomicBoolean(),
                 SingletonSupplier.of(() -> {
                     if (Methods.commitsBeforeItsMono(type, method, beans)) {
                         throw new SetupException(

@@ -62,9 +62,8 @@ public final class StepPostProcessor extends AbstractBeanFactoryAwareAdvisingPos
         Advisor[] advisors = proxy.getAdvisors();
         for (int i = 0; i < advisors.length; i++) {
             if (advisors[i].getAdvice() instanceof TransactionInterceptor) {
-                boolean adjacent = proxy.indexOf(advice) == i + 1;
-                MethodInterceptor before = call -> advice.beforeTransaction(call, adjacent);
-                proxy.addAdvisor(i, new DefaultPointcutAdvisor(StepAdvice.pointcut(), before));
+                proxy.addAdvisor(i, new DefaultPointcutAdvisor(StepAdvice.pointcut(), (MethodInterceptor)
+                        advice::beforeTransaction));
                 return;
             }
         }

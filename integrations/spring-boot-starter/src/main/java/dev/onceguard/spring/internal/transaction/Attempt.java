@@ -35,9 +35,6 @@ public final class Attempt {
     /** A mark for the whole operation has committed, so that more would add nothing. */
     boolean marked;
 
-    /** From just before a recovery point's transaction begins, until its method is reached. */
-    boolean beginsStep;
-
     private Attempt(CommitMarks marks, @Nullable String background) {
         this.marks = marks;
         this.background = background;
@@ -152,16 +149,6 @@ public final class Attempt {
             return work.call();
         } finally {
             safeToRepeat = before;
-        }
-    }
-
-    /** Calls a recovery point whose own transaction, if it begins one, is expected to commit only together with its result. */
-    public @Nullable Object expectingStep(Callable<@Nullable Object> call) throws Exception {
-        beginsStep = background == null && !marks.isJoined();
-        try {
-            return call.call();
-        } finally {
-            beginsStep = false;
         }
     }
 

@@ -51,8 +51,7 @@ final class Commit {
         ConnectionHolder holder = holderOf(status);
         if (attempt.needsMarks()) {
             markFor(attempt);
-            // A step's result takes the place of the mark. Should it not, the transaction counts as having written.
-            if (holder != null && !attempt.beginsStep && !WriteProbe.picksItsDatabaseLate(holder)) {
+            if (holder != null && !WriteProbe.picksItsDatabaseLate(holder)) {
                 probe = new WriteProbe(holder);
                 probe.transactionBegins();
             }

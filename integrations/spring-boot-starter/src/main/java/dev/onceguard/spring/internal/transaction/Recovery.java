@@ -51,7 +51,6 @@ public final class Recovery {
      */
     public Object run(MethodInvocation call, String point, Supplier<String> arguments, boolean writes)
             throws Exception {
-        attempt.beginsStep = false;
         boolean inCallersTransaction = SpringTransactions.isActive() && !SpringTransactions.isBegunFor(call);
         if (inCallersTransaction && writes && !Participation.current().commit().isSafeToRepeat()) {
             // A retry gets here only if that transaction, and so this method, has left nothing.
