@@ -56,6 +56,8 @@ public final class Shops {
         });
         ConfigurableApplicationContext running = shop.run(
                 "--server.port=0",
+                // A shop's connections lie idle for over a minute while others are measured.
+                "--server.tomcat.keep-alive-timeout=1h",
                 "--spring.main.banner-mode=off",
                 "--logging.level.root=warn",
                 "--spring.datasource.url=" + url,
