@@ -142,6 +142,16 @@ public final class DeferredClaim {
     }
 
     /**
+     * Says that a retry cannot repeat the handler's work, as when that either rolls back or commits with a step. An answer that fails
+     * half way then frees the key.
+     */
+    public void workIsRecoverable() {
+        if (exchange != null) {
+            exchange.workIsRecoverable();
+        }
+    }
+
+    /**
      * Says that the handler's result could not be written. Call it before the response is reset for an error, in whichever dispatch
      * that is. If its status is one that is stored, the work counts as done, and that error does not free the key.
      */

@@ -186,8 +186,20 @@ final class Writing {
                 does("relative redirect", r -> r.sendRedirect("7?new"), refusable(text("late"))),
                 does("redirect after a flush", bytes("a"), FLUSH, refusable(r -> r.sendRedirect("/late")), bytes("b")),
                 does("exception before the body", status(201), THROW).whoseRetry(RUNS_AGAIN),
-                does("exception after a reset", text("a"), r -> r.reset(), THROW)
+                does("exception after a reset", text("a"), resetBuffer, THROW).whoseRetry(IS_GONE),
+                does("500 in place of a body", status(201), bytes("[1,"), reset, status(500), bytes("sorry"))
+                        .whoseRetry(IS_GONE),
+                does("500 set before the reset", bytes("[1,"), status(500), resetBuffer)
+                        .whoseRetry(IS_GONE),
+                does("error in place of a body", text("[1,"), r -> r.sendError(500))
+                        .whoseRetry(IS_GONE),
+                does("503 in place of a body", text("<html>"), r -> r.sendError(503))
                         .whoseRetry(RUNS_AGAIN),
+                does("500 in place of a failure's body", status(503), bytes("try"), reset, status(500))
+                        .whoseRetry(RUNS_AGAIN),
+                does("500 after a reset of nothing", status(201), reset, status(500), bytes("sorry"))
+                        .whoseRetry(RUNS_AGAIN),
+                does("500 set after its page", text("sorry"), status(500)).whoseRetry(RUNS_AGAIN),
                 does("exception", status(201), text("a"), THROW).whoseRetry(IS_GONE),
                 does("exception after a flush", text("a"), FLUSH, THROW).whoseRetry(IS_GONE),
                 does("events", type("text/event-stream"), text("data: 1\n\n"), FLUSH, text("data: 2\n\n"))

@@ -5,6 +5,8 @@ import static org.springframework.test.web.servlet.request.MockMvcRequestBuilder
 
 import dev.onceguard.InvalidKeyException;
 import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.Callable;
@@ -17,8 +19,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.http.ResponseEntity;
+import org.springframework.http.converter.HttpMessageNotWritableException;
 import org.springframework.test.web.servlet.MockMvc;
 import org.springframework.test.web.servlet.setup.MockMvcBuilders;
+import org.springframework.transaction.annotation.Propagation;
+import org.springframework.transaction.annotation.Transactional;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -59,6 +64,40 @@ class AnswersTest {
         @Idempotent
         Callable<ResponseEntity<Unwritable>> unwritableLater(@PathVariable int status) {
             return () -> unwritable(status);
+        }
+
+        /** As a RestClient does when it cannot write its request. */
+        @PostMapping("/cannot-call")
+        @Idempotent
+        String cannotCall() {
+            throw new HttpMessageNotWritableException("run " + RUNS.incrementAndGet());
+        }
+
+        @PostMapping("/cannot-call-later")
+        @Idempotent
+        Callable<String> cannotCallLater() {
+            return this::cannotCall;
+        }
+
+        @PostMapping("/half-written")
+        @Idempotent
+        void halfWritten(HttpServletResponse response) throws IOException {
+            response.getOutputStream().print("run " + RUNS.incrementAndGet());
+            throw new IOException();
+        }
+
+        @PostMapping("/half-written-and-rolled-back")
+        @Idempotent
+        @Transactional
+        public void halfWrittenAndRolledBack(HttpServletResponse response) throws IOException {
+            halfWritten(response);
+        }
+
+        @PostMapping("/unwritable-without-transaction")
+        @Idempotent
+        @Transactional(propagation = Propagation.NOT_SUPPORTED)
+        public Unwritable unwritableWithoutTransaction() {
+            return new Unwritable(RUNS.incrementAndGet());
         }
     }
 
@@ -106,7 +145,16 @@ class AnswersTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"/unwritable/201, 410, 1", "/unwritable-later/201, 410, 1", "/unwritable/503, 500, 2"})
+    @CsvSource({
+        "/unwritable/201, 410, 1",
+        "/unwritable-later/201, 410, 1",
+        "/unwritable-without-transaction, 410, 1",
+        "/half-written, 410, 1",
+        "/unwritable/503, 500, 2",
+        "/cannot-call, 500, 2",
+        "/cannot-call-later, 500, 2",
+        "/half-written-and-rolled-back, 500, 2"
+    })
     void workWhoseValueCannotBeWrittenRunsAgainOnlyIfItHadFailed(String path, int retry, int runs) throws Exception {
         assertThat(app.post(path, "ann", key, "1").statusCode()).isEqualTo(500);
 

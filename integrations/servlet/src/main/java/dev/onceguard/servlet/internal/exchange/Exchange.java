@@ -66,8 +66,10 @@ public final class Exchange implements AsyncListener {
     private volatile boolean timedOut;
     private volatile boolean cutShort;
 
-    /** The work had an answer to store, which then failed. Whatever is sent in its place, the key is not freed. */
+    /** The work had an answer to store, which then failed. What is sent in its place frees the key only of recoverable work. */
     private volatile boolean answerBrokeOff;
+
+    private volatile boolean recoverable;
 
     public Exchange(HttpRules rules, Problems problems, Reservation reservation, GuardedRequest request) {
         this.rules = rules;
@@ -75,7 +77,7 @@ public final class Exchange implements AsyncListener {
         this.reservation = reservation;
         this.request = request;
         this.response = request.response;
-        this.recording = new Recording(rules.guard().maxResultBytes());
+        this.recording = new Recording(rules.guard().maxResultBytes(), this::hasStoredStatus);
         this.output = new Output(recording, this::end, () -> Containers.hasNothingYet(response));
         this.outerHeaders = Replay.headersOf(response);
     }
@@ -96,8 +98,12 @@ public final class Exchange implements AsyncListener {
         workBegan = true;
     }
 
+    public void workIsRecoverable() {
+        recoverable = true;
+    }
+
     public void answerFailed() {
-        if (stores(recording.status(response))) {
+        if (hasStoredStatus()) {
             answerBrokeOff = true;
         }
     }
@@ -278,6 +284,10 @@ public final class Exchange implements AsyncListener {
             if ((threw || timedOut) && recording.hasBegun()) {
                 answerFailed();
             }
+            // A framework clears a body that fails, and sends 500. Any other status is the application's own choice.
+            if (recording.tookAnswerBack() && finalStatus() == Replay.CONTAINERS_ERROR.status()) {
+                answerBrokeOff = true;
+            }
             failed = !output.isAbandoned() && mayRunAgain();
             answer = failed ? null : answer();
         } catch (RuntimeException e) {
@@ -287,26 +297,43 @@ public final class Exchange implements AsyncListener {
         if (failed && work.hasTimedOut()) {
             var unused = work.failure(rules.guard()).thenAccept(this::recordLate);
         } else {
-            rules.end(reservation, failed && !answerBrokeOff, answer);
+            rules.end(reservation, failed && !isDoneAllTheSame(), answer);
         }
     }
 
     private void recordLate(boolean failed) {
         try {
-            rules.end(reservation, failed && !answerBrokeOff, null);
+            rules.end(reservation, failed && !isDoneAllTheSame(), null);
         } catch (Refusal | IdempotencyException e) {
             Log.write(System.Logger.Level.WARNING, "The end of a request that had timed out was not recorded", e);
         }
     }
 
+    private boolean isDoneAllTheSame() {
+        return answerBrokeOff && !recoverable;
+    }
+
+    private int finalStatus() {
+        return threw || timedOut ? Replay.CONTAINERS_ERROR.status() : recording.status(response);
+    }
+
     private boolean mayRunAgain() {
-        int status = threw || timedOut ? Replay.CONTAINERS_ERROR.status() : recording.status(response);
+        int status = finalStatus();
         if (status == Replay.CONTAINERS_ERROR.status() && context != null && output.clientMayHaveGone()) {
             // Tomcat makes that of a failed write, so it is not the application's.
             output.abandon();
             return false;
         }
         return !stores(status);
+    }
+
+    /** If a recycled response cannot say, the work may be done. */
+    private boolean hasStoredStatus() {
+        try {
+            return stores(recording.status(response));
+        } catch (RuntimeException recycled) {
+            return true;
+        }
     }
 
     private boolean stores(int status) {

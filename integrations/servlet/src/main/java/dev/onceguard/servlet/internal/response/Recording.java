@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,16 +24,20 @@ import org.jspecify.annotations.Nullable;
 public final class Recording extends OutputStream {
 
     private final int limit;
+    private final BooleanSupplier hasStoredStatus;
     private final ByteArrayOutputStream body = new ByteArrayOutputStream();
     private final Map<String, List<String>> headers = new TreeMap<>(CASE_INSENSITIVE_ORDER);
     private final Set<String> replacing = new TreeSet<>(CASE_INSENSITIVE_ORDER);
     private long written;
     private long length = -1;
     private int redirectStatus;
+    private boolean begunAsAnswer;
+    private boolean tookAnswerBack;
     private volatile boolean replayable = true;
 
-    public Recording(int limit) {
+    public Recording(int limit, BooleanSupplier hasStoredStatus) {
         this.limit = limit;
+        this.hasStoredStatus = hasStoredStatus;
     }
 
     @Override
@@ -43,6 +48,10 @@ public final class Recording extends OutputStream {
     /** One byte over the limit is enough for the guard to drop the result, and to report that. */
     @Override
     public synchronized void write(byte[] bytes, int offset, int count) {
+        if (written == 0) {
+            // Not at the reset, before which a framework may have set its error's status.
+            begunAsAnswer = hasStoredStatus.getAsBoolean();
+        }
         written += count;
         if (replayable && !headers.containsKey(Marks.ERROR)) {
             body.write(bytes, offset, Math.min(count, limit + 1 - body.size()));
@@ -56,6 +65,11 @@ public final class Recording extends OutputStream {
     /** Whether the application has written some of a body, and has not taken that back. */
     public synchronized boolean hasBegun() {
         return written > 0;
+    }
+
+    /** Whether a body was begun under a status that is stored, and was then cleared. */
+    public synchronized boolean tookAnswerBack() {
+        return tookAnswerBack;
     }
 
     synchronized boolean isFull() {
@@ -100,6 +114,7 @@ public final class Recording extends OutputStream {
     }
 
     synchronized void resetBody() {
+        tookAnswerBack |= hasBegun() && begunAsAnswer;
         body.reset();
         written = 0;
     }

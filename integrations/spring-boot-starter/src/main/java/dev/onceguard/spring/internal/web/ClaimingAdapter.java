@@ -20,6 +20,7 @@ import org.springframework.http.converter.HttpMessageNotReadableException;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.support.WebBindingInitializer;
 import org.springframework.web.context.request.ServletWebRequest;
+import org.springframework.web.context.request.async.WebAsyncUtils;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.method.support.HandlerMethodArgumentResolverComposite;
 import org.springframework.web.method.support.InvocableHandlerMethod;
@@ -60,7 +61,7 @@ public final class ClaimingAdapter implements HandlerAdapter, Ordered {
             throws Exception {
         HandlerMethod target = (HandlerMethod) handler;
         GuardedMethod method = requireNonNull(Handlers.guarded(target, operations));
-        Callable<@Nullable ModelAndView> ordinary = () -> handleAsUsual(request, response, target, method);
+        Callable<@Nullable ModelAndView> ordinary = () -> handleAsUsual(request, response, target);
         DeferredClaim claim = DeferredClaim.of(request).orElse(null);
         if (claim == null || !claim.isPending() || !Requests.isFilteredFor(request, method.declaration)) {
             return ArgumentClaim.unlessReplayed(ordinary);
@@ -85,17 +86,18 @@ public final class ClaimingAdapter implements HandlerAdapter, Ordered {
     }
 
     private @Nullable ModelAndView handleAsUsual(
-            HttpServletRequest request, HttpServletResponse response, HandlerMethod handler, GuardedMethod method)
-            throws Exception {
+            HttpServletRequest request, HttpServletResponse response, HandlerMethod handler) throws Exception {
         HandlerAdapter ordinary = others.get().stream()
                 .filter(adapter -> adapter.supports(handler))
                 .findFirst()
                 .orElseThrow();
+        Object asyncResult = WebAsyncUtils.getAsyncManager(request).getConcurrentResult();
         try {
             return ordinary.handle(request, response, handler);
         } catch (HttpMessageConversionException e) {
-            // A transactional method has rolled back, or has stored its value, which a retry writes anew.
-            if (!(e instanceof HttpMessageNotReadableException) && !method.declaration.transactional) {
+            // An HTTP client throws these too, in the midst of the work.
+            boolean ofTheWork = e.equals(asyncResult) || HandlerWork.threw(request, e);
+            if (!ofTheWork && !(e instanceof HttpMessageNotReadableException)) {
                 DeferredClaim.answerFailed(request);
             }
             throw e;

@@ -22,6 +22,8 @@ import reactor.core.publisher.Mono;
  */
 final class HandlerWork {
 
+    private static final String FAILURE = HandlerWork.class.getName();
+
     private HandlerWork() {}
 
     @SuppressWarnings("FutureReturnValueIgnored") // The future is what the method returns.
@@ -32,7 +34,13 @@ final class HandlerWork {
             return method.call();
         }
         claim.workBegins();
-        Object value = method.call();
+        Object value;
+        try {
+            value = method.call();
+        } catch (RuntimeException e) {
+            ((ServletRequest) request).setAttribute(FAILURE, e);
+            throw e;
+        }
         Predicate<@Nullable Object> isFinal = Requests.finalAnswers();
         if (suspends && value != null) {
             return Suspended.follow(value, claim, isFinal);
@@ -57,6 +65,14 @@ final class HandlerWork {
             claim.workEndsWith(task.succeeded);
         }
         return value;
+    }
+
+    static boolean threw(ServletRequest request, RuntimeException failure) {
+        return failure.equals(request.getAttribute(FAILURE));
+    }
+
+    static void isRecoverable(Object request) {
+        DeferredClaim.of((ServletRequest) request).ifPresent(DeferredClaim::workIsRecoverable);
     }
 
     /** Neither stops the work behind a future. */

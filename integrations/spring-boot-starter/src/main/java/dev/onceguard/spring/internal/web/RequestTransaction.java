@@ -78,9 +78,12 @@ final class RequestTransaction {
         Object value;
         try {
             Callable<Object> once = () -> ValueRecord.replayOr(method.guard(), scope, request, codec, this::call);
-            value = attempt != null && SpringTransactions.isBegunFor(invocation)
-                    ? new Recovery(attempt, codec, once).inTransaction(STEP, true)
-                    : once.call();
+            if (attempt != null && SpringTransactions.isBegunFor(invocation)) {
+                HandlerWork.isRecoverable(Requests.current(method.declaration));
+                value = new Recovery(attempt, codec, once).inTransaction(STEP, true);
+            } else {
+                value = once.call();
+            }
         } catch (NotStored e) {
             SpringTransactions.rollBack();
             return e.value;
