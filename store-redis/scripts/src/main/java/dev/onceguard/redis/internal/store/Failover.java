@@ -28,7 +28,22 @@ final class Failover {
         }
     }
 
+    /** An interrupt that did not keep the work from being sent does not keep it from being sent again, or its fate would stay open. */
     static <T> T resending(Client client, Deadline deadline, Supplier<T> work, Runnable afterBreak) {
+        if (!Thread.currentThread().isInterrupted()) {
+            return send(client, deadline, work, afterBreak);
+        }
+        try {
+            return send(client, deadline, work, () -> {
+                Thread.interrupted();
+                afterBreak.run();
+            });
+        } finally {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static <T> T send(Client client, Deadline deadline, Supplier<T> work, Runnable afterBreak) {
         boolean broke = false;
         for (int tries = 1; ; tries++) {
             try {
