@@ -3,6 +3,7 @@ package dev.onceguard.mongodb;
 import com.mongodb.MongoBulkWriteException;
 import com.mongodb.MongoException;
 import com.mongodb.MongoOperationTimeoutException;
+import com.mongodb.MongoServerException;
 import com.mongodb.client.ClientSession;
 import dev.onceguard.internal.concurrent.BackOff;
 import dev.onceguard.store.Claim;
@@ -161,13 +162,20 @@ final class JoinedStore implements IdempotencyStore {
         } catch (ResultTooLargeException nothingSent) {
             throw nothingSent;
         } catch (RuntimeException e) {
-            abort();
+            if (!abort() && isUnanswered(e)) {
+                // The abort may have overtaken the command that begins the transaction.
+                disown();
+            }
             throw retries == Retries.BY_DRIVER && isRetriedByDriver(e) ? new RetryTransactionException(e) : e;
         }
         if (!accepted.test(answer)) {
             abort();
         }
         return answer;
+    }
+
+    private static boolean isUnanswered(RuntimeException e) {
+        return e instanceof MongoException && !(e instanceof MongoServerException);
     }
 
     /** A timeout has the label too, but ends {@code withTransaction}. */
@@ -188,11 +196,16 @@ final class JoinedStore implements IdempotencyStore {
             return true;
         } catch (RuntimeException e) {
             if (!(e instanceof MongoException failure && failure.getCode() == NO_SUCH_TRANSACTION)) {
-                // The server was not reached. A commit now names a transaction that it does not know.
-                session.getServerSession().advanceTransactionNumber();
-                session.getServerSession().markDirty();
+                // The server was not reached.
+                disown();
             }
         }
         return false;
+    }
+
+    /** A commit now names a transaction that the server does not know. */
+    private void disown() {
+        session.getServerSession().advanceTransactionNumber();
+        session.getServerSession().markDirty();
     }
 }

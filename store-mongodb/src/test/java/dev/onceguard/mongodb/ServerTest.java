@@ -17,6 +17,10 @@ import com.mongodb.client.ClientSession;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import com.mongodb.client.MongoDatabase;
+import com.mongodb.client.model.Aggregates;
+import com.mongodb.client.model.Filters;
+import com.mongodb.event.CommandFailedEvent;
+import com.mongodb.event.CommandListener;
 import com.mongodb.event.ConnectionCheckOutStartedEvent;
 import com.mongodb.event.ConnectionPoolListener;
 import dev.onceguard.IdempotencyGuard;
@@ -24,6 +28,7 @@ import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.Claim;
 import dev.onceguard.store.ClaimResult;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.RecordState;
 import dev.onceguard.store.ResultTooLargeException;
 import dev.onceguard.store.Rule;
 import dev.onceguard.testservers.MongoDb;
@@ -148,6 +153,38 @@ class ServerTest {
     }
 
     @Test
+    void aTransactionCannotCommitThoughItsFirstCommandArrivesAfterItsAbort() {
+        Claim claim = claim(HOUR, HOUR);
+        store.claim(claim);
+        try (TcpProxy proxy = TcpProxy.to(MongoDb.shared().primaryAddress());
+                MongoClient client = MongoClients.create(MongoClientSettings.builder()
+                        .applyConnectionString(new ConnectionString(urlOf(proxy.port())))
+                        .addCommandListener(new CommandListener() {
+                            @Override
+                            public void commandFailed(CommandFailedEvent event) {
+                                proxy.delayRequests(Duration.ZERO);
+                            }
+                        })
+                        .build());
+                ClientSession session = client.startSession()) {
+            MongoDatabase remote = client.getDatabase(database.getName());
+            remote.runCommand(new Document("ping", 1));
+            session.startTransaction();
+            IdempotencyStore joined = new MongoIdempotencyStore(remote, Duration.ofMillis(400)).joining(session);
+            proxy.delayRequests(Duration.ofSeconds(1));
+
+            assertThatThrownBy(() -> joined.complete(claim.owner(), new byte[0]))
+                    .isInstanceOf(MongoOperationTimeoutException.class);
+            await().until(() -> hasOpenTransaction(session));
+
+            assertThatThrownBy(session::commitTransaction).isInstanceOf(MongoException.class);
+            assertThat(store.find(claim.id()).orElseThrow().state()).isEqualTo(RecordState.IN_PROGRESS);
+        } finally {
+            MongoDb.shared().abortOpenTransactions();
+        }
+    }
+
+    @Test
     void aTransactionsOwnTimeoutComesBeforeTheStores() {
         store.migrate();
         try (TcpProxy proxy = TcpProxy.to(MongoDb.shared().primaryAddress());
@@ -238,6 +275,18 @@ class ServerTest {
                     .isInstanceOf(StoreUnavailableException.class)
                     .hasStackTraceContaining("replica set");
         }
+    }
+
+    private static boolean hasOpenTransaction(ClientSession session) {
+        Object id = session.getServerSession().getIdentifier().get("id");
+        return Fixtures.CLIENT
+                        .getDatabase("admin")
+                        .aggregate(List.of(
+                                Document.parse("{$currentOp: {idleSessions: true}}"),
+                                Aggregates.match(
+                                        Filters.and(Filters.eq("type", "idleSession"), Filters.eq("lsid.id", id)))))
+                        .first()
+                != null;
     }
 
     private static MongoClient through(TcpProxy proxy) {
