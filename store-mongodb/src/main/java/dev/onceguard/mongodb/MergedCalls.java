@@ -16,6 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /**
  * Sends a batch, or the calls that overlap, as a {@linkplain Groups group}. Whoever gets no answer from that is sent apart.
@@ -45,13 +46,15 @@ final class MergedCalls<T, R> {
     /** A group takes each id once. That also keeps the duplicates of a locked record from holding up one group after another. */
     private final Set<RecordId> underWay = ConcurrentHashMap.newKeySet();
 
-    /** How long the latest answer took. */
-    private volatile long latestNanos;
+    /** How long a group's command may take, in nanoseconds. */
+    private volatile long patience;
 
     MergedCalls(Kind<T, R> kind, Commands commands, Duration shortestStall) {
         this.kind = kind;
         this.commands = commands;
-        this.leastPatience = 3 * shortestStall.toNanos();
+        // A busy server ends commands long before their limit, if that is much below a second.
+        this.leastPatience = Math.max(3 * shortestStall.toNanos(), Records.LOCK_WAIT.toNanos());
+        this.patience = leastPatience;
         this.merger = new Merger<>(
                 this::trip,
                 new StallDetector(System::nanoTime, shortestStall),
@@ -71,9 +74,8 @@ final class MergedCalls<T, R> {
     }
 
     List<R> sendAll(List<T> items) {
-        Map<RecordId, R> answers = items.size() > 1 && items.stream().allMatch(kind.mayShare())
-                ? together(items, Math.max(leastPatience, Records.LOCK_WAIT.toNanos()))
-                : Map.of();
+        Map<RecordId, R> answers =
+                items.size() > 1 && items.stream().allMatch(kind.mayShare()) ? together(items) : Map.of();
         Iterator<R> rest = kind.apart()
                 .apply(items.stream()
                         .filter(item -> answerTo(item, answers).isEmpty())
@@ -88,20 +90,17 @@ final class MergedCalls<T, R> {
         if (items.size() == 1) {
             return List.of(Optional.of(alone(items.get(0))));
         }
-        Map<RecordId, R> answers = together(items, leastPatience);
+        Map<RecordId, R> answers = together(items);
         return items.stream().map(item -> answerTo(item, answers)).toList();
     }
 
-    private Map<RecordId, R> together(List<T> items, long leastNanos) {
-        // A distant majority must not pass for a lock.
-        Commands hasty = commands.atMost(Duration.ofNanos(Math.max(leastNanos, 8 * latestNanos)));
+    private Map<RecordId, R> together(List<T> items) {
+        Commands hasty = commands.atMost(Duration.ofNanos(patience));
         Map<RecordId, R> answers = new HashMap<>();
         try {
             for (int from = 0; from < items.size(); from += Records.MOST_WRITES) {
-                long sentAt = System.nanoTime();
                 List<T> group = items.subList(from, Math.min(from + Records.MOST_WRITES, items.size()));
-                answers.putAll(kind.together().apply(hasty, group));
-                latestNanos = System.nanoTime() - sentAt;
+                answers.putAll(learningFrom(() -> kind.together().apply(hasty, group)));
             }
         } catch (MongoException e) {
             // Those whom it concerns will meet it again.
@@ -110,9 +109,15 @@ final class MergedCalls<T, R> {
     }
 
     private R alone(T item) {
+        return learningFrom(() -> kind.apart().apply(List.of(item))).get(0);
+    }
+
+    /** A distant majority must not pass for a lock. Nor may a wait for a lock pass for distance, so one wait at most doubles the patience. */
+    private <V> V learningFrom(Supplier<V> call) {
+        long most = 2 * patience;
         long sentAt = System.nanoTime();
-        R answer = kind.apart().apply(List.of(item)).get(0);
-        latestNanos = System.nanoTime() - sentAt;
+        V answer = call.get();
+        patience = Math.max(leastPatience, Math.min(8 * (System.nanoTime() - sentAt), most));
         return answer;
     }
 

@@ -9,6 +9,9 @@ import static org.awaitility.Awaitility.await;
 
 import com.mongodb.ConnectionString;
 import com.mongodb.MongoClientSettings;
+import com.mongodb.ReadConcern;
+import com.mongodb.ReadPreference;
+import com.mongodb.WriteConcern;
 import com.mongodb.client.ClientSession;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
@@ -30,8 +33,10 @@ import dev.onceguard.testservers.MongoDb;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
@@ -40,6 +45,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.bson.BsonDocument;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -56,13 +62,18 @@ class MergingTest {
     private final MongoIdempotencyStore direct = MongoIdempotencyStore.create(DATABASE);
 
     private final Queue<String> sent = new ConcurrentLinkedQueue<>();
+    private final Map<String, BsonDocument> latest = new ConcurrentHashMap<>();
     private final AtomicReference<Runnable> atNextCommand = new AtomicReference<>(() -> {});
     private final MongoClient client = MongoClients.create(MongoClientSettings.builder()
             .applyConnectionString(new ConnectionString(MongoDb.shared().newDatabaseUrl()))
+            .readPreference(ReadPreference.secondaryPreferred())
+            .readConcern(ReadConcern.LOCAL)
+            .writeConcern(WriteConcern.W1)
             .addCommandListener(new CommandListener() {
                 @Override
                 public void commandStarted(CommandStartedEvent event) {
                     sent.add(event.getCommandName());
+                    latest.put(event.getCommandName(), event.getCommand().clone());
                     atNextCommand.getAndSet(() -> {}).run();
                 }
             })
@@ -99,6 +110,39 @@ class MergingTest {
         assertThat(store.completeAll(claims.stream().map(MergingTest::ownResult).toList()))
                 .containsOnly(true);
         assertThat(sent).containsExactly("aggregate", "find", "update");
+    }
+
+    @Test
+    void aGroupRestsOnThePrimaryAndAMajorityWhateverTheClientPrefers() {
+        List<Claim> claims = newClaims(2);
+        store.claimAll(claims);
+        store.completeAll(claims.stream().map(MergingTest::ownResult).toList());
+
+        BsonDocument journaled = WriteConcern.MAJORITY.withJournal(true).asDocument();
+        assertThat(latest.get("aggregate").get("writeConcern")).isEqualTo(journaled);
+        assertThat(latest.get("update").get("writeConcern")).isEqualTo(journaled);
+        assertThat(latest.get("find").get("readConcern")).isEqualTo(ReadConcern.MAJORITY.asDocument());
+        assertThat(latest.values()).noneMatch(command -> command.containsKey("$readPreference"));
+    }
+
+    @Test
+    void aGroupGetsASecondHoweverSoonATripStalls() {
+        stallAfter(Duration.ofMillis(10));
+        store.migrate();
+
+        assertThat(millisGivenToABatch()).isBetween(300L, 1_000L);
+    }
+
+    @Test
+    void oneLongWaitOnlyDoublesAGroupsTimeAndADistantServerAddsMore() {
+        stallAfter(Duration.ofMillis(100));
+
+        claimSlowly();
+        assertThat(millisGivenToABatch()).isLessThanOrEqualTo(2_000);
+
+        claimSlowly();
+        claimSlowly();
+        assertThat(millisGivenToABatch()).isGreaterThan(2_000);
     }
 
     @Test
@@ -303,6 +347,16 @@ class MergingTest {
         atNextCommand.set(atTheirCommand);
         release.complete(null);
         return answers;
+    }
+
+    private void claimSlowly() {
+        atNextCommand.set(() -> await().pollDelay(Duration.ofMillis(400)).until(() -> true));
+        store.claim(claim(HOUR, HOUR));
+    }
+
+    private long millisGivenToABatch() {
+        store.claimAll(newClaims(2));
+        return latest.get("aggregate").getNumber("maxTimeMS").longValue();
     }
 
     private void stallAfter(Duration span) {
