@@ -181,6 +181,19 @@ class MergingTest {
         assertThat(client.trips).filteredOn("EVALSHA CONFIG INFO"::equals).hasSize(3);
     }
 
+    /** As on a pooled connection that the application gave back inside a MULTI. */
+    @Test
+    void repliesThatMakeNoSenseHangNobodyAndCostNoConnection() {
+        List<Claim> claims = claims(3);
+        store.claimAll(claims);
+        client.nextTripFollows("MULTI");
+
+        together(claims.stream().map(claim -> completing(claim, RESULT)).toList());
+
+        assertThat(outcomesOf(calls)).hasOnlyElementsOfType(RuntimeException.class);
+        eventually(() -> jedis.getPool().getNumActive() == 0);
+    }
+
     @Test
     void aLeaderWhoGetsNoConnectionFailsNobodyElse() {
         CompletableFuture<Void> gate = holdAt(BORROWING, claiming(newClaim()));

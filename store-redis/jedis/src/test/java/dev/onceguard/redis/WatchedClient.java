@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** A real client that notes its round trips, and lets a test step in before one. */
 final class WatchedClient implements Client {
@@ -22,6 +23,7 @@ final class WatchedClient implements Client {
 
     private final Client real;
     private final Map<String, Runnable> hooks = new ConcurrentHashMap<>();
+    private final AtomicReference<Command> stray = new AtomicReference<>();
 
     WatchedClient(Client real) {
         this.real = real;
@@ -30,6 +32,11 @@ final class WatchedClient implements Client {
     /** Runs once, on the next thread that is {@link #BORROWING}, or that sends a round trip which begins with this command. */
     void before(String event, Runnable hook) {
         hooks.put(event, hook);
+    }
+
+    /** Sends the command on the connection of the next round trip, ahead of it. */
+    void nextTripFollows(String command) {
+        stray.set(Command.of(command));
     }
 
     private void reach(String event) {
@@ -86,6 +93,10 @@ final class WatchedClient implements Client {
                     .map(command -> new String(command.words().get(0), US_ASCII))
                     .toList();
             reach(names.get(0));
+            Command ahead = stray.getAndSet(null);
+            if (ahead != null) {
+                session.send(List.of(ahead), Duration.ZERO);
+            }
             trips.add(String.join(" ", names));
             return session.send(commands, mayBlock);
         }

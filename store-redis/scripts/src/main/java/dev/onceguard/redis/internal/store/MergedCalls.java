@@ -76,10 +76,12 @@ final class MergedCalls {
         Call own = leader.item();
         List<Caller<Call>> passengers = List.of();
         Trip trip = null;
+        Runnable ending;
         try {
             trip = pipeline.open(client.primaryOf(own.script.key), false, own.deadline);
             passengers = lane.takePassengers(MOST_CALLS - 1);
             trip.send(scriptsOf(own, passengers), /* merged= */ !passengers.isEmpty());
+            ending = endingOf(trip, own, passengers);
         } catch (Throwable e) {
             passOnFailure(passengers, e);
             if (trip != null) {
@@ -90,25 +92,28 @@ final class MergedCalls {
             // Not after the WAIT, which would hold up the replays that come next.
             lane.passOn();
         }
-        finish(trip, own, passengers);
+        ending.run();
     }
 
-    /** Only those who wrote wait for the replicas. If the leader is not one of them, the first takes over its connection. */
-    private void finish(Trip trip, Call own, List<Caller<Call>> passengers) {
+    /**
+     * Only those who wrote wait for the replicas. If the leader is not one of them, the first takes over its connection.
+     * Reading a reply can throw, so all are read before anybody is told.
+     */
+    private Runnable endingOf(Trip trip, Call own, List<Caller<Call>> passengers) {
         List<Caller<Call>> writers = new ArrayList<>(passengers.size());
+        List<Caller<Call>> others = new ArrayList<>();
         for (Caller<Call> passenger : passengers) {
-            if (passenger.item().script.needsReplicas()) {
-                writers.add(passenger);
+            (passenger.item().script.needsReplicas() ? writers : others).add(passenger);
+        }
+        Caller<Call> heir = writers.isEmpty() || own.script.needsReplicas() ? null : writers.remove(0);
+        return () -> {
+            others.forEach(Caller::dismiss);
+            if (heir == null) {
+                confirm(trip, own, writers);
             } else {
-                passenger.dismiss();
+                heir.tell(() -> confirm(trip, heir.item(), writers));
             }
-        }
-        if (writers.isEmpty() || own.script.needsReplicas()) {
-            confirm(trip, own, writers);
-        } else {
-            Caller<Call> first = writers.remove(0);
-            first.tell(() -> confirm(trip, first.item(), writers));
-        }
+        };
     }
 
     private void confirm(Trip trip, Call own, List<Caller<Call>> writers) {
