@@ -57,21 +57,18 @@ class RestrictedServerTest {
         assertThat(store.fail(stepping.owner())).isTrue();
 
         assertThat(store.claim(rivalOf(plain)).result()).isEqualTo(RESULT);
-        assertThatThrownBy(() -> store.claim(newClaim())).hasMessageContaining("OOM");
+        assertThatThrownBy(() -> store.claim(newClaim())).hasMessageContaining("OOM").hasMessageNotContaining("ACL");
     }
 
     @Test
     void noOperationStartsForAUserWhoCouldNotRecordIt() {
-        admin.aclSetUser("default", "-set", "-getrange", "-setrange");
-        assertThatThrownBy(() -> store.claim(newClaim())).hasMessageContaining("+set +getrange +setrange");
-
-        for (String allowed : List.of("+set", "+getrange")) {
-            admin.aclSetUser("default", allowed);
+        for (String command : List.of("set", "getrange", "setrange", "pexpireat")) {
+            admin.aclSetUser("default", "-" + command);
             assertThatThrownBy(() -> store.claim(newClaim())).hasMessageContaining("+set +getrange +setrange");
+            admin.aclSetUser("default", "+" + command);
         }
-        assertThat(admin.dbSize()).isZero();
 
-        admin.aclSetUser("default", "+setrange");
+        assertThat(admin.dbSize()).isZero();
         assertThat(store.claim(newClaim()).attempt()).isOne();
     }
 

@@ -20,8 +20,9 @@ end
 local record, exists = read()
 if not record then
   if created and not exists then
-    -- The server's refusal.
-    return created
+    -- The server's refusal. Each version has its own words for that of an ACL.
+    local isByAcl = string.find(created.err, 'permission', 1, true) or string.find(created.err, "can't run", 1, true)
+    return isByAcl and forbidden('SET', created.err) or created
   end
   -- It had expired, and was not dropped yet.
   redis.call('SET', KEY, first, 'PXAT', firstExpiry)
