@@ -24,7 +24,9 @@ import dev.onceguard.testservers.TcpProxy;
 import dev.onceguard.testservers.Valkey;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -187,6 +189,35 @@ class RedisIdempotencyStoreTest {
                         .put(claim.key())
                         .put(RESULT)
                         .array());
+    }
+
+    /** A script's first read takes 1,024 bytes, of which the head, scope and key are about 90. */
+    @Test
+    void stepsAndResultsKeepEveryByteOnBothSidesOfTheFirstRead() {
+        for (int size = 920; size < 950; size++) {
+            byte[] bytes = new byte[size];
+            new Random(size).nextBytes(bytes);
+            Claim claim = newClaim();
+            store.claim(claim);
+
+            store.extendSteps(claim.owner(), Arrays.copyOf(bytes, size - 1), 0);
+            store.extendSteps(claim.owner(), bytes, size - 1);
+            assertThat(store.find(claim.id()).orElseThrow().result()).isEqualTo(bytes);
+
+            store.complete(claim.owner(), bytes);
+            assertThat(store.claim(rivalOf(claim)).result()).isEqualTo(bytes);
+        }
+    }
+
+    @Test
+    void aScanOfStringsCountsNoErrorOnTheServer() {
+        store.claim(newClaim());
+        store.backlog();
+        admin.configResetStat();
+
+        store.backlog();
+
+        assertThat(admin.info("errorstats")).doesNotContain("errorstat_");
     }
 
     @Test
