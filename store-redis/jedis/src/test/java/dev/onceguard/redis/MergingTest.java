@@ -9,7 +9,9 @@ import static dev.onceguard.redis.Fixtures.newClaim;
 import static dev.onceguard.redis.Fixtures.outcomesOf;
 import static dev.onceguard.redis.Fixtures.rivalOf;
 import static dev.onceguard.redis.WatchedClient.BORROWING;
+import static dev.onceguard.redis.WatchedClient.GIVING_BACK;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.onceguard.redis.internal.jedis.JedisClient;
 import dev.onceguard.redis.internal.store.ReplicaWait;
@@ -179,6 +181,23 @@ class MergingTest {
 
         assertThat(outcomesOf(calls)).containsOnly(Kind.STARTED);
         assertThat(client.trips).filteredOn("EVALSHA CONFIG INFO"::equals).hasSize(3);
+    }
+
+    /** Only then does a cluster's client know that the node fails, and wait for its replica to take over. */
+    @Test
+    void nobodyIsSentAgainUntilTheBrokenConnectionIsGivenBack() {
+        client.before("EVALSHA", () -> {
+            throw new JedisConnectionException("broken");
+        });
+        CompletableFuture<Void> givingBack = new CompletableFuture<>();
+        CompletableFuture<Void> gate = gateAt(GIVING_BACK, givingBack);
+
+        together(claims(3).stream().map(this::claiming).toList());
+
+        eventually(givingBack::isDone);
+        await().during(Duration.ofMillis(100)).until(client.trips::isEmpty);
+        gate.complete(null);
+        assertThat(outcomesOf(calls)).containsOnly(Kind.STARTED);
     }
 
     /** As on a pooled connection that the application gave back inside a MULTI. */

@@ -57,7 +57,9 @@ class RestrictedServerTest {
         assertThat(store.fail(stepping.owner())).isTrue();
 
         assertThat(store.claim(rivalOf(plain)).result()).isEqualTo(RESULT);
-        assertThatThrownBy(() -> store.claim(newClaim())).hasMessageContaining("OOM").hasMessageNotContaining("ACL");
+        assertThatThrownBy(() -> store.claim(newClaim()))
+                .hasMessageContaining("OOM")
+                .hasMessageNotContaining("ACL");
     }
 
     @Test

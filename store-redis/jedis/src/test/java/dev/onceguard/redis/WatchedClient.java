@@ -17,6 +17,7 @@ import java.util.concurrent.atomic.AtomicReference;
 final class WatchedClient implements Client {
 
     static final String BORROWING = "borrowing";
+    static final String GIVING_BACK = "giving back";
 
     /** The names of each round trip's commands, with spaces between. */
     final List<String> trips = new CopyOnWriteArrayList<>();
@@ -29,7 +30,7 @@ final class WatchedClient implements Client {
         this.real = real;
     }
 
-    /** Runs once, on the next thread that is {@link #BORROWING}, or that sends a round trip which begins with this command. */
+    /** Runs once, on the next thread that is {@link #BORROWING} or {@link #GIVING_BACK}, or that sends a round trip which begins with this command. */
     void before(String event, Runnable hook) {
         hooks.put(event, hook);
     }
@@ -108,6 +109,7 @@ final class WatchedClient implements Client {
 
         @Override
         public void close() {
+            reach(GIVING_BACK);
             session.close();
         }
     }

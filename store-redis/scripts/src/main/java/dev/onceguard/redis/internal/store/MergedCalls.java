@@ -83,9 +83,8 @@ final class MergedCalls {
             trip.send(scriptsOf(own, passengers), /* merged= */ !passengers.isEmpty());
             ending = endingOf(trip, own, passengers);
         } catch (Throwable e) {
-            passOnFailure(passengers, e);
             if (trip != null) {
-                trip.close();
+                abandon(trip, passengers, e);
             }
             throw e;
         } finally {
@@ -129,6 +128,15 @@ final class MergedCalls {
             } else {
                 writer.dismiss();
             }
+        }
+    }
+
+    /** Closes first: that is how a cluster's client learns that the node fails, and the next tries wait for a failover. */
+    private void abandon(Trip trip, List<Caller<Call>> passengers, Throwable failure) {
+        try {
+            trip.close();
+        } finally {
+            passOnFailure(passengers, failure);
         }
     }
 
