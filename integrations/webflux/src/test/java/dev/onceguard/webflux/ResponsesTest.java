@@ -29,6 +29,7 @@ import org.springframework.http.MediaType;
 import org.springframework.http.ResponseCookie;
 import org.springframework.http.ZeroCopyHttpOutputMessage;
 import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.reactive.function.client.WebClient;
 import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebExceptionHandler;
@@ -204,6 +205,19 @@ class ResponsesTest extends HttpFixture {
 
         assertThat(site.send(post()).status()).isEqualTo(500);
         assertProblem(site.send(post()), 410, "result-unavailable");
+    }
+
+    @Test
+    void workWhoseOwnRequestCannotBeEncodedRunsAgain() throws Exception {
+        WebClient provider = WebClient.builder()
+                .exchangeFunction(request -> Mono.error(new EncodingException("A getter threw")))
+                .build();
+        Endpoint site = serve(exchange ->
+                provider.post().uri("/charges").retrieve().toBodilessEntity().then());
+
+        assertThat(site.send(post()).status()).isEqualTo(500);
+        site.send(post());
+        assertThat(site.runs()).isEqualTo(2);
     }
 
     @Test

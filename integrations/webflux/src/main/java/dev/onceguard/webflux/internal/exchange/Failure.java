@@ -36,7 +36,13 @@ record Failure(Throwable error, int status, boolean saysRetryAfter) {
     /** A value is encoded whole before any of it is written, so only the exception tells that there was one. */
     static boolean isOfEncoding(Throwable error) {
         return error instanceof HttpMessageNotWritableException
-                || (error instanceof CodecException && !(error instanceof DecodingException));
+                || (error instanceof CodecException && !(error instanceof DecodingException) && !isOfAClient(error));
+    }
+
+    /** A request of the work's own fails with the same type. Only the checkpoint that WebClient adds tells them apart. */
+    private static boolean isOfAClient(Throwable error) {
+        return Stream.of(error.getSuppressed())
+                .anyMatch(trace -> String.valueOf(trace.getMessage()).contains("[DefaultWebClient]"));
     }
 
     Failure answeredWith(ServerHttpResponse response) {
