@@ -19,7 +19,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Short by default. docs/testing.md has the command for a long run. */
+/** Short by default. docs/fault-run.md has the command for a long run. */
 @Isolated
 @Timeout(value = 1, unit = TimeUnit.HOURS)
 class FaultRunTest {
