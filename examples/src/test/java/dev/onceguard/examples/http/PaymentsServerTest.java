@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @DisabledOnOs(value = OS.WINDOWS, disabledReason = "The transcript is a POSIX shell's")
 class PaymentsServerTest {
 
-    private static final Path PAGE = Path.of(System.getProperty("onceguard.root"), "docs", "http.md");
+    private static final Path PAGE = Path.of(System.getProperty("onceguard.root"), "docs", "guides", "api.md");
     private static final Pattern ARGUMENTS_AND_OUTPUT =
             Pattern.compile("\\$ curl 127\\.0\\.0\\.1:8080/payments (.*?[^\\\\])\n(.*?)```", Pattern.DOTALL);
 
