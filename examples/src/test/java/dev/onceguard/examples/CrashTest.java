@@ -65,7 +65,7 @@ class CrashTest {
     }
 
     @Test
-    void theDocsOpenWithTheReportOfAWrongCheckout() throws IOException {
+    void theGuideShowsTheReportOfAWrongCheckout() throws IOException {
         String report = check(
                         node -> new Checkout(node.guard(guard), jdbiOn(node), node.service(Provider.class, provider))
                                 .place("alice", "key-1", 450))
@@ -74,8 +74,8 @@ class CrashTest {
                 .run()
                 .toString();
 
-        assertThat(Files.readString(Path.of(System.getProperty("onceguard.root"), "docs", "test-your-handler.md")))
-                .contains(report.substring(0, report.indexOf("\nThe others")));
+        Path guide = Path.of(System.getProperty("onceguard.root"), "docs", "guides", "test-your-handler.md");
+        assertThat(Files.readString(guide)).contains(report.substring(0, report.indexOf("\nThe others")));
     }
 
     @Test
