@@ -54,7 +54,7 @@ import org.springframework.http.ResponseEntity;
 import org.springframework.security.oauth2.jwt.Jwt;
 import org.springframework.security.oauth2.server.resource.authentication.JwtAuthenticationToken;
 
-/** The endpoint, and the commands of docs/operations.md, against a running application whose records are encrypted. */
+/** The endpoint, and the commands of docs/guides/on-call.md, against a running application with encrypted records. */
 @ExtendWith(OutputCaptureExtension.class)
 class OnCallTest {
 
@@ -438,7 +438,7 @@ class OnCallTest {
 
     private static List<MatchResult> blocks(String pattern) throws IOException {
         return Pattern.compile(pattern, Pattern.DOTALL)
-                .matcher(Files.readString(ROOT.resolve("docs/operations.md")))
+                .matcher(Files.readString(ROOT.resolve("docs/guides/on-call.md")))
                 .results()
                 .toList();
     }
