@@ -1,5 +1,6 @@
 package dev.onceguard.examples.http;
 
+import jakarta.servlet.ServletContextListener;
 import java.io.IOException;
 import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
 import org.eclipse.jetty.security.Constraint;
@@ -31,6 +32,10 @@ public final class PaymentsServer {
     }
 
     static Server start(int port) throws Exception {
+        return start(port, new PaymentsApplication());
+    }
+
+    static Server start(int port, ServletContextListener application) throws Exception {
         HttpConfiguration terse = new HttpConfiguration();
         terse.setSendDateHeader(false);
         terse.setSendServerVersion(false);
@@ -42,7 +47,7 @@ public final class PaymentsServer {
 
         ServletContextHandler context = new ServletContextHandler();
         context.setSecurityHandler(basicAuthentication("demo", "guest"));
-        context.addEventListener(new PaymentsApplication());
+        context.addEventListener(application);
         server.setHandler(context);
         server.start();
         return server;
