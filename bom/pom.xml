@@ -9,6 +9,7 @@
   <packaging>pom</packaging>
   <name>Onceguard BOM</name>
   <description>The versions of Onceguard's modules.</description>
+  <url>${release.url}</url>
 
   <licenses>
     <license>
@@ -16,6 +17,18 @@
       <url>https://opensource.org/license/mit</url>
     </license>
   </licenses>
+
+  <developers>
+    <developer>
+      <name>The Onceguard authors</name>
+      <url>${release.url}</url>
+    </developer>
+  </developers>
+
+  <scm>
+    <url>${release.url}</url>
+    <connection>scm:git:${release.url}</connection>
+  </scm>
 
   <dependencyManagement>
     <dependencies>
@@ -132,4 +145,51 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>flatten-maven-plugin</artifactId>
+            <version>1.7.3</version>
+            <configuration>
+              <flattenMode>bom</flattenMode>
+              <outputDirectory>${project.build.directory}</outputDirectory>
+              <updatePomFile>true</updatePomFile>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>flatten</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-gpg-plugin</artifactId>
+            <version>3.2.8</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>sign</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-install-plugin</artifactId>
+            <version>3.1.4</version>
+          </plugin>
+          <plugin>
+            <artifactId>maven-deploy-plugin</artifactId>
+            <version>3.1.4</version>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

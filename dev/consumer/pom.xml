@@ -2,7 +2,7 @@
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
 
-  <!-- A user's project, which knows only what is installed. The script beside this file runs it. -->
+  <!-- A user's project, which knows only the release. The script beside this file runs it. -->
   <groupId>example</groupId>
   <artifactId>consumer</artifactId>
   <version>1</version>
@@ -12,12 +12,19 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
 
+  <repositories>
+    <repository>
+      <id>release</id>
+      <url>file://${release.folder}</url>
+    </repository>
+  </repositories>
+
   <dependencyManagement>
     <dependencies>
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-bom</artifactId>
-        <version>0.1.0-SNAPSHOT</version>
+        <version>${release.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>

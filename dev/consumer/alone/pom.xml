@@ -12,12 +12,19 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
 
+  <repositories>
+    <repository>
+      <id>release</id>
+      <url>file://${release.folder}</url>
+    </repository>
+  </repositories>
+
   <dependencyManagement>
     <dependencies>
       <dependency>
         <groupId>dev.onceguard</groupId>
         <artifactId>onceguard-bom</artifactId>
-        <version>0.1.0-SNAPSHOT</version>
+        <version>${release.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
