@@ -8,16 +8,21 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class DocsTest {
 
     private static final Path ROOT = Path.of(System.getProperty("onceguard.root"));
+    private static final Pattern LOCAL_LINK = Pattern.compile("]\\(([^):#\\s]*)(?:#([^)\\s]+))?\\)");
+    private static final int MOST_WORDS = 1500;
 
     @ParameterizedTest
     @CsvSource({"java, .java", "kotlin, .kt"})
@@ -27,11 +32,9 @@ class DocsTest {
         for (Path source : filesUnder(ROOT, suffix)) {
             sources.add(normalized(Files.readString(source)));
         }
-        List<Path> pages = new ArrayList<>(filesUnder(ROOT.resolve("docs"), ".md"));
-        pages.add(ROOT.resolve("README.md"));
 
         Map<String, Path> blocks = new LinkedHashMap<>();
-        for (Path page : pages) {
+        for (Path page : pages()) {
             fenced.matcher(Files.readString(page))
                     .results()
                     .forEach(block -> blocks.put(normalized(block.group(1)), ROOT.relativize(page)));
@@ -42,6 +45,51 @@ class DocsTest {
         assertThat(blocks)
                 .as("Blocks that are in no %s file, and their pages", suffix)
                 .isEmpty();
+    }
+
+    @Test
+    void everyLinkLeadsToAFileAndAHeading() throws IOException {
+        List<Path> pages = pages();
+        Stream.of("CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md").forEach(name -> pages.add(ROOT.resolve(name)));
+        List<String> broken = new ArrayList<>();
+        for (Path page : pages) {
+            for (MatchResult link : LOCAL_LINK.matcher(prose(page)).results().toList()) {
+                Path target = link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
+                String anchor = link.group(2);
+                if (!Files.exists(target) || (anchor != null && !anchors(target).contains(anchor))) {
+                    broken.add(ROOT.relativize(page) + ": " + link.group());
+                }
+            }
+        }
+
+        assertThat(broken).isEmpty();
+    }
+
+    @Test
+    void noPageIsLong() throws IOException {
+        assertThat(pages())
+                .allSatisfy(page -> assertThat(Files.readString(page).strip().split("\\s+").length)
+                        .as("words in %s", ROOT.relativize(page))
+                        .isLessThanOrEqualTo(MOST_WORDS));
+    }
+
+    private static List<Path> pages() throws IOException {
+        List<Path> pages = new ArrayList<>(filesUnder(ROOT.resolve("docs"), ".md"));
+        pages.add(ROOT.resolve("README.md"));
+        return pages;
+    }
+
+    private static String prose(Path page) throws IOException {
+        return Files.readString(page).replaceAll("(?s)```.*?```", "");
+    }
+
+    /** As GitHub makes them from headings. */
+    private static List<String> anchors(Path page) throws IOException {
+        return prose(page)
+                .lines()
+                .filter(line -> line.startsWith("#"))
+                .map(line -> line.replaceAll("^#+ |[^\\w -]", "").replace(' ', '-').toLowerCase(Locale.ROOT))
+                .toList();
     }
 
     private static List<Path> filesUnder(Path folder, String suffix) throws IOException {
