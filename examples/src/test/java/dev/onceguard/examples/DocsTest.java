@@ -88,7 +88,8 @@ class DocsTest {
         return prose(page)
                 .lines()
                 .filter(line -> line.startsWith("#"))
-                .map(line -> line.replaceAll("^#+ |[^\\w -]", "").replace(' ', '-').toLowerCase(Locale.ROOT))
+                .map(line ->
+                        line.replaceAll("^#+ |[^\\w -]", "").replace(' ', '-').toLowerCase(Locale.ROOT))
                 .toList();
     }
 
