@@ -89,7 +89,8 @@ public final class ParserFuzzer {
         for (; at + Integer.BYTES <= bytes.length; fields++) {
             at += Integer.BYTES + Integer.toUnsignedLong(ByteBuffer.wrap(bytes).getInt((int) at));
         }
-        return at == bytes.length && bytes[0] == 3 && fields > 0 && fields % 2 == 0;
+        // Under the tag 4, a commit mark that was taken back may leave no entry.
+        return at == bytes.length && fields % 2 == 0 && (bytes[0] == 4 || (bytes[0] == 3 && fields > 0));
     }
 
     /** With its checksum put right, the damage reaches the fields, and may spell any record, even an expired one. */
