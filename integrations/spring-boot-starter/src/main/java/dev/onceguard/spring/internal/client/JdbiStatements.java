@@ -8,7 +8,7 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Set;
-import org.jdbi.v3.core.statement.PreparedBatch;
+import org.jdbi.v3.core.statement.Binding;
 import org.jdbi.v3.core.statement.SqlLogger;
 import org.jdbi.v3.core.statement.SqlStatements;
 import org.jdbi.v3.core.statement.StatementBuilder;
@@ -75,7 +75,7 @@ record JdbiStatements(StatementBuilder builder) implements StatementBuilder {
             statement = MarkedStatement.mark(
                     "a Jdbi statement",
                     () -> MarkedStatement.isInTransaction(connection),
-                    () -> context.getJdbiStatementType() == PreparedBatch.class ? null : context.getRenderedSql());
+                    () -> isPreparedBatch(context) ? null : context.getRenderedSql());
         }
 
         @Override
@@ -92,6 +92,11 @@ record JdbiStatements(StatementBuilder builder) implements StatementBuilder {
                 statement.failed(failure);
             }
             logger.logException(context, failure);
+        }
+
+        /** Only a batch has a binding of its own class. Jdbi 3.45 and earlier do not tell a statement's type. */
+        private static boolean isPreparedBatch(StatementContext context) {
+            return context.getBinding().getClass() != Binding.class;
         }
 
         private boolean countedNoRows(@Nullable Statement executed) {
