@@ -185,7 +185,8 @@ public final class CommitMarks {
 
     /**
      * Like {@link #mark}, for a transaction that may commit after the attempt has ended, or that a retry may well skip. The retry
-     * runs, and is refused only if it comes to mark a transaction under the same name.
+     * runs, and is refused only if it comes to mark a transaction under the same name, or for a step of that name. An empty
+     * name stands for the whole operation.
      */
     public Runnable markByName(String name, String transaction, @Nullable IdempotencyStore joined) {
         return Obstacles.get(() -> Marks.writeBeside(holds(), name, transaction, joined));

@@ -101,6 +101,46 @@ class MarkedTransactionTest extends TransactionFixture {
         commitInsideAStepsTransactionThatRollsBack();
     }
 
+    @Test
+    void aRetryThatLeavesTheRecordFreeMeetsThatMarkToo() {
+        commitInsideAStepsTransactionThatRollsBack();
+
+        assertThatThrownBy(() -> CommitMarks.of(reserve()).mark("", "Audit.log", null))
+                .isInstanceOf(ResultUnavailableException.class)
+                .hasMessageContaining("Audit.log");
+    }
+
+    @Test
+    void asDoesOneThatFollowsAJoinedAttempt() {
+        commitInsideAJoinedAttemptThatRollsBack(PAYLOAD);
+
+        assertThatThrownBy(() -> CommitMarks.of(reserve()).mark("debit", "Audit.log", open()))
+                .isInstanceOf(ResultUnavailableException.class);
+    }
+
+    @Test
+    void aMarkBesideTheRecordStopsOnlyLaterAttemptsOfItsStep() {
+        try (Reservation first = reserve()) {
+            Transaction outer = open();
+            first.stepIn(outer, "order", TEXT, key -> "undone");
+            var unused = CommitMarks.of(first).mark("debit", "Ledger.debit", open());
+            current.commit();
+            outer.rollBack();
+        }
+        try (Reservation second = reserve()) {
+            CommitMarks marks = CommitMarks.of(second);
+            var unused = marks.markByName("stock", "Stock.take", null);
+            marks.mark("stock", "Stock.take", null).run();
+            marks.mark("", "Orders.save", null).run();
+            assertThatThrownBy(() -> marks.mark("debit", "Ledger.debit", null))
+                    .isInstanceOf(ResultUnavailableException.class);
+        }
+        guard.forget(SCOPE, KEY);
+
+        assertThat(CommitMarks.of(reserve()).mark("debit", "Ledger.debit", null))
+                .isNotNull();
+    }
+
     private void commitInsideAStepsTransactionThatRollsBack() {
         try (Reservation reservation = reserve()) {
             Transaction outer = open();

@@ -8,6 +8,7 @@ import dev.onceguard.store.Completion;
 import dev.onceguard.store.IdempotencyStore;
 import dev.onceguard.store.Ownership;
 import dev.onceguard.store.RecordId;
+import dev.onceguard.store.RecordState;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.util.ArrayList;
@@ -29,8 +30,17 @@ public final class Marks {
         if (!needsMark(hold)) {
             return () -> {};
         }
-        if (hold.attempt() instanceof HandedOver || steps.isLockedByOpenTransaction()) {
+        if (hold.attempt() instanceof HandedOver) {
             return writeBeside(List.of(hold), "", transaction, joined);
+        }
+        if (steps.isLockedByOpenTransaction()) {
+            return writeBeside(List.of(hold), step, transaction, joined);
+        }
+        // Another attempt may have made the same commit while a transaction held the record.
+        IdempotencyStore store = joined != null ? joined : hold.store();
+        if (isMarkedBeside(hold, "", store)
+                || (!step.isEmpty() && hold.number() > 1 && isMarkedBeside(hold, step, store))) {
+            throw Obstacle.committedBefore(hold.claim().id(), transaction);
         }
         if (joined != null) {
             var unused = steps.mark(joined, step, transaction);
@@ -51,6 +61,14 @@ public final class Marks {
                     "The transaction was rolled back, because a guarded operation in it failed and may run again");
         }
         return !hold.hasEnded() && !hold.steps().isLockedByCurrentTransaction();
+    }
+
+    private static boolean isMarkedBeside(Hold hold, String name, IdempotencyStore store) {
+        RecordId id = idBeside(hold.claim().id(), name);
+        return StoreCalls.call(ROLLED_BACK, () -> OwnersWork.get(() -> store.find(id)))
+                .filter(mark -> mark.state() == RecordState.COMPLETED
+                        && mark.token() != hold.owner().token())
+                .isPresent();
     }
 
     public static RecordId idBeside(RecordId id, String name) {

@@ -16,6 +16,7 @@ import dev.onceguard.PayloadFingerprint;
 import dev.onceguard.Reservation;
 import dev.onceguard.ResultCodec;
 import dev.onceguard.ResultUnavailableException;
+import dev.onceguard.Step;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.cache.CaffeineIdempotencyStore;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
@@ -43,6 +44,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.apache.commons.logging.Log;
@@ -50,6 +52,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.context.annotation.Bean;
@@ -134,13 +137,13 @@ class OtherCommitsTest {
         }
 
         private String elsewhereAtCommit(String name) {
-            TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
-                @Override
-                public void beforeCommit(boolean readOnly) {
-                    elsewhere(name);
-                }
-            });
+            atCommit(() -> elsewhere(name));
             return "done";
+        }
+
+        @Transactional(propagation = Propagation.REQUIRES_NEW)
+        public String apart(String name) {
+            return "rows " + template.update(INSERT, name);
         }
 
         @SafeToRepeat
@@ -637,6 +640,61 @@ class OtherCommitsTest {
         assertThat(rows()).isOne();
     }
 
+    @ParameterizedTest
+    @CsvSource({"true, true", "true, false", "false, true", "false, false"})
+    void norThoughTheRetrySkipsTheStep(boolean inTransaction, boolean insideStep) {
+        TransactionTemplate own = new TransactionTemplate(app.bean(PlatformTransactionManager.class));
+        Supplier<String> debit = () -> inTransaction ? dao.apart(key) : dao.elsewhere(key);
+        Consumer<Boolean> attempt = hasStep -> app.bean(IdempotencyGuard.class)
+                .runVoid(
+                        SCOPE,
+                        IdempotencyKey.of(key),
+                        PayloadFingerprint.none(),
+                        reservation -> own.execute(status -> {
+                            var joined =
+                                    CommitMarks.of(reservation).joinedStore().orElseThrow();
+                            if (hasStep) {
+                                reservation.stepIn(joined, "order", ResultCodec.string(), unused -> "done");
+                            }
+                            if (!insideStep) {
+                                return broken(debit.get());
+                            }
+                            Step<String, RuntimeException> step = unused -> broken(debit.get());
+                            return hasStep
+                                    ? reservation.stepIn(joined, "debit", ResultCodec.string(), step)
+                                    : reservation.step("debit", ResultCodec.string(), step);
+                        }));
+
+        assertThatThrownBy(() -> attempt.accept(true)).hasMessage("broken");
+
+        assertThatThrownBy(() -> attempt.accept(false)).isInstanceOf(ResultUnavailableException.class);
+        assertThat(rows()).isOne();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aWriteBesideAJoinedCallIsNotRepeatedByARetryOutsideAnyTransaction(boolean inTransaction) throws Exception {
+        Callable<?> debit = () -> inTransaction ? dao.apart(key) : dao.elsewhere(key);
+        assertThatThrownBy(() -> orders.inTransaction(() -> call(() -> broken(debit.call()))))
+                .hasMessage("broken");
+
+        assertThatThrownBy(() -> call(debit)).isInstanceOf(ResultUnavailableException.class);
+        assertThat(rows()).isOne();
+    }
+
+    @Test
+    void aRetryGoesOnPastARecoveryPointWhoseCommitSetOffATransaction() throws Exception {
+        Callable<String> reserve = () -> orders.recoverable(() -> {
+            atCommit(() -> dao.apart(key));
+            return "done";
+        });
+        failAfter(reserve);
+
+        call(() -> reserve.call() + orders.place(key));
+
+        assertThat(rows()).isEqualTo(2);
+    }
+
     @Test
     void aBatchIsMarkedInTheOrderInWhichClaimsLockItsRecords() {
         List<RecordId> marked = new ArrayList<>();
@@ -711,6 +769,15 @@ class OtherCommitsTest {
 
     private void failAfter(Callable<?> work) {
         assertThatThrownBy(() -> call(() -> broken(work.call()))).hasMessage("broken");
+    }
+
+    private static void atCommit(Runnable write) {
+        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+            @Override
+            public void beforeCommit(boolean readOnly) {
+                write.run();
+            }
+        });
     }
 
     private static String broken(Object unused) {

@@ -137,6 +137,11 @@ public final class Attempt {
         }
     }
 
+    /** Like {@link CommitMarks#mark}, while another transaction holds the record. */
+    Runnable markBesideLock(String step, String transaction, @Nullable IdempotencyStore joined) {
+        return marks.markByName(lock == null ? step : lock.placeBeside(step), transaction, joined);
+    }
+
     /** Whether its store may join a transaction on that source. */
     boolean joins(DataSource source) {
         return transactions != null && transactions.joins(marks.store(), source);

@@ -34,10 +34,9 @@ public final class AutoCommit {
         if (attempt.background != null) {
             this.takeBack = attempt.marks.markByName(attempt.background + "/" + step + "/" + name, name, joined);
         } else {
-            String place = attempt.lock == null ? step : attempt.lock.placeBeside(step);
             this.takeBack = coversLaterWrites
                     ? attempt.marks.mark(step, name, joined)
-                    : attempt.marks.markByName(place + "/" + name, name, joined);
+                    : attempt.markBesideLock(step, name, joined);
         }
     }
 

@@ -157,9 +157,10 @@ final class Commit {
             if (joined == null && (!serializable || (lock != null && lock.springs() == this))) {
                 joined = joinedStore(attempt, status, mark.version()).orElse(null);
             }
-            String beside = mark.name() == null && lock != null && lock.holdsUp(this) ? mark.step() : mark.name();
-            if (beside != null) {
-                onRefused.add(attempt.marks.markByName(beside + "/" + transaction, transaction, joined));
+            if (mark.name() != null) {
+                onRefused.add(attempt.marks.markByName(mark.name() + "/" + transaction, transaction, joined));
+            } else if (lock != null && lock.springs() != this && lock.mayBeOpen()) {
+                onRefused.add(attempt.markBesideLock(mark.step(), transaction, joined));
             } else {
                 onRefused.add(attempt.marks.mark(mark.step(), transaction, joined));
                 onCommitted.add(() -> attempt.marked |= mark.step().isEmpty());

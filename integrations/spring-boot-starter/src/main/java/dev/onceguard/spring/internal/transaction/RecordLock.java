@@ -45,11 +45,6 @@ record RecordLock(
         return connection().map(RecordLock::mayBeInTransaction).orElse(springs != null);
     }
 
-    /** Whether that commit's mark would wait for it. Once it has a result in a transaction of Spring's, the guard itself knows. */
-    boolean holdsUp(Commit commit) {
-        return springs != commit && (springs == null || !hasResult()) && mayBeOpen();
-    }
-
     private static boolean mayBeInTransaction(Connection connection) {
         try {
             return !connection.isClosed() && !connection.getAutoCommit();
