@@ -16,7 +16,7 @@ import redis.clients.jedis.exceptions.JedisDataException;
 
 /**
  * A private Valkey or Redis process on loopback, which a test may kill, pause and reconfigure. By default it has the
- * append-only file that the store asks for, but does not wait for the disk.
+ * append-only file that the store asks for.
  */
 public final class Valkey implements AutoCloseable {
     private static final Duration LIMIT = Duration.ofSeconds(30);
@@ -46,7 +46,7 @@ public final class Valkey implements AutoCloseable {
             command.addAll(List.of("--port", String.valueOf(process.port())));
             command.addAll(List.of("--dir", process.folder().toString()));
             command.addAll(List.of("--save", ""));
-            command.addAll(List.of("--appendonly", "yes", "--appendfsync", "no"));
+            command.addAll(List.of("--appendonly", "yes", "--appendfsync", "always"));
             command.addAll(List.of("--repl-diskless-sync-delay", "0"));
             command.addAll(List.of(serverArguments));
             Valkey server = new Valkey(program, process);

@@ -15,6 +15,7 @@ import java.io.IOException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.RedisClient;
 
@@ -37,6 +38,27 @@ class PersistenceCheckTest {
             assertThat(client.dbSize()).isZero();
 
             server.ask(admin -> admin.configSet("appendonly", "yes"));
+            assertThat(tally.call(store, "order")).isTrue();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"everysec", "no"})
+    void soIsOneThatAnswersBeforeItSyncs(String policy) {
+        try (Valkey server = Valkey.start("--appendfsync", policy);
+                RedisClient client = clientOf(server)) {
+            RedisIdempotencyStore store = RedisIdempotencyStore.create(client);
+            IdempotencyStore accepting = RedisIdempotencyStore.builder(client)
+                    .acceptRerunsAfterRestart()
+                    .build();
+
+            assertThatThrownBy(() -> run(store, "order", reservation -> "paid"))
+                    .isInstanceOf(StoreUnavailableException.class)
+                    .hasMessageContainingAll("did not run", "appendfsync always", "acceptRerunsAfterRestart()");
+            assertThat(client.dbSize()).isZero();
+            assertThat(tally.call(accepting, "other")).isTrue();
+
+            server.ask(admin -> admin.configSet("appendfsync", "always"));
             assertThat(tally.call(store, "order")).isTrue();
         }
     }

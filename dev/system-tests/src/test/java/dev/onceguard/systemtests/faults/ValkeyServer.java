@@ -18,7 +18,7 @@ final class ValkeyServer implements Server {
     private final String claim = sha1Of("CLAIM");
     private final String renewal = sha1Of("RENEW");
     private final String completion = sha1Of("COMPLETE");
-    private final Valkey server = Valkey.start("--appendonly", "yes", "--appendfsync", "always");
+    private final Valkey server = Valkey.start();
 
     /** A request names its script by this. */
     private static String sha1Of(String script) {

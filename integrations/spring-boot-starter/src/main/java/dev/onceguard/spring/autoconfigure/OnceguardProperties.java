@@ -75,7 +75,7 @@ record OnceguardProperties(
      * @param url Server to connect to, such as redis://localhost:6379. By default it is that of the application's UnifiedJedis or RedisConnectionFactory bean.
      * @param keyPrefix Start of every record's key.
      * @param acceptRerunsAfterEviction Whether to use a server that may evict. A key whose record is evicted runs again.
-     * @param acceptRerunsAfterRestart Whether to use a server with no append-only file. A key whose record it loses in a crash runs again.
+     * @param acceptRerunsAfterRestart Whether to use a server that does not sync each write to an append-only file. A key whose record it loses in a crash runs again.
      * @param acceptRerunsAfterFailover Whether to wait for no replica. A key that the new primary lacks runs again.
      */
     record Redis(

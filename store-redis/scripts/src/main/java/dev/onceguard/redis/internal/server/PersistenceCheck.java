@@ -13,8 +13,11 @@ import java.util.concurrent.ConcurrentHashMap;
 final class PersistenceCheck {
 
     private static final String NO_FILE = "A Redis server has no append-only file, so a crash would lose records and"
-            + " let their operations run again. Set appendonly yes on every node. On one that is running, run CONFIG SET"
-            + " appendonly yes before you add that line to its configuration, or it may restart empty.";
+            + " let their operations run again. Set appendonly yes and appendfsync always on every node. On one that is"
+            + " running, run CONFIG SET appendonly yes before you add that line to its configuration, or it may restart"
+            + " empty.";
+    private static final String NOT_SYNCED = "A Redis server answers before it has synced its append-only file, so a"
+            + " power cut would lose records and let their operations run again. Set appendfsync always on every node.";
     private static final String ALONE = "A Redis server shows neither an append-only file nor a replica, so a crash"
             + " could lose records and let their operations run again. Set appendonly yes, or add a replica if the"
             + " server is a managed one.";
@@ -41,6 +44,9 @@ final class PersistenceCheck {
         String setting = server.setting("appendonly");
         if (setting.equals("no")) {
             throw new UnsafeWriteException(NO_FILE + OPT_OUT, null);
+        }
+        if (setting.equals("yes") && Set.of("everysec", "no").contains(server.setting("appendfsync"))) {
+            throw new UnsafeWriteException(NOT_SYNCED + OPT_OUT, null);
         }
         if (setting.isEmpty() && !server.field("persistence", "aof_enabled").equals("1") && !replication.isInUse()) {
             throw new UnsafeWriteException((replication.isShown() ? ALONE : HIDDEN) + OPT_OUT, null);

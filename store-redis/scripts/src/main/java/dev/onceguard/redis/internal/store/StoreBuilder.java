@@ -55,7 +55,7 @@ public abstract class StoreBuilder<B extends StoreBuilder<B>> {
     }
 
     /**
-     * Lets operations start on a server that has no append-only file. After it crashes or restarts, a key whose record
+     * Lets operations start on a server that does not sync each write to an append-only file. After it crashes or restarts, a key whose record
      * it has lost <b>runs again</b>. By default such a server is refused, unless it is a managed one with a replica.
      */
     public B acceptRerunsAfterRestart() {
