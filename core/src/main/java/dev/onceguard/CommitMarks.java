@@ -2,12 +2,14 @@ package dev.onceguard;
 
 import dev.onceguard.internal.attempt.Hold;
 import dev.onceguard.internal.attempt.Marks;
+import dev.onceguard.internal.attempt.Obstacle;
 import dev.onceguard.store.IdempotencyStore;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -90,6 +92,11 @@ public final class CommitMarks {
         return hold.store().joinsTransaction();
     }
 
+    /** What stands for that transaction, such as its {@code java.sql.Connection}. Empty if the store does not show one. */
+    public <T> Optional<T> joinedTo(Class<T> type) {
+        return isJoined() ? hold.store().unwrap(type) : Optional.empty();
+    }
+
     /** Whether the key was claimed inside a transaction, joined or not. */
     public boolean isClaimedInTransaction() {
         return transaction.calledInTransaction();
@@ -119,11 +126,20 @@ public final class CommitMarks {
 
     /**
      * Tells of each joined store whose transaction locks the record for {@code stepIn} or {@code completeIn}, on the thread that
-     * called it: with nothing ahead of a step, and then with the step's name, or an empty text for the call's result. It replaces any
-     * earlier listener.
+     * called it: with false ahead of a step, and with true once it holds a result. It replaces any earlier listener.
      */
-    public void whenLocked(BiConsumer<IdempotencyStore, Optional<String>> listener) {
+    public void whenLocked(BiConsumer<IdempotencyStore, Boolean> listener) {
         hold.steps().whenLocked(listener);
+    }
+
+    /** Like {@link #whenLocked}, for each {@code stepIn} that does not run, since an earlier attempt has stored its result. */
+    public void whenSkipped(Consumer<IdempotencyStore> listener) {
+        hold.steps().whenSkipped(listener);
+    }
+
+    /** Returns what to throw in place of a commit that an earlier attempt has made too. */
+    public IdempotencyException committedBefore(String transaction) {
+        return Obstacles.exceptionFor(Obstacle.committedBefore(hold.claim().id(), transaction));
     }
 
     /** The names of the steps that are known to be stored. */

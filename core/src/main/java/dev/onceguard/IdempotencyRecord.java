@@ -133,8 +133,8 @@ public final class IdempotencyRecord {
     /** How far an operation's transactions got. */
     public enum Writes {
         /**
-         * The record tells of none. One may have committed in the background, in a guarded call with its own record, or where the guard
-         * was not told.
+         * The record tells of none. One may have committed in the background, in a guarded call with its own record, beside a step's
+         * transaction, or where the guard was not told.
          */
         NONE_RECORDED,
         /** At least one has committed, or was about to, and the operation has not completed. */

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
@@ -112,8 +113,8 @@ public final class Reservation implements AutoCloseable {
 
     /**
      * Like {@link #step}, for one that writes in the caller's transaction. Its result commits with those writes or not at all, so
-     * they happen exactly once. Put all of the transaction's writes inside it, since a later attempt repeats the others, and end the
-     * transaction before the next {@code step}.
+     * they happen exactly once. Put all of the transaction's writes inside it, since a later attempt repeats the others, or is refused for them
+     * under the Spring starter. End the transaction before the next {@code step}.
      *
      * @param joined the store that granted this reservation, joined to the transaction
      * @throws X what the step throws. Nothing is stored for it, so roll the transaction back.
@@ -127,8 +128,17 @@ public final class Reservation implements AutoCloseable {
     public <T extends @Nullable Object, X extends Exception> T stepIn(
             IdempotencyStore joined, String name, ResultCodec<T> codec, Step<T, X> step) throws X {
         requireJoinedToOwnLease(joined, "stepIn()");
-        T value = runStep(hold.linkTo(joined), name, codec, step, false);
-        hold.steps().lockedByCurrentTransaction(joined, name);
+        AtomicBoolean ran = new AtomicBoolean();
+        Step<T, X> noted = downstreamKey -> {
+            ran.set(true);
+            return step.run(downstreamKey);
+        };
+        T value = runStep(hold.linkTo(joined), name, codec, noted, false);
+        if (ran.get()) {
+            hold.steps().lockedByCurrentTransaction(joined);
+        } else {
+            hold.steps().skippedByCurrentTransaction(joined);
+        }
         return value;
     }
 

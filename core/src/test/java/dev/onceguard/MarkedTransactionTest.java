@@ -141,6 +141,42 @@ class MarkedTransactionTest extends TransactionFixture {
                 .isNotNull();
     }
 
+    @Test
+    void aMarkByNameMeetsThatOfAJoinedAttempt() {
+        commitInsideAJoinedAttemptThatRollsBack(PAYLOAD);
+
+        assertThatThrownBy(() -> CommitMarks.of(reserve()).markByName("mail", "Mail.queue", null))
+                .isInstanceOf(ResultUnavailableException.class);
+    }
+
+    @Test
+    void andAJoinedAttemptMeetsOneByName() {
+        try (Reservation first = reserve()) {
+            var unused = CommitMarks.of(first).markByName("mail", "Mail.queue", null);
+        }
+
+        assertThatThrownBy(() -> commitInsideAJoinedAttemptThatRollsBack(PAYLOAD))
+                .hasMessageContaining("Mail.queue");
+    }
+
+    @Test
+    void aMarkBesideTheRecordStaysWhileATransactionReliesOnIt() {
+        try (Reservation first = reserve()) {
+            CommitMarks marks = CommitMarks.of(first);
+            Runnable outer = marks.markByName("", "Ledger.debit", null);
+            marks.markByName("", "Audit.log", null).run();
+            assertThat(found().writes()).isEqualTo(Writes.SOME);
+            outer.run();
+            assertThat(found().writes()).isEqualTo(Writes.NONE_RECORDED);
+
+            outer = marks.markByName("", "Ledger.debit", null);
+            var unused = marks.markByName("", "Audit.log", null);
+            outer.run();
+        }
+
+        assertThat(found().writes()).isEqualTo(Writes.SOME);
+    }
+
     private void commitInsideAStepsTransactionThatRollsBack() {
         try (Reservation reservation = reserve()) {
             Transaction outer = open();

@@ -37,10 +37,10 @@ class StepInTransactionTest extends TransactionFixture {
     @Test
     void aListenerHearsOfEachTransactionThatHoldsAResult() {
         Reservation reservation = reserve();
-        List<String> heard = new ArrayList<>();
-        CommitMarks.of(reservation).whenLocked((joined, resultOf) -> {
+        List<Boolean> heard = new ArrayList<>();
+        CommitMarks.of(reservation).whenLocked((joined, hasResult) -> {
             assertThat(joined.unwrap(Transaction.class)).containsSame(current);
-            heard.add(resultOf.orElseThrow());
+            heard.add(hasResult);
         });
 
         reservation.step("charge", TEXT, key -> "paid");
@@ -50,7 +50,23 @@ class StepInTransactionTest extends TransactionFixture {
         reservation.completeIn(open(), TEXT, "done");
         current.commit();
 
-        assertThat(heard).containsExactly("order", "");
+        assertThat(heard).containsExactly(true, true);
+    }
+
+    @Test
+    void andAnotherOfEachThatSkipsAStep() {
+        List<Transaction> heard = new ArrayList<>();
+        for (int attempt = 1; attempt <= 2; attempt++) {
+            try (Reservation reservation = reserve()) {
+                CommitMarks.of(reservation)
+                        .whenSkipped(joined ->
+                                heard.add(joined.unwrap(Transaction.class).orElseThrow()));
+                Transaction own = open();
+                stepIn(own, reservation, "order", "first");
+                assertThat(heard).isEqualTo(attempt == 1 ? List.of() : List.of(own));
+                current.commit();
+            }
+        }
     }
 
     @Test

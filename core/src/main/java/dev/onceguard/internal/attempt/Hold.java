@@ -106,7 +106,7 @@ public final class Hold implements Held {
 
     public void completeIn(IdempotencyStore joined, byte[] result) {
         HandedOver.complete(this, joined, result);
-        steps.lockedByCurrentTransaction(joined, "");
+        steps.lockedByCurrentTransaction(joined);
     }
 
     /** A store that the operation brings, as this process reaches it. */

@@ -1,5 +1,7 @@
 package dev.onceguard.internal.attempt;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.onceguard.internal.OwnersWork;
 import dev.onceguard.internal.format.Bytes;
 import dev.onceguard.store.Claim;
@@ -15,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the mark of a transaction that is about to commit inside an attempt. */
@@ -36,12 +39,7 @@ public final class Marks {
         if (steps.isLockedByOpenTransaction()) {
             return writeBeside(List.of(hold), step, transaction, joined);
         }
-        // Another attempt may have made the same commit while a transaction held the record.
-        IdempotencyStore store = joined != null ? joined : hold.store();
-        if (isMarkedBeside(hold, "", store)
-                || (!step.isEmpty() && hold.number() > 1 && isMarkedBeside(hold, step, store))) {
-            throw Obstacle.committedBefore(hold.claim().id(), transaction);
-        }
+        refuseIfMarkedBeside(hold, step, transaction, joined != null ? joined : hold.store());
         if (joined != null) {
             var unused = steps.mark(joined, step, transaction);
             return () -> {};
@@ -61,6 +59,14 @@ public final class Marks {
                     "The transaction was rolled back, because a guarded operation in it failed and may run again");
         }
         return !hold.hasEnded() && !hold.steps().isLockedByCurrentTransaction();
+    }
+
+    /** Which kind of mark a commit gets depends on who holds the record just then, so another attempt's may be of another kind. */
+    private static void refuseIfMarkedBeside(Hold hold, String name, String transaction, IdempotencyStore store) {
+        if (isMarkedBeside(hold, "", store)
+                || (!name.isEmpty() && hold.number() > 1 && isMarkedBeside(hold, name, store))) {
+            throw Obstacle.committedBefore(hold.claim().id(), transaction);
+        }
     }
 
     private static boolean isMarkedBeside(Hold hold, String name, IdempotencyStore store) {
@@ -87,6 +93,9 @@ public final class Marks {
         boolean named = !name.isEmpty() && !holds.get(0).store().joinsTransaction();
         IdempotencyStore store =
                 joined != null ? joined : holds.get(0).transaction().storeOutside();
+        if (!name.isEmpty()) {
+            holds.forEach(hold -> refuseIfMarkedBeside(hold, name, transaction, store));
+        }
         List<Claim> claims = holds.stream()
                 .map(hold -> claimBeside(hold.claim(), named ? name : ""))
                 .toList();
@@ -111,15 +120,14 @@ public final class Marks {
         if (refusal == null) {
             refusal = complete(store, started);
         }
-        Runnable takeBack = joined != null ? () -> {} : () -> remove(store, started);
         if (refusal == null) {
-            return takeBack;
+            return relyOn(holds, claims, started, joined == null ? store : null);
         }
         try {
             if (joined == null && !started.isEmpty()) {
                 // A record that is in progress cannot be removed.
                 var unused = store.failAll(started);
-                takeBack.run();
+                started.forEach(owner -> remove(store, owner.id()));
             }
         } catch (RuntimeException also) {
             refusal.addSuppressed(also);
@@ -127,8 +135,24 @@ public final class Marks {
         throw refusal;
     }
 
-    private static void remove(IdempotencyStore store, List<Ownership> owners) {
-        owners.forEach(owner -> OwnersWork.get(() -> store.remove(owner.id())));
+    /** Returns what takes the marks back. {@code outside} is null for those that fall with their transaction. */
+    private static Runnable relyOn(
+            List<Hold> holds, List<Claim> marks, List<Ownership> started, @Nullable IdempotencyStore outside) {
+        Set<RecordId> written =
+                outside == null ? Set.of() : started.stream().map(Ownership::id).collect(toSet());
+        List<Runnable> takeBack = new ArrayList<>();
+        for (int i = 0; i < holds.size(); i++) {
+            Steps steps = holds.get(i).steps();
+            RecordId id = marks.get(i).id();
+            if (steps.relyOnMarkBeside(id, written.contains(id)) && outside != null) {
+                takeBack.add(() -> steps.releaseMarkBeside(id, () -> remove(outside, id)));
+            }
+        }
+        return () -> takeBack.forEach(Runnable::run);
+    }
+
+    private static void remove(IdempotencyStore store, RecordId id) {
+        var unused = OwnersWork.get(() -> store.remove(id));
     }
 
     private static Claim claimBeside(Claim own, String name) {

@@ -51,7 +51,7 @@ public final class Obstacle extends RuntimeException {
     }
 
     /** Logs too, since an entry point may answer 410 and drop the exception. */
-    static Obstacle committedBefore(RecordId id, String transaction) {
+    public static Obstacle committedBefore(RecordId id, String transaction) {
         String detail = "An earlier attempt committed the transaction of " + transaction + ", and ended without an"
                 + " answer. Check what it did. Then finish it by hand, or forget its key to run it from the start. To"
                 + " let retries go on by themselves, put @RecoveryPoint on that method, or @SafeToRepeat if it may"

@@ -7,6 +7,7 @@ import dev.onceguard.internal.Log;
 import dev.onceguard.internal.format.Results;
 import dev.onceguard.internal.format.StoredSteps;
 import dev.onceguard.store.IdempotencyStore;
+import dev.onceguard.store.RecordId;
 import dev.onceguard.store.ResultTooLargeException;
 import java.util.Arrays;
 import java.util.Collections;
@@ -16,12 +17,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -59,6 +60,9 @@ public final class Steps {
     /** For each mark that was written outside its transaction, how many transactions rely on it. They may run at once. */
     private final Map<String, Integer> markedOutside = new HashMap<>();
 
+    /** The same for the marks that are records of their own. */
+    private final Map<RecordId, Integer> markedBeside = new HashMap<>();
+
     private final AtomicLong joinedWrites = new AtomicLong();
 
     /** The step whose write failed. */
@@ -70,7 +74,9 @@ public final class Steps {
     /** The end of the last transaction that wrote to the record, if the guard can see it. */
     private volatile @Nullable CompletionStage<Boolean> lockedUntil;
 
-    private volatile BiConsumer<IdempotencyStore, Optional<String>> lockListener = (joined, resultOf) -> {};
+    private volatile BiConsumer<IdempotencyStore, Boolean> lockListener = (joined, hasResult) -> {};
+
+    private volatile Consumer<IdempotencyStore> skipListener = joined -> {};
 
     Steps(StepWrites writes, Map<String, byte[]> entries, byte @Nullable [] stored) {
         this.writes = writes;
@@ -124,7 +130,7 @@ public final class Steps {
             if (store.joinsTransaction() && !isLockedByCurrentTransaction()) {
                 if (writes.keepRenewalsOut(store)) {
                     lockedAhead = true;
-                    lockListener.accept(store, Optional.empty());
+                    lockListener.accept(store, false);
                 }
             } else if (!store.joinsTransaction() && lockedAhead) {
                 writes.requireUnlocked();
@@ -216,13 +222,44 @@ public final class Steps {
         });
     }
 
-    public void whenLocked(BiConsumer<IdempotencyStore, Optional<String>> listener) {
+    /** Returns false for a mark that cannot be taken back. */
+    boolean relyOnMarkBeside(RecordId id, boolean justWritten) {
+        return locked(() -> {
+            if (justWritten) {
+                markedBeside.putIfAbsent(id, 0);
+            }
+            return markedBeside.computeIfPresent(id, (same, transactions) -> transactions + 1) != null;
+        });
+    }
+
+    /** Removes the mark unless another transaction relies on it. */
+    void releaseMarkBeside(RecordId id, Runnable remove) {
+        locked(() -> {
+            if (markedBeside.remove(id, 1)) {
+                remove.run();
+            }
+            markedBeside.computeIfPresent(id, (same, transactions) -> transactions - 1);
+            return true;
+        });
+    }
+
+    public void whenLocked(BiConsumer<IdempotencyStore, Boolean> listener) {
         lockListener = listener;
     }
 
-    public void lockedByCurrentTransaction(IdempotencyStore joined, String step) {
+    public void lockedByCurrentTransaction(IdempotencyStore joined) {
         lockedUntil = writes.hold().transaction().current();
-        lockListener.accept(joined, Optional.of(step));
+        lockListener.accept(joined, true);
+    }
+
+    public void whenSkipped(Consumer<IdempotencyStore> listener) {
+        skipListener = listener;
+    }
+
+    /** For a step whose result an earlier attempt has stored. Its transaction is held to the same rules as it was then. */
+    public void skippedByCurrentTransaction(IdempotencyStore joined) {
+        lockedUntil = writes.hold().transaction().current();
+        skipListener.accept(joined);
     }
 
     boolean isLockedByOpenTransaction() {

@@ -31,6 +31,7 @@ import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.jdbi.v3.core.Handle;
+import org.jdbi.v3.core.HandleCallback;
 import org.jdbi.v3.core.Jdbi;
 import org.jdbi.v3.core.statement.SqlLogger;
 import org.jdbi.v3.core.statement.StatementContext;
@@ -51,6 +52,7 @@ import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.FactoryBean;
@@ -588,6 +590,58 @@ class JdbiTest {
                 () -> jdbi.withHandle(handle -> handle.setSqlLogger(logger).execute(INSERT, key)));
 
         assertThat(heard).containsExactly(INSERT);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, true", "true, false", "false, true", "false, false"})
+    void aRetryThatSkipsAStepFinishesUnlessItsTransactionWritesOutsideThat(boolean ofSpring, boolean writesOutside) {
+        long before = database.queryLong("SELECT COUNT(*) FROM orders");
+        AtomicInteger attempts = new AtomicInteger();
+        Operation<String, RuntimeException> place = reservation -> {
+            HandleCallback<Integer, RuntimeException> work = handle -> {
+                step(reservation, handle, () -> "rows " + handle.execute(INSERT, freshId()));
+                return writesOutside ? handle.execute(INSERT, freshId()) : 0;
+            };
+            Integer rows = ofSpring ? springs().execute(status -> jdbi.withHandle(work)) : jdbi.inTransaction(work);
+            return attempts.incrementAndGet() == 1 ? broken(rows) : "placed";
+        };
+
+        assertThatThrownBy(() -> run(place)).hasMessage("broken");
+
+        if (writesOutside) {
+            assertThatThrownBy(() -> run(place))
+                    .isInstanceOf(ResultUnavailableException.class)
+                    .hasMessageContaining("outside its stepIn");
+        } else {
+            assertThat(run(place)).isEqualTo("placed");
+        }
+        assertThat(database.queryLong("SELECT COUNT(*) FROM orders")).isEqualTo(before + (writesOutside ? 2 : 1));
+    }
+
+    @Test
+    void aWriteInTheCallersTransactionIsRefusedSinceTheRecordWouldNotFollowThat() throws Exception {
+        jdbi.useTransaction(handle -> assertThatThrownBy(() -> call(() -> orders.insert(key)))
+                .hasMessageContainingAll("did not run", "outside that transaction"));
+        assertThat(orders()).isZero();
+
+        assertThat(call(() -> orders.insert(key))).isEqualTo("1");
+    }
+
+    @Test
+    void butNotARead() throws Exception {
+        assumeTrue(product != Database.SQLITE, "SQLite has one writer");
+        orders.insert(key);
+
+        assertThat(jdbi.<String, Exception>inTransaction(handle -> call(() -> name(handle))))
+                .isEqualTo("new");
+    }
+
+    @Test
+    void norAWriteUnderAGuardThatHasJoinedIt() {
+        jdbi.useTransaction(handle ->
+                run(context.getBean(IdempotencyGuard.class).using(joining(handle)), unused -> "" + orders.insert(key)));
+
+        assertThat(orders()).isOne();
     }
 
     private void assertCommitsOnce(IdempotencyGuard guard, Operation<String, RuntimeException> failsAfterOneOrder) {

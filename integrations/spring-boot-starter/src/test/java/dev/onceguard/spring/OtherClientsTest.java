@@ -55,6 +55,7 @@ import org.springframework.data.mongodb.core.SimpleMongoClientDatabaseFactory;
 import org.springframework.data.mongodb.core.aggregation.Aggregation;
 import org.springframework.data.mongodb.repository.MongoRepository;
 import org.springframework.data.mongodb.repository.support.MongoRepositoryFactory;
+import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
 /** Writes with no transaction through MyBatis, Boot's jOOQ and Spring Data MongoDB. */
 class OtherClientsTest {
@@ -193,6 +194,24 @@ class OtherClientsTest {
         assertThatThrownBy(call).hasMessage("broken");
 
         assertThatThrownBy(call).isInstanceOf(ResultUnavailableException.class);
+    }
+
+    @Test
+    void outsideSuchATransactionItsStatementRollsBackWithSprings() {
+        DSLContext own = DSL.using(new DefaultConfiguration()
+                .set(SQLDialect.POSTGRES)
+                .set(new ThreadLocalTransactionProvider(new DataSourceConnectionProvider(
+                        new TransactionAwareDataSourceProxy(app.bean(DataSource.class))))));
+        app.context.getAutowireCapableBeanFactory().initializeBean(own, "own");
+        own.transaction(() -> own.selectOne().fetch());
+        ThrowingCallable call = () -> app.bean(Layers.Front.class).transactionalCall(key, () -> {
+            own.insertInto(ORDERS).values(key, "new").execute();
+            throw new IllegalStateException("broken");
+        });
+
+        assertThatThrownBy(call).hasMessage("broken");
+
+        assertThatThrownBy(call).hasMessage("broken");
     }
 
     @ParameterizedTest

@@ -4,6 +4,7 @@ import static dev.onceguard.message.Disposition.DUPLICATE;
 import static dev.onceguard.message.Disposition.HANDLED;
 import static dev.onceguard.message.Disposition.INVALID;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
@@ -65,6 +66,7 @@ import org.springframework.jdbc.core.namedparam.NamedParameterJdbcTemplate;
 import org.springframework.jdbc.core.namedparam.SqlParameterSourceUtils;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.core.simple.SimpleJdbcInsert;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.support.GeneratedKeyHolder;
 import org.springframework.scheduling.annotation.Async;
@@ -120,25 +122,24 @@ class OtherCommitsTest {
             return insert;
         }
 
+        public DataSource otherDatabase() {
+            return otherDatabase.getDataSource();
+        }
+
         public String elsewhere(String name) {
             return "rows " + otherDatabase.update(INSERT, name);
         }
 
         @Transactional
         @RecoveryPoint
-        public String reserve(String name) {
-            return elsewhereAtCommit(name);
-        }
-
-        @Transactional
-        @RecoveryPoint
-        public String settle(String name) {
-            return elsewhereAtCommit(name);
-        }
-
-        private String elsewhereAtCommit(String name) {
-            atCommit(() -> elsewhere(name));
-            return "done";
+        public String reserve(UUID id, Runnable atCommit) {
+            TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                @Override
+                public void beforeCommit(boolean readOnly) {
+                    atCommit.run();
+                }
+            });
+            return id.toString();
         }
 
         @Transactional(propagation = Propagation.REQUIRES_NEW)
@@ -610,13 +611,16 @@ class OtherCommitsTest {
         assertThat(rows()).isOne();
     }
 
-    @Test
-    void aRetryGoesOnToAWriteAtTheCommitOfALaterRecoveryPoint() throws Exception {
-        failAfter(() -> dao.reserve(key));
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aWriteAtARecoveryPointsFailedCommitIsNotRepeatedThoughItsArgumentsDiffer(boolean inTransaction) {
+        Supplier<String> debit = () -> inTransaction ? dao.apart(key) : dao.elsewhere(key);
+        Callable<?> work = () -> dao.reserve(UUID.randomUUID(), () -> broken(debit.get()));
 
-        call(() -> dao.reserve(key) + dao.settle(key));
+        assertThatThrownBy(() -> call(work)).hasMessage("broken");
 
-        assertThat(rows()).isEqualTo(2);
+        assertThatThrownBy(() -> call(work)).isInstanceOf(ResultUnavailableException.class);
+        assertThat(rows()).isOne();
     }
 
     @Test
@@ -682,17 +686,46 @@ class OtherCommitsTest {
         assertThat(rows()).isOne();
     }
 
-    @Test
-    void aRetryGoesOnPastARecoveryPointWhoseCommitSetOffATransaction() throws Exception {
-        Callable<String> reserve = () -> orders.recoverable(() -> {
-            atCommit(() -> dao.apart(key));
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aWriteInACallbackAfterAnEmptyTransactionIsNotRepeated(boolean afterCompletion) {
+        Callable<?> work = () -> orders.inTransaction(() -> {
+            TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                @Override
+                public void afterCommit() {
+                    if (!afterCompletion) {
+                        orders.write(key);
+                    }
+                }
+
+                @Override
+                public void afterCompletion(int status) {
+                    if (afterCompletion) {
+                        orders.write(key);
+                    }
+                }
+            });
             return "done";
         });
-        failAfter(reserve);
+        failAfter(work);
 
-        call(() -> reserve.call() + orders.place(key));
+        assertThatThrownBy(() -> call(work)).isInstanceOf(ResultUnavailableException.class);
+        assertThat(rows()).isOne();
+    }
 
-        assertThat(rows()).isEqualTo(2);
+    @Test
+    void aWriteInACallersTransactionOnAnotherDatabaseIsRefusedUnderTheMethodsOwn() throws Exception {
+        TransactionTemplate callers = new TransactionTemplate(new DataSourceTransactionManager(dao.otherDatabase()));
+
+        callers.executeWithoutResult(status -> assertThatThrownBy(
+                        () -> front.transactionalCall(key, () -> dao.elsewhere(key)))
+                .hasMessageContainingAll("did not run", "outside that transaction"));
+        assertThat(rows()).isZero();
+
+        callers.executeWithoutResult(status -> assertThatCode(
+                        () -> front.transactionalCall(key, () -> orders.write(key)))
+                .doesNotThrowAnyException());
+        assertThat(rows()).isOne();
     }
 
     @Test
@@ -769,15 +802,6 @@ class OtherCommitsTest {
 
     private void failAfter(Callable<?> work) {
         assertThatThrownBy(() -> call(() -> broken(work.call()))).hasMessage("broken");
-    }
-
-    private static void atCommit(Runnable write) {
-        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
-            @Override
-            public void beforeCommit(boolean readOnly) {
-                write.run();
-            }
-        });
     }
 
     private static String broken(Object unused) {

@@ -74,7 +74,7 @@ record JdbiStatements(StatementBuilder builder) implements StatementBuilder {
             logger.logBeforeExecution(context);
             statement = MarkedStatement.mark(
                     "a Jdbi statement",
-                    () -> MarkedStatement.isInTransaction(connection),
+                    () -> MarkedStatement.ifInTransaction(connection),
                     () -> isPreparedBatch(context) ? null : context.getRenderedSql());
         }
 

@@ -14,6 +14,7 @@ import org.jooq.Query;
 import org.jooq.TransactionContext;
 import org.jooq.TransactionListener;
 import org.jooq.TransactionListenerProvider;
+import org.jooq.TransactionProvider;
 import org.jooq.impl.DataSourceConnectionProvider;
 import org.jooq.impl.DefaultConfiguration;
 import org.jooq.impl.DefaultTransactionProvider;
@@ -38,12 +39,12 @@ public final class JooqWrites implements ExecuteListener {
     private enum OwnTransactions implements TransactionListener, TransactionListenerProvider {
         INSTANCE;
 
-        static void watch(DefaultConfiguration configuration) {
-            configuration.setAppending(new TransactionListenerProvider[] {INSTANCE});
-            // Under this one, statements keep the configuration that they had.
-            if (configuration.transactionProvider() instanceof ThreadLocalTransactionProvider) {
-                configuration.data(INSTANCE, true);
-            }
+        /** Under a {@link ThreadLocalTransactionProvider}, statements keep the configuration that they had. */
+        private static final ThreadLocal<List<TransactionContext>> OF_THREAD = ThreadLocal.withInitial(ArrayList::new);
+
+        static boolean include(ExecuteContext execution) {
+            return execution.configuration().data(INSTANCE) != null
+                    || !OF_THREAD.get().isEmpty();
         }
 
         @Override
@@ -53,9 +54,22 @@ public final class JooqWrites implements ExecuteListener {
 
         @Override
         public void beginEnd(TransactionContext transaction) {
-            if (transaction.configuration().transactionProvider() instanceof DefaultTransactionProvider) {
+            TransactionProvider provider = transaction.configuration().transactionProvider();
+            if (provider instanceof ThreadLocalTransactionProvider) {
+                OF_THREAD.get().add(transaction);
+            } else if (provider instanceof DefaultTransactionProvider) {
                 transaction.configuration().data(INSTANCE, true);
             }
+        }
+
+        @Override
+        public void commitEnd(TransactionContext transaction) {
+            OF_THREAD.get().remove(transaction);
+        }
+
+        @Override
+        public void rollbackEnd(TransactionContext transaction) {
+            OF_THREAD.get().remove(transaction);
         }
     }
 
@@ -74,7 +88,7 @@ public final class JooqWrites implements ExecuteListener {
                     if (!providers.contains(Provider.INSTANCE)) {
                         providers.add(Provider.INSTANCE);
                         configuration.set(providers.toArray(ExecuteListenerProvider[]::new));
-                        OwnTransactions.watch(configuration);
+                        configuration.setAppending(new TransactionListenerProvider[] {OwnTransactions.INSTANCE});
                     }
                 });
     }
@@ -99,8 +113,9 @@ public final class JooqWrites implements ExecuteListener {
                     "a jOOQ statement",
                     // On a bare pool, jOOQ stays out of Spring's transaction.
                     () -> TransactionSynchronizationManager.isActualTransactionActive()
-                            && execution.configuration().data(OwnTransactions.INSTANCE) == null
-                            && MarkedStatement.isInTransaction(execution.connection()),
+                                    && !OwnTransactions.include(execution)
+                            ? MarkedStatement.ifInTransaction(execution.connection())
+                            : null,
                     () -> execution.type() == ExecuteType.BATCH ? null : execution.sql());
         }
     }

@@ -1,6 +1,8 @@
 package dev.onceguard.spring.internal.client;
 
+import dev.onceguard.spring.internal.transaction.Attempt;
 import dev.onceguard.spring.internal.transaction.AutoCommit;
+import dev.onceguard.spring.internal.transaction.OuterTransactions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.function.BooleanSupplier;
@@ -34,41 +36,43 @@ final class MarkedStatement {
     /**
      * Marks a statement that is about to run, or returns null if it needs no mark.
      *
-     * @param isInTransaction whether its connection is that of a transaction of Spring's
+     * @param transaction gives its connection if that is in a transaction, or else null
      * @param sql gives null if the text is not known, and the statement then counts as a write
      */
     static @Nullable MarkedStatement mark(
-            String client, BooleanSupplier isInTransaction, Supplier<@Nullable String> sql) {
+            String client, Supplier<@Nullable Connection> transaction, Supplier<@Nullable String> sql) {
         SingletonSupplier<SqlText> text = SingletonSupplier.of(() -> {
             String known = sql.get();
             return new SqlText(known == null ? "" : known);
         });
+        BooleanSupplier writes = () -> !text.obtain().onlyReads();
+        OuterTransactions.refuseWrite(client, transaction, writes);
         AutoCommit mark = AutoCommit.mark(
-                client, () -> !isInTransaction.getAsBoolean() && !text.obtain().onlyReads());
+                client, () -> (transaction.get() == null || Attempt.isPastTransaction()) && writes.getAsBoolean());
         return mark == null ? null : new MarkedStatement(mark, text.obtain());
     }
 
     /** Another resource's transaction does not count, so it asks the very connection that the statement will get. */
-    static boolean isInTransactionOn(DataSource source) {
+    static @Nullable Connection transactionOn(DataSource source) {
         // Under SUPPORTS or NOT_SUPPORTED, Spring would keep the connection while the mark waits for another.
         if (!TransactionSynchronizationManager.isActualTransactionActive()
                 && !TransactionSynchronizationManager.hasResource(source)) {
-            return false;
+            return null;
         }
         Connection connection = DataSourceUtils.getConnection(source);
         try {
-            return isInTransaction(connection);
+            return ifInTransaction(connection);
         } finally {
             DataSourceUtils.releaseConnection(connection, source);
         }
     }
 
-    static boolean isInTransaction(Connection connection) {
+    static @Nullable Connection ifInTransaction(Connection connection) {
         try {
-            return !connection.getAutoCommit();
+            return connection.getAutoCommit() ? null : connection;
         } catch (SQLException e) {
             // The statement will say what is wrong.
-            return true;
+            return connection;
         }
     }
 

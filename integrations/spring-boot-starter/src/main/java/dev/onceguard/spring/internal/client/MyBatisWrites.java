@@ -67,7 +67,7 @@ public final class MyBatisWrites implements Interceptor {
         Environment environment = mapped.getConfiguration().getEnvironment();
         MarkedStatement statement = MarkedStatement.mark(
                 "a MyBatis statement",
-                () -> environment != null && MarkedStatement.isInTransactionOn(environment.getDataSource()),
+                () -> environment == null ? null : MarkedStatement.transactionOn(environment.getDataSource()),
                 () -> sqlOf(mapped, call.getArgs()[1], isUpdate));
         if (statement == null) {
             return call.proceed();

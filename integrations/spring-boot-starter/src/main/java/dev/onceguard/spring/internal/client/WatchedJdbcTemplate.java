@@ -187,7 +187,7 @@ public class WatchedJdbcTemplate extends JdbcTemplate {
     /** {@code statement} is given what to run before it hands over to a callback of the application's. */
     private <T> T run(@Nullable String sql, Function<Runnable, T> statement, Predicate<T> countedNoRows) {
         MarkedStatement mark = MarkedStatement.mark(
-                "a JdbcTemplate or JdbcClient", () -> MarkedStatement.isInTransactionOn(obtainDataSource()), () -> sql);
+                "a JdbcTemplate or JdbcClient", () -> MarkedStatement.transactionOn(obtainDataSource()), () -> sql);
         if (mark == null) {
             return statement.apply(() -> {});
         }

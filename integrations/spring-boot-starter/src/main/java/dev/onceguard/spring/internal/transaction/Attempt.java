@@ -3,7 +3,9 @@ package dev.onceguard.spring.internal.transaction;
 import dev.onceguard.CommitMarks;
 import dev.onceguard.Reservation;
 import dev.onceguard.spring.internal.Reservations;
+import dev.onceguard.spring.internal.transaction.RecordLock.Holds;
 import dev.onceguard.store.IdempotencyStore;
+import java.sql.Connection;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -54,6 +56,8 @@ public final class Attempt {
     /** Asks the open transaction of a client on the store's SQLite, whose first write keeps any mark out. */
     @Nullable
     WriteProbe sqliteTransaction;
+
+    OuterTransactions outer = OuterTransactions.NONE;
 
     /** False where code may be working for another key too: in a batch, and in a task, which runs all that waits for its future. */
     private final boolean hasSteps;
@@ -106,8 +110,10 @@ public final class Attempt {
 
     static Runnable enter(CommitMarks marks, @Nullable SpringTransactions transactions) {
         Attempt attempt = new Attempt(marks, transactions, null, !marks.isOfBatch());
-        marks.whenLocked((joined, resultOf) ->
-                of(marks.reservation()).ifPresent(own -> own.lockedIn(joined, resultOf.orElse(null))));
+        attempt.outer = OuterTransactions.around(marks);
+        marks.whenLocked((joined, hasResult) -> of(marks.reservation())
+                .ifPresent(own -> own.lockedIn(joined, hasResult ? Holds.A_RESULT : Holds.NOTHING_YET)));
+        marks.whenSkipped(joined -> of(marks.reservation()).ifPresent(own -> own.skippedIn(joined)));
         if (SpringTransactions.isActive() && !marks.isJoined()) {
             // The record follows this transaction's commit, and a crash may come between the two.
             Participation.current()
@@ -125,9 +131,18 @@ public final class Attempt {
         return () -> CURRENT.set(outer);
     }
 
-    private void lockedIn(IdempotencyStore joined, @Nullable String resultOf) {
+    private void skippedIn(IdempotencyStore joined) {
+        // After a step that did run, nothing shows whether the transaction has written more than that.
+        if (lock == null
+                || lock.holds() != Holds.A_RESULT
+                || !lock.connection().equals(joined.unwrap(Connection.class))) {
+            lockedIn(joined, Holds.AN_EARLIER_RESULT);
+        }
+    }
+
+    private void lockedIn(IdempotencyStore joined, Holds holds) {
         Participation springs = SpringTransactions.isActive() ? Participation.current() : null;
-        lock = new RecordLock(joined, resultOf, springs == null ? null : springs.commit());
+        lock = new RecordLock(joined, holds, springs == null ? null : springs.commit());
         if (springs != null) {
             springs.commit().whenEnded(() -> {
                 if (lock != null && lock.springs() == springs.commit()) {
@@ -135,11 +150,6 @@ public final class Attempt {
                 }
             });
         }
-    }
-
-    /** Like {@link CommitMarks#mark}, while another transaction holds the record. */
-    Runnable markBesideLock(String step, String transaction, @Nullable IdempotencyStore joined) {
-        return marks.markByName(lock == null ? step : lock.placeBeside(step), transaction, joined);
     }
 
     /** Whether its store may join a transaction on that source. */
@@ -254,6 +264,14 @@ public final class Attempt {
     /** A transaction that a recovery point's commit sets off, as in an after-commit listener, is skipped together with that. */
     boolean needsMarks() {
         return !marked && !safeToRepeat && open.stream().noneMatch(Commit::isEndingStep);
+    }
+
+    /** In a callback that follows a transaction, its connection still looks open. The pool's reset commits what is written there. */
+    public static boolean isPastTransaction() {
+        return current()
+                .map(attempt -> attempt.open.peek())
+                .filter(Commit::isOver)
+                .isPresent();
     }
 
     StepNames names() {

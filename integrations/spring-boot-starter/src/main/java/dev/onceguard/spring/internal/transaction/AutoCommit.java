@@ -36,7 +36,7 @@ public final class AutoCommit {
         } else {
             this.takeBack = coversLaterWrites
                     ? attempt.marks.mark(step, name, joined)
-                    : attempt.markBesideLock(step, name, joined);
+                    : attempt.marks.markByName(step, name, joined);
         }
     }
 

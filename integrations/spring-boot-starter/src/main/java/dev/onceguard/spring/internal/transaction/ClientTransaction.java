@@ -5,7 +5,9 @@ import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +19,9 @@ import org.springframework.jdbc.datasource.ConnectionHolder;
  */
 public final class ClientTransaction {
 
+    /** Those that this thread has begun. One that ends unheard, or on another thread, stays until its connection shows that. */
+    private static final ThreadLocal<List<ClientTransaction>> BEGUN = ThreadLocal.withInitial(ArrayList::new);
+
     private final String client;
     private final Connection connection;
     private final @Nullable DataSource source;
@@ -26,6 +31,7 @@ public final class ClientTransaction {
     private final long versionAtBegin = beganIn == null ? Attempt.UNKNOWN : beganIn.marks.version();
     private final Set<String> savepointsAfterResult = new HashSet<>();
     private @Nullable AutoCommit mark;
+    private volatile boolean ended;
 
     /** {@code client} names it in the message of a retry. {@code source} is where its connection came from, if that is known. */
     public ClientTransaction(String client, Connection connection, @Nullable DataSource source) {
@@ -33,6 +39,12 @@ public final class ClientTransaction {
         this.client = client;
         this.connection = connection;
         this.probe = new WriteProbe(new ConnectionHolder(connection));
+    }
+
+    static List<Connection> openOnThread() {
+        List<ClientTransaction> begun = BEGUN.get();
+        begun.removeIf(each -> each.ended || !RecordLock.mayBeInTransaction(each.connection));
+        return begun.stream().map(each -> each.connection).toList();
     }
 
     /** While its connection holds no lock. On SQLite a later mark from outside would wait for this very transaction. */
@@ -44,6 +56,8 @@ public final class ClientTransaction {
                 Attempt.current().orElseThrow().sqliteTransaction = probe;
             }
         }
+        BEGUN.get().removeIf(each -> each.ended);
+        BEGUN.get().add(this);
     }
 
     public void savepoint(String name) {
@@ -64,6 +78,10 @@ public final class ClientTransaction {
     /** If the mark is refused, this throws and does not commit. */
     public void commit(Runnable commit) {
         RecordLock lock = lock();
+        if (lock != null && needsMarks()) {
+            Attempt attempt = Attempt.current().orElseThrow();
+            lock.refuseRepeat(attempt, attempt.nameOf(client), probe);
+        }
         boolean needsMark = needsMarks() && !hasResult() && probe.hasWritten() && !probe.isReadOnly();
         if (needsMark && mark == null) {
             IdempotencyStore joined = lock != null ? lock.joined() : joinedStore();
@@ -91,6 +109,8 @@ public final class ClientTransaction {
     }
 
     private void end(boolean keepsMark) {
+        ended = true;
+        BEGUN.get().remove(this);
         AutoCommit written = mark;
         mark = null;
         if (beganIn != null && beganIn.sqliteTransaction == probe) {

@@ -45,6 +45,7 @@ final class Commit {
     private boolean safeToRepeat;
     private boolean isStep;
     private boolean ending;
+    private boolean over;
 
     void beginsIn(Attempt attempt, DefaultTransactionStatus status) {
         this.status = status;
@@ -102,8 +103,13 @@ final class Commit {
         marks.subList(Math.min(count, marks.size()), marks.size()).clear();
     }
 
-    boolean isStep() {
-        return isStep;
+    /** It has committed or rolled back, and only its callbacks are left. */
+    void markOver() {
+        over = true;
+    }
+
+    boolean isOver() {
+        return over;
     }
 
     boolean isEndingStep() {
@@ -131,16 +137,14 @@ final class Commit {
     /** The last thing before the commit. An exception rolls the transaction back. */
     void mark(DefaultTransactionStatus status) {
         ending = true;
+        refuseRepeat(status);
         // One that has stored a step gets no mark, and so must not count as having marked the operation.
         marks.removeIf(mark -> mark.attempt().marked || mark.attempt().marks.isLockedByCurrentTransaction());
         if (marks.isEmpty()) {
             return;
         }
         this.status = status;
-        // JPA writes only as it commits.
-        if (status.getTransaction() instanceof SmartTransactionObject transaction) {
-            transaction.flush();
-        }
+        flush(status);
         ConnectionHolder holder = holderOf(status);
         if (holder != null && !requireNonNullElse(probe, new WriteProbe(holder)).hasWritten()) {
             return;
@@ -160,7 +164,7 @@ final class Commit {
             if (mark.name() != null) {
                 onRefused.add(attempt.marks.markByName(mark.name() + "/" + transaction, transaction, joined));
             } else if (lock != null && lock.springs() != this && lock.mayBeOpen()) {
-                onRefused.add(attempt.markBesideLock(mark.step(), transaction, joined));
+                onRefused.add(attempt.marks.markByName(mark.step(), transaction, joined));
             } else {
                 onRefused.add(attempt.marks.mark(mark.step(), transaction, joined));
                 onCommitted.add(() -> attempt.marked |= mark.step().isEmpty());
@@ -171,7 +175,32 @@ final class Commit {
         }
     }
 
+    private void refuseRepeat(DefaultTransactionStatus status) {
+        ConnectionHolder holder = holderOf(status);
+        for (Mark mark : marks) {
+            RecordLock lock = mark.attempt().lock;
+            if (holder != null
+                    && lock != null
+                    && lock.springs() == this
+                    && lock.holds() == RecordLock.Holds.AN_EARLIER_RESULT) {
+                flush(status);
+                lock.refuseRepeat(
+                        mark.attempt(),
+                        mark.attempt().nameOf(status.getTransactionName()),
+                        requireNonNullElse(probe, new WriteProbe(holder)));
+            }
+        }
+    }
+
+    /** JPA writes only as it commits. */
+    private static void flush(DefaultTransactionStatus status) {
+        if (status.getTransaction() instanceof SmartTransactionObject transaction) {
+            transaction.flush();
+        }
+    }
+
     void ended(boolean committed) {
+        over = true;
         onEnded.forEach(Runnable::run);
         if (committed) {
             onCommitted.forEach(Runnable::run);

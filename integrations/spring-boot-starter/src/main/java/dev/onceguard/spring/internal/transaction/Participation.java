@@ -195,6 +195,7 @@ public final class Participation implements TransactionSynchronization {
     @Override
     public void afterCommit() {
         committed = true;
+        commit.markOver();
     }
 
     /** An unknown status counts as a rollback. The commit's mark stays, and keeps a retry from running. */

@@ -10,29 +10,33 @@ import org.jspecify.annotations.Nullable;
  * A transaction that has locked the attempt's record in a {@code stepIn} or {@code completeIn}. A mark from another connection would
  * wait for it.
  *
- * @param resultOf the step whose result it holds, an empty text for the call's, or null for none
  * @param springs Spring's transaction at that time, whose end the lock does not outlast
  */
 record RecordLock(
-        IdempotencyStore joined,
-        @Nullable String resultOf,
-        @Nullable Commit springs) {
+        IdempotencyStore joined, Holds holds, @Nullable Commit springs) {
+
+    enum Holds {
+        NOTHING_YET,
+        /** That of a step or of the call. */
+        A_RESULT,
+        /** Only that of a step which it has skipped. */
+        AN_EARLIER_RESULT
+    }
 
     RecordLock withoutResult() {
-        return new RecordLock(joined, null, springs);
+        return new RecordLock(joined, holds == Holds.A_RESULT ? Holds.NOTHING_YET : holds, springs);
     }
 
     /** If so, it needs no mark. */
     boolean hasResult() {
-        return resultOf != null;
+        return holds != Holds.NOTHING_YET;
     }
 
-    /**
-     * Tells a write beside a recovery point's transaction from one beside another's, which a retry may have yet to make. Any other
-     * transaction may end with another step in a retry, and still make the same write.
-     */
-    String placeBeside(String step) {
-        return resultOf != null && springs != null && springs.isStep() ? step + "/" + resultOf : step;
+    /** What a transaction writes although it skips its step, an earlier attempt has committed together with that. */
+    void refuseRepeat(Attempt attempt, String transaction, WriteProbe probe) {
+        if (holds == Holds.AN_EARLIER_RESULT && probe.isKnownToHaveWritten()) {
+            throw attempt.marks.committedBefore(transaction + ", which writes outside its stepIn");
+        }
     }
 
     /** Empty if the store does not show one. */
@@ -45,7 +49,7 @@ record RecordLock(
         return connection().map(RecordLock::mayBeInTransaction).orElse(springs != null);
     }
 
-    private static boolean mayBeInTransaction(Connection connection) {
+    static boolean mayBeInTransaction(Connection connection) {
         try {
             return !connection.isClosed() && !connection.getAutoCommit();
         } catch (SQLException e) {

@@ -94,7 +94,8 @@ public final class Recovery {
         return new SetupException(
                 "The @RecoveryPoint " + point
                         + " did not run, since its result would not survive a rollback of its caller's transaction.",
-                "Call it outside that transaction. If it only writes in that transaction, put @Transactional on the method itself.");
+                "Call it outside that transaction, which may mean moving @Transactional from the guarded method to its parts."
+                        + " If it only writes in that transaction, put a plain @Transactional on the method itself.");
     }
 
     /** Whether a retry would repeat a recovery point that the calling thread runs. One that writes gets a commit mark instead. */

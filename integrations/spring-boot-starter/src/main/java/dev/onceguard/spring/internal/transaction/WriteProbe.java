@@ -87,6 +87,14 @@ public final class WriteProbe {
         }
     }
 
+    boolean isKnownToHaveWritten() {
+        try {
+            return (!countsAtBegin.isEmpty() || TRANSACTION_IDS.containsKey(product())) && hasWritten();
+        } catch (SQLException e) {
+            throw new StoreUnavailableException("The transaction's connection has failed", e);
+        }
+    }
+
     /** What a later write changes. */
     Map<String, String> writesSoFar() throws SQLException {
         if (picksItsDatabaseLate(holder) || !WriteCounts.QUERIES.containsKey(product())) {
