@@ -70,6 +70,8 @@ import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** Writes through a Jdbi bean, with no transaction of Spring's. */
@@ -640,6 +642,34 @@ class JdbiTest {
     void norAWriteUnderAGuardThatHasJoinedIt() {
         jdbi.useTransaction(handle ->
                 run(context.getBean(IdempotencyGuard.class).using(joining(handle)), unused -> "" + orders.insert(key)));
+
+        assertThat(orders()).isOne();
+    }
+
+    @Test
+    void anOnDemandDaoIsWatchedThoughItsJdbiIsNoBean() {
+        Orders own = Jdbi.create(context.getBean(DataSource.class))
+                .installPlugin(new SqlObjectPlugin())
+                .onDemand(Orders.class);
+        context.getAutowireCapableBeanFactory().initializeBean(own, "own");
+
+        assertNotRepeated("a Jdbi statement", () -> own.insert(key));
+    }
+
+    @Test
+    void aCallbacksWriteAfterTheCommitIsMarkedWhateverItsConnectionHasLocked() {
+        assertNotRepeated(
+                "a Jdbi statement",
+                () -> springs().execute(status -> {
+                    TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                        @Override
+                        public void afterCommit() {
+                            jdbi.useHandle(handle -> handle.execute(PAY, "unknown"));
+                            orders.insert(key);
+                        }
+                    });
+                    return "done";
+                }));
 
         assertThat(orders()).isOne();
     }

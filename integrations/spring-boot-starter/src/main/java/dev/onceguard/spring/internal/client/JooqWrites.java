@@ -42,9 +42,18 @@ public final class JooqWrites implements ExecuteListener {
         /** Under a {@link ThreadLocalTransactionProvider}, statements keep the configuration that they had. */
         private static final ThreadLocal<List<TransactionContext>> OF_THREAD = ThreadLocal.withInitial(ArrayList::new);
 
+        static void watch(DefaultConfiguration configuration) {
+            configuration.setAppending(new TransactionListenerProvider[] {INSTANCE});
+            if (configuration.transactionProvider() instanceof ThreadLocalTransactionProvider) {
+                configuration.data(ThreadLocalTransactionProvider.class, true);
+            }
+        }
+
         static boolean include(ExecuteContext execution) {
-            return execution.configuration().data(INSTANCE) != null
-                    || !OF_THREAD.get().isEmpty();
+            Configuration configuration = execution.configuration();
+            return configuration.data(INSTANCE) != null
+                    || (configuration.data(ThreadLocalTransactionProvider.class) != null
+                            && !OF_THREAD.get().isEmpty());
         }
 
         @Override
@@ -88,7 +97,7 @@ public final class JooqWrites implements ExecuteListener {
                     if (!providers.contains(Provider.INSTANCE)) {
                         providers.add(Provider.INSTANCE);
                         configuration.set(providers.toArray(ExecuteListenerProvider[]::new));
-                        configuration.setAppending(new TransactionListenerProvider[] {OwnTransactions.INSTANCE});
+                        OwnTransactions.watch(configuration);
                     }
                 });
     }

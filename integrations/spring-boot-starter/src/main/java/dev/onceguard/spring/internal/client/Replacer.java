@@ -2,6 +2,7 @@ package dev.onceguard.spring.internal.client;
 
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -65,6 +66,10 @@ public final class Replacer implements BeanPostProcessor {
 
     private void replaceIn(Object holder, IdentityHashMap<Object, Object> seen) {
         Object target = AopProxyUtils.getSingletonTarget(holder);
+        if (target == null && Proxy.isProxyClass(holder.getClass())) {
+            // Such as Jdbi's on-demand DAO.
+            target = Proxy.getInvocationHandler(holder);
+        }
         if (target != null) {
             replaceIn(target, seen);
             return;

@@ -3,6 +3,7 @@ package dev.onceguard.spring.internal.transaction;
 import dev.onceguard.jdbc.JdbcIdempotencyStore;
 import dev.onceguard.spring.internal.SetupException;
 import dev.onceguard.store.IdempotencyStore;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
@@ -27,6 +28,7 @@ public final class AutoCommit {
                             + " part of the transaction around it, and SQLite cannot record it while that is open.",
                     "Make it outside that transaction, or in a @SafeToRepeat method.");
         }
+        Optional.ofNullable(attempt.open.peek()).ifPresent(Commit::releaseSqlite);
         this.attempt = attempt;
         this.step = attempt.currentStep();
         String name = attempt.nameOf(client + " with no @Transactional");

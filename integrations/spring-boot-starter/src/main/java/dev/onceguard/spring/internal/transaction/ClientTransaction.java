@@ -1,5 +1,6 @@
 package dev.onceguard.spring.internal.transaction;
 
+import dev.onceguard.Reservation;
 import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
@@ -41,10 +42,15 @@ public final class ClientTransaction {
         this.probe = new WriteProbe(new ConnectionHolder(connection));
     }
 
-    static List<Connection> openOnThread() {
+    /** The connections of those that this thread has open, and has not begun for that reservation. */
+    static List<Connection> openAround(Reservation reservation) {
         List<ClientTransaction> begun = BEGUN.get();
         begun.removeIf(each -> each.ended || !RecordLock.mayBeInTransaction(each.connection));
-        return begun.stream().map(each -> each.connection).toList();
+        return begun.stream()
+                .filter(each -> each.beganIn == null
+                        || !each.beganIn.marks.reservation().equals(reservation))
+                .map(each -> each.connection)
+                .toList();
     }
 
     /** While its connection holds no lock. On SQLite a later mark from outside would wait for this very transaction. */

@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.onceguard.Reservation;
+import dev.onceguard.StoreUnavailableException;
 import dev.onceguard.store.IdempotencyStore;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -110,6 +112,18 @@ final class Commit {
 
     boolean isOver() {
         return over;
+    }
+
+    /** SQLite's driver begins the next transaction as one ends, and that would keep out the mark of a callback's write. */
+    void releaseSqlite() {
+        ConnectionHolder holder = over && status != null ? holderOf(status) : null;
+        try {
+            if (holder != null && new WriteProbe(holder).locksWholeDatabase()) {
+                holder.getConnection().setAutoCommit(true);
+            }
+        } catch (SQLException e) {
+            throw new StoreUnavailableException("The transaction's connection has failed", e);
+        }
     }
 
     boolean isEndingStep() {

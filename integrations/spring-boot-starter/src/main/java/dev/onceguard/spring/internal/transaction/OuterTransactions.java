@@ -32,7 +32,7 @@ public final class OuterTransactions {
     }
 
     static OuterTransactions around(CommitMarks marks) {
-        List<Connection> open = new ArrayList<>(ClientTransaction.openOnThread());
+        List<Connection> open = new ArrayList<>(ClientTransaction.openAround(marks.reservation()));
         ConnectionHolder innermost = SpringTransactions.isActive()
                 ? Participation.ifAny().map(Participation::connection).orElse(null)
                 : null;

@@ -215,7 +215,9 @@ public final class Participation implements TransactionSynchronization {
     private static void endLateWork(Connection connection) {
         try {
             // An operation that failed has gone back to its savepoint.
-            connection.commit();
+            if (!connection.getAutoCommit()) {
+                connection.commit();
+            }
         } catch (SQLException e) {
             throw new StoreUnavailableException("An operation that ran after the commit was not recorded", e);
         }
