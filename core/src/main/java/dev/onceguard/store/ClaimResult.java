@@ -57,8 +57,14 @@ public final class ClaimResult {
                 Kind.IN_PROGRESS,
                 0,
                 null,
-                requireNonNull(leaseLeft, "leaseLeft"),
-                age.isNegative() ? Duration.ZERO : age);
+                bounded(requireNonNull(leaseLeft, "leaseLeft")),
+                age.isNegative() ? Duration.ZERO : bounded(age));
+    }
+
+    /** A damaged record may spell any time, and whoever is told to wait counts in the nanoseconds of a long. */
+    static Duration bounded(Duration span) {
+        Duration century = Duration.ofDays(36_525);
+        return span.compareTo(century) > 0 ? century : span;
     }
 
     /** The key was used with another payload. */

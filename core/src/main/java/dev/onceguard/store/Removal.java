@@ -30,7 +30,7 @@ public final class Removal {
 
     /** The record stays, because its lease runs for this much longer. */
     public static Removal refused(Duration leaseLeft) {
-        return new Removal(false, leaseLeft);
+        return new Removal(false, ClaimResult.bounded(leaseLeft));
     }
 
     /** Whether a record was removed. */
