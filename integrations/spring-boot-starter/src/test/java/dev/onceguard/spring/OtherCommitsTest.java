@@ -152,6 +152,11 @@ class OtherCommitsTest {
             return template.update(INSERT, name);
         }
 
+        @SafeToRepeat
+        public String repeatablyElsewhere(String name) {
+            return elsewhere(name);
+        }
+
         @Transactional(propagation = Propagation.NOT_SUPPORTED)
         public int outside(String name) {
             return template.update(INSERT, name);
@@ -726,6 +731,17 @@ class OtherCommitsTest {
                         () -> front.transactionalCall(key, () -> orders.write(key)))
                 .doesNotThrowAnyException());
         assertThat(rows()).isOne();
+    }
+
+    @Test
+    void soIsOneThatIsSafeToRepeatSinceItCouldStillBeLost() {
+        TransactionTemplate callers = new TransactionTemplate(new DataSourceTransactionManager(dao.otherDatabase()));
+        Callable<String> write = () -> dao.repeatablyElsewhere(key);
+
+        callers.executeWithoutResult(status -> assertThatThrownBy(() -> front.transactionalCall(key, write))
+                .hasMessageContaining("outside that transaction"));
+
+        assertThat(rows()).isZero();
     }
 
     @Test

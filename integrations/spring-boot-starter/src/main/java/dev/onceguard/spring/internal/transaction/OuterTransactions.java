@@ -65,7 +65,7 @@ public final class OuterTransactions {
      */
     public static void refuseWrite(String client, Supplier<@Nullable Connection> transaction, BooleanSupplier writes) {
         Attempt attempt = Attempt.current().orElse(null);
-        if (attempt == null || attempt.outer == NONE || attempt.isSafeToRepeat() || attempt.isWrappedInTransaction()) {
+        if (attempt == null || attempt.outer == NONE || attempt.isWrappedInTransaction()) {
             return;
         }
         Connection connection = transaction.get();
